@@ -1,0 +1,24 @@
+import subprocess
+import sys
+from pathlib import Path
+
+CASES = Path(__file__).parent / "cases"
+ROOT = Path(__file__).parent.parent
+QUICK = {"seed": 1, "cores": 1, "chains": 2, "tune": 20, "draws": 40}
+
+
+def assert_estimates(fit, expected, min_ess=400):
+    """Each mean is within four Monte Carlo standard errors, on enough effective draws."""
+    summary = fit.summary()
+    for name, value in expected.items():
+        row = summary.loc[name]
+        assert row["ess"] >= min_ess, row
+        assert abs(row["mean"] - value) < 4 * row["mcse"], (row, value)
+
+
+def python(code, **kwargs):
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, timeout=300, **kwargs
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -1,0 +1,59 @@
+import errno
+import json
+import os
+
+import pytest
+import xarray as xr
+
+import zoo
+from tests.helpers import QUICK, ROOT
+
+
+@pytest.fixture
+def saved(tmp_path):
+    zoo.fit("overhypotheses", **QUICK).save(path := tmp_path / "fit.nc")
+    return path
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("tests/fixtures/format-*.nc")), ids=lambda p: p.stem
+)
+def test_fits_saved_by_earlier_releases_open_whole(path, tmp_path):
+    fit = zoo.load(path)
+    means = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+    assert fit.summary()["mean"][list(means)].to_dict() == pytest.approx(means)
+    assert fit.settings.seed == 1 and "pymc" in json.loads(fit.idata.attrs["zoo_versions"])
+    assert fit.export(tmp_path)
+
+
+def test_saving_over_the_file_just_loaded(saved):
+    first = zoo.load(saved)
+    first.save(saved)
+    xr.testing.assert_identical(zoo.load(saved).idata, first.idata)
+
+
+@pytest.mark.parametrize("share", [0, 0.1, 0.5, 0.99])
+def test_a_truncated_file_is_a_plain_error(saved, share):
+    os.truncate(saved, int(saved.stat().st_size * share))
+    with pytest.raises(zoo.InputError, match="damaged"):
+        zoo.load(saved)
+
+
+def test_the_old_file_survives_a_full_disk(saved, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    before = saved.read_bytes()
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(zoo.InputError, match="No space left"):
+        zoo.fit("dirichlet-multinomial", **QUICK).save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_newer_format_asks_for_an_upgrade(saved):
+    fit = zoo.load(saved)
+    fit.idata.attrs["zoo_format"] = 99
+    fit.save(saved)
+    with pytest.raises(zoo.InputError, match="Upgrade"):
+        zoo.load(saved)

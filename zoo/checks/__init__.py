@@ -1,0 +1,1 @@
+"""Judging draws: convergence, and agreement with the exact answer."""

@@ -1,0 +1,230 @@
+"""The commands. Exit status: 0 done, 1 a bad verdict, 2 bad input, 130 interrupted."""
+
+import dataclasses
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from zoo import api, datasets, registry
+from zoo.checks import labels
+from zoo.cli.flags import ModelCommand, given, sampling_flags
+from zoo.cli.printing import as_json, notice
+from zoo.cli.views import View
+from zoo.contract import Model
+from zoo.errors import InputError, unknown
+from zoo.inference.settings import Settings
+from zoo.results.files import write_atomically
+
+json_flag = click.option("--json", is_flag=True, help="Print one JSON value.")
+all_flag = click.option("--all", "all_rows", is_flag=True, help="Print every row of long tables.")
+saved_fit = click.argument("path", metavar="FIT")
+
+
+class _Zoo(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            notice(f"Error: {error}", "red")
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            notice("Interrupted.")
+            ctx.exit(130)
+
+
+@click.group(cls=_Zoo, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="dirichlet-zoo")
+def zoo() -> None:
+    """Dirichlet-family Bayesian models: fast, diagnosed, and checked against exact answers.
+
+    Start with `zoo list`. DATA is a file or a name from `zoo data list`; without it, a model
+    uses its own example. `zoo fit MODEL --help` shows a model's options.
+    """
+
+
+def model_command(function: Callable[..., None]) -> click.Command:
+    function = click.argument("data", required=False)(json_flag(function))
+    return zoo.command(cls=ModelCommand)(click.argument("model")(function))
+
+
+def _chosen(name: str, flags: dict[str, Any]) -> Model[Any]:
+    return registry.get(name, **given(registry.model_class(name), flags))
+
+
+def _output(out: Path | None, data: str | None) -> None:
+    """Refuse before the work is done, not after."""
+    if out is None:
+        return
+    if not os.access(out.absolute().parent, os.W_OK) or not out.absolute().parent.is_dir():
+        raise InputError(f"Cannot write {out}: its folder is missing or read-only.")
+    if data and out.exists() and Path(data).exists() and out.samefile(data):
+        raise InputError(f"--out {out} would overwrite the data.")
+
+
+_OUT = click.Path(dir_okay=False, path_type=Path)
+
+
+@zoo.command("list")
+@click.option("--tag", help="Only the models with this tag.")
+@json_flag
+def list_models(tag: str | None, json: bool) -> None:
+    """List the models."""
+    infos = [registry.model_class(name).info for name in registry.names()]
+    tags = sorted({each for info in infos for each in info.tags})
+    if tag and tag.lower() not in tags:
+        raise unknown("tag", tag, tags)
+    rows = [
+        {"name": info.name, "summary": info.summary, "tags": info.tags}
+        for info in infos
+        if not tag or tag.lower() in info.tags
+    ]
+    View(json).listing(rows, ["name", "summary", "tags"])
+
+
+@zoo.command(cls=ModelCommand)
+@click.argument("model")
+@json_flag
+def show(model: str, json: bool, **flags: Any) -> None:
+    """Describe a model: its story, options, samplers, oracle and graph."""
+    chosen = _chosen(model, flags)
+    View(json).model(chosen, chosen.build().str_repr())
+
+
+@sampling_flags()
+@model_command
+@click.option("--out", type=_OUT, metavar="FIT.nc", help="Save the fit.")
+@all_flag
+def fit(
+    model: str, data: str | None, out: Path | None, json: bool, all_rows: bool, **flags: Any
+) -> None:
+    """Sample the posterior, and say whether it converged."""
+    _output(out, data)
+    result = api.fit(_chosen(model, flags), data, **given(Settings, flags))
+    try:
+        if out:
+            result.save(out)
+            notice(f"Saved to {out}.")
+    finally:
+        View(json, all_rows).fit(result)
+
+
+@model_command
+@all_flag
+def exact(model: str, data: str | None, json: bool, all_rows: bool, **flags: Any) -> None:
+    """Compute the exact posterior, without sampling."""
+    View(json, all_rows).exact(api.exact(_chosen(model, flags), data))
+
+
+@sampling_flags()
+@zoo.command(cls=ModelCommand)
+@click.argument("model", required=False)
+@click.argument("data", required=False)
+@json_flag
+@all_flag
+def check(model: str | None, data: str | None, json: bool, all_rows: bool, **flags: Any) -> None:
+    """Test every sampler against the exact answer."""
+    result = api.check(_chosen(model, flags) if model else None, data, **given(Settings, flags))
+    View(json, all_rows).check(result)
+    sys.exit(0 if result.agrees else 1)
+
+
+@zoo.command()
+@saved_fit
+@json_flag
+@all_flag
+def diagnose(path: str, json: bool, all_rows: bool) -> None:
+    """Give the verdict on a saved fit."""
+    result = api.load(path)
+    View(json, all_rows).diagnosis(result)
+    sys.exit(0 if result.diagnose().converged else 1)
+
+
+@zoo.command()
+@saved_fit
+@click.argument("new", required=False)
+@json_flag
+@all_flag
+def predict(path: str, new: str | None, json: bool, all_rows: bool) -> None:
+    """Predict from a saved fit, for new data or the next observation."""
+    result = api.load(path)
+    View(json, all_rows).prediction(result, result.predict(new))
+
+
+@zoo.command()
+@saved_fit
+@click.argument("folder")
+@json_flag
+def export(path: str, folder: str, json: bool) -> None:
+    """Write a saved fit's tables to a folder, as CSV."""
+    View(json).listing([{"file": str(file)} for file in api.load(path).export(folder)], ["file"])
+
+
+@sampling_flags()
+@model_command
+@click.option("--over", required=True, metavar="OPTION=A,B,C", help="The values to compare.")
+def compare(model: str, data: str | None, over: str, json: bool, **flags: Any) -> None:
+    """Score the values of an option, by evidence or on held-out data."""
+    option, _, text = over.partition("=")
+    values = [value.strip() for value in text.split(",") if value.strip()]
+    chosen, settings = _chosen(model, flags), given(Settings, flags)
+    scores = api.compare(chosen, data, over={option.strip(" -"): values}, **settings)
+    View(json).comparison(chosen, scores)
+
+
+@sampling_flags("seed")
+@model_command
+@click.option("--size", type=int, metavar="N", help="How many rows, documents or sentences.")
+@click.option("--out", type=_OUT, help="Write the data here, not to standard output.")
+def simulate(
+    model: str, data: str | None, size: int | None, out: Path | None, json: bool, **flags: Any
+) -> None:
+    """Draw data from the prior, shaped like DATA."""
+    _output(out, data)
+    seed = Settings(**given(Settings, flags)).seeded().seed
+    simulation = api.simulate(_chosen(model, flags), data, size=size, seed=seed)
+    text = simulation.data.to_text()
+    if out:
+        write_atomically(out, text.encode())
+    if json:
+        truth = labels.flat_table(value=simulation.truth)["value"].to_dict()
+        as_json({"model": model, "seed": seed, "truth": truth, "data": text})
+        return
+    notice(f"Synthetic data from the prior, seed {seed}; --json adds the true values.")
+    if not out:
+        sys.stdout.write(text)
+
+
+@zoo.group("data")
+def data_sets() -> None:
+    """List or download data sets."""
+
+
+@data_sets.command("list")
+@json_flag
+def list_data(json: bool) -> None:
+    """List the data sets."""
+    rows = [_described(dataset) for dataset in datasets.catalogue().values()]
+    View(json).listing(rows, ["name", "summary", "licence", "present"])
+
+
+@data_sets.command("get")
+@click.argument("name")
+@json_flag
+def get_data(name: str, json: bool) -> None:
+    """Print where a data set is, downloading it if need be."""
+    dataset = datasets.get(name)
+    location = dataset.fetch()
+    if json:
+        as_json(_described(dataset))
+    else:
+        notice(f"{dataset.origin} Licence: {dataset.licence}.")
+        print(location)
+
+
+def _described(dataset: datasets.DataSet) -> dict[str, Any]:
+    where = {"path": str(dataset.location), "present": dataset.is_present()}
+    return dataclasses.asdict(dataset) | where

@@ -1,0 +1,59 @@
+"""Turns the fields of an options dataclass into flags, including those of the chosen model."""
+
+import dataclasses
+from collections.abc import Callable, Collection
+from typing import Any
+
+import click
+
+from zoo import registry
+from zoo.inference.settings import Settings
+from zoo.options import flag
+
+
+def flags_of(cls: type, only: Collection[str] | None = None) -> list[click.Option]:
+    """Flags that pass their text on unparsed, and None when they are not given."""
+    options = []
+    for field in dataclasses.fields(cls):
+        if only is not None and field.name not in only:
+            continue
+        help, kind = field.metadata["help"], {"metavar": field.metadata["metavar"]}
+        if isinstance(field.default, bool):
+            kind = {"is_flag": True}
+        elif field.metadata["repeatable"]:
+            kind["multiple"] = True
+        elif field.default is not None:
+            default = field.default if isinstance(field.default, tuple) else [field.default]
+            help += f" [default: {','.join(map(str, default))}]"
+        options.append(
+            click.Option([flag(field.name), field.name], help=help, default=None, **kind)
+        )
+    return options
+
+
+def given(cls: type, values: dict[str, Any]) -> dict[str, Any]:
+    """The fields of `cls` that were set on the command line."""
+    names = [field.name for field in dataclasses.fields(cls)]
+    return {name: values[name] for name in names if values.get(name) not in (None, ())}
+
+
+def sampling_flags(*only: str) -> Callable[[click.Command], click.Command]:
+    def add(command: click.Command) -> click.Command:
+        command.params += flags_of(Settings, only or None)
+        return command
+
+    return add
+
+
+class ModelCommand(click.Command):
+    """A command that also takes the options of the model named among its arguments."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        name = next((arg for arg in args if arg in registry.names()), None)
+        if name is None and args and not args[0].startswith("-"):
+            name = args[0]  # misspelt: say so before its flags are called unknown
+        ctx.meta["model_flags"] = flags_of(registry.model_class(name)) if name else []
+        return super().parse_args(ctx, args)
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*ctx.meta.get("model_flags", []), *super().get_params(ctx)]

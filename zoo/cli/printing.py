@@ -1,0 +1,128 @@
+"""Text, tables and JSON on standard output; notices on standard error."""
+
+import dataclasses
+import json
+import logging
+import math
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import rich.box
+import rich.table
+from rich.console import Console
+from rich.text import Text
+
+from zoo import progress
+from zoo.contract import Evidence
+from zoo.results.files import with_index_shown
+
+
+def _plain(text: str, style: str = "") -> Text:
+    """Users' text is neither Rich markup nor a terminal's escape sequence."""
+    visible = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+    return Text(visible, style=style)
+
+
+def say(text: str = "", style: str = "") -> None:
+    Console().print(_plain(text, style))
+
+
+def notice(text: str, style: str = "") -> None:
+    progress.console.print(_plain(text, style), soft_wrap=not progress.console.is_terminal)
+
+
+class NoticeHandler(logging.Handler):
+    """Prints each notice once, though `compare` reads the data for every setting."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self.seen:
+            self.seen.add(message)
+            notice(f"Note: {message}", "yellow")
+
+
+def cell(value: Any, column: str = "") -> str:
+    if isinstance(value, Evidence):
+        return f"{value.value:,.3f}" + (f" ± {value.se:.2g}" if value.se >= 5e-4 else "")
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if value is None or value is pd.NA or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if not isinstance(value, float | np.floating):
+        return str(value)
+    value = float(value)
+    if "ESS" in column:
+        return f"{value:.0f}"
+    if column == "R-hat":
+        return f"{value:.3f}" if value < 100 else f"{value:.0e}"
+    if column in ("mcse", "se") and value:
+        return f"{value:.2g}" if value >= 1e-3 else f"{value:.0e}"
+    if 0 < abs(value) < 1e-99:
+        return f"{value:.0e}"
+    if value and not 1e-3 <= abs(value) < 1e9:
+        return f"{value:.1e}"
+    return f"{value:.{4 if abs(value) < 1 else 3 if abs(value) < 100 else 1}f}"
+
+
+def table(frame: pd.DataFrame, title: str = "", note: str = "", rows: int | None = None) -> None:
+    shown = with_index_shown(frame.iloc[:rows])
+    padding = (0, 1 if shown.shape[1] < 8 else 0, 0, 0)
+    grid = rich.table.Table(
+        box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=padding
+    )
+    columns = []
+    for name, values in shown.items():
+        cells = [_plain(cell(value, str(name))) for value in values]
+        numeric = pd.api.types.is_numeric_dtype(values) or any(
+            isinstance(value, Evidence) for value in values
+        )
+        heading = _plain(str(name).replace("_", " ") if numeric else str(name))
+        # Numbers keep their width, so that long labels are what wraps.
+        words = [*(text.cell_len for text in cells), *map(len, heading.plain.split())]
+        grid.add_column(
+            heading,
+            justify="right" if numeric else "left",
+            overflow="fold",
+            width=max(words, default=1) if numeric else None,
+        )
+        columns.append(cells)
+    for row in zip(*columns, strict=True):
+        grid.add_row(*row)
+    if title:
+        say()
+        say(title, "bold")
+    Console().print(grid)
+    if len(shown) < len(frame):
+        say(f"... and {len(frame) - len(shown):,} more rows; --all or --json shows them.", "dim")
+    if note:
+        say(note, "dim")
+
+
+def _jsonable(value: Any) -> Any:
+    match value:
+        case float() | np.floating():
+            return float(value) if math.isfinite(value) else None
+        case np.generic():
+            return value.item()
+        case dict():
+            return {str(key): _jsonable(item) for key, item in value.items()}
+        case list() | tuple() | np.ndarray():
+            return [_jsonable(item) for item in value]
+        case pd.DataFrame():
+            return _jsonable(with_index_shown(value).to_dict("records"))
+        case Evidence():
+            return _jsonable(dataclasses.asdict(value))
+    return None if value is pd.NA else value
+
+
+def by_row(frame: pd.DataFrame) -> dict[str, Any]:
+    return dict(zip(frame.index, frame.to_dict("records"), strict=True))
+
+
+def as_json(value: Any) -> None:
+    print(json.dumps(_jsonable(value), indent=1, allow_nan=False))

@@ -1,0 +1,219 @@
+"""How each result is shown: as text for a person, or as JSON."""
+
+import dataclasses
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from zoo.api import Check
+from zoo.checks.diagnostics import Diagnosis
+from zoo.cli.printing import as_json, by_row, cell, say, table
+from zoo.contract import Evidence, Model, Table
+from zoo.options import flag
+from zoo.results.answer import ExactAnswer
+from zoo.results.fit import Fit
+
+_QUANTITIES_SHOWN = 24
+_HEADINGS = {
+    "lower": "2.5%",
+    "upper": "97.5%",
+    "ess": "ESS",
+    "ess_tail": "tail ESS",
+    "r_hat": "R-hat",
+    "exact_mean": "exact",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class View:
+    json: bool
+    all_rows: bool = False
+
+    def fit(self, fit: Fit) -> None:
+        summary = fit.summary()
+        if self.json:
+            as_json(
+                _about(fit)
+                | {"quantities": by_row(summary), "log_evidence": fit.log_evidence}
+                | fit.findings()
+            )
+            return
+        _heading(fit)
+        columns = ["mean", "exact_mean", "sd", "lower", "upper", "mcse", "ess", "r_hat"]
+        note = "Estimates from the draws; mcse is the Monte Carlo error of the mean."
+        if fit.quick_exact:
+            note += f" The exact mean is by {fit.quick_exact.method}."
+        shown = summary.filter(columns).rename(columns=_HEADINGS)
+        table(shown, "Posterior", note, self._rows(_QUANTITIES_SHOWN))
+        _evidence(fit.log_evidence)
+        self._tables(fit.tables)
+
+    def diagnosis(self, fit: Fit) -> None:
+        found = fit.diagnose().table
+        if self.json:
+            as_json(_about(fit) | {"quantities": by_row(found)})
+            return
+        _heading(fit)
+        worst = found.assign(fine=found["status"] != "failed").sort_values(["fine", "ess"])
+        shown = worst[["mcse", "ess", "ess_tail", "r_hat", "status"]].rename(columns=_HEADINGS)
+        table(shown, "Diagnostics, worst first", rows=self._rows(_QUANTITIES_SHOWN))
+
+    def exact(self, answer: ExactAnswer) -> None:
+        exact, name = answer.exact, answer.model.info.name
+        if self.json:
+            as_json(
+                {"model": name, "data": _data(answer.data), "method": exact.method}
+                | {"error": exact.error, "quantities": by_row(answer.summary())}
+                | {"log_evidence": exact.evidence}
+                | answer.findings()
+            )
+            return
+        say(name, "bold")
+        say(answer.data.describe())
+        note = f"By {exact.method}"
+        note += f"; numerical error about {exact.error:.0e} of each sd." if exact.error else "."
+        shown = answer.summary().map(lambda value: f"{value:.7g}")
+        table(shown, "Exact posterior", note, self._rows(_QUANTITIES_SHOWN))
+        _evidence(exact.evidence)
+        self._tables(exact.tables)
+
+    def check(self, check: Check) -> None:
+        runs = [
+            {"model": model, "case": case, "sampler": sampler, "agrees": found.agrees}
+            | {"largest_gap": found.largest_gap, "allowed": found.threshold}
+            | {"ess": found.table["ess"].min(skipna=False), "problems": found.problems}
+            | {"quantities": by_row(found.table)}
+            for model, case, sampler, found in check.runs
+        ]
+        if self.json:
+            as_json({"agrees": check.agrees, "seed": check.seed, "runs": runs})
+            return
+        overview = pd.DataFrame(runs).drop(columns=["problems", "quantities"]).round(1)
+        overview = overview.astype({"largest_gap": str, "allowed": str})
+        table(
+            overview.rename(columns=_HEADINGS | {"largest_gap": "gap"}),
+            note="The gap is the largest between a sampled and an exact mean or sd, in standard "
+            f"errors. Seed {check.seed}.",
+        )
+        one_problem = len({(run.model, run.case) for run in check.runs}) == 1
+        for model, case, sampler, found in check.runs:
+            if one_problem or self.all_rows or not found.agrees:
+                worst = found.table[["z_mean", "z_sd"]].abs().max(axis=1).to_numpy()
+                shown = found.table.iloc[(-worst).argsort()].rename(columns={"ess": "ESS"})
+                title = f"{model}, {case}, {sampler}: largest gaps first"
+                table(shown, title, " ".join(found.problems), self._rows(8))
+        say()
+        if check.agrees:
+            say("Every sampler agrees with the exact answer.", "bold green")
+        else:
+            say("NOT every sampler agrees with the exact answer.", "bold red")
+
+    def prediction(self, fit: Fit, predicted: pd.DataFrame) -> None:
+        diagnosis = fit.diagnose()
+        if self.json:
+            about = {"model": fit.model.info.name, "converged": diagnosis.converged}
+            as_json(about | predicted.attrs | {"predictions": predicted})
+            return
+        if not diagnosis.converged:
+            _verdict(diagnosis)
+        figures = dict(predicted.attrs)
+        table(predicted, note=figures.pop("note", ""), rows=self._rows(40))
+        for name, value in figures.items():
+            say(f"{name.replace('_', ' ').capitalize()}: {cell(value)}")
+
+    def comparison(self, model: Model[Any], scores: pd.DataFrame) -> None:
+        if self.json:
+            about = {"model": model.info.name, "option": scores.index.name}
+            as_json(about | scores.attrs | {"scores": scores.rename_axis("setting")})
+            return
+        note = f"By {'; '.join(scores['method'].unique())}."
+        if "probability" in scores:
+            note += " Probabilities take the settings to be equally likely beforehand."
+        table(scores.drop(columns="method").rename(columns={"value": scores.attrs["measure"]}))
+        say(note, "dim")
+
+    def model(self, model: Model[Any], graph: str) -> None:
+        info = model.info
+        options = [
+            {"flag": flag(field.name), "default": default, "help": field.metadata["help"]}
+            for field, default in zip(
+                dataclasses.fields(model), type(model)().options().values(), strict=True
+            )
+        ]
+        if self.json:
+            as_json(dataclasses.asdict(info) | {"options": options, "graph": graph})
+            return
+        say(f"{info.name}: {info.summary}", "bold")
+        say(f"\n{info.story}")
+        shown = pd.DataFrame(options)
+        shown["default"] = [
+            ",".join(map(str, default)) if isinstance(default, list) else cell(default)
+            for default in (option["default"] for option in options)
+        ]
+        table(shown, "Options")
+        for title, text in {
+            "Samplers": ", ".join(info.samplers) + " (the first is the default)",
+            "Exact answer": info.oracle,
+            f"Model graph, on the data set {info.default_data}": graph,
+            "References": "\n".join(info.references),
+        }.items():
+            say(f"\n{title}", "bold")
+            say(text)
+
+    def listing(self, rows: list[dict[str, Any]], columns: list[str]) -> None:
+        if self.json:
+            as_json(rows)
+        else:
+            frame = pd.DataFrame(rows, columns=columns)
+            table(frame.map(lambda value: ", ".join(value) if isinstance(value, tuple) else value))
+
+    def _rows(self, most: int) -> int | None:
+        return None if self.all_rows else most
+
+    def _tables(self, tables: Iterable[Table]) -> None:
+        for found in tables:
+            table(found.frame, found.title, found.note, self._rows(found.rows_shown))
+
+
+def _data(data: Any) -> dict[str, Any]:
+    return {"description": data.describe(), "notes": data.notes}
+
+
+def _about(fit: Fit) -> dict[str, Any]:
+    diagnosis = fit.diagnose()
+    return {
+        "model": fit.model.info.name,
+        "options": fit.model.options(),
+        "data": _data(fit.data),
+        **fit.settings.options(),
+        "converged": diagnosis.converged,
+        "divergences": diagnosis.divergences,
+        "problems": diagnosis.problems,
+        "notes": diagnosis.notes,
+    }
+
+
+def _heading(fit: Fit) -> None:
+    settings = fit.settings
+    say(
+        f"{fit.model.info.name} by {settings.sampler}: {settings.chains} x {settings.draws:,} "
+        f"draws, seed {settings.seed}",
+        "bold",
+    )
+    say(fit.data.describe())
+    say()
+    _verdict(fit.diagnose())
+
+
+def _verdict(diagnosis: Diagnosis) -> None:
+    say(diagnosis.headline, "bold green" if diagnosis.converged else "bold red")
+    for line in diagnosis.problems + diagnosis.notes:
+        say(f"- {line}")
+
+
+def _evidence(evidence: Evidence | None) -> None:
+    if evidence:
+        error = f" ± {evidence.se:.1g}" if evidence.se else ""
+        say(f"\nLog evidence {evidence.value:.6f}{error}", "bold")
+        say(f"Of {evidence.of}; by {evidence.method}.", "dim")

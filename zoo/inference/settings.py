@@ -1,0 +1,57 @@
+"""How a model is to be sampled."""
+
+import os
+import secrets
+from dataclasses import dataclass, replace
+from typing import Any
+
+from zoo.contract import Model, Sampler, Schedule
+from zoo.errors import InputError
+from zoo.options import Count, Natural, Options, Positive, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Options):
+    """Sampling options. None leaves the choice to the model or the machine."""
+
+    sampler: Sampler | None = option(
+        None, "The sampler; the model's first by default.", metavar="gibbs|nuts"
+    )
+    chains: Count = option(4, "Independent chains.", metavar="N")
+    cores: Count | None = option(None, "Chains to run at once; default: one a core.", metavar="N")
+    tune: Natural | None = option(None, "Sweeps discarded at the start of a chain.", metavar="N")
+    draws: Count | None = option(None, "Draws kept from each chain.", metavar="N")
+    thin: Count | None = option(None, "Sweeps for each draw that is kept.", metavar="N")
+    seed: Natural | None = option(None, "Random seed; chosen and shown if left out.", metavar="N")
+    max_size: Positive = option(1.0, "Refuse to keep more gigabytes of draws.", metavar="GB")
+
+    @property
+    def schedule(self) -> Schedule:
+        assert self.tune is not None and self.draws and self.thin, "settle the settings first"
+        return Schedule(self.tune, self.draws, self.thin)
+
+    def seeded(self) -> "Settings":
+        return replace(self, seed=secrets.randbits(32)) if self.seed is None else self
+
+    def processes(self, threads: int = 1) -> int:
+        return min(self.chains, self.cores or max(1, (os.cpu_count() or 1) // threads))
+
+    def settled(self, model: Model[Any], data: Any) -> "Settings":
+        """Fill in the model's defaults, and refuse a run whose draws would not fit."""
+        sampler = self.sampler or model.info.samplers[0]
+        if sampler not in model.info.samplers:
+            raise InputError(f"{model.info.name} has no {sampler} sampler.")
+        defaults = model.schedule(data, sampler)._asdict()
+        missing = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        settled = replace(self.seeded(), sampler=sampler, **missing)
+
+        tune, draws, thin = settled.schedule
+        # PyMC holds every NUTS iteration until the end.
+        held = self.chains * (draws if sampler == "gibbs" else tune + draws * thin)
+        values = model.values_per_draw(data, sampler)
+        if (gigabytes := 8e-9 * held * values) > self.max_size:
+            raise InputError(
+                f"Keeping {held:,} draws of {values:,} values would take {gigabytes:,.1f} GB, "
+                f"over the limit of {self.max_size:g}. Lower --draws or raise --max-size."
+            )
+        return settled

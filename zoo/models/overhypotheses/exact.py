@@ -1,0 +1,88 @@
+"""The oracle: with beta integrated out, one quadrature over log alpha remains for each feature."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from zoo.contract import Evidence, Exact
+from zoo.errors import NoExactAnswer
+from zoo.models.overhypotheses import direct, hyperprior, stirling
+from zoo.models.overhypotheses.hyperprior import Hyperprior
+from zoo.models.overhypotheses.layout import labelled
+from zoo.models.overhypotheses.shrinkage import theta_mean, theta_sd
+from zoo.numerics.dirichlet import log_multichoose_each
+from zoo.numerics.quadrature import integrate
+from zoo.readers.counts import Counts
+
+_MAX_SECONDS = 40
+_MAX_CELLS = 1_000_000
+
+
+class _Answer(NamedTuple):
+    mean: dict[str, np.ndarray]
+    sd: dict[str, np.ndarray]
+    log_evidence: float
+    error: float
+    method: str
+
+
+def seconds(data: Counts) -> float:
+    """A rough forecast of the time taken, the same on every machine."""
+    if data.cells > _MAX_CELLS:
+        return np.inf
+    blocks = [data.matrix[:, block] for block in data.blocks.values()]
+    return 2e-6 * data.cells + sum(min(stirling.seconds(b), direct.seconds(b)) for b in blocks)
+
+
+def posterior(data: Counts, prior: Hyperprior, beta_prior: np.ndarray) -> Exact:
+    if seconds(data) > _MAX_SECONDS:
+        raise NoExactAnswer(
+            "This table is beyond the oracle, which handles about 100,000 observations in up to "
+            f"{_MAX_CELLS:,} cells, or more in two or three categories. Sample it with `zoo fit`."
+        )
+    answers = [_feature(data.matrix[:, at], prior, beta_prior[at]) for at in data.blocks.values()]
+    names = answers[0].mean
+    method = "; ".join(dict.fromkeys(answer.method for answer in answers))
+    error = max(1e-9, sum(answer.error for answer in answers))
+    log_evidence = sum(answer.log_evidence for answer in answers)
+    evidence = Evidence(log_evidence, error, method, "the counts, in any order")
+    return Exact(
+        mean=labelled(data, **{name: [each.mean[name] for each in answers] for name in names}),
+        sd=labelled(data, **{name: [each.sd[name] for each in answers] for name in names}),
+        evidence=evidence if prior.is_proper else None,
+        method=method,
+        error=error,
+    )
+
+
+def _feature(counts: sparse.csr_array, prior: Hyperprior, beta_prior: np.ndarray) -> _Answer:
+    by_stirling = stirling.seconds(counts) <= direct.seconds(counts)
+    over_beta = (stirling.StirlingSum if by_stirling else direct.DirectSum)(counts, beta_prior)
+    sizes, repeats = np.unique(counts.sum(axis=1).astype(float), return_counts=True)
+    terms = prior.terms
+
+    def log_density(log_alpha: float) -> float:
+        if (log_prior := hyperprior.log_density(log_alpha, terms)) == -np.inf:
+            return log_prior
+        groups = log_multichoose_each(log_alpha, sizes) @ repeats
+        return log_prior + over_beta.log_cells(log_alpha) - groups
+
+    grid = integrate(lambda nodes: np.array([log_density(x) for x in nodes[:, 0]]), np.zeros(1))
+    log_alpha, weights = grid.nodes[:, 0], grid.weights
+    alpha = np.exp(log_alpha)
+    beta, beta_squared = over_beta.beta_moments(log_alpha, weights)
+
+    name, values = ("alpha", alpha) if prior.has_moments else ("log_alpha", log_alpha)
+    dense = counts.toarray()
+    mean = {
+        name: weights @ values,
+        "beta": weights @ beta,
+        "theta": theta_mean(dense, alpha, weights, beta),
+    }
+    sd = {
+        name: np.sqrt(weights @ (values - mean[name]) ** 2),
+        "beta": np.sqrt(np.maximum(weights @ beta_squared - mean["beta"] ** 2, 0)),
+        "theta": theta_sd(dense, alpha, weights, beta, beta_squared),
+    }
+    return _Answer(mean, sd, grid.log_integral, grid.error + over_beta.error, over_beta.method)

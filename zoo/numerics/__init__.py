@@ -1,0 +1,1 @@
+"""Array mathematics that more than one model needs."""

@@ -1,0 +1,40 @@
+"""Slice sampling of one number (Neal 2003), for use inside Numba kernels."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+_MAX_STEPS = 64
+
+
+# Inlined, because Numba cannot cache a function that is passed another function.
+@njit(inline="always")
+def slice_update(
+    log_density: Callable[[float, Any], float],
+    context: Any,
+    x: float,
+    width: float,
+    rng: np.random.Generator,
+) -> float:
+    """One update that leaves `log_density(x, context)` invariant; `width` must not depend on x."""
+    level = log_density(x, context) - rng.standard_exponential()
+    left = x - width * rng.random()
+    right = left + width
+    steps_left = int(_MAX_STEPS * rng.random())
+    steps_right = _MAX_STEPS - 1 - steps_left
+    while steps_left > 0 and log_density(left, context) > level:
+        left -= width
+        steps_left -= 1
+    while steps_right > 0 and log_density(right, context) > level:
+        right += width
+        steps_right -= 1
+    proposal = left + (right - left) * rng.random()
+    while proposal != x and not log_density(proposal, context) >= level:
+        if proposal < x:
+            left = proposal
+        else:
+            right = proposal
+        proposal = left + (right - left) * rng.random()
+    return proposal

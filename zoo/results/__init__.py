@@ -1,0 +1,1 @@
+"""The fit, and the files it is written to."""

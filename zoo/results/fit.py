@@ -1,0 +1,113 @@
+"""A fitted model: its options, data and draws, and what can be asked of them."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from zoo import datasets
+from zoo.checks import labels
+from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement
+from zoo.checks.diagnostics import Diagnosis, diagnose
+from zoo.contract import Evidence, Exact, Model, Table
+from zoo.errors import InputError, NoExactAnswer
+from zoo.inference.settings import Settings
+from zoo.results import storage
+from zoo.results.files import spreadsheet_csv, write_atomically
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    model: Model[Any]
+    data: Any
+    settings: Settings
+    idata: xr.DataTree
+
+    @cached_property
+    def quantities(self) -> xr.Dataset:
+        """Draws of the quantities that are diagnosed and checked."""
+        return self.model.quantities(self.data, self.idata)
+
+    @cached_property
+    def quick_exact(self) -> Exact | None:
+        """The oracle's answer, where it costs next to nothing."""
+        with suppress(NoExactAnswer):
+            if self.model.exact_is_quick(self.data):
+                return self.model.exact(self.data)
+        return None
+
+    @cached_property
+    def log_evidence(self) -> Evidence | None:
+        exact = self.quick_exact
+        return exact.evidence if exact else self.model.evidence(self.data, self.idata)
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        return self.model.findings(self.data, self.idata)
+
+    @cached_property
+    def _diagnosis(self) -> Diagnosis:
+        stats = self.idata.children.get("sample_stats")
+        divergences = int(stats["diverging"].sum()) if stats and "diverging" in stats else 0
+        return diagnose(self.quantities, divergences, self.model.concerns(self.data, self.idata))
+
+    def diagnose(self) -> Diagnosis:
+        """The verdict on convergence, and what to do if it is bad."""
+        return self._diagnosis
+
+    def summary(self) -> pd.DataFrame:
+        """Each quantity's estimates and diagnostics, with its exact values where they are quick."""
+        table = self.diagnose().table.copy()
+        if averages := self.model.averages(self.data, self.idata):
+            averaged = labels.flat_table(**averages._asdict()).assign(status="averaged")
+            table = pd.concat([table, averaged])
+        if exact := self.quick_exact:
+            truth = labels.flat_table(exact_mean=exact.mean, exact_sd=exact.sd)
+            table = table.assign(**truth[~truth.index.duplicated(keep=False)].reindex(table.index))
+        return table
+
+    def findings(self) -> dict[str, pd.DataFrame]:
+        """The model's own tables, by name."""
+        return {table.key: table.frame for table in self.tables}
+
+    def check(self, false_alarm_rate: float = FALSE_ALARM_RATE) -> Agreement:
+        """Compare the draws with the oracle; raises `NoExactAnswer` if the data are beyond it."""
+        exact = self.quick_exact or self.model.exact(self.data)
+        return agreement(self.quantities, exact, false_alarm_rate)
+
+    def predict(self, new: Any = None) -> pd.DataFrame:
+        """The posterior predictive for new data; `attrs["note"]` explains the columns."""
+        rng = np.random.default_rng(self.settings.seed)
+        return self.model.predict(self.data, self.idata, datasets.locate(new), rng)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one netCDF file, which `zoo.load` and plain ArviZ both open."""
+        storage.write(self.idata, Path(path))
+
+    def export(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Write the summary and the findings as CSV, with any other files the model offers."""
+        folder = Path(folder).expanduser()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+        tables = {"summary": self.summary(), **self.findings()}
+        files: dict[str, pd.DataFrame | str] = {f"{key}.csv": t for key, t in tables.items()}
+        files |= {"verdict.txt": f"{self.diagnose()}\n"} | self.model.exports(self.data, self.idata)
+        for name, content in files.items():
+            text = content if isinstance(content, str) else spreadsheet_csv(content)
+            write_atomically(folder / name, text.encode())
+        return [folder / name for name in files]
+
+    def __repr__(self) -> str:
+        settings = self.settings
+        return (
+            f"Fit of {self.model.info.name} by {settings.sampler}: {settings.chains} chains of "
+            f"{settings.draws:,} draws, seed {settings.seed}\n{self.diagnose()}"
+        )
