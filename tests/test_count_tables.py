@@ -28,6 +28,7 @@ def cells(data):
         (",bag,colour,N\n0,a,red,2\n1,b,red,1\n2,b,blue,3\n", "long"),
         ("bag,colour,n\na,red,2\nb,red,1\nb,blue,3\nTotal,,6\n", "long"),
         ("bag,colour\na,red\na,red\nb,red\nb,blue\nb,blue\nb,blue\n", "one observation a row"),
+        ("colour,bag,count\nred,a,2\nRed,b,1\nblue,b,3\nSource: my notes\n", "long"),
         ("bag;red;blue\na;2,0;0,0\nb;1,0;3,0\n", "wide"),
         ("bag\tred\tblue\na\t2.0\t\nb\t1\t3\n", "wide"),
         ("\ufeffbag,red,blue\r\na,2,0\r\n\r\n,,\r\nb,1,3\r\n", "wide"),

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,7 +15,8 @@ from scipy.special import softmax
 
 from zoo import registry
 from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement
-from zoo.contract import Case, Model, Score, Simulation
+from zoo.checks.diagnostics import MIN_ESS
+from zoo.contract import Case, Exact, Model, Score, Simulation
 from zoo.errors import InputError, unknown
 from zoo.inference.settings import Settings
 from zoo.progress import progress
@@ -23,6 +25,7 @@ from zoo.results.answer import ExactAnswer
 from zoo.results.fit import Fit
 
 type ModelOrName = Model[Any] | str
+_MAX_LENGTHENING = 10
 
 
 def _model(model: ModelOrName) -> Model[Any]:
@@ -134,11 +137,24 @@ def check(model: ModelOrName | None = None, data: Any = None, **sampling: Any) -
     runs = []
     with progress("Checking", len(plans)) as advance:
         for case, prepared, truth, chosen in plans:
-            quantities = _fit(case.model, prepared, chosen).quantities
-            verdict = agreement(quantities, truth, FALSE_ALARM_RATE / len(plans))
+            verdict = _agreement(case.model, prepared, truth, chosen, FALSE_ALARM_RATE / len(plans))
             runs.append(Run(case.model.info.name, case.name, str(chosen.sampler), verdict))
             advance(1)
     return Check(runs, settings.seed)
+
+
+def _agreement(
+    model: Model[Any], data: Any, truth: Exact, settings: Settings, false_alarm_rate: float
+) -> Agreement:
+    """If the default length gives too few effective draws to judge by, run once more, longer."""
+    first = _fit(model, data, settings)
+    verdict = agreement(first.quantities, truth, false_alarm_rate)
+    ess = verdict.table["ess"].min()
+    if ess < MIN_ESS and settings.draws is None and settings.thin is None:
+        thin = first.settings.schedule.thin * min(_MAX_LENGTHENING, math.ceil(2 * MIN_ESS / ess))
+        longer = _fit(model, data, dataclasses.replace(settings, thin=thin))
+        return agreement(longer.quantities, truth, false_alarm_rate)
+    return verdict
 
 
 def compare(

@@ -241,8 +241,8 @@ class Model[D: Data](Options, ABC):
         return Schedule()
 
     @abstractmethod
-    def values_per_draw(self, data: D, sampler: Sampler) -> int:
-        """How many numbers a fit keeps for each draw, so that its size is known in advance."""
+    def chain_bytes(self, data: D, sampler: Sampler, draws: int) -> int:
+        """The memory that one chain's draws will take, so that too much is refused in advance."""
 
     def complete(self, data: D, draws: Draws, rng: np.random.Generator) -> dict[str, xr.Dataset]:
         """Groups to add to the fit's `idata` or replace in it, such as `log_likelihood`.

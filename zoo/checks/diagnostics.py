@@ -14,6 +14,7 @@ from zoo.progress import progress
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400
+_R_HAT_OF_SEPARATE_MODES = 1.1
 _STATISTICS = ["mean", "sd", "lower", "upper", "mcse", "ess", "ess_tail", "r_hat"]
 
 
@@ -106,7 +107,8 @@ def _problems(table: pd.DataFrame, chains: int, draws: int) -> list[str]:
     undefined = failed[["r_hat", "ess", "ess_tail"]].isna().any(axis=1)
     r_hat = failed["r_hat"][failed["r_hat"] > MAX_R_HAT].sort_values(ascending=False)
     ess = failed[["ess", "ess_tail"]].min(axis=1).sort_values()
-    ess = ess[ess < MIN_ESS]
+    # Chains that disagree have no meaningful ESS.
+    ess = ess[(ess < MIN_ESS) & ~(failed["r_hat"] > _R_HAT_OF_SEPARATE_MODES)]
     problems = []
     if undefined.any():
         problems.append(

@@ -5,7 +5,7 @@ import json
 import logging
 import math
 import re
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ from rich.text import Text
 from zoo import progress
 from zoo.contract import Evidence
 from zoo.results.files import with_index_shown
+
+_NARROWEST_LABEL = 12
 
 
 def _plain(text: str, style: str = "") -> Text:
@@ -70,35 +72,38 @@ def cell(value: Any, column: str = "") -> str:
 
 
 def table(frame: pd.DataFrame, title: str = "", note: str = "", rows: int | None = None) -> None:
-    shown = with_index_shown(frame.iloc[:rows])
-    padding = (0, 1 if shown.shape[1] < 8 else 0, 0, 0)
+    """Print the first `rows` rows, and as many columns as the terminal has room for."""
+    console, shown = Console(), with_index_shown(frame.iloc[:rows])
+    gap = 2 if shown.shape[1] < 7 else 1
     grid = rich.table.Table(
-        box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=padding
+        box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, gap - 1, 0, 0)
     )
-    columns = []
+    columns: list[list[Text]] = []
+    room = console.width + gap
     for name, values in shown.items():
         cells = [_plain(cell(value, str(name))) for value in values]
-        numeric = pd.api.types.is_numeric_dtype(values) or any(
-            isinstance(value, Evidence) for value in values
+        numeric = pd.api.types.is_numeric_dtype(values) or isinstance(
+            next(iter(values), 0), Evidence
         )
         heading = _plain(str(name).replace("_", " ") if numeric else str(name))
+        width = max([1, *(text.cell_len for text in cells), *map(len, heading.plain.split())])
         # Numbers keep their width, so that long labels are what wraps.
-        words = [*(text.cell_len for text in cells), *map(len, heading.plain.split())]
-        grid.add_column(
-            heading,
-            justify="right" if numeric else "left",
-            overflow="fold",
-            width=max(words, default=1) if numeric else None,
-        )
+        room -= gap + (width if numeric else min(width, _NARROWEST_LABEL))
+        if room < 0 and columns:
+            break
+        justify: Literal["right", "left"] = "right" if numeric else "left"
+        grid.add_column(heading, justify=justify, overflow="fold", width=width if numeric else None)
         columns.append(cells)
     for row in zip(*columns, strict=True):
         grid.add_row(*row)
     if title:
         say()
         say(title, "bold")
-    Console().print(grid)
+    console.print(grid)
     if len(shown) < len(frame):
         say(f"... and {len(frame) - len(shown):,} more rows; --all or --json shows them.", "dim")
+    if len(columns) < shown.shape[1]:
+        say(f"... and {shown.shape[1] - len(columns):,} more columns; --json shows them.", "dim")
     if note:
         say(note, "dim")
 

@@ -82,6 +82,8 @@ def _gibbs(
     step = RecordingStep(
         built.free_RVs, kernel=kernel, model=built, thin=thin, tuning_blocks=blocks
     )
+    # PyMC cannot keep a trace of nothing.
+    placeholder = pm.Deterministic("placeholder", pm.math.zeros(()), model=built).name
     groups = _run(
         built,
         settings,
@@ -90,11 +92,11 @@ def _gibbs(
         draws=draws,
         cores=settings.processes(kernel.threads),
         # A deterministic could depend on an untraced variable, whose value is never updated.
-        var_names=step.traced if kernel.untraced else None,
+        var_names=[*step.traced, placeholder] if kernel.untraced else None,
     )
     stats = groups.pop("sample_stats")
     reports = stats["report"].values.reshape(settings.chains, draws)
-    posterior = groups.get("posterior") or xr.Dataset(coords=stats.coords, attrs=stats.attrs)
+    posterior = groups["posterior"].drop_vars(placeholder)
     for name in reports[0, 0]["record"]:
         dims = kernel.record_dims.get(name, ())
         values = np.array([[report["record"][name] for report in chain] for chain in reports])

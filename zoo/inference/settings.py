@@ -47,11 +47,11 @@ class Settings(Options):
 
         tune, draws, thin = settled.schedule
         # PyMC holds every NUTS iteration until the end.
-        held = self.chains * (draws if sampler == "gibbs" else tune + draws * thin)
-        values = model.values_per_draw(data, sampler)
-        if (gigabytes := 8e-9 * held * values) > self.max_size:
+        held = draws if sampler == "gibbs" else tune + draws * thin
+        gigabytes = 1e-9 * self.chains * model.chain_bytes(data, sampler, held)
+        if gigabytes > self.max_size:
             raise InputError(
-                f"Keeping {held:,} draws of {values:,} values would take {gigabytes:,.1f} GB, "
-                f"over the limit of {self.max_size:g}. Lower --draws or raise --max-size."
+                f"The {self.chains * draws:,} draws would take {gigabytes:,.1f} GB, over the limit "
+                f"of {self.max_size:g}. Lower --draws or --chains, or raise --max-size."
             )
         return settled

@@ -5,7 +5,7 @@ from decimal import Decimal, InvalidOperation
 
 import numpy as np
 
-from zoo.readers.tables import Column, Grid, is_numeral
+from zoo.readers.tables import Column, Grid
 
 MAX_COUNT = 10**12
 _GAPS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "."}
@@ -18,9 +18,8 @@ def is_total(label: str) -> bool:
 
 def holds_numbers(column: Column) -> bool:
     """True if half the filled cells do: the rest are then mistakes to report, not labels."""
-    numerals = np.array([is_numeral(text) for text in column.texts])[column.codes]
     gaps = np.array([text.casefold() in _GAPS for text in column.texts])[column.codes]
-    return 2 * numerals.sum() >= (~(gaps if numerals.any() else column.blank)).sum()
+    return 2 * column.numeric.sum() >= (~(gaps if column.numeric.any() else column.blank)).sum()
 
 
 def counts_in(grid: Grid, column: Column) -> np.ndarray:

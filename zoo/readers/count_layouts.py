@@ -12,7 +12,7 @@ from zoo.errors import InputError, listed
 from zoo.options import Items, Options, option
 from zoo.readers.count_cells import MAX_COUNT, counts_in, holds_numbers, is_total
 from zoo.readers.counts import Counts, numbered
-from zoo.readers.tables import Column, Grid, is_numeral, read_grid
+from zoo.readers.tables import Column, Grid, read_grid
 
 _ID_NAME = re.compile(
     r"|#|unnamed: \d+|(.*[ _.-])?(id|index|idx|nr|number)|(?-i:.*[a-z]I[dD])"
@@ -37,6 +37,7 @@ class CountTableOptions(Options):
     columns: Items[str] | None = option(
         None, "Read only these columns, besides the groups'.", metavar="A,B"
     )
+    exact_labels: bool = option(False, "Keep labels such as Red and red apart.")
 
     def read(self, source: Any) -> Counts:
         counts = self._read(source)
@@ -45,7 +46,7 @@ class CountTableOptions(Options):
                 raise InputError(
                     f"Only one category{f' of {feature!r}' if feature else ''} was found "
                     f"({counts.categories[block.start]!r}), and at least two are needed. Check "
-                    "the separator, or give the other categories a count of 0."
+                    "the separator, give the others a count of 0, or choose with --columns."
                 )
         return counts
 
@@ -66,6 +67,7 @@ class CountTableOptions(Options):
             group=group,
             no_group=group is None and first in known,
             layout="wide" if wide else "observations" if known else None,
+            exact_labels=self.exact_labels,
             columns=tuple(known) if self.columns and known else None,
         )
         return options._from_grid(grid, bool(fitted.features)).in_categories_of(fitted)
@@ -88,6 +90,8 @@ class CountTableOptions(Options):
             keep_labels = not self.no_group and labels not in wanted
             grid.columns = [labels, *wanted] if keep_labels else wanted
         group = None if self.group is None else grid.column(self.group)
+        if group is None and not self.no_group:
+            _move_groups_first(grid)
         layout = self.layout or _layout(grid, group)
         if layout == "wide":
             return _wide(grid, group if group or self.no_group else _wide_labels(grid))
@@ -96,16 +100,30 @@ class CountTableOptions(Options):
         if group is None and len(labels_) > 1 and _only_numbers_the_rows(labels_[0], labels_):
             grid.notes.append(f"Left out {labels_.pop(0).name or 'the first column'!r}: row ids.")
         if group is None and not self.no_group and len(labels_) > 1:
-            named = [column for column in labels_ if column.name.casefold() == "group"]
-            group = (named or [c for c in labels_ if not _is_feature_column(c)])[0]
+            group = next(column for column in labels_ if not _is_feature_column(column))
             labels_.remove(group)
         if not labels_:
             raise InputError(f"Read as {layout}, the table has no column of categories.")
+        if not self.exact_labels:
+            group = group and group.unified(grid.notes)
+            labels_ = [column.unified(grid.notes) for column in labels_]
         return _stacked(grid, group, labels_, count, name_features)
 
 
 def _is_id(column: Column) -> bool:
     return bool(_ID_NAME.fullmatch(column.name))
+
+
+def _move_groups_first(grid: Grid) -> None:
+    """In `colour, bag` or `count, colour, bag`, the names outweigh the order."""
+    labels = [column for column in grid.columns if not _COUNT_NAME.fullmatch(column.name)]
+    if len(labels) != 2 or _is_id(labels[0]) or holds_numbers(labels[0]):
+        return
+    is_long = len(grid.columns) == 3 and not holds_numbers(labels[1])
+    if (_is_id(labels[1]) and _repeats(labels[0])) or (
+        is_long and _CATEGORY_NAME.fullmatch(labels[0].name)
+    ):
+        grid.columns.sort(key=lambda column: column is not labels[1])
 
 
 def _is_feature_column(column: Column) -> bool:
@@ -140,7 +158,7 @@ def _layout(grid: Grid, group: Column | None) -> str:
     # Repeated groups beside one numeric column: are those counts, or codes for categories?
     unclear = not text and group is not None and _repeats(group)
     # Words in a later column than the numbers are slips among counts, unless it has no number.
-    slips = others[-1] in text and any(map(is_numeral, others[-1].texts))
+    slips = others[-1] in text and others[-1].numeric.any()
     one_count = len(numeric) == 1 and len(grid.columns) > 1
     return "long" if one_count and not (unclear or slips) else "wide"
 
@@ -161,7 +179,7 @@ def _wide_labels(grid: Grid) -> Column | None:
         return grid.columns[0]
     if grid.has_index or _is_id(first) or not holds_numbers(first):
         return first
-    if len(grid.lines) > 1 and not any(map(is_numeral, last.texts)) and not last.blank.any():
+    if len(grid.lines) > 1 and not (last.numeric | last.blank).any():
         return last
     if not grid.has_header and not grid.separator:
         return None
@@ -193,6 +211,11 @@ def _wide(grid: Grid, group: Column | None) -> Counts:
             f"Only one column of numbers was found ({columns[0].name!r}). Give each category a "
             "column, or use --layout observations if each number stands for a category."
         )
+    for column in columns:
+        if not holds_numbers(column):
+            raise grid.refuse(
+                column, ~column.blank & ~column.numeric, "is not a count; see --columns and --group"
+            )
     blanks = sum(int(column.blank.sum()) for column in columns)
     if blanks:
         grid.notes.append(f"Read {blanks:,} empty cell(s) as 0.")

@@ -18,6 +18,7 @@ import pandas as pd
 from zoo.errors import InputError, listed, unknown
 
 _SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
+TABLE_SUFFIXES = {".csv", ".tsv", *_SPREADSHEETS}
 _SEPARATORS = "\t;,|"
 _ROWS_TO_SNIFF = 200
 _MAX_FILE_BYTES = 500_000_000
@@ -45,9 +46,36 @@ class Column:
     def blank(self) -> np.ndarray:
         return (self.texts == "")[self.codes]
 
+    @cached_property
+    def numeric(self) -> np.ndarray:
+        return np.array([is_numeral(text) for text in self.texts], dtype=bool)[self.codes]
+
     def select(self, rows: np.ndarray) -> "Column":
         codes, kept = pd.factorize(self.codes[rows])
         return Column(self.name, codes.astype(np.int32), self.texts[kept])
+
+    def unified(self, notes: list[str]) -> "Column":
+        """Labels with `Red`, `red.` and `red`, or `2.0` and `2`, as the commonest spelling."""
+        keys = np.array([_spelling_key(text) for text in self.texts], dtype=object)
+        merged, distinct = pd.factorize(keys)
+        by_use = np.argsort(-np.bincount(self.codes, minlength=len(keys)), kind="stable")
+        spellings = self.texts[by_use[np.unique(merged[by_use], return_index=True)[1]]]
+        if len(distinct) < len(keys):
+            changed = self.texts != spellings[merged]
+            pairs = zip(self.texts[changed], spellings[merged][changed], strict=True)
+            notes.append(
+                f"In {self.name!r}, read {listed((f'{a!r} as {b!r}' for a, b in pairs), 3)}; "
+                "--exact-labels keeps them apart."
+            )
+        return Column(self.name, merged[self.codes].astype(np.int32), spellings)
+
+
+def _spelling_key(text: str) -> str:
+    """Case is left alone where it may be a code, as in the genotypes AA, Aa and AaBb."""
+    text = re.sub(r"(?<=[^\W\d]{2})\.$|(?<=\d)\.0$", "", unicodedata.normalize("NFKC", text))
+    is_word = len(text) > 2 or text.lower() == "no"
+    usual = text in (text.upper(), text.title(), text.capitalize())
+    return text.lower() if is_word and usual else text
 
 
 @dataclass(eq=False)
@@ -141,6 +169,8 @@ def read_grid(source: Any) -> Grid:
 def _from_memory(source: Any) -> Grid:
     if isinstance(source, dict) and all(np.isscalar(value) for value in source.values()):
         source = pd.Series(source)
+    if isinstance(source, list | tuple) and all(isinstance(item, str) for item in source):
+        source = pd.Series(source, name="category")
     if isinstance(source, pd.Series) and not _counts_rows(source.index):
         source = source.to_frame().T.reset_index(drop=True)
     try:
@@ -170,8 +200,9 @@ def _from_spreadsheet(path: Path) -> Grid:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
-            sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.end]
+        with CalamineWorkbook.from_path(path) as book:
+            every = [book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names]
+            sheets = [sheet for sheet in every if sheet.end]
             rows = sheets[0].to_python(skip_empty_area=False) if sheets else []
     except (CalamineError, OSError) as error:
         raise InputError(f"Cannot read {path} as a spreadsheet: {error}") from None
@@ -234,6 +265,8 @@ def _from_rows(rows: list[list[Any]], lines: list[int], separator: str) -> Grid:
     header = [clean(cell) for cell in rows[filled[start]]]
     has_header = not all(is_numeral(name) for name in header if name) or not header[0]
     body = filled[start + has_header :]
+    while len(header) > 1 and body and len(rows[body[-1]]) == 1:
+        notes.append(f"Skipped row {lines[body[-1]]}, a footer: {rows[body.pop()][0][:40]!r}.")
     one_more = all(len(rows[at]) == len(header) + 1 and clean(rows[at][-1]) for at in body)
     if has_header and len(body) > 1 and len(header) > 1 and one_more:
         header.insert(0, "")  # R's write.table leaves out the name of the row labels

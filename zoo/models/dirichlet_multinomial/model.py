@@ -106,8 +106,8 @@ class DirichletMultinomial(CountTableOptions, Model[Counts]):
     def schedule(self, data: Counts, sampler: Sampler) -> Schedule:
         return Schedule(tune=0) if sampler == "gibbs" else Schedule()
 
-    def values_per_draw(self, data: Counts, sampler: Sampler) -> int:
-        return len(data.categories)
+    def chain_bytes(self, data: Counts, sampler: Sampler, draws: int) -> int:
+        return 8 * draws * len(data.categories)
 
     def complete(
         self, data: Counts, draws: Draws, rng: np.random.Generator

@@ -145,8 +145,9 @@ class Overhypotheses(CountTableOptions, Model[Counts]):
     def _keeps_theta(self, data: Counts) -> bool:
         return self.keep_theta or data.cells <= _MAX_CELLS_DRAWN
 
-    def values_per_draw(self, data: Counts, sampler: Sampler) -> int:
-        return len(data.blocks) + len(data.categories) + data.cells * self._keeps_theta(data)
+    def chain_bytes(self, data: Counts, sampler: Sampler, draws: int) -> int:
+        theta = data.cells * self._keeps_theta(data)
+        return 8 * draws * (len(data.blocks) + len(data.categories) + theta)
 
     def complete(
         self, data: Counts, draws: Draws, rng: np.random.Generator

@@ -1,0 +1,208 @@
+import itertools
+import json
+
+import numpy as np
+import pytest
+from pytensor.graph.traversal import ancestors
+from scipy import stats
+from scipy.optimize import linear_sum_assignment
+from scipy.special import logsumexp
+
+import zoo
+from tests.helpers import CASES, QUICK, assert_estimates
+from zoo.contract import Draws
+from zoo.models.lda import assignments, exact, parallel, quality
+from zoo.models.lda import model as lda
+from zoo.models.lda.sweeps import aligned_zeros
+
+TINY = CASES / "tiny.ldac"
+TWO_KINDS = [list("ab" * 5)] * 10 + [list("cd" * 5)] * 10
+SAMPLERS = {"dense": {}, "sparse": {}, "parallel": {"threads": 1}}
+
+
+@pytest.fixture(params=SAMPLERS)
+def sampler(request, monkeypatch):
+    monkeypatch.setattr(lda, "_SPARSE_FROM_TOPICS", 1 if request.param == "sparse" else 10**6)
+    return SAMPLERS[request.param]
+
+
+def test_the_tiny_corpus(sampler):
+    model = zoo.get("lda", topics=2, alpha=0.5, eta=0.1, **sampler)
+    means = {"next_word[1, cat]": 0.472572, "next_word[2, tax]": 0.535158}
+    means["next_word[3, vote]"] = 0.105851
+    fit = zoo.fit(model, TINY, seed=1, cores=1)
+    assert fit.summary()["exact_mean"][list(means)].to_dict() == pytest.approx(means, abs=1e-6)
+    assert fit.log_evidence.value == pytest.approx(-15.663641, abs=1e-6)
+    assert_estimates(fit, means)
+    assert fit.check().agrees and fit.diagnose().converged
+
+
+@pytest.mark.parametrize(
+    ("documents", "options"),
+    [
+        ([list("aab"), [], list("bcc")], {"topics": 3, "seed_words": ["c"], "seed_weight": 2}),
+        # Past sixteen topics a draw spans several vectors; uneven priors expose a wrong index.
+        ([list("ab"), list("a")], {"topics": 19, "alpha": np.arange(1, 20) ** 2 / 900, "eta": 0.2}),
+    ],
+)
+def test_seeds_learned_priors_and_many_topics(sampler, documents, options):
+    fit = zoo.fit(zoo.get("lda", **options, **sampler), documents, seed=1, cores=1, chains=2)
+    assert fit.check().agrees, fit.check()
+
+
+def test_the_kernels_log_joint_sums_to_the_declared_density():
+    """For any theta and phi, p(w, theta, phi) is the sum over z of p(w, z) p(theta, phi | z)."""
+    model = zoo.get("lda", topics=2, seed_words=["b"], seed_weight=3)
+    corpus = model.prepare([list("aab"), list("bc")])
+    tokens, rng = model.kernel(corpus).tokens, np.random.default_rng(1)
+    alpha, eta = np.array([0.3, 1.4]), 0.7
+    theta, phi = rng.dirichlet([1, 1], 2), rng.dirichlet([1, 1, 1], 2)
+    terms = []
+    for z in map(tokens.with_seeds, np.array(list(itertools.product(range(2), repeat=5)))):
+        in_documents = assignments.document_counts(tokens.starts, z, 2)
+        in_topics = np.zeros((2, 3))
+        np.add.at(in_topics, (z, tokens.words), 1)
+        rows = zip([*theta, *phi], [*(in_documents + alpha), *(in_topics + eta)], strict=True)
+        cells = assignments.cells_of(tokens, z)
+        terms.append(
+            assignments.log_joint(tokens, cells, in_documents, alpha, eta)
+            + sum(stats.dirichlet.logpdf(*row) for row in rows)
+        )
+    point = {"alpha_log__": np.log(alpha), "eta_log__": np.log(eta)} | {
+        f"{name}_simplex__": zoo.numerics.dirichlet.to_simplex_scale(np.log(value))
+        for name, value in {"theta": theta, "phi": phi}.items()
+    }
+    declared = model.build(corpus).compile_logp(jacobian=False)(point)
+    assert declared == pytest.approx(logsumexp(terms) - alpha.sum() - eta)
+
+
+def test_the_oracles_quadrature_is_within_its_stated_error(monkeypatch):
+    usual = zoo.exact(zoo.get("lda", topics=2), TINY)
+    monkeypatch.setattr(exact, "_spacing", lambda corpus: 0.1)
+    fine = zoo.exact(zoo.get("lda", topics=2), TINY)
+    assert abs(usual.log_evidence.value - fine.log_evidence.value) < usual.log_evidence.se
+    gaps = (usual.summary() - fine.summary()).div(fine.summary()["sd"], axis=0)
+    assert gaps.abs().max().max() < usual.exact.error
+
+
+@pytest.mark.parametrize("eta", [0.01, 0.6, 2.0])
+def test_the_parallel_samplers_gamma_draws(eta):
+    tokens = zoo.get("lda", topics=16).kernel(zoo.get("lda").prepare(np.eye(2, 9000))).tokens
+    weights = aligned_zeros(9000, 16, np.float32)
+    z, rng = np.zeros(2, np.uint16), np.random.default_rng(1)
+    parallel._draw_weights(tokens, z, eta, 2, 9000, weights, np.uint64(1), rng)
+    edges = np.r_[0, stats.gamma(eta).ppf([0.7, 0.8, 0.9, 0.97, 0.99, 0.999]), np.inf]
+    expected = np.diff(stats.gamma(eta).cdf(edges)) * weights[2:].size
+    assert stats.chisquare(np.histogram(weights[2:], edges)[0], expected).pvalue > 0.001
+
+
+def test_draws_do_not_depend_on_the_number_of_threads():
+    corpus, results = zoo.get("lda").prepare(), []
+    for threads in (1, 3):
+        kernel, rng = zoo.get("lda", threads=threads).kernel(corpus), np.random.default_rng(1)
+        results.append(kernel.start(rng, 0))
+        kernel.sweep(results[-1], rng, 5)
+    np.testing.assert_equal(*results)
+
+
+@pytest.fixture(scope="module")
+def bars():
+    grid, rng = np.arange(25).reshape(5, 5), np.random.default_rng(1)
+    phi = np.array([np.isin(np.arange(25), bar) / 5 for bar in [*grid, *grid.T]])
+    return phi, rng.multinomial(60, rng.dirichlet(np.full(10, 0.2), 400) @ phi)
+
+
+def test_the_bars_are_recovered_and_aligned(bars):
+    phi, counts = bars
+    fit = zoo.fit(zoo.get("lda", topics=10), counts, seed=1, cores=1, tune=300, draws=100)
+    overlap = np.minimum(phi[:, None], fit.idata["topics"]["phi"].values).sum(axis=2)
+    assert overlap[linear_sum_assignment(-overlap)].min() > 0.9
+    assert (fit.findings()["topics"]["chains"] == 4).all()
+    assert "stopped climbing" in " ".join(fit.diagnose().notes)
+    top = fit.findings()["top_words"].groupby("topic").head(5)
+    assert ((top["lower"] < 0.2) & (top["upper"] > 0.2)).mean() > 0.8
+
+
+def completed(model, corpus, chains):
+    """A fit whose chains pass through the given assignments."""
+    kernel, rng = model.kernel(corpus), np.random.default_rng(1)
+    fit = zoo.fit(model, corpus, **QUICK | {"draws": len(chains[0])})
+    states = [kernel.tally.empty() for _ in chains]
+    records = [
+        [kernel.tally.add(state, z.astype(np.uint16), np.ones(2), 0.01) for z in chain]
+        for state, chain in zip(states, chains, strict=True)
+    ]
+    posterior = fit.idata["posterior"].to_dataset()[["log_joint"]]
+    posterior["order"] = ("chain", "draw", "topic"), [[r["order"] for r in c] for c in records]
+    fit.idata["topics"] = model.complete(corpus, Draws(posterior, states), rng)["topics"]
+    return zoo.Fit(model, corpus, fit.settings, fit.idata)
+
+
+def test_swapped_labels_are_aligned_and_different_modes_are_not_averaged():
+    model = zoo.get("lda", topics=2, alpha=1, eta=0.01)
+    corpus = model.prepare(TWO_KINDS)
+    words = corpus.tokens()[1]
+    by_kind, across = words // 2, words % 2
+    swapped = completed(model, corpus, [[by_kind, 1 - by_kind] * 2, [1 - by_kind] * 4])
+    apart = completed(model, corpus, [[by_kind] * 4, [across] * 4])
+    for fit, chains in ((swapped, 2), (apart, 1)):
+        assert np.sort(fit.idata["topics"]["phi"])[:, 2:] == pytest.approx(0.5, abs=1e-3)
+        assert list(fit.findings()["topics"]["chains"]) == [chains, chains]
+        assert any("different modes, as" in p for p in fit.diagnose().problems) == (chains == 1)
+
+
+def test_a_short_run_is_still_climbing():
+    fit = zoo.fit(zoo.get("lda", alpha=0.1, eta=0.01), **QUICK | {"tune": 0, "thin": 1})
+    assert any("still climbing" in problem for problem in fit.diagnose().problems)
+
+
+def test_perplexity_and_new_documents():
+    one = zoo.fit(zoo.get("lda", topics=1, eta=0.01), TWO_KINDS, **QUICK)
+    assert one.predict(TWO_KINDS[:1]).attrs["perplexity"] == pytest.approx(4)
+    two = zoo.fit(zoo.get("lda", topics=2, alpha=0.01, eta=0.01), [*TWO_KINDS, []], **QUICK)
+    alone = two.predict(TWO_KINDS[:1]).attrs["perplexity"]
+    assert 2 < alone < 2.05
+    assert two.predict(TWO_KINDS[:1] * 100).attrs["perplexity"] == pytest.approx(alone)
+
+    new = two.predict(["a b zebra zebra"]).iloc[0]
+    assert (new["tokens"], new["unseen"]) == (2, 2)
+    assert new["topic_1"] + new["topic_2"] == pytest.approx(1)
+    empty = two.predict().loc["21"]
+    assert empty["empty"] and empty["topic_1"] == pytest.approx(0.5)
+
+
+def test_compare_prefers_the_true_number_of_topics():
+    model = zoo.get("lda", alpha=0.1, eta=0.1)
+    scores = zoo.compare(model, TWO_KINDS, over={"topics": [1, 2]}, **QUICK)
+    assert list(scores["best"]) == [False, True] and "converged" in scores
+
+
+def test_coherence_leaves_out_pairs_with_a_missing_word():
+    reference = zoo.get("lda").prepare([["a", "b"], ["a", "b"], ["c"], ["a", "c"]])
+    [npmi], [left_out] = quality.coherence(np.array([["a", "b", "zebra"]]), reference)
+    assert (npmi, left_out) == (pytest.approx(np.log(4 / 3) / np.log(2)), 2)
+
+
+def test_seed_words_anchor_topics_and_exports_are_whole(tmp_path):
+    model = zoo.get("lda", seed_words=["Health,care", "soviet"])
+    fit = zoo.fit(model, **QUICK | {"draws": 10})
+    assert "insurance" in fit.findings()["topics"].loc[1, "words"]
+    fit.export(tmp_path)
+    inputs = json.loads((tmp_path / "pyldavis.json").read_text())
+    assert np.sum(inputs["topic_term_dists"], axis=1) == pytest.approx(1)
+    assert len(inputs["doc_topic_dists"]) == len(inputs["doc_lengths"]) == 1700
+
+
+def test_what_is_too_large_is_refused_before_sampling():
+    wide = np.eye(3, 50_000)
+    with pytest.raises(zoo.InputError, match=r"80\.\d GB"):
+        zoo.fit(zoo.get("lda", topics=50, keep_draws=True), wide, draws=1000)
+    with pytest.raises(zoo.InputError, match=r"minutes.*--sampler gibbs"):
+        zoo.fit("lda", sampler="nuts")
+    with pytest.raises(zoo.NoExactAnswer):
+        zoo.exact("lda")
+
+
+def test_the_graph_does_not_grow_with_the_corpus():
+    small, large = (zoo.get("lda").build(data) for data in (TINY, None))
+    assert len(list(ancestors([large.logp()]))) <= len(list(ancestors([small.logp()])))

@@ -1,0 +1,131 @@
+"""Sixteen float32 values as one Numba value, which LLVM maps to the processor's vector registers.
+
+Numba vectorises sums by itself but not the scan and search of a categorical draw. The order of
+operations is fixed here, so the results are the same whatever the width of the registers.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+WIDTH = 16
+_INT = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INTS = ir.VectorType(_INT, WIDTH)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+_LANES = _LanesType()
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [at])
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, WIDTH), None)
+    return builder.shuffle_vector(builder.insert_element(empty, value, _INT(0)), empty, _INTS(None))
+
+
+@intrinsic
+def load(typing: Any, array: Any, at: Any) -> Any:
+    """Elements `at` to `at + 16` of a contiguous float32 or int32 array, taken as flat."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = _FLOATS if array.dtype == types.float32 else _INTS
+        address = builder.bitcast(_address(context, builder, array, *args), kind.as_pointer())
+        values = builder.load(address, align=4)
+        return values if kind is _FLOATS else builder.sitofp(values, _FLOATS)
+
+    return _LANES(array, types.int64), build
+
+
+@intrinsic
+def store(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, array, *args[:2])
+        builder.store(args[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+
+    return types.none(array, types.int64, _LANES), build
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])
+
+    return types.none(array, types.int64), build
+
+
+@intrinsic
+def repeat(typing: Any, value: Any) -> Any:
+    return _LANES(types.float32), lambda context, builder, _, args: _repeated(builder, args[0])
+
+
+@intrinsic
+def add(typing: Any, a: Any, b: Any) -> Any:
+    return _LANES(_LANES, _LANES), lambda context, builder, _, args: builder.fadd(*args)
+
+
+@intrinsic
+def multiply(typing: Any, a: Any, b: Any) -> Any:
+    return _LANES(_LANES, _LANES), lambda context, builder, _, args: builder.fmul(*args)
+
+
+@intrinsic
+def without(typing: Any, lanes: Any, lane: Any) -> Any:
+    """Zero in that lane, if it is one of the sixteen."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.icmp_signed("==", _INTS(list(range(WIDTH))), _repeated(builder, args[1]))
+        return builder.select(chosen, _FLOATS(None), args[0])
+
+    return _LANES(_LANES, types.int32), build
+
+
+@intrinsic
+def running_sum(typing: Any, lanes: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = args[0]
+        for shift in (1, 2, 4, 8):
+            sources = _INTS([lane - shift if lane >= shift else WIDTH for lane in range(WIDTH)])
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, _FLOATS(None), sources))
+        return sums
+
+    return _LANES(_LANES), build
+
+
+@intrinsic
+def last(typing: Any, lanes: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.extract_element(args[0], _INT(WIDTH - 1))
+
+    return types.float32(_LANES), build
+
+
+@intrinsic
+def first_above(typing: Any, lanes: Any, level: Any) -> Any:
+    """The first lane whose value is above the level, or 16."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        above = builder.fcmp_ordered(">", args[0], _repeated(builder, args[1]))
+        first = builder.cttz(builder.bitcast(above, ir.IntType(WIDTH)), cgutils.false_bit)
+        return builder.zext(first, ir.IntType(64))
+
+    return types.int64(_LANES, types.float32), build

@@ -1,0 +1,36 @@
+"""How coherent and how distinctive topics' top words are."""
+
+import numpy as np
+import pandas as pd
+
+from zoo.readers.corpus import Corpus
+
+WORDS_JUDGED = 10
+
+
+def coherence(top_words: np.ndarray, reference: Corpus) -> tuple[np.ndarray, np.ndarray]:
+    """Each topic's mean NPMI over pairs of its words, by co-occurrence in documents.
+
+    Pairs with a word that the reference lacks are left out; their number is returned too.
+    """
+    present = (reference.counts > 0).astype(float).tocsc()
+    documents, index = np.count_nonzero(reference.lengths), pd.Index(reference.words)
+    means, left_out = [], []
+    for words in top_words:
+        columns = index.get_indexer(words)
+        found = present[
+            :, [c for c in columns if c >= 0 and present.indptr[c + 1] > present.indptr[c]]
+        ]
+        shares = (found.T @ found).toarray() / documents
+        first, second = np.triu_indices(len(shares), 1)
+        both, apart = shares[first, second], shares[first, first] * shares[second, second]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            npmi = np.select([both == 0, both == 1], [-1, 1], np.log(both / apart) / -np.log(both))
+        means.append(npmi.mean() if len(npmi) else np.nan)
+        left_out.append(len(words) * (len(words) - 1) // 2 - len(npmi))
+    return np.array(means), np.array(left_out)
+
+
+def exclusivity(phi: np.ndarray, top: np.ndarray) -> np.ndarray:
+    """A topic's mean share of its top words' probability, among all topics."""
+    return (np.take_along_axis(phi, top, axis=1) / phi.sum(axis=0)[top]).mean(axis=1)

@@ -1,0 +1,121 @@
+"""What a chain keeps of its topics: running means of every draw, and a few draws in full.
+
+Each draw's topics are first matched to the running means, in case their labels have swapped.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from zoo.contract import State
+from zoo.models.lda.assignments import Cells, Tokens, cells_of, document_counts, log_joint
+from zoo.models.lda.priors import Priors
+from zoo.numerics.alignment import best_order
+
+_MAX_KEPT = 64
+
+
+def kept_layout(tokens: int, topics: int, megabytes: float) -> tuple[int, np.dtype]:
+    """How many draws of z fit in the budget (an even number, at least two), and their type."""
+    dtype = np.min_scalar_type(topics - 1)
+    return 2 * int(
+        np.clip(megabytes * 1e6 / (2 * tokens * dtype.itemsize), 1, _MAX_KEPT / 2)
+    ), dtype
+
+
+@njit(cache=True, fastmath=True)
+def _likeness(cells: Cells, word_sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """The cosine between each running mean and each current topic."""
+    topics = len(squares)
+    dots, own_squares = np.zeros((topics, topics), np.float32), np.zeros(topics)
+    for at in range(len(cells.counts)):
+        row, sums, count = dots[cells.topics[at]], word_sums[cells.words[at]], cells.counts[at]
+        own_squares[cells.topics[at]] += float(count) ** 2
+        for k in range(topics):
+            row[k] += np.float32(count) * sums[k]
+    return dots.T / (np.sqrt(np.outer(squares, own_squares)) + 1e-30)
+
+
+@njit(cache=True)
+def _add_words(
+    cells: Cells, labels: np.ndarray, scales: np.ndarray, word_sums: np.ndarray, squares: np.ndarray
+) -> None:
+    for at in range(len(cells.counts)):
+        word, label = cells.words[at], labels[cells.topics[at]]
+        before = float(word_sums[word, label])
+        word_sums[word, label] += cells.counts[at] * scales[cells.topics[at]]
+        squares[label] += float(word_sums[word, label]) ** 2 - before**2
+
+
+@njit(cache=True)
+def _add_documents(
+    counts: np.ndarray, alpha: np.ndarray, order: np.ndarray, sums: np.ndarray
+) -> None:
+    alpha_sum = alpha.sum()
+    for document in range(len(counts)):
+        scale = 1 / (counts[document].sum() + alpha_sum)
+        for label, k in enumerate(order):
+            sums[document, label] += (counts[document, k] + alpha[k]) * scale
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    tokens: Tokens
+    priors: Priors
+    megabytes: float
+
+    def empty(self) -> State:
+        topics, size = self.priors.topics, int(self.tokens.starts[-1])
+        slots, dtype = kept_layout(size, topics, self.megabytes)
+        return {
+            "tallied": np.zeros((), np.int64),
+            "word_sums": np.zeros((len(self.tokens.word_starts) - 1, topics), np.float32),
+            "word_squares": np.zeros(topics),
+            "smoothing_sums": np.zeros(topics),
+            "document_sums": np.zeros((len(self.tokens.starts) - 1, topics), np.float32),
+            "stride": np.ones((), np.int64),
+            "kept_z": np.zeros((slots, size), dtype),
+            "kept_priors": np.zeros((slots, topics + 1)),
+        }
+
+    def add(self, state: State, z: np.ndarray, alpha: np.ndarray, eta: float) -> State:
+        """Tally one draw; `order[label]` is the sampler's topic that was given that label."""
+        cells = cells_of(self.tokens, z)
+        likeness = _likeness(cells, state["word_sums"], state["word_squares"])
+        order = best_order(likeness, self.priors.seeded_topics)
+        labels = np.argsort(order)
+
+        scales = 1 / (cells.totals + eta * len(state["word_sums"]))
+        _add_words(cells, labels, scales, state["word_sums"], state["word_squares"])
+        state["smoothing_sums"] += eta * scales[order]
+        in_documents = document_counts(self.tokens.starts, z, len(alpha))
+        _add_documents(in_documents, alpha, order, state["document_sums"])
+
+        # When the slots are full, every other draw goes: those kept always span the whole run.
+        slots = len(state["kept_z"])
+        if state["tallied"] == slots * state["stride"]:
+            for name in ("kept_z", "kept_priors"):
+                state[name][: slots // 2] = state[name][::2].copy()
+            state["stride"] *= 2
+        slot, skipped = divmod(int(state["tallied"]), int(state["stride"]))
+        if not skipped:
+            state["kept_z"][slot] = labels[z[: self.tokens.starts[-1]]]
+            state["kept_priors"][slot] = [*alpha[order], eta]
+        state["tallied"] += 1
+        joint = log_joint(self.tokens, cells, in_documents, alpha, eta)
+        return {"log_joint": np.array(joint), "order": order}
+
+
+def mean_phi(state: State) -> np.ndarray:
+    """By topic and word."""
+    sums = state["word_sums"].T + state["smoothing_sums"][:, None].astype(np.float32)
+    return np.ascontiguousarray(sums / np.float32(state["tallied"]))
+
+
+def mean_theta(state: State) -> np.ndarray:
+    return state["document_sums"] / np.float32(state["tallied"])
+
+
+def kept_count(state: State) -> int:
+    return -(-int(state["tallied"]) // int(state["stride"]))

@@ -1,0 +1,31 @@
+"""Random numbers that are a function of a seed and a position (SplitMix64), for Numba kernels.
+
+They cost a few instructions, and do not depend on which thread asks for them or when.
+"""
+
+import numpy as np
+from numba import float32, int64, njit, uint64
+
+
+def new_seed(rng: np.random.Generator) -> np.uint64:
+    return np.uint64(rng.bit_generator.random_raw())
+
+
+@njit(inline="always")
+def bits(seed: int, position: int) -> int:
+    x = uint64(seed) + uint64(position) * uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return x ^ (x >> uint64(31))
+
+
+@njit(inline="always")
+def uniform32(seed: int, position: int) -> float:
+    """A float32 in [0, 1)."""
+    return float32(int64(bits(seed, position) >> uint64(40))) * float32(2.0**-24)
+
+
+@njit(inline="always")
+def uniform(seed: int, position: int) -> float:
+    """A float64 in (0, 1)."""
+    return (int64(bits(seed, position) >> uint64(12)) + 0.5) * 2.0**-52

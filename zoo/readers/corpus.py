@@ -1,0 +1,97 @@
+"""Documents as bags of words."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import xarray as xr
+from scipy import sparse
+
+from zoo.contract import Data
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Corpus(Data):
+    counts: sparse.csr_array
+    """By document and word, with sorted indices and no stored zeros."""
+    documents: tuple[str, ...]
+    words: tuple[str, ...]
+    excerpts: tuple[str, ...] = ()
+    """How each document begins, if it came as text."""
+    stop_words: tuple[str, ...] = ()
+    numbering: tuple[str, ...] = ()
+    """The word behind each id of a file of counts, if pruning has changed the ids."""
+    reading: str = "given as counts"
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return self.counts.sum(axis=1)
+
+    @property
+    def size(self) -> int:
+        return int(self.lengths.sum())
+
+    def tokens(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each document starts, and the word of every token."""
+        words = np.repeat(self.counts.indices.astype(np.uint32), self.counts.data)
+        return np.concatenate([[0], np.cumsum(self.lengths)]), words
+
+    def select(self, rows: np.ndarray) -> "Corpus":
+        return replace(
+            self,
+            counts=self.counts[rows],
+            documents=tuple(self.documents[row] for row in rows),
+            excerpts=tuple(self.excerpts[row] for row in rows) if self.excerpts else (),
+        )
+
+    def excerpt(self, row: int) -> str:
+        """How the document begins or, without its text, its commonest words."""
+        if self.excerpts:
+            return self.excerpts[row]
+        cells = slice(*self.counts.indptr[row : row + 2])
+        commonest = np.argsort(-self.counts.data[cells], kind="stable")[:12]
+        return " ".join(self.words[word] for word in self.counts.indices[cells][commonest])
+
+    def describe(self) -> str:
+        return (
+            f"{self.size:,} tokens of {len(self.words):,} words in {len(self.documents):,} "
+            f"documents, {self.reading}."
+        )
+
+    def to_text(self) -> str:
+        starts, words = self.tokens()
+        lines = np.split(np.array(self.words, dtype=object)[words], starts[1:-1])
+        return "".join(" ".join(line) + "\n" for line in lines)
+
+    def to_dataset(self) -> xr.Dataset:
+        texts = {"excerpt": self.excerpts, "stop_word": self.stop_words, "id_word": self.numbering}
+        return xr.Dataset(
+            {
+                "count": ("cell", self.counts.data),
+                "column": ("cell", self.counts.indices),
+                "first_cell": ("boundary", self.counts.indptr),
+            }
+            | {f"{name}s": (name, np.array(text, object)) for name, text in texts.items() if text},
+            coords={
+                "document": np.array(self.documents, object),
+                "word": np.array(self.words, object),
+            },
+            attrs={"reading": self.reading},
+        )
+
+    @classmethod
+    def from_dataset(cls, dataset: xr.Dataset) -> Self:
+        def texts(name: str) -> tuple[str, ...]:
+            return tuple(dataset[name].values.tolist()) if name in dataset else ()
+
+        cells = tuple(dataset[name].values for name in ("count", "column", "first_cell"))
+        return cls(
+            counts=sparse.csr_array(cells, (dataset.sizes["document"], dataset.sizes["word"])),
+            documents=texts("document"),
+            words=texts("word"),
+            excerpts=texts("excerpts"),
+            stop_words=texts("stop_words"),
+            numbering=texts("id_words"),
+            reading=dataset.attrs["reading"],
+        )
