@@ -18,7 +18,7 @@ DATA = Path(__file__).parent.parent / "data"
 
 
 def bundle(name: str, table: pd.DataFrame, summary: str, origin: str, package: str, licence: str):
-    table.to_csv(DATA / f"{name}.csv", index=False, lineterminator="\n")
+    table.to_csv(DATA / f"{name}.csv", index=False, na_rep="NA", lineterminator="\n")
     origin += f" From the Python package {package} {version(package)}."
     about = {"summary": summary, "origin": origin, "licence": licence, "path": f"{name}.csv"}
     lines = [f"{key} = {json.dumps(value)}\n" for key, value in about.items()]

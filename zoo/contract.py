@@ -101,6 +101,7 @@ class Table:
     frame: pd.DataFrame
     note: str = ""
     rows_shown: int = 12
+    """In a terminal; with 0 the table is for JSON, exports and plots."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,6 +1,7 @@
 """Bundled and downloadable data sets, each described by a TOML file in `data/`."""
 
 import os
+import re
 import sys
 import tomllib
 from dataclasses import dataclass, field
@@ -95,3 +96,10 @@ def resolve(source: Any) -> Any:
             raise InputError(f"There is no file {str(found)!r}.")
         raise unknown("file or data set", str(found), catalogue())
     return found
+
+
+def resolve_or_text(source: Any) -> Any:
+    """As `resolve`, but text that is nothing like a file's name is a list of that one text."""
+    found = locate(source)
+    is_text = isinstance(found, str) and not re.search(r"\.\w{1,7}$|^\S*[/\\]\S*$", found)
+    return [found] if is_text else resolve(found)

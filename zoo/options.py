@@ -1,6 +1,7 @@
 """Options: dataclass fields whose type and help serve Python, the command line and `zoo show`."""
 
 import dataclasses
+import os
 from functools import cache
 from typing import Annotated, Any, get_type_hints
 
@@ -21,12 +22,19 @@ def _as_items(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
+def _as_several(value: Any) -> Any:
+    return [value] if isinstance(value, str | os.PathLike) else value
+
+
+Finite = Annotated[float, Field(allow_inf_nan=False)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Concentration = Annotated[float, Field(ge=1e-12, le=1e20, allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=1)]
 Natural = Annotated[int, Field(ge=0)]
 type Items[T] = Annotated[tuple[T, ...], BeforeValidator(_as_items), Field(min_length=1)]
 """A tuple, given as a sequence, as one value, or as text with commas."""
+type Repeated[T] = Annotated[tuple[T, ...], BeforeValidator(_as_several)]
+"""A tuple, given as a sequence or as one value."""
 
 
 def flag(name: str) -> str:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from rich.console import Console
 from rich.progress import Progress
@@ -10,6 +11,16 @@ from rich.progress import Progress
 console = Console(stderr=True)
 _SECONDS_BEFORE_SHOWING = 0.5
 _SECONDS_BETWEEN_REDRAWS = 0.1
+_hidden = ContextVar("hidden", default=False)
+
+
+@contextmanager
+def hidden() -> Iterator[None]:
+    token = _hidden.set(True)
+    try:
+        yield
+    finally:
+        _hidden.reset(token)
 
 
 @contextmanager
@@ -21,7 +32,7 @@ def progress(description: str, total: float) -> Iterator[Callable[[float], None]
         transient=True,
         auto_refresh=False,
         redirect_stdout=False,
-        disable=not (console.is_terminal or console.is_jupyter),
+        disable=_hidden.get() or not (console.is_terminal or console.is_jupyter),
     )
     task = bar.add_task(description, total=total)
     redraw_at = time.monotonic() + _SECONDS_BEFORE_SHOWING

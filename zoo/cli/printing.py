@@ -82,8 +82,8 @@ def table(frame: pd.DataFrame, title: str = "", note: str = "", rows: int | None
     room = console.width + gap
     for name, values in shown.items():
         cells = [_plain(cell(value, str(name))) for value in values]
-        numeric = pd.api.types.is_numeric_dtype(values) or isinstance(
-            next(iter(values), 0), Evidence
+        numeric = pd.api.types.is_numeric_dtype(values) or any(
+            isinstance(v, Evidence) for v in values
         )
         heading = _plain(str(name).replace("_", " ") if numeric else str(name))
         width = max([1, *(text.cell_len for text in cells), *map(len, heading.plain.split())])

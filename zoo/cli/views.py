@@ -120,7 +120,11 @@ class View:
         figures = dict(predicted.attrs)
         table(predicted, note=figures.pop("note", ""), rows=self._rows(40))
         for name, value in figures.items():
-            say(f"{name.replace('_', ' ').capitalize()}: {cell(value)}")
+            title = name.replace("_", " ").capitalize()
+            if isinstance(value, dict):
+                table(pd.DataFrame(value).T.rename_axis("name"), title)
+            else:
+                say(f"{title}: {cell(value)}")
 
     def comparison(self, model: Model[Any], scores: pd.DataFrame) -> None:
         if self.json:
@@ -173,7 +177,8 @@ class View:
 
     def _tables(self, tables: Iterable[Table]) -> None:
         for found in tables:
-            table(found.frame, found.title, found.note, self._rows(found.rows_shown))
+            if found.rows_shown or self.all_rows:
+                table(found.frame, found.title, found.note, self._rows(found.rows_shown))
 
 
 def _data(data: Any) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import xarray as xr
 from zoo.contract import Draws, Kernel, Model, State
 from zoo.inference.settings import Settings
 from zoo.inference.step import RecordingStep
+from zoo.numerics.draws import with_records
 from zoo.progress import progress
 
 _TUNING_BLOCKS = 25  # enough to move a progress bar; a step costs a message between processes
@@ -97,9 +98,6 @@ def _gibbs(
     stats = groups.pop("sample_stats")
     reports = stats["report"].values.reshape(settings.chains, draws)
     posterior = groups["posterior"].drop_vars(placeholder)
-    for name in reports[0, 0]["record"]:
-        dims = kernel.record_dims.get(name, ())
-        values = np.array([[report["record"][name] for report in chain] for chain in reports])
-        coords = {dim: list(built.coords[dim]) for dim in dims}
-        posterior[name] = xr.DataArray(values, dims=("chain", "draw", *dims), coords=coords)
+    posterior = with_records(posterior, [r["record"] for r in reports.flat], kernel.record_dims)
+    posterior.coords.update({d: list(built.coords[d]) for d in posterior.dims if d in built.coords})
     return groups | {"posterior": posterior}, [chain[-1]["state"] for chain in reports]

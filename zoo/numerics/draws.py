@@ -1,6 +1,6 @@
 """Choosing among draws, and the error of averages over them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -37,3 +37,17 @@ def batch_error(deviations: Iterable[np.ndarray]) -> np.ndarray:
     for deviation in deviations:
         count, squares = count + 1, squares + deviation**2
     return np.sqrt(squares / (count * (count - 1))) if count > 1 else squares * np.nan
+
+
+def with_records(
+    posterior: xr.Dataset,
+    records: Sequence[Mapping[str, np.ndarray]],
+    dims: Mapping[str, tuple[str, ...]],
+) -> xr.Dataset:
+    """Add arrays that were recorded draw by draw, with the chains end to end."""
+    shape = posterior.sizes["chain"], posterior.sizes["draw"]
+    for name in records[0]:
+        values = np.array([record[name] for record in records])
+        variable = ("chain", "draw", *dims.get(name, ())), values.reshape(shape + values.shape[1:])
+        posterior = posterior.assign({name: variable})
+    return posterior

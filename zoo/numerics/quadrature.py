@@ -47,6 +47,14 @@ def integrate(log_density: LogDensity, start: np.ndarray) -> Quadrature:
         spacing, previous = spacing / 2, figures
 
 
+def exponential_grid(spacing: float) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes and log weights for expectations under an Exponential(1) prior."""
+    # The logs are spaced as u - exp(-u), so that few nodes cover the long tail towards zero.
+    steps = np.arange(-3.2, 4.1, spacing)
+    logs = steps - np.exp(-steps)
+    return np.exp(logs), logs - np.exp(logs) + np.log(spacing * (1 + np.exp(-steps)))
+
+
 @cache
 def _grid(dimensions: int, spacing: float) -> tuple[np.ndarray, np.ndarray]:
     line = np.arange(-_REACH, _REACH + spacing / 2, spacing)

@@ -15,7 +15,6 @@ from zoo.errors import InputError, listed
 from zoo.options import Count, Options, option
 from zoo.readers import documents, word_counts
 from zoo.readers.corpus import Corpus
-from zoo.readers.count_cells import holds_numbers
 from zoo.readers.count_layouts import CountTableOptions
 from zoo.readers.counts import numbered
 from zoo.readers.tables import TABLE_SUFFIXES, clean, read_grid, read_text
@@ -105,7 +104,7 @@ class CorpusOptions(Options):
 
     def _from_table(self, source: Any) -> Corpus:
         grid = read_grid(source)
-        is_matrix = len(grid.columns) > 1 and all(map(holds_numbers, grid.columns[1:]))
+        is_matrix = len(grid.columns) > 1 and all(map(grid.columns[1:]))
         has_prose = any(text.count(" ") > 2 for text in grid.columns[0].texts)
         if self.text_column or not is_matrix or has_prose or grid.columns[0].name.lower() == "text":
             return documents.from_grid(grid, self.text_column)

@@ -8,18 +8,11 @@ import numpy as np
 from zoo.readers.tables import Column, Grid
 
 MAX_COUNT = 10**12
-_GAPS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "."}
 _TOTAL = re.compile(r"((grand|row|column|col)[ _]?)?(totals?|sum|all|overall|margin):?", re.I)
 
 
 def is_total(label: str) -> bool:
     return bool(_TOTAL.fullmatch(label))
-
-
-def holds_numbers(column: Column) -> bool:
-    """True if half the filled cells do: the rest are then mistakes to report, not labels."""
-    gaps = np.array([text.casefold() in _GAPS for text in column.texts])[column.codes]
-    return 2 * column.numeric.sum() >= (~(gaps if column.numeric.any() else column.blank)).sum()
 
 
 def counts_in(grid: Grid, column: Column) -> np.ndarray:

@@ -10,16 +10,11 @@ from scipy import sparse
 
 from zoo.errors import InputError, listed
 from zoo.options import Items, Options, option
-from zoo.readers.count_cells import MAX_COUNT, counts_in, holds_numbers, is_total
+from zoo.readers.count_cells import MAX_COUNT, counts_in, is_total
 from zoo.readers.counts import Counts, numbered
+from zoo.readers.numbers import holds_numbers
 from zoo.readers.tables import Column, Grid, read_grid
 
-_ID_NAME = re.compile(
-    r"|#|unnamed: \d+|(.*[ _.-])?(id|index|idx|nr|number)|(?-i:.*[a-z]I[dD])"
-    r"|(group|bag|row|subject|subj|participant|experiment|trial|item|case|study|site|sample|doc"
-    r"|document|year|session|batch|unit|urn|jar|box|kind|object|label|name)s?([ _.]?no\.?)?",
-    re.I,
-)
 _COUNT_NAME = re.compile(r"counts?|n|freq|frequency|tally|tokens|occurrences", re.I)
 _CATEGORY_NAME = re.compile(r"category|value|outcome|response|colou?r", re.I)
 _ROWS_THAT_PROVE_NUMBERING = 5
@@ -110,17 +105,13 @@ class CountTableOptions(Options):
         return _stacked(grid, group, labels_, count, name_features)
 
 
-def _is_id(column: Column) -> bool:
-    return bool(_ID_NAME.fullmatch(column.name))
-
-
 def _move_groups_first(grid: Grid) -> None:
     """In `colour, bag` or `count, colour, bag`, the names outweigh the order."""
     labels = [column for column in grid.columns if not _COUNT_NAME.fullmatch(column.name)]
-    if len(labels) != 2 or _is_id(labels[0]) or holds_numbers(labels[0]):
+    if len(labels) != 2 or labels[0].is_id or holds_numbers(labels[0]):
         return
     is_long = len(grid.columns) == 3 and not holds_numbers(labels[1])
-    if (_is_id(labels[1]) and _repeats(labels[0])) or (
+    if (labels[1].is_id and _repeats(labels[0])) or (
         is_long and _CATEGORY_NAME.fullmatch(labels[0].name)
     ):
         grid.columns.sort(key=lambda column: column is not labels[1])
@@ -142,7 +133,7 @@ def _only_numbers_the_rows(column: Column, labels: list[Column]) -> bool:
 
 def _layout(grid: Grid, group: Column | None) -> str:
     others = [column for column in grid.columns if column is not group]
-    if group is None and len(others) > 1 and (grid.has_index or _is_id(others[0])):
+    if group is None and len(others) > 1 and (grid.has_index or others[0].is_id):
         group, others = others[0], others[1:]
     numeric = [column for column in others if holds_numbers(column)]
     text = [column for column in others if column not in numeric]
@@ -173,11 +164,11 @@ def _wide_labels(grid: Grid) -> Column | None:
     """The column that labels the rows of a wide table, if it has one."""
     first, last = grid.columns[0], grid.columns[-1]
     labelled_twice = len(grid.columns) > 2 and not holds_numbers(grid.columns[1])
-    if labelled_twice and _is_id(first) and _only_numbers_the_rows(first, grid.columns):
+    if labelled_twice and first.is_id and _only_numbers_the_rows(first, grid.columns):
         grid.notes.append(f"Left out {first.name or 'the first column'!r}: row ids.")
         del grid.columns[0]
         return grid.columns[0]
-    if grid.has_index or _is_id(first) or not holds_numbers(first):
+    if grid.has_index or first.is_id or not holds_numbers(first):
         return first
     if len(grid.lines) > 1 and not (last.numeric | last.blank).any():
         return last

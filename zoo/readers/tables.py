@@ -19,6 +19,12 @@ from zoo.errors import InputError, listed, unknown
 
 _SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
 TABLE_SUFFIXES = {".csv", ".tsv", *_SPREADSHEETS}
+_ID_NAME = re.compile(
+    r"|#|unnamed: \d+|(.*[ _.-])?(id|index|idx|nr|number)|(?-i:.*[a-z]I[dD])"
+    r"|(group|bag|row|subject|subj|participant|experiment|trial|item|case|study|site|sample|doc"
+    r"|document|year|session|batch|unit|urn|jar|box|kind|object|label|name)s?([ _.]?no\.?)?",
+    re.I,
+)
 _SEPARATORS = "\t;,|"
 _ROWS_TO_SNIFF = 200
 _MAX_FILE_BYTES = 500_000_000
@@ -42,6 +48,11 @@ class Column:
     def cells(self) -> np.ndarray:
         return self.texts[self.codes]
 
+    @property
+    def is_id(self) -> bool:
+        """Whether its name says that it labels the rows."""
+        return bool(_ID_NAME.fullmatch(self.name))
+
     @cached_property
     def blank(self) -> np.ndarray:
         return (self.texts == "")[self.codes]
@@ -56,7 +67,7 @@ class Column:
 
     def unified(self, notes: list[str]) -> "Column":
         """Labels with `Red`, `red.` and `red`, or `2.0` and `2`, as the commonest spelling."""
-        keys = np.array([_spelling_key(text) for text in self.texts], dtype=object)
+        keys = np.array([spelling_key(text) for text in self.texts], dtype=object)
         merged, distinct = pd.factorize(keys)
         by_use = np.argsort(-np.bincount(self.codes, minlength=len(keys)), kind="stable")
         spellings = self.texts[by_use[np.unique(merged[by_use], return_index=True)[1]]]
@@ -70,7 +81,7 @@ class Column:
         return Column(self.name, merged[self.codes].astype(np.int32), spellings)
 
 
-def _spelling_key(text: str) -> str:
+def spelling_key(text: str) -> str:
     """Case is left alone where it may be a code, as in the genotypes AA, Aa and AaBb."""
     text = re.sub(r"(?<=[^\W\d]{2})\.$|(?<=\d)\.0$", "", unicodedata.normalize("NFKC", text))
     is_word = len(text) > 2 or text.lower() == "no"

@@ -6,7 +6,7 @@ import xarray as xr
 from zoo.contract import Draws, State
 from zoo.models.lda.tally import Tally
 from zoo.numerics.dirichlet import above_zero
-from zoo.numerics.draws import thinned_for_pointwise
+from zoo.numerics.draws import thinned_for_pointwise, with_records
 from zoo.readers.corpus import Corpus
 
 
@@ -24,12 +24,7 @@ def tallied(posterior: xr.Dataset, tally: Tally, rng: np.random.Generator) -> Dr
         logs = theta[at][documents] + phi[at].T[words]
         z = tokens.with_seeds((logs + rng.gumbel(size=logs.shape)).argmax(axis=1))
         records.append(tally.add(states[at[0]], z, alpha[at].copy(), float(eta[at])))
-    stacked = {name: np.array([record[name] for record in records]) for name in records[0]}
-    posterior = posterior.assign(
-        log_joint=(("chain", "draw"), stacked["log_joint"].reshape(shape)),
-        order=(("chain", "draw", "topic"), stacked["order"].reshape(*shape, -1)),
-    )
-    return Draws(posterior, states)
+    return Draws(with_records(posterior, records, {"order": ("topic",)}), states)
 
 
 def aligned(posterior: xr.Dataset, chain_orders: np.ndarray) -> xr.Dataset:

@@ -15,6 +15,7 @@ from scipy.special import gammaln, logsumexp, softmax
 from zoo.contract import Evidence, Exact
 from zoo.errors import NoExactAnswer
 from zoo.models.lda.priors import Priors
+from zoo.numerics.quadrature import exponential_grid
 from zoo.readers.corpus import Corpus
 
 _MAX_NEXT_WORDS = 200
@@ -47,18 +48,15 @@ def _spacing(corpus: Corpus) -> float:
 def _grid(given: np.ndarray | None, dimensions: int, spacing: float) -> _Grid:
     if given is not None:
         return _Grid(given[None], np.zeros(1))
-    # Unevenly spaced, as u - exp(-u), so that few nodes cover the long tail towards zero.
-    steps = np.arange(-3.2, 4.1, spacing)
-    logs = steps - np.exp(-steps)
-    weights = logs - np.exp(logs) + np.log(spacing * (1 + np.exp(-steps)))
-    nodes = np.indices([len(steps)] * dimensions).reshape(dimensions, -1).T
-    return _Grid(np.exp(logs[nodes]), weights[nodes].sum(axis=1))
+    values, log_weights = exponential_grid(spacing)
+    nodes = np.indices([len(values)] * dimensions).reshape(dimensions, -1).T
+    return _Grid(values[nodes], log_weights[nodes].sum(axis=1))
 
 
 def work(corpus: Corpus, priors: Priors) -> float:
     """Roughly how many numbers the enumeration touches."""
     topics, counts = priors.topics, corpus.counts.data
-    line = math.log(7.3 / _spacing(corpus) + 1)
+    line = math.log(len(exponential_grid(_spacing(corpus))[0]))
     ways = np.sum(gammaln(counts + topics) - gammaln(counts + 1) - gammaln(topics))
     documents, words = corpus.counts.shape
     by_document = np.sum(

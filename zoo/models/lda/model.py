@@ -35,7 +35,7 @@ from zoo.models.lda.priors import Priors
 from zoo.models.lda.tally import Tally, kept_layout
 from zoo.numerics.dirichlet import dirichlet_draws
 from zoo.numerics.hashed import new_seed
-from zoo.options import Items, Positive, option
+from zoo.options import Items, Positive, Repeated, option
 from zoo.readers.corpus import Corpus
 from zoo.readers.corpus_sources import CorpusOptions
 from zoo.readers.counts import numbered
@@ -86,7 +86,7 @@ class LDA(CorpusOptions, Model[Corpus]):
     eta: PriorCount | None = option(
         None, "Fix each word's prior count in a topic; learned if left out.", metavar="E"
     )
-    seed_words: tuple[Items[str], ...] = option(
+    seed_words: Repeated[Items[str]] = option(
         (), "Words that anchor a topic; repeat for the next topic.", metavar="A,B", repeatable=True
     )
     seed_weight: Annotated[int, Field(ge=1, le=100_000)] = option(
@@ -300,8 +300,7 @@ class LDA(CorpusOptions, Model[Corpus]):
             table = findings.proportions_table(data, topics["theta"].values)
             table.attrs["note"] = "Estimated topic proportions of the fitted documents."
             return table
-        is_sentence = isinstance(new, str) and " " in new and not Path(new).suffix[1:].isalnum()
-        corpus, unseen = self.read_new([new] if is_sentence else datasets.resolve(new), data)
+        corpus, unseen = self.read_new(datasets.resolve_or_text(new), data)
         pooled = (topics["overlap"].values >= pooling.ALIKE)[topics["sample_chain"].values]
         theta, halves = np.zeros((len(corpus.documents), self.topics)), heldout.Completion(corpus)
         draws = heldout.sampled_topics(self._tally(data).tokens, topics)

@@ -10,6 +10,7 @@ from zoo.models.lda.priors import Priors
 from zoo.numerics.alignment import best_order
 from zoo.numerics.dirichlet import log_gamma_draws
 from zoo.numerics.draws import evenly_spaced
+from zoo.numerics.kept import kept
 from zoo.readers.corpus import Corpus
 
 ALIKE = 0.7
@@ -80,12 +81,11 @@ def _samples(states: list[State], orders: list[np.ndarray]) -> xr.Dataset:
     """Whole draws from every chain, relabelled. Predictions average over these."""
     z, priors, chains = [], [], []
     for chain, (state, order) in enumerate(zip(states, orders, strict=True)):
-        labels = np.argsort(order).astype(state["kept_z"].dtype)
-        for slot in evenly_spaced(
-            tally.kept_count(state), -(-_SAMPLES_FOR_PREDICTION // len(states))
-        ):
-            z.append(labels[state["kept_z"][slot]])
-            priors.append(state["kept_priors"][slot][[*order, -1]])
+        own = kept(state)
+        labels = np.argsort(order).astype(own["z"].dtype)
+        for slot in evenly_spaced(len(own["z"]), -(-_SAMPLES_FOR_PREDICTION // len(states))):
+            z.append(labels[own["z"][slot]])
+            priors.append(own["priors"][slot][[*order, -1]])
             chains.append(chain)
     return xr.Dataset(
         {

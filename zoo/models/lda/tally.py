@@ -11,17 +11,16 @@ from numba import njit
 from zoo.contract import State
 from zoo.models.lda.assignments import Cells, Tokens, cells_of, document_counts, log_joint
 from zoo.models.lda.priors import Priors
+from zoo.numerics import kept
 from zoo.numerics.alignment import best_order
 
 _MAX_KEPT = 64
 
 
 def kept_layout(tokens: int, topics: int, megabytes: float) -> tuple[int, np.dtype]:
-    """How many draws of z fit in the budget (an even number, at least two), and their type."""
+    """How many draws of z fit in the budget , and their type."""
     dtype = np.min_scalar_type(topics - 1)
-    return 2 * int(
-        np.clip(megabytes * 1e6 / (2 * tokens * dtype.itemsize), 1, _MAX_KEPT / 2)
-    ), dtype
+    return kept.slots_within(megabytes, tokens * dtype.itemsize, _MAX_KEPT), dtype
 
 
 @njit(cache=True, fastmath=True)
@@ -69,15 +68,11 @@ class Tally:
         topics, size = self.priors.topics, int(self.tokens.starts[-1])
         slots, dtype = kept_layout(size, topics, self.megabytes)
         return {
-            "tallied": np.zeros((), np.int64),
             "word_sums": np.zeros((len(self.tokens.word_starts) - 1, topics), np.float32),
             "word_squares": np.zeros(topics),
             "smoothing_sums": np.zeros(topics),
             "document_sums": np.zeros((len(self.tokens.starts) - 1, topics), np.float32),
-            "stride": np.ones((), np.int64),
-            "kept_z": np.zeros((slots, size), dtype),
-            "kept_priors": np.zeros((slots, topics + 1)),
-        }
+        } | kept.room_for(slots, z=np.empty(size, dtype), priors=np.empty(topics + 1))
 
     def add(self, state: State, z: np.ndarray, alpha: np.ndarray, eta: float) -> State:
         """Tally one draw; `order[label]` is the sampler's topic that was given that label."""
@@ -92,17 +87,8 @@ class Tally:
         in_documents = document_counts(self.tokens.starts, z, len(alpha))
         _add_documents(in_documents, alpha, order, state["document_sums"])
 
-        # When the slots are full, every other draw goes: those kept always span the whole run.
-        slots = len(state["kept_z"])
-        if state["tallied"] == slots * state["stride"]:
-            for name in ("kept_z", "kept_priors"):
-                state[name][: slots // 2] = state[name][::2].copy()
-            state["stride"] *= 2
-        slot, skipped = divmod(int(state["tallied"]), int(state["stride"]))
-        if not skipped:
-            state["kept_z"][slot] = labels[z[: self.tokens.starts[-1]]]
-            state["kept_priors"][slot] = [*alpha[order], eta]
-        state["tallied"] += 1
+        own = z[: self.tokens.starts[-1]]
+        kept.offer(state, lambda: {"z": labels[own], "priors": np.append(alpha[order], eta)})
         joint = log_joint(self.tokens, cells, in_documents, alpha, eta)
         return {"log_joint": np.array(joint), "order": order}
 
@@ -110,12 +96,8 @@ class Tally:
 def mean_phi(state: State) -> np.ndarray:
     """By topic and word."""
     sums = state["word_sums"].T + state["smoothing_sums"][:, None].astype(np.float32)
-    return np.ascontiguousarray(sums / np.float32(state["tallied"]))
+    return np.ascontiguousarray(sums / np.float32(state["offered"]))
 
 
 def mean_theta(state: State) -> np.ndarray:
-    return state["document_sums"] / np.float32(state["tallied"])
-
-
-def kept_count(state: State) -> int:
-    return -(-int(state["tallied"]) // int(state["stride"]))
+    return state["document_sums"] / np.float32(state["offered"])

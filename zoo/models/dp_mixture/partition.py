@@ -1,0 +1,117 @@
+"""One best partition from many: the least expected variation of information (VI)."""
+
+import numpy as np
+from numba import njit
+from scipy.special import xlogy
+
+from zoo.numerics.draws import evenly_spaced
+
+_MAX_LABELS_COMPARED = 4_000_000
+_MIN_DRAWS, _MAX_DRAWS, _STARTS, _MAX_PASSES = 32, 500, 6, 10
+
+
+def overlaps(z: np.ndarray, best: np.ndarray, components: int) -> np.ndarray:
+    """How many rows each component of one draw shares with each cluster of `best`."""
+    width = best.max() + 1
+    return np.bincount(z.astype(int) * width + best, minlength=components * width).reshape(
+        -1, width
+    )
+
+
+@njit(cache=True)
+def _improve(labels: np.ndarray, draws: np.ndarray, growth: np.ndarray) -> None:
+    """Move rows one by one while that lowers the loss. `draws` is by row and draw."""
+    count, room = draws.shape[1], labels.max() + 4
+    shared, sizes = np.zeros((count, draws.max() + 1, room), np.int32), np.zeros(room, np.int64)
+    for row in range(len(labels)):
+        sizes[labels[row]] += 1
+        for draw in range(count):
+            shared[draw, draws[row, draw], labels[row]] += 1
+    for _ in range(_MAX_PASSES):
+        moved = False
+        for row in range(len(labels)):
+            old = labels[row]
+            sizes[old] -= 1
+            costs = growth[sizes] * (count / 2)
+            for draw in range(count):
+                shared[draw, draws[row, draw], old] -= 1
+                for k in range(room):
+                    costs[k] -= growth[shared[draw, draws[row, draw], k]]
+            if costs.min() < costs[old] - 1e-9:
+                labels[row], moved = costs.argmin(), True
+            sizes[labels[row]] += 1
+            for draw in range(count):
+                shared[draw, draws[row, draw], labels[row]] += 1
+        if not moved:
+            return
+
+
+def _tables(labels: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    return np.array([overlaps(z, labels, int(draws.max()) + 1) for z in draws])
+
+
+def _loss(tables: np.ndarray) -> float:
+    """Rows times the expected VI, less a term that is the same for every candidate."""
+    sizes = tables[0].sum(axis=0)
+    return xlogy(sizes, sizes).sum() - 2 * xlogy(tables, tables).sum() / len(tables)
+
+
+def _merged(labels: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Join clusters while that lowers the loss, which moving single rows cannot always do."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    tables = _tables(labels, draws)
+    while tables.shape[2] > 1:
+        gains = {
+            (a, b): _loss(tables[..., [a, b]]) - _loss(tables[..., [a]] + tables[..., [b]])
+            for b in range(tables.shape[2])
+            for a in range(b)
+        }
+        a, b = max(gains, key=gains.__getitem__)
+        if gains[a, b] <= 1e-9:
+            break
+        tables[..., a] += tables[..., b]
+        tables = np.delete(tables, b, axis=2)
+        labels = np.where(labels == b, a, labels - (labels > b))
+    return labels
+
+
+def best_partition(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From draws by row: each row's cluster, largest first from 0, and its certainty.
+
+    The search is greedy, from several of the draws. A row's certainty is the average share of its
+    companions in a draw that are its companions in the best partition too.
+    """
+    rows = z.shape[1]
+    chosen = evenly_spaced(
+        len(z), int(np.clip(_MAX_LABELS_COMPARED / rows, _MIN_DRAWS, _MAX_DRAWS))
+    )
+    draws = np.array([np.unique(z[at], return_inverse=True)[1] for at in chosen])
+    by_row, growth = draws.T.copy(), np.diff(xlogy(*[np.arange(rows + 2.0)] * 2))
+    candidates = []
+    for start in evenly_spaced(len(draws), _STARTS):
+        labels = draws[start].copy()
+        _improve(labels, by_row, growth)
+        labels = _merged(labels, draws)
+        _improve(labels, by_row, growth)
+        candidates.append(labels)
+    best = min(candidates, key=lambda labels: _loss(_tables(labels, draws)))
+    _, first, best, sizes = np.unique(
+        best, return_index=True, return_inverse=True, return_counts=True
+    )
+    best = np.argsort(np.lexsort((first, -sizes)))[best]
+
+    certainty, alone = np.zeros(rows), np.bincount(best)[best] == 1
+    for draw, table in zip(draws, _tables(best, draws), strict=True):
+        companions = table.sum(axis=1)[draw] - 1
+        certainty += np.where(
+            companions, (table[draw, best] - 1) / np.maximum(companions, 1), alone
+        )
+    return best, certainty / len(draws)
+
+
+def co_clustering(z: np.ndarray) -> np.ndarray:
+    """For every two rows, the share of draws that put them together."""
+    together = np.zeros((z.shape[1], z.shape[1]), np.float32)
+    for draw in z:
+        together += draw[:, None] == draw
+    return together / len(z)

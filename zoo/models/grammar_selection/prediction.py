@@ -1,0 +1,45 @@
+"""New sentences under every candidate."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from zoo.models.grammar_selection.forest import Substrings, parse
+from zoo.models.grammar_selection.grammar import Grammar
+from zoo.models.grammar_selection.inside import best_trees, log_probabilities
+from zoo.models.grammar_selection.trees import best_tree, bracketed
+from zoo.readers.sentences import Sentence
+
+
+def predict(
+    new: Counter[Sentence], known: set[Sentence], fitted: dict[str, tuple[Grammar, np.ndarray]]
+) -> pd.DataFrame:
+    """`fitted` holds each candidate with its posterior mean rule probabilities."""
+    sentences = list(new)
+    substrings, tokens = Substrings(sentences), np.array(list(new.values()))
+    index = pd.Index([" ".join(sentence) for sentence in sentences], name="sentence")
+    parts, coverage = [], {}
+    for name, (grammar, mean) in fitted.items():
+        forest = parse(grammar, substrings)
+        shares, accepts = np.empty(len(forest.edges)), forest.roots >= 0
+        best_trees(forest, np.log(mean), shares)
+        columns = {
+            "grammar": name,
+            "accepts": accepts,
+            "log_probability": log_probabilities(forest, np.log(mean)),
+            "best_tree": [
+                bracketed(grammar, best_tree(grammar, forest, shares, root)) if root >= 0 else ""
+                for root in forest.roots
+            ],
+            "in_corpus": [sentence in known for sentence in sentences],
+        }
+        parts.append(pd.DataFrame(columns, index))
+        coverage[name] = {"types": accepts.mean(), "tokens": tokens[accepts].sum() / tokens.sum()}
+    table = pd.concat(parts).iloc[np.argsort(np.tile(range(len(index)), len(parts)), kind="stable")]
+    table.attrs = {
+        "note": "Probabilities and best trees are at each grammar's posterior mean rule "
+        "probabilities. Coverage is the share of these sentences that it accepts.",
+        "coverage": coverage,
+    }
+    return table

@@ -1,0 +1,153 @@
+"""Scores every candidate, and sets the scores out as tables."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import softmax
+
+from zoo.contract import Concern, Evidence, Table
+from zoo.errors import NoExactAnswer, listed
+from zoo.models.grammar_selection import evidence, exact, variational
+from zoo.models.grammar_selection.forest import Substrings, parse
+from zoo.models.grammar_selection.grammar import Grammar
+from zoo.models.grammar_selection.inside import log_probabilities
+from zoo.models.grammar_selection.problem import Problem
+from zoo.readers.sentences import Sentence
+
+type Row = dict[str, Any]
+
+_OPTIMA = 12
+_MAX_ERROR = 2.0
+_FIGURES = ("evidence", "se", "fitted", "given", "bound", "check", "check_se")
+
+
+def score(
+    name: str,
+    grammar: Grammar,
+    sentences: tuple[Sentence, ...],
+    counts: np.ndarray,
+    alpha: float,
+    effort: float | None,
+    seed: Any,
+) -> Row:
+    """Exactly if possible; otherwise an estimate, or `NoExactAnswer` if `effort` is None."""
+    substrings, rng = Substrings(sentences), np.random.default_rng(seed)
+    problem = Problem(grammar, parse(grammar, substrings), counts, alpha)
+    row: Row = dict.fromkeys(_FIGURES, np.nan) | {"types": len(sentences), "name": name}
+    row |= {"type": grammar.kind(len(substrings.terminals)), "rules": len(grammar.rules)}
+    row |= {"log_prior": grammar.log_prior(len(substrings.terminals))}
+    if not problem.covers:
+        row |= {"evidence": -np.inf, "se": 0.0, "method": "a sentence with no parse"}
+        return row | {"mean": problem.mean_rules(np.zeros(len(grammar.rules)))}
+
+    answer = None
+    with suppress(*[NoExactAnswer] * (effort is not None)):
+        answer = exact.posterior(problem)
+    optima = variational.optima(problem, _OPTIMA if problem.is_ambiguous else 1, rng)
+    row["fitted"] = max(variational.maximum_likelihood(problem, o.uses) for o in optima[:2])
+    if grammar.weights:
+        with np.errstate(divide="ignore"):
+            row["given"] = counts @ log_probabilities(problem.forest, np.log(grammar.weights))
+    if answer:
+        found, mean = answer.evidence, answer.mean
+    else:
+        found, mean = evidence.annealed(problem, optima, effort or 1, rng)
+        check = evidence.bridged(problem, optima[0].uses, effort or 1, rng)
+        row |= {"bound": optima[0].value, "check": check.value, "check_se": check.se}
+    return row | {"evidence": found.value, "se": found.se, "method": found.method, "mean": mean}
+
+
+def as_dataset(rows: list[Row]) -> xr.Dataset:
+    """`mean` holds every row's rule probabilities, end to end."""
+    columns = {key: ("candidate", [row[key] for row in rows]) for key in rows[0] if key != "mean"}
+    return xr.Dataset(columns | {"mean": ("rule", np.concatenate([row["mean"] for row in rows]))})
+
+
+def as_frame(scores: xr.Dataset) -> pd.DataFrame:
+    """Level by level, the best first."""
+    frame = scores.drop_vars("mean").to_dataframe()
+    edges = np.cumsum([0, *frame["rules"]])
+    frame["mean"] = [scores["mean"].values[start:stop] for start, stop in pairwise(edges)]
+    frame["posterior"] = frame["log_prior"] + frame["evidence"]
+    frame["probability"] = frame.groupby("types")["posterior"].transform(
+        lambda logs: softmax(logs) if np.isfinite(logs).any() else 0.0
+    )
+    return frame.sort_values(["types", "posterior"], ascending=[True, False], kind="stable")
+
+
+def last_level(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame[frame["types"] == frame["types"].max()].set_index("name")
+
+
+def evidence_of(row: Any) -> Evidence:
+    return Evidence(row["evidence"], row["se"], row["method"], "the sentences, given the grammar")
+
+
+def _evidences(rows: pd.DataFrame) -> list[Evidence]:
+    return [evidence_of(row) for _, row in rows.iterrows()]
+
+
+def tables(frame: pd.DataFrame) -> list[Table]:
+    last = last_level(frame)
+    candidates = last[["type", "log_prior"]].assign(log_evidence=_evidences(last))
+    candidates["probability"] = last["probability"]
+    details = last[["rules", "fitted", "given", "bound"]].set_axis(
+        ["rules", "fitted_log_likelihood", "at_own_weights", "evidence_lower_bound"], axis=1
+    )
+    details["bridge_sampling"] = [
+        None if np.isnan(value) else Evidence(value, se, "bridge sampling", "the sentences")
+        for value, se in zip(last["check"], last["check_se"], strict=True)
+    ]
+    note = "Evidence with no error is exact; otherwise it is estimated, with its standard error."
+    found = [
+        Table("candidates", "Candidates, best first", candidates, " ".join([note, *_ties(frame)])),
+        Table(
+            "likelihoods",
+            "Fit and cross-checks",
+            details.dropna(axis=1, how="all"),
+            "The fitted likelihood is at the best rule probabilities found. The variational "
+            "bound and bridge sampling check the estimated evidence.",
+        ),
+    ]
+    if frame["types"].nunique() > 1:
+        long = frame.set_index("types")[["name", "type", "log_prior", "fitted"]]
+        long = long.assign(log_evidence=_evidences(frame), probability=frame["probability"].values)
+        wide = frame.pivot(index="name", columns="types", values="posterior").reindex(
+            [*last.index, *sorted(set(frame["name"]) - set(last.index))]
+        )
+        errors = f"The largest standard error is {frame['se'].max():.2g}."
+        title = "Log prior plus log evidence, by number of sentence types"
+        found.append(Table("by_level", title, wide.rename(columns=str), errors))
+        found.append(Table("levels", "Every level", long, rows_shown=0))
+    return found
+
+
+def _ties(frame: pd.DataFrame) -> Iterable[str]:
+    for types, level in frame.groupby("types"):
+        for (_, a), (_, b) in pairwise(level.iterrows()):
+            if a["posterior"] - b["posterior"] < 2 * np.hypot(a["se"], b["se"]):
+                where = f" at {types} types" if frame["types"].nunique() > 1 else ""
+                yield f"{a['name']} and {b['name']}{where} are closer than their errors."
+
+
+def concerns(frame: pd.DataFrame) -> list[Concern]:
+    errors = np.hypot(frame["se"], frame["check_se"])
+    # Both estimates are bounded below in expectation, so only a higher check shows a miss.
+    flagged = {
+        f"The error of the evidence is over {_MAX_ERROR:g} nats": frame["se"] > _MAX_ERROR,
+        "The evidence is below its variational bound": frame["evidence"] + 4 * frame["se"]
+        < frame["bound"],
+        "Bridge sampling finds more evidence": frame["check"] - frame["evidence"] > 4 * errors + 1,
+    }
+    names = frame["name"] + " at " + frame["types"].astype(str) + " types"
+    found = [
+        Concern(f"{problem} for {listed(names[bad])}. Raise --effort.", fails=True)
+        for problem, bad in flagged.items()
+        if bad.any()
+    ]
+    return found + [Concern(tie, fails=False) for tie in _ties(frame)]

@@ -1,0 +1,90 @@
+"""The data of a grammar selection: sentence types, and the candidates at each level of evidence."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import xarray as xr
+
+from zoo.contract import Data
+from zoo.models.grammar_selection.forest import Substrings
+from zoo.models.grammar_selection.grammar import Grammar
+from zoo.readers.sentences import Sentence
+
+
+class Level(NamedTuple):
+    types: int
+    """How many of the most frequent sentence types it holds."""
+    candidates: dict[str, Grammar]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Study(Data):
+    sentences: tuple[Sentence, ...]
+    """Every type in the corpus, the most frequent first."""
+    tokens: np.ndarray
+    levels: tuple[Level, ...]
+    """From the smallest. The last is the one that is fitted."""
+    sampled: str
+    """The candidate whose rule probabilities are declared and sampled."""
+    reading: str
+
+    @property
+    def candidates(self) -> dict[str, Grammar]:
+        return self.levels[-1].candidates
+
+    @property
+    def grammar(self) -> Grammar:
+        return self.candidates[self.sampled]
+
+    @cached_property
+    def substrings(self) -> Substrings:
+        return Substrings(self.sentences[: self.levels[-1].types])
+
+    def describe(self) -> str:
+        used, types = self.levels[-1].types, len(self.sentences)
+        part = f", of which the {used:,} most frequent are used" if used < types else ""
+        return (
+            f"{self.tokens.sum():,} sentences of {types:,} types{part}, {self.reading}. Rule "
+            f"probabilities are those of {self.sampled!r}."
+        )
+
+    def same_observations(self, other: Self) -> bool:
+        mine, theirs = (study.sentences[: study.levels[-1].types] for study in (self, other))
+        return mine == theirs
+
+    def to_text(self) -> str:
+        pairs = zip(self.sentences, self.tokens, strict=True)
+        return "".join(f"{' '.join(sentence)}\n" * count for sentence, count in pairs)
+
+    def to_dataset(self) -> xr.Dataset:
+        grammars = [
+            json.dumps([level.types, name, grammar.names, grammar.rules, grammar.weights])
+            for level in self.levels
+            for name, grammar in level.candidates.items()
+        ]
+        return xr.Dataset(
+            {
+                "words": ("sentence", np.array([" ".join(s) for s in self.sentences], object)),
+                "tokens": ("sentence", self.tokens),
+                "grammars": ("grammar", np.array(grammars, object)),
+            },
+            attrs={"sampled": self.sampled, "reading": self.reading},
+        )
+
+    @classmethod
+    def from_dataset(cls, dataset: xr.Dataset) -> Self:
+        levels: dict[int, dict[str, Any]] = {}
+        for types, name, names, rules, weights in map(json.loads, dataset["grammars"].values):
+            rules = tuple((left, tuple(body)) for left, body in rules)
+            grammar = Grammar(tuple(names), rules, weights and tuple(weights))
+            levels.setdefault(types, {})[name] = grammar
+        return cls(
+            sentences=tuple(tuple(words.split(" ")) for words in dataset["words"].values.tolist()),
+            tokens=dataset["tokens"].values,
+            levels=tuple(Level(*item) for item in levels.items()),
+            sampled=dataset.attrs["sampled"],
+            reading=dataset.attrs["reading"],
+        )
