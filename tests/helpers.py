@@ -2,6 +2,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from pytensor.compile import Mode
+from pytensor.graph import RewriteDatabaseQuery
+
 CASES = Path(__file__).parent / "cases"
 ROOT = Path(__file__).parent.parent
 QUICK = {"seed": 1, "cores": 1, "chains": 2, "tune": 20, "draws": 40}
@@ -22,3 +25,15 @@ def python(code, **kwargs):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def density(built, *args, gradient=False, **kwargs):
+    """The model's log density with PyTensor's usual rewrites, but run without compiling."""
+    compile = built.compile_dlogp if gradient else built.compile_logp
+    return compile(
+        *args,
+        mode=Mode(
+            "py", RewriteDatabaseQuery(["fast_run"], exclude=["fusion", "cxx_only", "inplace"])
+        ),
+        **kwargs,
+    )

@@ -20,9 +20,15 @@ from zoo.inference.settings import Settings
 NAMES = zoo.names()
 GIBBS = [name for name in NAMES if "gibbs" in registry.model_class(name).info.samplers]
 RUNS = [
-    pytest.param(case, sampler, id=f"{name}-{case.name}-{sampler}")
+    # NUTS spends most of its time compiling, so it runs on every case only in the slow tests.
+    pytest.param(
+        case,
+        sampler,
+        id=f"{name}-{case.name}-{sampler}",
+        marks=[pytest.mark.slow] * (sampler == "nuts" and at > 0),
+    )
     for name in NAMES
-    for case in registry.model_class(name).cases()
+    for at, case in enumerate(registry.model_class(name).cases())
     for sampler in case.model.info.samplers
 ]
 
@@ -108,7 +114,7 @@ def test_a_fit_survives_saving_and_opens_in_arviz(name, tmp_path):
 @pytest.mark.parametrize("name", NAMES)
 def test_simulated_data_can_be_read_and_predicted(name, tmp_path):
     model, data = first_case(name)
-    simulated, truth = zoo.simulate(model, data, seed=1)
+    simulated, truth, _ = zoo.simulate(model, data, seed=1)
     assert set(labels.names(truth)) & set(labels.names(short_fit(name).quantities))
     (path := tmp_path / "simulated").write_text(simulated.to_text(), encoding="utf-8")
     assert isinstance(model.prepare(path), model.data_type)

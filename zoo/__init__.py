@@ -1,6 +1,9 @@
 """Dirichlet-family Bayesian models in PyMC: fast, diagnosed, and checked against exact answers."""
 
-from zoo.api import check, compare, exact, fit, load, simulate, step
+from zoo.api.basics import exact, load, simulate, step
+from zoo.api.checking import calibrate, check
+from zoo.api.comparing import compare
+from zoo.api.fitting import fit, resume
 from zoo.errors import InputError, NoExactAnswer
 from zoo.registry import get, names
 from zoo.results.fit import Fit
@@ -9,6 +12,7 @@ __all__ = [
     "Fit",
     "InputError",
     "NoExactAnswer",
+    "calibrate",
     "check",
     "compare",
     "exact",
@@ -16,6 +20,7 @@ __all__ = [
     "get",
     "load",
     "names",
+    "resume",
     "simulate",
     "step",
 ]

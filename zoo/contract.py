@@ -6,6 +6,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 from zoo import datasets
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 type Sampler = Literal["gibbs", "nuts"]
 type State = dict[str, np.ndarray]
+type Probes = dict[str, Any]
+"""Single numbers, by name."""
 type Fitter = Callable[[Model[Any], Any], xr.DataTree]
 
 
@@ -139,11 +142,17 @@ class Schedule(NamedTuple):
     draws: int = 1000
     thin: int = 1
 
+    @property
+    def sweeps(self) -> int:
+        return self.tune + self.draws * self.thin
+
 
 class Simulation[D: Data](NamedTuple):
     data: D
     truth: xr.Dataset
     """The value of each quantity in the prior draw that made the data."""
+    variables: State
+    """That draw's free variables, named as in the declaration."""
 
 
 class Case(NamedTuple):
@@ -163,14 +172,16 @@ class Kernel(ABC):
 
     untraced: tuple[str, ...] = ()
     """Free variables that a fit neither draws nor stores, being too large to keep."""
-    record_dims: Mapping[str, tuple[str, ...]] = {}
-    """The dimensions of each array that `record` returns, named as in the declaration."""
     threads: int = 1
     """How many cores one chain keeps busy."""
 
     @abstractmethod
     def start(self, rng: np.random.Generator, chain: int) -> State:
         """A starting state, dispersed from those of the other chains."""
+
+    @abstractmethod
+    def start_at(self, variables: State, rng: np.random.Generator) -> State:
+        """A state drawn given these free variables and the data, for the joint test."""
 
     @abstractmethod
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
@@ -207,6 +218,10 @@ class Model[D: Data](Options, ABC):
 
     info: ClassVar[Info]
     data_type: ClassVar[type[Data]]
+    record_dims: ClassVar[Mapping[str, tuple[str, ...]]] = MappingProxyType({})
+    """The dimensions of the arrays that the kernel records, named as in the declaration."""
+    changes_observations: ClassVar[tuple[str, ...]] = ()
+    """Options under which the same data count as different events, so scores don't compare."""
 
     def prepare(self, source: Any = None) -> D:
         """A path, DataFrame, array or data set's name to data; the default data set if None."""
@@ -292,6 +307,14 @@ class Model[D: Data](Options, ABC):
     @abstractmethod
     def simulate(self, like: D, rng: np.random.Generator, size: int | None) -> Simulation[D]:
         """Prior data shaped like `like`, or with `size` rows, documents or sentences."""
+
+    def design(self, data: D, full_size: bool) -> tuple[Model[D], D]:
+        """What to calibrate on: data like these, cut down to a quick size unless `full_size`."""
+        return self, data
+
+    @abstractmethod
+    def probes(self, data: D, variables: State, rng: np.random.Generator) -> Probes:
+        """For calibration: a few label-free quantities of one draw, and its log likelihood."""
 
     @abstractmethod
     def predict(

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from zoo import progress
 from zoo.errors import InputError
 
-_CONNECT_SECONDS, _WORKER_SECONDS = 5, 20
+_CONNECT_SECONDS, _WORKER_SECONDS, _POLL_SECONDS = 5, 20, 0.1
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -89,7 +89,7 @@ def as_finished[T](calls: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
     elif min(cores(), len(calls)) > 1 and not multiprocessing.current_process().daemon:
         yield from _on_processes(calls)
     else:
-        yield from enumerate(map(_alone, calls))
+        yield from enumerate(call() for call in calls)
 
 
 def _on_processes[T](calls: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
@@ -112,21 +112,20 @@ def _on_cluster[T](calls: Sequence[Callable[[], T]], client: Any) -> Iterator[tu
     import distributed
 
     futures = {client.submit(_exclusively, call, pure=False): at for at, call in enumerate(calls)}
-    waiting, last_worker = set(futures), time.monotonic()
+    arrivals, last_worker = distributed.as_completed(futures, loop=client.loop), time.monotonic()
     try:
-        while waiting:
-            try:
-                done, waiting = distributed.wait(waiting, timeout=1, return_when="FIRST_COMPLETED")
-            except TimeoutError:
+        while not arrivals.is_empty():
+            for future in arrivals.next_batch(block=False):
+                yield futures[future], future.result()
+            if not arrivals.has_ready():
+                time.sleep(_POLL_SECONDS)
                 last_worker = time.monotonic() if client.nthreads() else last_worker
-                if time.monotonic() - last_worker > _WORKER_SECONDS:
-                    raise InputError("The Dask scheduler has no workers.") from None
-                continue
-            yield from ((futures[future], future.result()) for future in done)
+            if time.monotonic() - last_worker > _WORKER_SECONDS:
+                raise InputError("The Dask scheduler has no workers.")
     except (OSError, CancelledError, distributed.KilledWorker) as error:
         raise InputError(f"The Dask cluster failed: {error}") from None
     finally:
-        for future in waiting:
+        for future in futures:
             future.release()
 
 

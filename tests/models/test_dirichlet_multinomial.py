@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import zoo
-from tests.helpers import CASES
+from tests.helpers import CASES, density
 from zoo.numerics.dirichlet import to_simplex_scale
 
 NAME = "dirichlet-multinomial"
@@ -33,7 +33,7 @@ def test_marbles():
 )
 def test_the_declared_likelihood_of_one_red_and_one_blue(likelihood, expected):
     built = zoo.get(NAME, likelihood=likelihood).build([1, 0, 1])
-    logp = built.compile_logp(built.observed_RVs)
+    logp = density(built, built.observed_RVs)
     for weights, right in expected.items():
         point = {"theta_simplex__": to_simplex_scale(np.log(weights))}
         assert np.exp(logp(point)) == pytest.approx(right)
@@ -44,7 +44,7 @@ def test_the_kernel_draws_from_the_declared_density_even_where_theta_underflows(
     model = zoo.get(NAME, alpha=0.001)
     data = model.prepare([5, 0, 0])
     logp, kernel, rng = (
-        model.build(data).compile_logp(),
+        density(model.build(data)),
         model.kernel(data),
         np.random.default_rng(1),
     )

@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import logsumexp
 
 import zoo
-from tests.helpers import CASES, QUICK, assert_estimates
+from tests.helpers import CASES, QUICK, assert_estimates, density
 from zoo.contract import Draws
 from zoo.models.lda import assignments, exact, parallel, quality
 from zoo.models.lda import model as lda
@@ -72,7 +72,7 @@ def test_the_kernels_log_joint_sums_to_the_declared_density():
         f"{name}_simplex__": zoo.numerics.dirichlet.to_simplex_scale(np.log(value))
         for name, value in {"theta": theta, "phi": phi}.items()
     }
-    declared = model.build(corpus).compile_logp(jacobian=False)(point)
+    declared = density(model.build(corpus), jacobian=False)(point)
     assert declared == pytest.approx(logsumexp(terms) - alpha.sum() - eta)
 
 

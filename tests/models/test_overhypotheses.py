@@ -8,7 +8,7 @@ from scipy import sparse, stats
 from scipy.special import gammaln
 
 import zoo
-from tests.helpers import CASES, assert_estimates
+from tests.helpers import CASES, assert_estimates, density
 from zoo.models.overhypotheses import direct, kernel, stirling
 from zoo.numerics.dirichlet import to_simplex_scale
 
@@ -64,7 +64,7 @@ def test_rat_tumours_under_the_textbook_hyperprior(real_data):
 def test_the_kernel_slices_the_declared_density(hyperprior):
     model = zoo.get(NAME, hyperprior=hyperprior, beta_prior=(0.5, 1, 3))
     data = model.prepare(MIXED)
-    logp, chain = model.build(data).compile_logp(), model.kernel(data)
+    logp, chain = density(model.build(data)), model.kernel(data)
     feature, sizes = chain.features["beta"], MIXED.sum(axis=1)
     constant = np.log(3) + gammaln(4.5) - gammaln([0.5, 1, 3]).sum()  # Jacobian and Dirichlet
     log_a, gaps = np.array([0.3, -1.0, 0.8]), []
@@ -74,6 +74,9 @@ def test_the_kernel_slices_the_declared_density(hyperprior):
         declared = logp({"alpha_log__": log_alpha, "beta_simplex__": to_simplex_scale(log_a)})
         sliced = kernel.log_alpha_density(log_alpha, (feature, chain.terms, log_beta))
         assert sliced + feature.beta_prior @ log_beta + constant == pytest.approx(declared)
+
+        own = model.alpha_prior().log_density(log_alpha)
+        assert own == pytest.approx(kernel.log_hyperprior(log_alpha, chain.terms))
 
         auxiliary = stats.beta.logpdf(0.3, alpha, sizes[sizes > 0]).sum()
         context = (feature, chain.terms, 1, np.logaddexp(0.3, 0.8), np.log(-3 * np.log(0.3)), 4.5)

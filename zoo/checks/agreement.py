@@ -76,7 +76,7 @@ def agreement(
     return Agreement(table, float(threshold), problems)
 
 
-def _ess(chains: np.ndarray) -> float:
+def mean_ess(chains: np.ndarray) -> float:
     from arviz_stats.base import array_stats
 
     if chains.shape[1] < 4 or not np.isfinite(chains).all():
@@ -85,13 +85,13 @@ def _ess(chains: np.ndarray) -> float:
 
 
 def _compare(chains: np.ndarray, mean: float, sd: float, error: float) -> dict[str, float]:
-    ess = _ess(chains)
+    ess = mean_ess(chains)
     # The larger sd keeps both tails safe when a quantity is dominated by rare draws.
     se = np.hypot(max(sd, chains.std()) / np.sqrt(ess), error * sd + _ROUNDING * abs(mean))
     gap = chains.mean() - mean
 
     squares = (chains - chains.mean()) ** 2
-    relative_se = squares.std() / squares.mean() / np.sqrt(_ess(squares))
+    relative_se = squares.std() / squares.mean() / np.sqrt(mean_ess(squares))
     if relative_se**-2 >= _MIN_DRAWS_BEHIND_A_VARIANCE and sd > _ROUNDING * abs(mean):
         # The last term is the second-order error, all that is left for a fair coin.
         z_sd = np.log(squares.mean() / sd**2) / (np.hypot(relative_se, 2 * error) + 5 / ess)

@@ -32,6 +32,12 @@ class Diagnosis:
         return not self.problems
 
     @property
+    def needs_more_draws(self) -> bool:
+        """Whether a longer run of the same chains could mend the verdict."""
+        failed = self.table[self.table["status"] == "failed"]
+        return bool((failed["r_hat"].notna() | failed["ess"].isna()).any())
+
+    @property
     def headline(self) -> str:
         if not self.converged:
             return "NOT CONVERGED: do not rely on these estimates."

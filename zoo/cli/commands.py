@@ -1,15 +1,17 @@
 """The commands. Exit status: 0 done, 1 a bad verdict, 2 bad input, 130 interrupted."""
 
 import dataclasses
-import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from zoo import api, datasets, registry
+import zoo as api
+from zoo import datasets, progress, registry
+from zoo.api.fitting import NotSaved
 from zoo.checks import labels
 from zoo.cli.flags import ModelCommand, given, sampling_flags
 from zoo.cli.printing import as_json, notice
@@ -17,10 +19,11 @@ from zoo.cli.views import View
 from zoo.contract import Model
 from zoo.errors import InputError, unknown
 from zoo.inference.settings import Settings
-from zoo.results.files import write_atomically
+from zoo.results.files import check_writable, write_atomically
 
 json_flag = click.option("--json", is_flag=True, help="Print one JSON value.")
 all_flag = click.option("--all", "all_rows", is_flag=True, help="Print every row of long tables.")
+scheduler_flag = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 saved_fit = click.argument("path", metavar="FIT")
 
 
@@ -52,19 +55,18 @@ def model_command(function: Callable[..., None]) -> click.Command:
 
 
 def _chosen(name: str, flags: dict[str, Any]) -> Model[Any]:
+    if progress.console.is_terminal:
+        from zoo.cli.compiling import explain_compiling
+
+        explain_compiling()
     return registry.get(name, **given(registry.model_class(name), flags))
 
 
-def _output(out: Path | None, data: str | None) -> None:
-    """Refuse before the work is done, not after."""
-    if out is None:
-        return
-    if not os.access(out.absolute().parent, os.W_OK) or not out.absolute().parent.is_dir():
-        raise InputError(f"Cannot write {out}: its folder is missing or read-only.")
-    if data and out.exists() and Path(data).exists() and out.samefile(data):
-        raise InputError(f"--out {out} would overwrite the data.")
+def _sampling(flags: dict[str, Any]) -> dict[str, Any]:
+    return given(Settings, flags) | {"scheduler": flags["scheduler"]}
 
 
+_ONE_RUN = ("sampler", "chains", "cores", "tune", "draws", "thin", "seed", "max_size")
 _OUT = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -94,22 +96,53 @@ def show(model: str, json: bool, **flags: Any) -> None:
     View(json).model(chosen, chosen.build().str_repr())
 
 
+def _show_fit(run: Callable[[], api.Fit], view: View) -> None:
+    try:
+        view.fit(run())
+    except NotSaved as error:
+        view.fit(error.fit)
+        raise
+
+
 @sampling_flags()
 @model_command
-@click.option("--out", type=_OUT, metavar="FIT.nc", help="Save the fit.")
+@click.option(
+    "--out", type=_OUT, metavar="FIT.nc", help="Save the fit, with checkpoints as it goes."
+)
+@scheduler_flag
 @all_flag
 def fit(
     model: str, data: str | None, out: Path | None, json: bool, all_rows: bool, **flags: Any
 ) -> None:
     """Sample the posterior, and say whether it converged."""
-    _output(out, data)
-    result = api.fit(_chosen(model, flags), data, **given(Settings, flags))
-    try:
-        if out:
-            result.save(out)
-            notice(f"Saved to {out}.")
-    finally:
-        View(json, all_rows).fit(result)
+    run = partial(api.fit, _chosen(model, flags), data, out=out, **_sampling(flags))
+    _show_fit(run, View(json, all_rows))
+
+
+@sampling_flags(*Settings.RESUMABLE)
+@zoo.command()
+@saved_fit
+@scheduler_flag
+@json_flag
+@all_flag
+def resume(path: str, json: bool, all_rows: bool, **flags: Any) -> None:
+    """Finish an interrupted Gibbs fit, or extend one to --draws in all."""
+    _show_fit(partial(api.resume, path, **_sampling(flags)), View(json, all_rows))
+
+
+@sampling_flags(*Settings.CALIBRATING)
+@model_command
+@click.option("--replicates", type=int, metavar="N", help="Data sets to simulate and fit.")
+@click.option("--full-size", is_flag=True, help="Do not cut large data down to a quick size.")
+@scheduler_flag
+def calibrate(
+    model: str, data: str | None, replicates: int | None, full_size: bool, json: bool, **flags: Any
+) -> None:
+    """Test a sampler on data simulated from the prior, shaped like DATA."""
+    chosen, sampling = _chosen(model, flags), _sampling(flags)
+    result = api.calibrate(chosen, data, replicates=replicates, full_size=full_size, **sampling)
+    View(json).calibration(result)
+    sys.exit(0 if result.calibrated else 1)
 
 
 @model_command
@@ -119,15 +152,16 @@ def exact(model: str, data: str | None, json: bool, all_rows: bool, **flags: Any
     View(json, all_rows).exact(api.exact(_chosen(model, flags), data))
 
 
-@sampling_flags()
+@sampling_flags(*_ONE_RUN)
 @zoo.command(cls=ModelCommand)
 @click.argument("model", required=False)
 @click.argument("data", required=False)
+@scheduler_flag
 @json_flag
 @all_flag
 def check(model: str | None, data: str | None, json: bool, all_rows: bool, **flags: Any) -> None:
     """Test every sampler against the exact answer."""
-    result = api.check(_chosen(model, flags) if model else None, data, **given(Settings, flags))
+    result = api.check(_chosen(model, flags) if model else None, data, **_sampling(flags))
     View(json, all_rows).check(result)
     sys.exit(0 if result.agrees else 1)
 
@@ -163,14 +197,15 @@ def export(path: str, folder: str, json: bool) -> None:
     View(json).listing([{"file": str(file)} for file in api.load(path).export(folder)], ["file"])
 
 
-@sampling_flags()
+@sampling_flags(*_ONE_RUN)
 @model_command
+@scheduler_flag
 @click.option("--over", required=True, metavar="OPTION=A,B,C", help="The values to compare.")
 def compare(model: str, data: str | None, over: str, json: bool, **flags: Any) -> None:
     """Score the values of an option, by evidence or on held-out data."""
     option, _, text = over.partition("=")
     values = [value.strip() for value in text.split(",") if value.strip()]
-    chosen, settings = _chosen(model, flags), given(Settings, flags)
+    chosen, settings = _chosen(model, flags), _sampling(flags)
     scores = api.compare(chosen, data, over={option.strip(" -"): values}, **settings)
     View(json).comparison(chosen, scores)
 
@@ -183,7 +218,7 @@ def simulate(
     model: str, data: str | None, size: int | None, out: Path | None, json: bool, **flags: Any
 ) -> None:
     """Draw data from the prior, shaped like DATA."""
-    _output(out, data)
+    out = out and check_writable(out, data)
     seed = Settings(**given(Settings, flags)).seeded().seed
     simulation = api.simulate(_chosen(model, flags), data, size=size, seed=seed)
     text = simulation.data.to_text()

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from zoo.api import Check
+from zoo.api.checking import Check
+from zoo.checks.calibration import FALSE_ALARM_RATE, Calibration
 from zoo.checks.diagnostics import Diagnosis
 from zoo.cli.printing import as_json, by_row, cell, say, table
 from zoo.contract import Evidence, Model, Table
@@ -108,6 +109,27 @@ class View:
             say("Every sampler agrees with the exact answer.", "bold green")
         else:
             say("NOT every sampler agrees with the exact answer.", "bold red")
+
+    def calibration(self, found: Calibration) -> None:
+        name, settings = found.model.info.name, found.settings
+        if self.json:
+            as_json(
+                {"model": name, "sampler": settings.sampler, "seed": settings.seed}
+                | {"calibrated": found.calibrated, "false_alarm_rate": FALSE_ALARM_RATE}
+                | {"problems": found.problems, "design": found.design.describe()}
+                | {"replicates": len(found.ranks), "unmixed": found.unmixed}
+                | {"quantities": by_row(found.table), "ranks": found.ranks.to_dict("list")}
+            )
+            return
+        say(f"{name}, seed {settings.seed}", "bold")
+        say(f"Each data set is shaped like this: {found.design.describe()}\n")
+        say(found.headline, "bold green" if found.calibrated else "bold red")
+        for problem in found.problems:
+            say(f"- {problem}")
+        note = "The truth's rank among the draws should be uniform, with a mean near 0.5."
+        if "joint_z" in found.table:
+            note += " The joint z is how far sweeps that start at the truth drift from its law."
+        table(found.table, "Calibration", note)
 
     def prediction(self, fit: Fit, predicted: pd.DataFrame) -> None:
         diagnosis = fit.diagnose()

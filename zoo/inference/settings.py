@@ -1,10 +1,10 @@
 """How a model is to be sampled."""
 
-import os
 import secrets
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
+from zoo import tasks
 from zoo.contract import Model, Sampler, Schedule
 from zoo.errors import InputError
 from zoo.options import Count, Natural, Options, Positive, option
@@ -24,6 +24,11 @@ class Settings(Options):
     thin: Count | None = option(None, "Sweeps for each draw that is kept.", metavar="N")
     seed: Natural | None = option(None, "Random seed; chosen and shown if left out.", metavar="N")
     max_size: Positive = option(1.0, "Refuse to keep more gigabytes of draws.", metavar="GB")
+    until_converged: bool = option(False, "Keep doubling the draws until the verdict is good.")
+    max_minutes: Positive = option(10.0, "The time allowed for --until-converged.", metavar="M")
+
+    RESUMABLE: ClassVar = ("cores", "draws", "max_size", "until_converged", "max_minutes")
+    CALIBRATING: ClassVar = ("sampler", "cores", "tune", "thin", "seed")
 
     @property
     def schedule(self) -> Schedule:
@@ -34,7 +39,15 @@ class Settings(Options):
         return replace(self, seed=secrets.randbits(32)) if self.seed is None else self
 
     def processes(self, threads: int = 1) -> int:
-        return min(self.chains, self.cores or max(1, (os.cpu_count() or 1) // threads))
+        return min(self.chains, tasks.place().cores or max(1, tasks.cores() // threads))
+
+    def gigabytes(self, model: Model[Any], data: Any) -> float:
+        # PyMC holds every NUTS iteration until the end.
+        held = self.schedule.draws if self.sampler == "gibbs" else self.schedule.sweeps
+        return 1e-9 * self.chains * model.chain_bytes(data, self.sampler or "gibbs", held)
+
+    def fits(self, model: Model[Any], data: Any) -> bool:
+        return self.gigabytes(model, data) <= self.max_size
 
     def settled(self, model: Model[Any], data: Any) -> "Settings":
         """Fill in the model's defaults, and refuse a run whose draws would not fit."""
@@ -44,14 +57,10 @@ class Settings(Options):
         defaults = model.schedule(data, sampler)._asdict()
         missing = {name: value for name, value in defaults.items() if getattr(self, name) is None}
         settled = replace(self.seeded(), sampler=sampler, **missing)
-
-        tune, draws, thin = settled.schedule
-        # PyMC holds every NUTS iteration until the end.
-        held = draws if sampler == "gibbs" else tune + draws * thin
-        gigabytes = 1e-9 * self.chains * model.chain_bytes(data, sampler, held)
-        if gigabytes > self.max_size:
+        if not settled.fits(model, data):
             raise InputError(
-                f"The {self.chains * draws:,} draws would take {gigabytes:,.1f} GB, over the limit "
-                f"of {self.max_size:g}. Lower --draws or --chains, or raise --max-size."
+                f"The {self.chains * settled.schedule.draws:,} draws would take "
+                f"{settled.gigabytes(model, data):,.1f} GB, over the limit of {self.max_size:g}. "
+                "Lower --draws or --chains, or raise --max-size."
             )
         return settled

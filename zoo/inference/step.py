@@ -1,5 +1,7 @@
 """The one adapter from a Gibbs kernel to a PyMC step method."""
 
+import copy
+import time
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,8 +9,16 @@ import pymc as pm
 from pymc.step_methods.compound import BlockedStep
 from pytensor.graph.traversal import ancestors
 
-from zoo.contract import Kernel, State
+from zoo.contract import Kernel, Schedule, State
 from zoo.errors import InputError, listed
+from zoo.inference.chains import Chain
+
+_TUNING_STEPS = 50  # enough for progress and checkpoints; each is a message between processes
+
+
+def _position(rng: np.random.Generator) -> int:
+    """PyMC does not say which chain a step is for, but spawns one generator for each, in order."""
+    return (0, *getattr(rng.bit_generator.seed_seq, "spawn_key", ()))[-1]
 
 
 class GibbsStep(BlockedStep):
@@ -27,10 +37,7 @@ class GibbsStep(BlockedStep):
 
     def setup_chain(self, rng: np.random.Generator, tune: int, draws: int) -> None:
         super().setup_chain(rng, tune, draws)
-        # PyMC does not say which chain this is, but spawns one generator for each, in order.
-        spawn_key = getattr(self.rng.bit_generator.seed_seq, "spawn_key", ())
-        self.chain = spawn_key[-1] if spawn_key else 0
-        self.state = self.kernel.start(self.rng, self.chain)
+        self.state = self.kernel.start(self.rng, _position(self.rng))
 
     def step(self, point: State) -> tuple[State, list[dict[str, Any]]]:
         self.kernel.sweep(self.state, self.rng, 1 if self.tune else self.thin)
@@ -43,30 +50,52 @@ class GibbsStep(BlockedStep):
 
 
 class RecordingStep(GibbsStep):
-    """The step of `zoo.fit`. It tunes in blocks and reports the kernel's records as a statistic."""
+    """The step of `zoo.fit`. It carries chains on, and reports records and snapshots as it goes."""
 
     stats_dtypes_shapes: ClassVar[dict[str, Any]] = {"report": (object, [])}
 
-    def __init__(self, vars: list[Any], *, tuning_blocks: list[int], **kwargs: Any):
+    def __init__(
+        self,
+        vars: list[Any],
+        *,
+        chains: list[Chain],
+        schedule: Schedule,
+        interval: float,
+        **kwargs: Any,
+    ):
+        """`interval` is the least number of seconds between snapshots."""
         super().__init__(vars, **kwargs)
-        self.tuning_blocks = tuning_blocks
+        self.chains, self.schedule, self.interval = chains, schedule, interval
         self.traced = [name for name in self.value_names if name not in self.kernel.untraced]
+        self.tuning_steps = min(schedule.tune, _TUNING_STEPS)
 
     def setup_chain(self, rng: np.random.Generator, tune: int, draws: int) -> None:
-        super().setup_chain(rng, tune, draws)
-        self.blocks_left = list(self.tuning_blocks)
-        self.draws_left = draws
+        self.chain = self.chains[_position(rng)]
+        self.rng, self.sweeps = self.chain.rng(), self.chain.sweeps
+        if self.chain.state is None:
+            self.state = self.kernel.start(self.rng, self.chain.number)
+        else:
+            self.state = copy.deepcopy(self.chain.state)
+        self.snapshot_due = time.monotonic() + self.interval
 
     def step(self, point: State) -> tuple[State, list[dict[str, Any]]]:
-        report: dict[str, Any] = {"sweeps": self.blocks_left.pop() if self.tune else self.thin}
-        self.kernel.sweep(self.state, self.rng, report["sweeps"])
+        tune, _, thin = self.schedule
+        if self.tune:
+            sweeps = min(-(-tune // self.tuning_steps), tune - self.sweeps)
+        else:
+            sweeps = min(thin, self.schedule.sweeps - self.sweeps)
+        if sweeps <= 0:  # a resumed chain may be ahead
+            return point, [{"report": {"sweeps": 0}}]
+        self.kernel.sweep(self.state, self.rng, sweeps)
+        self.sweeps += sweeps
+        report: dict[str, Any] = {"sweeps": sweeps}
         if not self.tune:
             point = self.moved(point, self.traced)
-            record = self.kernel.record(self.state, self.rng)
-            report["record"] = {name: np.array(value) for name, value in record.items()}
-            self.draws_left -= 1
-            if not self.draws_left:
-                report["state"] = self.state
+            report["record"] = copy.deepcopy(self.kernel.record(self.state, self.rng))
+        if self.sweeps == self.schedule.sweeps or time.monotonic() > self.snapshot_due:
+            generator, state = dict(self.rng.bit_generator.state), copy.deepcopy(self.state)
+            report["snapshot"] = Chain(self.chain.number, generator, self.sweeps, state)
+            self.snapshot_due = time.monotonic() + self.interval
         return point, [{"report": report}]
 
 

@@ -1,6 +1,6 @@
 """Choosing among draws, and the error of averages over them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -19,6 +19,13 @@ def thinned_for_pointwise(posterior: xr.Dataset, observations: int) -> xr.Datase
 def pooled(draws: xr.DataArray) -> np.ndarray:
     """The chains end to end, along one first axis."""
     return draws.values.reshape(-1, *draws.shape[2:])
+
+
+def one_by_one(posterior: xr.Dataset) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
+    """Each draw's chain and variables."""
+    arrays = {str(name): array.values for name, array in posterior.items()}
+    for at in np.ndindex(posterior.sizes["chain"], posterior.sizes["draw"]):
+        yield at[0], {name: values[at] for name, values in arrays.items()}
 
 
 def evenly_spaced(total: int, most: int) -> np.ndarray:

@@ -17,6 +17,7 @@ from zoo.readers import documents, word_counts
 from zoo.readers.corpus import Corpus
 from zoo.readers.count_layouts import CountTableOptions
 from zoo.readers.counts import numbered
+from zoo.readers.numbers import holds_numbers
 from zoo.readers.tables import TABLE_SUFFIXES, clean, read_grid, read_text
 
 _COUNT_FILES = ("*.dat", "*.ldac", "*.lda-c", "*.mtx", "*.mm", "docword.*")
@@ -104,7 +105,7 @@ class CorpusOptions(Options):
 
     def _from_table(self, source: Any) -> Corpus:
         grid = read_grid(source)
-        is_matrix = len(grid.columns) > 1 and all(map(grid.columns[1:]))
+        is_matrix = len(grid.columns) > 1 and all(map(holds_numbers, grid.columns[1:]))
         has_prose = any(text.count(" ") > 2 for text in grid.columns[0].texts)
         if self.text_column or not is_matrix or has_prose or grid.columns[0].name.lower() == "text":
             return documents.from_grid(grid, self.text_column)

@@ -51,10 +51,10 @@ class Counts(Data):
         """A design to simulate on: these groups, or their sizes repeated over that many."""
         _refuse_if_too_many((groups or len(self.groups)) * len(self.categories))
         design = replace(self, reading="simulated from the prior", notes=())
-        if groups is None:
+        if groups in (None, len(self.groups)):
             return design
-        rows = np.arange(groups) % len(self.groups)
-        return replace(design, matrix=self.matrix[rows], groups=numbered(groups))
+        rows = np.resize(np.arange(len(self.groups)), groups or 0)
+        return replace(design, matrix=self.matrix[rows], groups=numbered(len(rows)))
 
     def describe(self) -> str:
         features = f" of {len(self.blocks)} features" if self.features else ""

@@ -77,5 +77,8 @@ class Records(Data):
             rows=tuple(dataset["row"].values.tolist()),
             numeric=tuple(dataset["numeric"].values.tolist()),
             levels={name: tuple(each.tolist()) for name, each in zip(names, levels, strict=True)},
-            **{name: dataset[name].values for name in ("values", "centres", "spreads", "codes")},
+            values=dataset["values"].values,
+            centres=dataset["centres"].values,
+            spreads=dataset["spreads"].values,
+            codes=dataset["codes"].values,
         )

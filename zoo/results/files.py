@@ -9,7 +9,26 @@ from typing import Any
 
 import pandas as pd
 
+from zoo import datasets
 from zoo.errors import InputError
+
+
+def check_writable(out: str | os.PathLike[str], source: Any = None) -> Path:
+    """Refuse before the work is done, not after. `source` is what the work will read."""
+    path = Path(out).expanduser()
+    if path.is_dir() or not (
+        path.absolute().parent.is_dir() and os.access(path.absolute().parent, os.W_OK)
+    ):
+        raise InputError(
+            f"Cannot write {path}: it is a folder, or its folder is missing or read-only."
+        )
+    if (
+        isinstance(source := datasets.locate(source), Path)
+        and path.exists()
+        and path.samefile(source)
+    ):
+        raise InputError(f"Writing {path} would overwrite the data.")
+    return path
 
 
 def write_atomically(path: Path, content: bytes | memoryview) -> None:

@@ -15,7 +15,7 @@ from zoo import datasets
 from zoo.checks import labels
 from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement
 from zoo.checks.diagnostics import Diagnosis, diagnose
-from zoo.contract import Evidence, Exact, Model, Table
+from zoo.contract import Concern, Evidence, Exact, Model, Table
 from zoo.errors import InputError, NoExactAnswer
 from zoo.inference.settings import Settings
 from zoo.results import storage
@@ -55,7 +55,11 @@ class Fit:
     def _diagnosis(self) -> Diagnosis:
         stats = self.idata.children.get("sample_stats")
         divergences = int(stats["diverging"].sum()) if stats and "diverging" in stats else 0
-        return diagnose(self.quantities, divergences, self.model.concerns(self.data, self.idata))
+        concerns, drawn = self.model.concerns(self.data, self.idata), self.quantities.sizes
+        if (drawn["chain"], drawn["draw"]) != (self.settings.chains, self.settings.draws):
+            message = f"The run was interrupted: it has {drawn['chain']} x {drawn['draw']:,} draws."
+            concerns = [Concern(message, fails=True), *concerns]
+        return diagnose(self.quantities, divergences, concerns)
 
     def diagnose(self) -> Diagnosis:
         """The verdict on convergence, and what to do if it is bad."""

@@ -1,7 +1,9 @@
 """The saved fit: one netCDF file with no pickle, described in docs/saved-fits.md."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,25 +13,50 @@ import xarray as xr
 from zoo import registry
 from zoo.contract import Model
 from zoo.errors import InputError
+from zoo.inference.chains import Chain
 from zoo.inference.settings import Settings
 from zoo.results.files import write_atomically
 
 FORMAT_VERSION = 1
-_DATA_GROUP = "zoo_data"
+_DATA_GROUP, _CHAINS_GROUP = "zoo_data", "zoo_chains"
 _LIBRARIES = ["dirichlet-zoo", "pymc", "pytensor", "arviz", "numba", "numpy", "scipy", "pandas"]
 
 
-def stamp(idata: xr.DataTree, model: Model[Any], data: Any, settings: Settings) -> None:
-    """Add what it takes to reopen and repeat the fit."""
+@cache
+def _versions() -> dict[str, str]:
+    return {library: version(library) for library in _LIBRARIES}
+
+
+def stamped(
+    idata: xr.DataTree,
+    model: Model[Any],
+    data: Any,
+    settings: Settings,
+    chains: Sequence[Chain] = (),
+) -> xr.DataTree:
+    """Add what it takes to reopen, repeat and resume the fit."""
     idata[_DATA_GROUP] = data.to_dataset()
+    for chain in chains:
+        idata[f"{_CHAINS_GROUP}/{chain.number}"] = chain.to_dataset(_posterior(idata))
     idata.attrs |= {
         "zoo_format": FORMAT_VERSION,
         "zoo_model": model.info.name,
         "zoo_options": json.dumps(model.options()),
         "zoo_settings": json.dumps(settings.options()),
         "zoo_data_notes": json.dumps(data.notes),
-        "zoo_versions": json.dumps({library: version(library) for library in _LIBRARIES}),
+        "zoo_versions": json.dumps(_versions()),
     }
+    return idata
+
+
+def _posterior(idata: xr.DataTree) -> xr.Dataset | None:
+    return idata["posterior"].to_dataset() if "posterior" in idata else None
+
+
+def chains_of(idata: xr.DataTree) -> list[Chain]:
+    groups = idata.children[_CHAINS_GROUP].children.values() if _CHAINS_GROUP in idata else ()
+    chains = [Chain.from_dataset(group.to_dataset(), _posterior(idata)) for group in groups]
+    return sorted(chains, key=lambda chain: chain.number)
 
 
 def write(idata: xr.DataTree, path: Path) -> None:
@@ -40,7 +67,7 @@ def write(idata: xr.DataTree, path: Path) -> None:
             for name, array in group.data_vars.items()
             if array.dtype.kind in "iu" and array.size > 10_000
         }
-        for group in idata.subtree
+        for group in idata.children.values()
     }
     # Built in memory, because HDF5 does not recover from a write that fails.
     write_atomically(path, idata.to_netcdf(engine="h5netcdf", encoding=encoding))

@@ -17,6 +17,9 @@ class ConjugateKernel(Kernel):
     def start(self, rng: np.random.Generator, chain: int) -> State:
         return {}
 
+    def start_at(self, variables: State, rng: np.random.Generator) -> State:
+        return {}
+
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
         pass
 

@@ -11,13 +11,25 @@ import xarray as xr
 from scipy import sparse
 
 from zoo import datasets
-from zoo.contract import Case, Draws, Exact, Info, Model, Sampler, Schedule, Simulation, Table
+from zoo.contract import (
+    Case,
+    Draws,
+    Exact,
+    Info,
+    Model,
+    Probes,
+    Sampler,
+    Schedule,
+    Simulation,
+    State,
+    Table,
+)
 from zoo.errors import InputError, listed
 from zoo.models.dirichlet_multinomial import exact
 from zoo.models.dirichlet_multinomial.kernel import ConjugateKernel
 from zoo.numerics.count_checks import predictive_check_table, replicated_statistics
 from zoo.numerics.dirichlet import above_zero, dirichlet_draws, log_multinomial_coefficients
-from zoo.numerics.draws import pooled, thinned_for_pointwise
+from zoo.numerics.draws import evenly_spaced, pooled, thinned_for_pointwise
 from zoo.options import Concentration, Items, Positive, option
 from zoo.readers.count_layouts import CountTableOptions
 from zoo.readers.counts import Counts, per_category
@@ -45,6 +57,7 @@ class DirichletMultinomial(CountTableOptions, Model[Counts]):
         default_data="marbles",
     )
     data_type = Counts
+    changes_observations = ("likelihood",)
 
     alpha: Concentration | Items[Concentration] = option(
         1.0, "The prior count of every category, or of each in order.", metavar="A|A,B,C"
@@ -156,7 +169,12 @@ class DirichletMultinomial(CountTableOptions, Model[Counts]):
         theta = dirichlet_draws(rng, self.prior(like))
         counts = sparse.csr_array(rng.multinomial(like.matrix.sum(axis=1), theta))
         truth = xr.Dataset({"theta": ("category", theta)}, {"category": list(like.categories)})
-        return Simulation(replace(like, matrix=counts), truth)
+        return Simulation(replace(like, matrix=counts), truth, {"theta": theta})
+
+    def probes(self, data: Counts, variables: State, rng: np.random.Generator) -> Probes:
+        theta = variables["theta"]
+        found = {f"theta[{data.categories[k]}]": theta[k] for k in evenly_spaced(len(theta), 4)}
+        return found | {"log_likelihood": data.matrix.data @ np.log(theta)[data.matrix.indices]}
 
     def predict(
         self, data: Counts, idata: xr.DataTree, new: Any, rng: np.random.Generator

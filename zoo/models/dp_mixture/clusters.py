@@ -12,8 +12,9 @@ import numpy as np
 from numba import njit
 
 compiled = njit(cache=True, error_model="numpy")
-# These allocate nothing, so Numba need not count references to a dozen arrays on every call.
-uncounted = njit(cache=True, error_model="numpy", _nrt=False)
+# Inlined and without reference counts, or passing a dozen arrays would cost more than the work.
+uncounted = njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)
+ADD, REMOVE = np.int64(1), np.int64(-1)
 
 
 class Rows(NamedTuple):
@@ -46,6 +47,11 @@ class Clusters(NamedTuple):
 def log_constant(kappa: float, df: float, columns: int) -> float:
     gammas = math.lgamma((df + 1) / 2) - math.lgamma((df + 1 - columns) / 2)
     return gammas + columns / 2 * math.log(kappa / (kappa + 1) / math.pi)
+
+
+@compiled
+def log_constants(kappas: np.ndarray, dfs: np.ndarray, columns: int) -> np.ndarray:
+    return np.array([log_constant(kappas[n], dfs[n], columns) for n in range(len(dfs))])
 
 
 @compiled
@@ -84,7 +90,7 @@ def copy(clusters: Clusters, source: int, target: int) -> None:
 
 @uncounted
 def update(rows: Rows, x: np.ndarray, clusters: Clusters, k: int, row: int, sign: int) -> bool:
-    """Add a row (+1) or remove it (-1). False if a removal lost the factor's precision."""
+    """Add a row or remove it. False if a removal lost the factor's precision."""
     clusters.sizes[k] += sign
     for column in range(rows.levels.shape[1]):
         if rows.levels[row, column] >= 0:
@@ -121,7 +127,7 @@ def update(rows: Rows, x: np.ndarray, clusters: Clusters, k: int, row: int, sign
 def build(rows: Rows, x: np.ndarray, z: np.ndarray, count: int) -> Clusters:
     clusters = empty(rows, count)
     for row in range(len(z)):
-        update(rows, x, clusters, z[row], row, 1)
+        update(rows, x, clusters, z[row], row, ADD)
     return clusters
 
 

@@ -8,7 +8,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit
 
+from zoo.contract import State
 from zoo.numerics.dirichlet import above_zero, to_simplex_scale
 from zoo.readers.records import Records
 
@@ -42,16 +44,16 @@ class Components(NamedTuple):
 
     @classmethod
     def from_variables(
-        cls, drawn: Mapping[str, np.ndarray], data: Records, truncation: int, kappa: float
+        cls, drawn: State, groups: State, columns: int, levels: int, kappa: float
     ) -> Self:
         """From the declaration's variables, on their natural scales."""
-        columns, v = len(data.numeric), drawn.get("v", np.empty(0))
+        v, truncation = drawn["v"], len(drawn["v"]) + 1
         factors = np.zeros((truncation, columns, columns))
         factors[:, *np.diag_indices(columns)] = np.sqrt(drawn.get("precision_diagonal", 0))
         factors[:, *np.tril_indices(columns, -1)] = drawn.get("precision_lower", 0)
-        log_levels = np.zeros((truncation, data.level_starts[-1]))
-        for name, levels in level_groups(data).items():
-            log_levels[:, levels] = np.log(above_zero(drawn[name]))
+        log_levels = np.zeros((truncation, levels))
+        for name, group in groups.items():
+            log_levels[:, group] = np.log(above_zero(drawn[name]))
         shifts = drawn.get("offset", np.empty((truncation, 0))) / np.sqrt(kappa)
         return cls(np.log(above_zero(v)) - np.log(above_zero(1 - v)), factors, shifts, log_levels)
 
@@ -63,6 +65,12 @@ class Components(NamedTuple):
             "precision_lower": self.factors[:, *np.tril_indices(self.shifts.shape[1], -1)],
             "offset": self.shifts * np.sqrt(kappa),
         } | {name: to_simplex_scale(self.log_levels[:, at]) for name, at in groups.items()}
+
+    def to_natural_variables(self, groups: State, kappa: float) -> State:
+        diagonal = np.diagonal(self.factors, axis1=1, axis2=2) ** 2
+        changed = {"v": expit(self.stick_log_odds), "precision_diagonal": diagonal}
+        changed |= {name: np.exp(self.log_levels[:, at]) for name, at in groups.items()}
+        return self.to_variables(groups, kappa) | changed
 
     @classmethod
     def each(cls, kept: Mapping[Any, Any], picks: np.ndarray) -> Iterator[Self]:
@@ -104,6 +112,15 @@ class Components(NamedTuple):
             logs[rows] += log_scale - 0.5 * np.einsum("kri,kri->rk", residuals, residuals)
             logs[rows] -= 0.5 * np.log(2 * np.pi) * (~gaps).sum()
         return Conditional(logs, means, variances)
+
+    def filled_in(self, x: np.ndarray, z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """With the missing values drawn, given the others and each row's component."""
+        missing, x = np.isnan(x), np.nan_to_num(x)
+        for row in np.flatnonzero(missing.any(axis=1)):
+            factor, noise = self.factors[z[row]], rng.standard_normal(x.shape[1])
+            residual = self.shifts[z[row]] + noise - x[row] @ factor
+            x[row, missing[row]] = np.linalg.lstsq(factor[missing[row]].T, residual)[0]
+        return x
 
     def rows_from(
         self, z: np.ndarray, level_starts: np.ndarray, rng: np.random.Generator

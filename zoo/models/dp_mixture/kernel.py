@@ -44,16 +44,15 @@ class MixtureKernel(Kernel):
     groups: dict[str, np.ndarray]
     slots: int
     untraced: tuple[str, ...]
-    record_dims = {"together": ("pair",)}  # noqa: RUF012
 
     @classmethod
     def of(cls, data: Records, priors: Priors) -> Self:
         values, missing = priors.standardised(data), np.isnan(data.values)
-        constants = [
-            clusters.log_constant(priors.kappa + n, priors.df + n, len(data.numeric))
-            for n in range(len(data.rows))
-        ]
-        hyper = priors.kappa, priors.df, priors.feature, np.array(constants)
+        sizes = np.arange(len(data.rows))
+        constants = clusters.log_constants(
+            priors.kappa + sizes, priors.df + sizes, len(data.numeric)
+        )
+        hyper = priors.kappa, priors.df, priors.feature, constants
         return cls(
             rows=Rows(missing, missing.sum(axis=1), level_ids(data), data.level_starts, *hyper),
             values=np.ascontiguousarray(np.nan_to_num(values)),
@@ -73,11 +72,28 @@ class MixtureKernel(Kernel):
             for centre in rng.choice(len(scaled), count, replace=False)
         ]
         alpha = self.priors.alpha or rng.lognormal()
-        return self.state_at(np.argmin(distances, axis=0), alpha) | self.room_to_keep()
+        return self._state_at(np.argmin(distances, axis=0), alpha, self.values)
 
-    def state_at(self, z: np.ndarray, alpha: float) -> State:
-        filled, order = self.values[self.rows.missing], np.arange(self.priors.truncation)
-        return {"z": z, "order": order, "alpha": np.array(alpha), "filled": filled}
+    def start_at(self, variables: State, rng: np.random.Generator) -> State:
+        components, z, _ = self.given_parameters(variables, rng)
+        x = components.filled_in(np.where(self.rows.missing, np.nan, self.values), z, rng)
+        return self._state_at(z, float(self.priors.alpha or variables["alpha"]), x)
+
+    def given_parameters(
+        self, variables: State, rng: np.random.Generator
+    ) -> tuple[Components, np.ndarray, float]:
+        """From the declaration's variables: a draw of z, and the standardised log likelihood."""
+        sizes = self.values.shape[1], self.rows.level_starts[-1]
+        components = Components.from_variables(variables, self.groups, *sizes, self.priors.kappa)
+        logs = components.given(
+            np.where(self.rows.missing, np.nan, self.values), self.rows.levels
+        ).log_joint
+        z = (logs + rng.gumbel(size=logs.shape)).argmax(axis=1)
+        return components, z, float(np.logaddexp.reduce(logs, axis=1).sum())
+
+    def _state_at(self, z: np.ndarray, alpha: float, x: np.ndarray) -> State:
+        state = {"z": z, "order": np.arange(self.priors.truncation), "alpha": np.array(alpha)}
+        return state | {"filled": x[self.rows.missing]} | self.room_to_keep()
 
     def room_to_keep(self) -> State:
         count, columns = self.priors.truncation, self.values.shape[1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -20,23 +21,25 @@ from zoo.contract import (
     Fitter,
     Info,
     Model,
+    Probes,
     Sampler,
     Schedule,
     Score,
     Simulation,
+    State,
     Table,
 )
 from zoo.errors import InputError, listed
 from zoo.models.dp_mixture import clusters, exact, findings, partition, prediction
-from zoo.models.dp_mixture.components import Components, level_ids
 from zoo.models.dp_mixture.kernel import (
     MixtureKernel,
     draw_components,
     kept_layout,
+    partition_quantities,
 )
 from zoo.models.dp_mixture.priors import Priors
 from zoo.numerics import kept
-from zoo.numerics.draws import evenly_spaced, pooled, with_records
+from zoo.numerics.draws import evenly_spaced, one_by_one, pooled, with_records
 from zoo.options import Finite, Items, Positive, option
 from zoo.readers.counts import numbered
 from zoo.readers.record_columns import RecordOptions
@@ -49,7 +52,8 @@ Moderate = Annotated[float, Field(ge=1e-6, le=1e6)]
 _MAX_TRUNCATION = 2000
 _MAX_ROWS_EXPORTED_IN_PAIRS, _MAX_ROWS_IN_A_MATRIX = 2000, 20_000
 _MAX_NUTS_WORK = 2_000_000
-_ROW_UPDATES = 5_000_000
+_ROW_UPDATES = 14_000_000
+_ROWS_CALIBRATED = 30
 _HELD_OUT_SHARE = 0.2
 _KEPT_DIMS = {
     "z": ("row",),
@@ -88,6 +92,7 @@ class DPMixture(RecordOptions, Model[Records]):
         default_data="penguins",
     )
     data_type = Records
+    record_dims = MappingProxyType({"together": ("pair",)})
 
     alpha: Moderate | None = option(
         None, "Fix the concentration; learned if left out.", metavar="A"
@@ -158,8 +163,11 @@ class DPMixture(RecordOptions, Model[Records]):
             if cells * self.priors(data).truncation > _MAX_NUTS_WORK:
                 raise InputError("NUTS would take hours on this table. Use --sampler gibbs.")
             return Schedule()
-        sweeps = int(np.clip(_ROW_UPDATES / rows, 250, 10_000))
-        return Schedule(max(200, sweeps // 10), min(sweeps, 1000), max(1, sweeps // 1000))
+        # Rows move between clusters more slowly the more columns they have.
+        columns = len(data.numeric) + 2 * len(data.levels)
+        wanted = 1000 * (10 if rows <= 100 else np.clip(3 + columns, 5, 30))
+        sweeps = int(np.clip(_ROW_UPDATES / rows, 250, wanted))
+        return Schedule(max(150, sweeps // 10), min(sweeps, 1000), max(1, sweeps // 1000))
 
     def chain_bytes(self, data: Records, sampler: Sampler, draws: int) -> int:
         slots, size = kept_layout(data, self.priors(data).truncation)
@@ -197,18 +205,13 @@ class DPMixture(RecordOptions, Model[Records]):
         self, data: Records, posterior: xr.Dataset, rng: np.random.Generator
     ) -> Draws:
         """NUTS draws in the form of Gibbs draws, by drawing z given the parameters."""
-        kernel, arrays = self.kernel(data), {str(k): v.values for k, v in posterior.items()}
-        priors, shape = kernel.priors, arrays["v"].shape[:2]
-        x, levels = priors.standardised(data), level_ids(data)
-        states, records = [kernel.room_to_keep() for _ in range(shape[0])], []
-        for at in np.ndindex(shape):
-            drawn = {name: values[at] for name, values in arrays.items()}
-            components = Components.from_variables(drawn, data, priors.truncation, priors.kappa)
-            logs = components.given(x, levels).log_joint
-            z = (logs + rng.gumbel(size=logs.shape)).argmax(axis=1)
-            kept.offer(states[at[0]], ({"z": z} | components._asdict()).copy)
+        kernel, records = self.kernel(data), []
+        states = [kernel.room_to_keep() for _ in range(posterior.sizes["chain"])]
+        for chain, drawn in one_by_one(posterior):
+            components, z, _ = kernel.given_parameters(drawn, rng)
+            kept.offer(states[chain], ({"z": z} | components._asdict()).copy)
             records.append(kernel.describe(z))
-        posterior = with_records(posterior, records, kernel.record_dims)
+        posterior = with_records(posterior, records, self.record_dims)
         if "pair" in posterior.dims:
             posterior.coords["pair"] = exact.pair_labels(data)
         return Draws(posterior, states)
@@ -271,13 +274,24 @@ class DPMixture(RecordOptions, Model[Records]):
             codes=np.where(like.codes < 0, -1, codes).astype(np.int32),
             notes=(),
         )
-        found = self.kernel(simulated).describe(z) | (
-            {} if self.alpha else {"alpha": np.array(alpha)}
-        )
-        truth = xr.Dataset({k: (kernel.record_dims.get(k, ()), v) for k, v in found.items()})
+        learned = {} if self.alpha else {"alpha": np.array(alpha)}
+        found = partition_quantities(z) | learned
+        truth = xr.Dataset({k: (self.record_dims.get(k, ()), v) for k, v in found.items()})
         if "pair" in truth.dims:
             truth.coords["pair"] = exact.pair_labels(like)
-        return Simulation(simulated, truth.drop_vars("last_used"))
+        variables = components.to_natural_variables(kernel.groups, priors.kappa)
+        return Simulation(simulated, truth, variables | learned)
+
+    def design(self, data: Records, full_size: bool) -> tuple[Model[Records], Records]:
+        return self, data if full_size else data.select(
+            evenly_spaced(len(data.rows), _ROWS_CALIBRATED)
+        )
+
+    def probes(self, data: Records, variables: State, rng: np.random.Generator) -> Probes:
+        _, z, log_likelihood = self.kernel(data).given_parameters(variables, rng)
+        found = partition_quantities(z) | ({} if self.alpha else {"alpha": variables["alpha"]})
+        scalars = {name: float(value) for name, value in found.items() if name != "together"}
+        return scalars | {"first_with_last": z[0] == z[-1], "log_likelihood": log_likelihood}
 
     def predict(
         self, data: Records, idata: xr.DataTree, new: Any, rng: np.random.Generator

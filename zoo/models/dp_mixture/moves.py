@@ -1,4 +1,7 @@
-"""The sweep: each row in turn, then splits and merges, then the order of the clusters and alpha."""
+"""The sweep: each row in turn, then splits and merges, then the order of the clusters and alpha.
+
+Plain loops stand where NumPy's masks and slices would do, as those triple the time to compile.
+"""
 
 import math
 
@@ -6,6 +9,8 @@ import numpy as np
 
 from zoo.models.dp_mixture import sticks
 from zoo.models.dp_mixture.clusters import (
+    ADD,
+    REMOVE,
     Clusters,
     Rows,
     build,
@@ -20,9 +25,10 @@ from zoo.models.dp_mixture.clusters import (
 )
 from zoo.numerics.dirichlet import log_add
 
-# Working clusters, after the model's own.
-_EMPTY, _SAVED, _LEFT, _RIGHT, _SPARE = -1, -2, -3, -4, 4
-_SPLIT_MERGE_TRIES = 3
+# Working clusters, after the model's own. Python's integers would each compile a function anew.
+_EMPTY, _SAVED, _LEFT, _RIGHT = np.arange(-1, -5, -1)
+_SPARE = 4
+_SPLIT_MERGE_TRIES = 8
 
 
 @uncounted
@@ -30,11 +36,11 @@ def _remove(rows: Rows, x: np.ndarray, z: np.ndarray, clusters: Clusters, row: i
     k = z[row]
     if clusters.sizes[k] == 1:
         copy(clusters, _EMPTY, k)
-    elif not update(rows, x, clusters, k, row, -1):
+    elif not update(rows, x, clusters, k, row, REMOVE):
         copy(clusters, _EMPTY, k)
         for other in range(len(z)):
             if z[other] == k and other != row:
-                update(rows, x, clusters, k, other, 1)
+                update(rows, x, clusters, k, other, ADD)
 
 
 @compiled
@@ -57,7 +63,10 @@ def _reassign_rows(
         _remove(rows, x, z, clusters, row)
         incomplete = 0 < rows.missing_counts[row] < columns
         if incomplete:
-            seen_first = np.argsort(rows.missing[row], kind="mergesort")
+            gaps = 0
+            for column in range(columns):
+                gaps += rows.missing[row, column]
+                seen_first[columns - gaps if rows.missing[row, column] else column - gaps] = column
             alone = log_predictive_observed(rows, x, clusters, _EMPTY, row, seen_first, factor)
         else:
             alone = log_predictive(rows, x, clusters, _EMPTY, row)
@@ -98,21 +107,21 @@ def _reassign_rows(
         if z[row] == old and not incomplete:
             copy(clusters, _SAVED, old)
         else:
-            update(rows, x, clusters, z[row], row, 1)
+            update(rows, x, clusters, z[row], row, ADD)
 
 
 @compiled
-def _shuffled(members: np.ndarray, first: int, second: int, rng: np.random.Generator) -> np.ndarray:
-    """Those two, then the others in a random order."""
-    shuffled, count = np.empty_like(members), 2
-    shuffled[0], shuffled[1] = first, second
-    for row in members:
-        if row != first and row != second:
+def _members(z: np.ndarray, first: int, second: int, rng: np.random.Generator) -> np.ndarray:
+    """Those two rows, then the others of their clusters in a random order."""
+    members, count = np.empty(len(z), np.int64), 2
+    members[0], members[1] = first, second
+    for row in range(len(z)):
+        if (z[row] == z[first] or z[row] == z[second]) and row != first and row != second:
             place = 2 + int(rng.random() * (count - 1))
-            shuffled[count] = shuffled[place]
-            shuffled[place] = row
+            members[count] = members[place]
+            members[place] = row
             count += 1
-    return shuffled
+    return members[:count]
 
 
 @compiled
@@ -138,7 +147,7 @@ def _allocate(
             if choose:
                 goes_left[at] = -rng.standard_exponential() < log_left
             log_chance += log_left if goes_left[at] else log_left + odds
-        update(rows, x, clusters, _LEFT if goes_left[at] else _RIGHT, row, 1)
+        update(rows, x, clusters, _LEFT if goes_left[at] else _RIGHT, row, ADD)
     return log_chance
 
 
@@ -159,47 +168,53 @@ def _split_or_merge(
     rng: np.random.Generator,
 ) -> None:
     """Dahl's sequentially allocated move, with a fresh order of the clusters."""
-    first = rng.integers(0, len(z))
-    second = (first + rng.integers(1, len(z))) % len(z)
-    left, right = z[first], z[second]
-    splitting = left == right
-    sizes = clusters.sizes[: len(order)].copy()
-    if splitting and sizes.min() > 0:
-        return
-    members = np.flatnonzero((z == left) | (z == right))
+    first = int(rng.random() * len(z))
+    second = (first + 1 + int(rng.random() * (len(z) - 1))) % len(z)
+    left, right, splitting = z[first], z[second], z[first] == z[second]
+    sizes, proposed = clusters.sizes[: len(order)].copy(), np.empty_like(order)
     needed = sticks.log_truncation_factor(sizes, order, alpha) - rng.standard_exponential()
-    proposed = np.empty_like(order)
+    members = _members(z, first, second, rng)
+    goes_left = np.empty(len(members), np.bool_)
+    for at, row in enumerate(members):
+        goes_left[at] = at != 1 and z[row] == left
 
     if splitting:
-        members = _shuffled(members, first, second, rng)
-        goes_left, right = members == first, sizes.argmin()
-        gain = -_allocate(rows, x, clusters, members, goes_left, True, rng)
+        right = 0
+        while right < len(order) and sizes[right]:
+            right += 1
+        if right == len(order):
+            return
+        gain = -_allocate(rows, x, clusters, members, goes_left, splitting, rng)
         gain += _log_weight(rows, clusters, _LEFT, alpha) + _log_weight(
             rows, clusters, _RIGHT, alpha
         )
         gain -= _log_weight(rows, clusters, left, alpha)
         sizes[left], sizes[right] = clusters.sizes[_LEFT], clusters.sizes[_RIGHT]
-        if gain + sticks.propose_order(sizes, proposed, alpha, rng) > needed:
-            copy(clusters, _LEFT, left)
-            copy(clusters, _RIGHT, right)
-            z[members[~goes_left]], order[:] = right, proposed
-        return
-
-    large, small = (left, right) if sizes[left] > sizes[right] else (right, left)
-    copy(clusters, large, _SAVED)
-    for row in members[z[members] == small]:
-        update(rows, x, clusters, _SAVED, row, 1)
-    sizes[large], sizes[small] = clusters.sizes[_SAVED], 0
-    gain = _log_weight(rows, clusters, _SAVED, alpha) + sticks.propose_order(
-        sizes, proposed, alpha, rng
-    )
-    gain -= _log_weight(rows, clusters, left, alpha) + _log_weight(rows, clusters, right, alpha)
-    if gain > needed:  # the chance of the reverse split can only lower it
-        members = _shuffled(members, first, second, rng)
-        if gain + _allocate(rows, x, clusters, members, z[members] == left, False, rng) > needed:
-            copy(clusters, _SAVED, large)
-            copy(clusters, _EMPTY, small)
-            z[members], order[:] = large, proposed
+        if not gain + sticks.propose_order(sizes, proposed, alpha, rng) > needed:
+            return
+        copy(clusters, _LEFT, left)
+        copy(clusters, _RIGHT, right)
+    else:
+        large, small = (left, right) if sizes[left] > sizes[right] else (right, left)
+        copy(clusters, large, _SAVED)
+        for row in members:
+            if z[row] == small:
+                update(rows, x, clusters, _SAVED, row, ADD)
+        sizes[large], sizes[small] = clusters.sizes[_SAVED], 0
+        gain = _log_weight(rows, clusters, _SAVED, alpha)
+        gain -= _log_weight(rows, clusters, left, alpha) + _log_weight(rows, clusters, right, alpha)
+        gain += sticks.propose_order(sizes, proposed, alpha, rng)
+        if gain > needed:  # the chance of the reverse split can only lower it
+            gain += _allocate(rows, x, clusters, members, goes_left, splitting, rng)
+        if not gain > needed:
+            return
+        copy(clusters, _SAVED, large)
+        copy(clusters, _EMPTY, small)
+        left = right = large
+    for at, row in enumerate(members):
+        z[row] = left if goes_left[at] else right
+    for position in range(len(order)):
+        order[position] = proposed[position]
 
 
 @compiled

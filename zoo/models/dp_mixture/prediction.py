@@ -59,7 +59,7 @@ def _predict_rows(
     logs = np.empty((len(draws), len(x)))
     so_far, averages = np.full(len(x), -np.inf), [np.zeros(1)] * 4
     for at, (components, meaning) in enumerate(zip(draws, meanings, strict=True)):
-        given = components.given(x, levels, moments=gaps.any())
+        given = components.given(x, levels, moments=bool(gaps.any()))
         logs[at] = logsumexp(given.log_joint, axis=1)
         # A draw counts by how well it explains the row's observed cells.
         total = np.logaddexp(so_far, logs[at])
@@ -82,7 +82,7 @@ def _predict_rows(
         "cluster": membership[:, :-1].argmax(axis=1) + 1,
         "new_cluster": membership[:, -1],
     }
-    for j in np.flatnonzero(gaps.any(axis=0)):
+    for j in np.flatnonzero(gaps.any(axis=0)).tolist():
         unit = np.where(gaps[:, j], np.sqrt(priors.scale[j]), np.nan)
         columns[f"mean[{new.numeric[j]}]"] = priors.mean[j] + unit * means[:, j]
         columns[f"sd[{new.numeric[j]}]"] = unit * np.sqrt(np.maximum(squares - means**2, 0))[:, j]

@@ -83,12 +83,14 @@ def reorder(
         proposed_alpha = math.exp(moved)
     gain = propose_order(sizes, proposed, proposed_alpha, rng)
     if -rng.standard_exponential() < gain - log_truncation_factor(sizes, order, alpha):
-        order[:], alpha = proposed, proposed_alpha
+        alpha = proposed_alpha
+        for position in range(len(order)):
+            order[position] = proposed[position]
 
     # Local moves, for a truncation so tight that the fresh order is seldom accepted.
     current = log_prior(sizes, order, alpha)
     for _ in range(3):
-        a, b = rng.integers(0, len(order)), rng.integers(0, len(order))
+        a, b = int(rng.random() * len(order)), int(rng.random() * len(order))
         order[a], order[b] = order[b], order[a]
         swapped = log_prior(sizes, order, alpha)
         if -rng.standard_exponential() < swapped - current:

@@ -54,7 +54,7 @@ def _searched(
     search = Search(Substrings(sentences), counts, alpha)
     if name == "regular":
         return search.regular()
-    found = search.context_free(extended(start, search.substrings) if start else flat(sentences))
+    found = search.context_free(start and extended(start, search.substrings))
     return {name: found} if found else {}
 
 

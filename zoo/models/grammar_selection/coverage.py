@@ -11,7 +11,7 @@ from zoo.readers.sentences import Sentence
 
 def missed(grammar: Grammar, substrings: Substrings) -> list[Sentence]:
     roots = parse(grammar, substrings).roots
-    return [substrings.sentences[at] for at in np.flatnonzero(roots < 0)]
+    return [substrings.sentences[at] for at in np.flatnonzero(roots < 0).tolist()]
 
 
 def extended(grammar: Grammar, substrings: Substrings) -> Grammar:

@@ -43,7 +43,8 @@ class Substrings:
         self.sentences = sentences
         self.terminals = {t: at for at, t in enumerate(sorted({t for s in sentences for t in s}))}
         ids: dict[tuple[int, str], int] = {}
-        rows, starting, ending, self.wholes = [], set(), set(), []
+        rows: list[tuple[int, int, int]] = []
+        starting, ending, self.wholes = set(), set(), []
         for sentence in sentences:
             if len(rows) + len(sentence) ** 2 / 2 > _MAX_SUBSTRINGS:
                 raise InputError(

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numba import njit
+from numba import njit, uint32, uint64
 
 from zoo.models.grammar_selection.forest import Forest
 
@@ -20,18 +20,18 @@ def inside(forest: Forest, log_weights: np.ndarray, shares: np.ndarray) -> np.nd
     """Each sentence's log probability. Fills `shares` with each edge's share of its node."""
     starts, edges, roots = forest
     weights, depths = np.ones(len(log_weights) + 1), np.zeros(len(log_weights) + 1, np.int64)
-    for rule, value in enumerate(log_weights):
-        depths[rule + 1] = int(value / _LOG_UNIT) if value > -1e9 else _ZERO
-        weights[rule + 1] = math.exp(value - depths[rule + 1] * _LOG_UNIT) if value > -1e9 else 1
+    for r, value in enumerate(log_weights):
+        depths[r + 1] = int(value / _LOG_UNIT) if value > -1e9 else _ZERO
+        weights[r + 1] = math.exp(value - depths[r + 1] * _LOG_UNIT) if value > -1e9 else 1
     mantissas, powers = np.ones(len(starts) - 1), np.zeros(len(starts) - 1, np.int64)
     for node in range(1, len(mantissas)):
-        first, stop = np.uint64(starts[node]), np.uint64(starts[node + 1])
+        first, stop = uint64(starts[node]), uint64(starts[node + 1])
         total, least, most = 0.0, 4 * _ZERO, -_ZERO
         for at in range(first, stop):
             rule, left, right = (
-                np.uint32(edges[at, 0] + 1),
-                np.uint32(edges[at, 1]),
-                np.uint32(edges[at, 2]),
+                uint32(edges[at, 0] + 1),
+                uint32(edges[at, 1]),
+                uint32(edges[at, 2]),
             )
             shares[at] = weights[rule] * mantissas[left] * mantissas[right]
             total += shares[at]
@@ -76,11 +76,11 @@ def outside(forest: Forest, shares: np.ndarray, counts: np.ndarray, rules: int) 
     flows, uses = _root_flows(forest, counts), np.zeros(rules + 1)
     for node in range(len(flows) - 1, 0, -1):
         if flows[node]:
-            for at in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
+            for at in range(uint64(starts[node]), uint64(starts[node + 1])):
                 flow = flows[node] * shares[at]
-                uses[np.uint32(edges[at, 0] + 1)] += flow
-                flows[np.uint32(edges[at, 1])] += flow
-                flows[np.uint32(edges[at, 2])] += flow
+                uses[uint32(edges[at, 0] + 1)] += flow
+                flows[uint32(edges[at, 1])] += flow
+                flows[uint32(edges[at, 2])] += flow
     return uses[1:]
 
 
@@ -119,10 +119,10 @@ def best_trees(forest: Forest, log_weights: np.ndarray, shares: np.ndarray) -> n
     weights, logs = np.concatenate((np.zeros(1), log_weights)), np.zeros(len(starts) - 1)
     shares[:] = 0
     for node in range(1, len(logs)):
-        best, chosen = -np.inf, np.uint64(starts[node])
-        for at in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
-            value = weights[np.uint32(edges[at, 0] + 1)]
-            value += logs[np.uint32(edges[at, 1])] + logs[np.uint32(edges[at, 2])]
+        best, chosen = -np.inf, uint64(starts[node])
+        for at in range(uint64(starts[node]), uint64(starts[node + 1])):
+            value = weights[uint32(edges[at, 0] + 1)]
+            value += logs[uint32(edges[at, 1])] + logs[uint32(edges[at, 2])]
             if value > best:
                 best, chosen = value, at
         logs[node], shares[chosen] = best, 1

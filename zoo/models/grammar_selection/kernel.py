@@ -7,9 +7,10 @@ import numpy as np
 
 from zoo.contract import Kernel, State
 from zoo.models.grammar_selection.forest import Forest
+from zoo.models.grammar_selection.grammar import Grammar
 from zoo.models.grammar_selection.inside import compiled, inside, sample_uses
 from zoo.models.grammar_selection.problem import Problem
-from zoo.numerics.dirichlet import log_add
+from zoo.numerics.dirichlet import above_zero, log_add
 
 
 @compiled
@@ -53,6 +54,14 @@ def stick_log_odds(starts: np.ndarray, logs: np.ndarray) -> np.ndarray:
     return odds
 
 
+def log_rules(grammar: Grammar, sticks: np.ndarray) -> np.ndarray:
+    """The rules' log probabilities, from the share that each takes of what earlier ones leave."""
+    taken, passed = np.zeros((2, len(grammar.rules)))
+    free = np.delete(np.arange(len(taken)), grammar.starts[1:] - 1)
+    taken[free], passed[free + 1] = np.log(above_zero([sticks, 1 - sticks]))
+    return taken + (running := np.cumsum(passed)) - running[grammar.starts[grammar.lefts]]
+
+
 @dataclass(frozen=True, eq=False)
 class TreeKernel(Kernel):
     problem: Problem
@@ -62,6 +71,12 @@ class TreeKernel(Kernel):
         problem, uses = self.problem, np.zeros(len(self.problem.grammar.rules), np.int64)
         _sweep(problem.forest, problem.counts, problem.grammar.starts, 1.0, uses, 1, rng)
         return {"uses": uses}
+
+    def start_at(self, variables: State, rng: np.random.Generator) -> State:
+        problem, shares = self.problem, np.empty(len(self.problem.forest.edges))
+        logs = log_rules(problem.grammar, variables["sticks"])
+        inside(problem.forest, logs, shares)
+        return {"uses": sample_uses(problem.forest, shares, problem.counts, len(logs), rng)}
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
         problem, starts = self.problem, self.problem.grammar.starts

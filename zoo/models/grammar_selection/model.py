@@ -25,10 +25,12 @@ from zoo.contract import (
     Fitter,
     Info,
     Model,
+    Probes,
     Sampler,
     Schedule,
     Score,
     Simulation,
+    State,
     Table,
 )
 from zoo.errors import InputError, listed, unknown
@@ -38,17 +40,17 @@ from zoo.models.grammar_selection import (
     notation,
     prediction,
     scoring,
+    simulation,
     variational,
 )
 from zoo.models.grammar_selection.coverage import extended, missed
-from zoo.models.grammar_selection.forest import Substrings, parse
+from zoo.models.grammar_selection.forest import Substrings
 from zoo.models.grammar_selection.grammar import Grammar
 from zoo.models.grammar_selection.inside import log_probabilities
-from zoo.models.grammar_selection.kernel import TreeKernel, draw_log_rules
+from zoo.models.grammar_selection.kernel import TreeKernel, log_rules
 from zoo.models.grammar_selection.problem import Problem
 from zoo.models.grammar_selection.search import Search
 from zoo.models.grammar_selection.study import Level, Study
-from zoo.models.grammar_selection.trees import generate
 from zoo.numerics.dirichlet import above_zero
 from zoo.numerics.draws import evenly_spaced
 from zoo.options import Count, Items, Repeated, option
@@ -59,7 +61,7 @@ if TYPE_CHECKING:
 
 _EDGE_VISITS_A_CHAIN = 2e9
 _POINTWISE_DRAWS = 250
-_LONGEST_SIMULATED, _MAX_SIMULATED_TRIES = 30, 1000
+_SENTENCES_CALIBRATED = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +93,7 @@ class GrammarSelection(SentenceOptions, Model[Study]):
         default_data="synthetic-speech",
     )
     data_type = Study
+    changes_observations = ("count",)
 
     grammar: Repeated[str | Path] = option(
         (), "A candidate, in NLTK's notation; with none, search.", metavar="FILE", repeatable=True
@@ -191,9 +194,8 @@ class GrammarSelection(SentenceOptions, Model[Study]):
         return self.candidate or max(promise, key=promise.__getitem__)
 
     def problem(self, data: Study, name: str | None = None) -> Problem:
-        grammar, counts = data.candidates[name or data.sampled], self._counts(data.tokens)
-        forest = parse(grammar, data.substrings)
-        return Problem(grammar, forest, counts[: data.levels[-1].types], self.alpha)
+        name, counts = name or data.sampled, self._counts(data.tokens)[: data.levels[-1].types]
+        return Problem(data.candidates[name], data.forest(name), counts, self.alpha)
 
     def declare(self, data: Study) -> pm.Model:
         from zoo.models.grammar_selection.declaration import declare
@@ -214,7 +216,7 @@ class GrammarSelection(SentenceOptions, Model[Study]):
         return 16 * draws * len(data.grammar.rules)
 
     def _scores(self, data: Study, effort: float | None, seed: int) -> xr.Dataset:
-        counts, calls = self._counts(data.tokens), []
+        counts, calls = self._counts(data.tokens), list[Any]()
         for size, level in reversed(data.levels):
             corpus = data.sentences[:size], counts[:size], self.alpha
             for name, grammar in level.items():
@@ -265,7 +267,9 @@ class GrammarSelection(SentenceOptions, Model[Study]):
     def exact(self, data: Study) -> Exact:
         tables = scoring.tables(scoring.as_frame(self._scores(data, None, 0)))
         answer = exact.posterior(self.problem(data))
-        mean, sd = (_labelled(data.grammar, values) for values in (answer.mean, answer.sd))
+        mean, sd = (
+            simulation.labelled(data.grammar, values) for values in (answer.mean, answer.sd)
+        )
         method = answer.evidence.method
         return Exact(
             mean=mean, sd=sd, evidence=answer.evidence, method=method, tables=tuple(tables)
@@ -284,30 +288,26 @@ class GrammarSelection(SentenceOptions, Model[Study]):
     def simulate(
         self, like: Study, rng: np.random.Generator, size: int | None
     ) -> Simulation[Study]:
-        """Rule probabilities under which any sentence runs too long are drawn again."""
-        grammar, size = like.grammar, size or int(self.problem(like).counts.sum())
-        for _ in range(_MAX_SIMULATED_TRIES):
-            theta = np.exp(
-                draw_log_rules(grammar.starts, np.full(len(grammar.rules), self.alpha), rng)
-            )
-            drawn: Counter[Sentence] = Counter()
-            for _ in range(size):
-                if (sentence := generate(grammar, theta, _LONGEST_SIMULATED, rng)) is None:
-                    break
-                drawn[sentence] += 1
-            else:
-                sentences, tokens = zip(*drawn.most_common(), strict=True)
-                study = Study(
-                    sentences=sentences,
-                    tokens=np.array(tokens),
-                    levels=(Level(len(sentences), {like.sampled: grammar}),),
-                    sampled=like.sampled,
-                    reading="simulated from the prior",
-                )
-                return Simulation(study, _labelled(grammar, theta))
-        raise InputError(
-            f"Under its prior, {like.sampled} seldom gives so many short sentences; lower --size."
+        size = size or int(self._counts(like.tokens)[: like.levels[-1].types].sum())
+        return simulation.simulate(like, self.alpha, size, rng)
+
+    def design(self, data: Study, full_size: bool) -> tuple[Model[Study], Study]:
+        """The story generates tokens, so they are what is counted."""
+        size = (
+            data.levels[-1].types
+            if full_size
+            else min(data.levels[-1].types, _SENTENCES_CALIBRATED)
         )
+        few = Counter(dict.fromkeys(data.sentences[:size], 1))
+        return replace(self, count="tokens"), simulation.study_of(few, data, "under one grammar")
+
+    def probes(self, data: Study, variables: State, rng: np.random.Generator) -> Probes:
+        grammar, problem = data.grammar, self.problem(data)
+        logs = log_rules(grammar, variables["sticks"])
+        found = {
+            f"theta[{grammar.labels[at]}]": np.exp(logs[at]) for at in evenly_spaced(len(logs), 6)
+        }
+        return found | {"log_likelihood": problem.counts @ log_probabilities(problem.forest, logs)}
 
     def predict(
         self, data: Study, idata: xr.DataTree, new: Any, rng: np.random.Generator
@@ -339,10 +339,6 @@ def _frame(idata: xr.DataTree) -> pd.DataFrame:
 def _fitted(data: Study, idata: xr.DataTree) -> dict[str, tuple[Grammar, np.ndarray]]:
     means = scoring.last_level(_frame(idata))["mean"]
     return {name: (data.candidates[name], mean) for name, mean in means.items()}
-
-
-def _labelled(grammar: Grammar, theta: np.ndarray) -> xr.Dataset:
-    return xr.Dataset({"theta": ("rule", theta)}, {"rule": grammar.labels})
 
 
 MODEL = GrammarSelection

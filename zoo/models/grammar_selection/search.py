@@ -11,13 +11,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, product
+from typing import Any
 
 import numpy as np
 
 from zoo.models.grammar_selection import edits, variational
 from zoo.models.grammar_selection.draft import Draft
 from zoo.models.grammar_selection.forest import Substrings, TooAmbiguous, parse
-from zoo.models.grammar_selection.grammar import Grammar, Kind, Rule
+from zoo.models.grammar_selection.grammar import Grammar, Kind, Rule, flat
 from zoo.models.grammar_selection.inside import best_trees, outside
 from zoo.models.grammar_selection.problem import Problem
 
@@ -163,12 +164,16 @@ class Search:
         drafts += [self._improved(copy.deepcopy(drafts[-1]), _BROAD)]
         return {name: _weighted(_best(drafts, weight)) for name, weight in weights.items()}
 
-    def context_free(self, start: Grammar) -> Grammar | None:
-        """From a grammar that covers the corpus; None if nothing beyond regular turns up."""
-        drafts = [self._start(start, "context-free")]
-        for weights in (_PRIOR_WEIGHTS, _PRIOR_WEIGHTS[-2:]):
+    def context_free(self, start: Grammar | None) -> Grammar | None:
+        """From a covering grammar, or from the corpus's list of sentences and its bigrams.
+
+        None if nothing beyond regular turns up.
+        """
+        starts = [start] if start else [flat(self.substrings.sentences), self._by_context(1)]
+        drafts = [self._start(grammar, "context-free") for grammar in starts]
+        for grammar, weights in product(starts, (_PRIOR_WEIGHTS, _PRIOR_WEIGHTS[-2:])):
             with suppress(TooAmbiguous):
-                drafts += self._annealed(start, "context-free", weights).values()
+                drafts += self._annealed(grammar, "context-free", weights).values()
         drafts = [d for d in drafts if d.grammar()[0].kind(self.terminals) == "context-free"]
         return _weighted(self._refined(_best(drafts, 1.0))) if drafts else None
 
@@ -188,7 +193,7 @@ def _weighted(draft: Draft) -> Grammar:
 
 def _split(grammar: Grammar, uses: np.ndarray, left: int) -> tuple[Grammar, np.ndarray]:
     """Give a non-terminal a twin, and share each rule's uses among its variants."""
-    twin, variants = len(grammar.names), {}
+    twin, variants = len(grammar.names), dict[Any, float]()
     for (own, body), count in zip(grammar.rules, uses, strict=True):
         choices = [(s, twin) if s == left else (s,) for s in (own, *body)]
         made = list(islice(product(*choices), _MAX_VARIANTS))

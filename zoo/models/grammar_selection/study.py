@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from zoo.contract import Data
-from zoo.models.grammar_selection.forest import Substrings
+from zoo.models.grammar_selection.forest import Forest, Substrings, parse
 from zoo.models.grammar_selection.grammar import Grammar
 from zoo.readers.sentences import Sentence
 
@@ -42,6 +42,15 @@ class Study(Data):
     @cached_property
     def substrings(self) -> Substrings:
         return Substrings(self.sentences[: self.levels[-1].types])
+
+    @cached_property
+    def _forests(self) -> dict[str, Forest]:
+        return {}
+
+    def forest(self, name: str) -> Forest:
+        if name not in self._forests:
+            self._forests[name] = parse(self.candidates[name], self.substrings)
+        return self._forests[name]
 
     def describe(self) -> str:
         used, types = self.levels[-1].types, len(self.sentences)

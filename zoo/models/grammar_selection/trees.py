@@ -57,7 +57,7 @@ def generate(
     grammar: Grammar, weights: np.ndarray, longest: int, rng: np.random.Generator
 ) -> Sentence | None:
     """One sentence, or None if the derivation passes `longest` words, and may never end."""
-    words, waiting = [], list[int | str]([0])
+    words, waiting = list[str](), list[int | str]([0])
     running = np.cumsum(weights)
     while waiting and len(words) + len(waiting) <= longest:
         symbol = waiting.pop()

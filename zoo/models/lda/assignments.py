@@ -6,7 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numba import njit, uint64
 
+from zoo.contract import State
 from zoo.models.lda.priors import Priors
+from zoo.numerics.dirichlet import above_zero
 from zoo.numerics.hashed import uniform
 from zoo.numerics.slice import slice_update
 from zoo.readers.corpus import Corpus
@@ -42,6 +44,19 @@ class Tokens(NamedTuple):
 
     def with_seeds(self, z: np.ndarray) -> np.ndarray:
         return np.concatenate([z.astype(np.uint16), self.seed_z])
+
+
+def given_parameters(
+    tokens: Tokens, priors: Priors, variables: State, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """A draw of z given the declaration's variables, with alpha and eta."""
+    documents = np.repeat(np.arange(len(tokens.starts) - 1), np.diff(tokens.starts))
+    logs = np.log(above_zero(variables["phi"])).T[tokens.words[: len(documents)]]
+    if priors.topics > 1:
+        logs += np.log(above_zero(variables["theta"]))[documents]
+    z = tokens.with_seeds((logs + rng.gumbel(size=logs.shape)).argmax(axis=1))
+    alpha = np.array(variables["alpha"] if priors.alpha is None else priors.alpha)
+    return z, alpha, float(priors.eta or variables["eta"])
 
 
 class Cells(NamedTuple):

@@ -3,27 +3,21 @@
 import numpy as np
 import xarray as xr
 
-from zoo.contract import Draws, State
+from zoo.contract import Draws
+from zoo.models.lda.assignments import given_parameters
 from zoo.models.lda.tally import Tally
 from zoo.numerics.dirichlet import above_zero
-from zoo.numerics.draws import thinned_for_pointwise, with_records
+from zoo.numerics.draws import one_by_one, thinned_for_pointwise, with_records
 from zoo.readers.corpus import Corpus
 
 
 def tallied(posterior: xr.Dataset, tally: Tally, rng: np.random.Generator) -> Draws:
     """NUTS draws in the form of Gibbs draws, by drawing z given theta and phi."""
-    tokens, priors = tally.tokens, tally.priors
-    documents = np.repeat(np.arange(len(tokens.starts) - 1), np.diff(tokens.starts))
-    words, shape = tokens.words[: len(documents)], posterior["theta"].shape[:2]
-    theta, phi = (np.log(above_zero(posterior[name].values)) for name in ("theta", "phi"))
-    alpha = np.broadcast_to(np.array(posterior.get("alpha", priors.alpha)), (*shape, priors.topics))
-    eta = np.broadcast_to(np.array(posterior.get("eta", priors.eta)), shape)
-    states = [tally.empty() for _ in range(shape[0])]
-    records: list[State] = []
-    for at in np.ndindex(shape):
-        logs = theta[at][documents] + phi[at].T[words]
-        z = tokens.with_seeds((logs + rng.gumbel(size=logs.shape)).argmax(axis=1))
-        records.append(tally.add(states[at[0]], z, alpha[at].copy(), float(eta[at])))
+    states = [tally.empty() for _ in range(posterior.sizes["chain"])]
+    records = [
+        tally.add(states[chain], *given_parameters(tally.tokens, tally.priors, drawn, rng))
+        for chain, drawn in one_by_one(posterior)
+    ]
     return Draws(with_records(posterior, records, {"order": ("topic",)}), states)
 
 

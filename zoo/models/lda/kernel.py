@@ -11,7 +11,14 @@ import numpy as np
 
 from zoo.contract import Kernel, State
 from zoo.models.lda import sweeps as token_sweeps
-from zoo.models.lda.assignments import Tokens, cells_of, document_counts, draw_alpha, draw_eta
+from zoo.models.lda.assignments import (
+    Tokens,
+    cells_of,
+    document_counts,
+    draw_alpha,
+    draw_eta,
+    given_parameters,
+)
 from zoo.models.lda.parallel import PartiallyCollapsed
 from zoo.models.lda.priors import Priors
 from zoo.models.lda.sweeps import WordLists, aligned_zeros, padded
@@ -35,7 +42,6 @@ class TopicKernel(Kernel):
     tally: Tally
     threads: int = 1
     untraced: tuple[str, ...] = ()
-    record_dims = {"order": ("topic",)}  # noqa: RUF012
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
         priors, tokens = self.priors, self.tokens
@@ -44,7 +50,7 @@ class TopicKernel(Kernel):
         for topic, word in priors.seeds:
             places = tokens.by_word[tokens.word_starts[word] : tokens.word_starts[word + 1]]
             z[places[places < tokens.starts[-1]]] = topic
-        state = self.state_at(
+        state = self._state_at(
             z,
             alpha if priors.alpha is None else priors.alpha.copy(),
             priors.eta or rng.lognormal(np.log(0.05), 0.5),
@@ -55,7 +61,10 @@ class TopicKernel(Kernel):
                     sweep(state["z"], state["alpha"], float(state["eta"]), rng)
         return state
 
-    def state_at(self, z: np.ndarray, alpha: np.ndarray, eta: float) -> State:
+    def start_at(self, variables: State, rng: np.random.Generator) -> State:
+        return self._state_at(*given_parameters(self.tokens, self.priors, variables, rng))
+
+    def _state_at(self, z: np.ndarray, alpha: np.ndarray, eta: float) -> State:
         state = {"z": z, "alpha": alpha, "eta": np.array(eta), "sweeps": np.zeros((), np.int64)}
         if self.method == "sparse":  # the order of the lists affects the draws, so they are state
             cells, starts = cells_of(self.tokens, z), self._list_starts()

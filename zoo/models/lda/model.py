@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from pydantic import Field
-from scipy import sparse
 
 from zoo import datasets
 from zoo.contract import (
@@ -21,26 +21,25 @@ from zoo.contract import (
     Fitter,
     Info,
     Model,
+    Probes,
     Sampler,
     Schedule,
     Score,
     Simulation,
+    State,
     Table,
 )
 from zoo.errors import InputError
-from zoo.models.lda import completion, exact, findings, heldout, pooling, quality
+from zoo.models.lda import completion, exact, findings, heldout, pooling, quality, simulation
 from zoo.models.lda.assignments import Tokens
 from zoo.models.lda.kernel import TopicKernel
 from zoo.models.lda.priors import Priors
 from zoo.models.lda.tally import Tally, kept_layout
-from zoo.numerics.dirichlet import dirichlet_draws
 from zoo.numerics.hashed import new_seed
 from zoo.options import Items, Positive, Repeated, option
 from zoo.readers.corpus import Corpus
 from zoo.readers.corpus_sources import CorpusOptions
-from zoo.readers.counts import numbered
 from zoo.readers.documents import normalised
-from zoo.readers.word_counts import as_counts
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -78,6 +77,7 @@ class LDA(CorpusOptions, Model[Corpus]):
         default_data="state-of-the-union",
     )
     data_type = Corpus
+    record_dims = MappingProxyType({"order": ("topic",)})
 
     topics: Annotated[int, Field(ge=1, le=5000)] = option(20, "How many topics.", metavar="K")
     alpha: PriorCount | Items[PriorCount] | None = option(
@@ -230,7 +230,7 @@ class LDA(CorpusOptions, Model[Corpus]):
 
     def quantities(self, data: Corpus, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
-        return posterior[["log_joint"]].merge(_label_free(data, posterior))
+        return posterior[["log_joint"]].merge(simulation.label_free(data, posterior))
 
     def concerns(self, data: Corpus, idata: xr.DataTree) -> list[Concern]:
         log_joint = idata["posterior"].dataset["log_joint"].values
@@ -263,33 +263,13 @@ class LDA(CorpusOptions, Model[Corpus]):
     def simulate(
         self, like: Corpus, rng: np.random.Generator, size: int | None
     ) -> Simulation[Corpus]:
-        priors, words = self.priors(like), len(like.words)
-        lengths = np.resize(like.lengths, size or len(like.documents))
-        alpha = rng.exponential(size=self.topics) if priors.alpha is None else priors.alpha
-        eta = priors.eta or rng.exponential()
-        phi = dirichlet_draws(rng, eta + priors.seed_counts(words))
-        theta = dirichlet_draws(rng, np.tile(alpha, (len(lengths), 1)))
-        in_topics = rng.multinomial(lengths, theta)
-        rows = np.concatenate([np.repeat(np.arange(len(lengths)), n) for n in in_topics.T])
-        columns = np.concatenate(
-            [rng.choice(words, n, p=p) for n, p in zip(in_topics.sum(axis=0), phi, strict=True)]
-        )
-        counts = sparse.coo_array((np.ones(len(rows)), (rows, columns)), (len(lengths), words))
-        corpus = replace(
-            like,
-            counts=as_counts(counts),
-            documents=numbered(size) if size else like.documents,
-            excerpts=(),
-            notes=(),
-            reading="simulated from the prior",
-        )
-        drawn = xr.Dataset(
-            {"theta": (("document", "topic"), theta), "phi": (("topic", "word"), phi)}
-            | ({"alpha": ("topic", alpha)} if priors.alpha is None else {})
-            | ({"eta": eta} if priors.eta is None else {}),
-            coords={"document": list(corpus.documents), "word": list(corpus.words)},
-        )
-        return Simulation(corpus, _label_free(corpus, drawn))
+        return simulation.simulate(like, self.priors(like), rng, size)
+
+    def design(self, data: Corpus, full_size: bool) -> tuple[Model[Corpus], Corpus]:
+        return self, data if full_size else simulation.cut_down(data, self.priors(data))
+
+    def probes(self, data: Corpus, variables: State, rng: np.random.Generator) -> Probes:
+        return simulation.probes(data, variables)
 
     def predict(
         self, data: Corpus, idata: xr.DataTree, new: Any, rng: np.random.Generator
@@ -327,17 +307,6 @@ class LDA(CorpusOptions, Model[Corpus]):
             Case("fixed priors", cls(topics=2, alpha=0.5, eta=0.5), tiny),
             Case("learned priors, threads", cls(topics=2, threads=1), tiny),
         ]
-
-
-def _label_free(data: Corpus, drawn: xr.Dataset) -> xr.Dataset:
-    found = xr.Dataset()
-    if "alpha" in drawn:
-        found["alpha_total"] = drawn["alpha"].sum("topic")
-    if "eta" in drawn:
-        found["eta"] = drawn["eta"]
-    if exact.has_next_words(data):
-        found["next_word"] = xr.dot(drawn["theta"], drawn["phi"], dim="topic")
-    return found
 
 
 MODEL = LDA

@@ -67,12 +67,13 @@ class Tally:
     def empty(self) -> State:
         topics, size = self.priors.topics, int(self.tokens.starts[-1])
         slots, dtype = kept_layout(size, topics, self.megabytes)
-        return {
+        sums: State = {
             "word_sums": np.zeros((len(self.tokens.word_starts) - 1, topics), np.float32),
             "word_squares": np.zeros(topics),
             "smoothing_sums": np.zeros(topics),
             "document_sums": np.zeros((len(self.tokens.starts) - 1, topics), np.float32),
-        } | kept.room_for(slots, z=np.empty(size, dtype), priors=np.empty(topics + 1))
+        }
+        return sums | kept.room_for(slots, z=np.empty(size, dtype), priors=np.empty(topics + 1))
 
     def add(self, state: State, z: np.ndarray, alpha: np.ndarray, eta: float) -> State:
         """Tally one draw; `order[label]` is the sampler's topic that was given that label."""

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from zoo.contract import Evidence, Exact
 from zoo.errors import NoExactAnswer
-from zoo.models.overhypotheses import direct, hyperprior, stirling
+from zoo.models.overhypotheses import direct, stirling
 from zoo.models.overhypotheses.hyperprior import Hyperprior
 from zoo.models.overhypotheses.layout import labelled
 from zoo.models.overhypotheses.shrinkage import theta_mean, theta_sd
@@ -16,6 +16,7 @@ from zoo.numerics.quadrature import integrate
 from zoo.readers.counts import Counts
 
 _MAX_SECONDS = 40
+_MAX_LOG_ALPHA = 300
 _MAX_CELLS = 1_000_000
 
 
@@ -60,13 +61,12 @@ def _feature(counts: sparse.csr_array, prior: Hyperprior, beta_prior: np.ndarray
     by_stirling = stirling.seconds(counts) <= direct.seconds(counts)
     over_beta = (stirling.StirlingSum if by_stirling else direct.DirectSum)(counts, beta_prior)
     sizes, repeats = np.unique(counts.sum(axis=1).astype(float), return_counts=True)
-    terms = prior.terms
 
     def log_density(log_alpha: float) -> float:
-        if (log_prior := hyperprior.log_density(log_alpha, terms)) == -np.inf:
-            return log_prior
+        if log_alpha > _MAX_LOG_ALPHA:
+            return -np.inf
         groups = log_multichoose_each(log_alpha, sizes) @ repeats
-        return log_prior + over_beta.log_cells(log_alpha) - groups
+        return prior.log_density(log_alpha) + over_beta.log_cells(log_alpha) - groups
 
     grid = integrate(lambda nodes: np.array([log_density(x) for x in nodes[:, 0]]), np.zeros(1))
     log_alpha, weights = grid.nodes[:, 0], grid.weights

@@ -3,13 +3,11 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from numba import njit
 
 from zoo.errors import InputError, unknown
-from zoo.numerics.dirichlet import log_add
 
 _PARAMETERS = {
     "exponential": ("RATE",),
@@ -18,29 +16,6 @@ _PARAMETERS = {
     "half-cauchy": ("SCALE",),
     "textbook": (),
 }
-_MAX_LOG_ALPHA = 300.0
-
-
-class Terms(NamedTuple):
-    """Coefficients that express every family's log density of log alpha in one formula."""
-
-    constant: float = 0.0
-    power: float = 0.0
-    rate: float = 0.0
-    centre: float = 0.0
-    precision: float = 0.0
-    cauchy: float = 0.0
-
-
-@njit(cache=True)
-def log_density(log_alpha: float, terms: Terms) -> float:
-    """The prior density of log alpha."""
-    if log_alpha > _MAX_LOG_ALPHA:
-        return -np.inf
-    offset = log_alpha - terms.centre
-    value = terms.constant + terms.power * log_alpha - terms.rate * math.exp(log_alpha)
-    value -= terms.precision * offset**2 / 2
-    return value - log_add(0.0, 2 * offset) if terms.cauchy else value
 
 
 @dataclass(frozen=True)
@@ -73,19 +48,20 @@ class Hyperprior:
         """The likelihood levels off as alpha grows, so the posterior keeps the prior's tail."""
         return self.family not in ("textbook", "half-cauchy")
 
-    @property
-    def terms(self) -> Terms:
+    def log_density(self, log_alpha: float) -> float:
+        """Of log alpha, for the oracle. The kernel has a form of its own."""
+        alpha = math.exp(min(log_alpha, 700))
         match self.family, self.parameters:
             case "exponential", (rate,):
-                return Terms(math.log(rate), power=1.0, rate=rate)
+                return math.log(rate) + log_alpha - rate * alpha
             case "gamma", (shape, rate):
-                return Terms(shape * math.log(rate) - math.lgamma(shape), power=shape, rate=rate)
+                return shape * (math.log(rate) + log_alpha) - rate * alpha - math.lgamma(shape)
             case "lognormal", (mu, sigma):
-                return Terms(-math.log(sigma * math.tau**0.5), centre=mu, precision=sigma**-2)
+                return -(((log_alpha - mu) / sigma) ** 2 + math.log(math.tau * sigma**2)) / 2
             case "half-cauchy", (scale,):
-                constant = math.log(2 / math.pi / scale)
-                return Terms(constant, power=1.0, centre=math.log(scale), cauchy=1.0)
-        return Terms(power=-0.5)
+                offset = log_alpha - math.log(scale)
+                return math.log(2 / math.pi) - float(np.logaddexp(offset, -offset))
+        return -log_alpha / 2
 
     def declare(self, name: str, dims: str | None) -> Any:
         import pymc as pm

@@ -15,10 +15,47 @@ from numba import njit
 from scipy import sparse
 
 from zoo.contract import Kernel, State
-from zoo.models.overhypotheses import hyperprior
-from zoo.models.overhypotheses.hyperprior import Terms
+from zoo.models.overhypotheses.hyperprior import Hyperprior
 from zoo.numerics.dirichlet import log_add, log_multichoose, to_simplex_scale
 from zoo.numerics.slice import slice_update
+
+_MAX_LOG_ALPHA = 300.0
+
+
+class Terms(NamedTuple):
+    """Coefficients that express every family's log density of log alpha in one formula."""
+
+    constant: float = 0.0
+    power: float = 0.0
+    rate: float = 0.0
+    centre: float = 0.0
+    precision: float = 0.0
+    cauchy: float = 0.0
+
+    @classmethod
+    def of(cls, prior: Hyperprior) -> Self:
+        match prior.family, prior.parameters:
+            case "exponential", (rate,):
+                return cls(math.log(rate), power=1.0, rate=rate)
+            case "gamma", (shape, rate):
+                return cls(shape * math.log(rate) - math.lgamma(shape), power=shape, rate=rate)
+            case "lognormal", (mu, sigma):
+                return cls(-math.log(sigma * math.tau**0.5), centre=mu, precision=sigma**-2)
+            case "half-cauchy", (scale,):
+                constant = math.log(2 / math.pi / scale)
+                return cls(constant, power=1.0, centre=math.log(scale), cauchy=1.0)
+        return cls(power=-0.5)
+
+
+@njit(cache=True)
+def log_hyperprior(log_alpha: float, terms: Terms) -> float:
+    """The prior density of log alpha."""
+    if log_alpha > _MAX_LOG_ALPHA:
+        return -np.inf
+    offset = log_alpha - terms.centre
+    value = terms.constant + terms.power * log_alpha - terms.rate * math.exp(log_alpha)
+    value -= terms.precision * offset**2 / 2
+    return value - log_add(0.0, 2 * offset) if terms.cauchy else value
 
 
 class Feature(NamedTuple):
@@ -61,7 +98,7 @@ def _category_terms(feature: Feature, k: int, log_a: float) -> float:
 @njit(cache=True)
 def log_alpha_density(log_alpha: float, context: tuple[Feature, Terms, np.ndarray]) -> float:
     feature, terms, log_beta = context
-    total = hyperprior.log_density(log_alpha, terms)
+    total = log_hyperprior(log_alpha, terms)
     for k in range(len(log_beta)):
         total += _category_terms(feature, k, log_alpha + log_beta[k])
     for at in range(len(feature.sizes)):
@@ -73,7 +110,7 @@ def log_alpha_density(log_alpha: float, context: tuple[Feature, Terms, np.ndarra
 def log_category_density(log_a: float, context: tuple) -> float:
     feature, terms, k, log_others, log_decay, prior_total = context
     log_alpha = log_add(log_a, log_others)
-    prior = hyperprior.log_density(log_alpha, terms)
+    prior = log_hyperprior(log_alpha, terms)
     prior += feature.beta_prior[k] * log_a - prior_total * log_alpha
     return prior + _category_terms(feature, k, log_a) - math.exp(log_a + log_decay)
 
@@ -124,6 +161,10 @@ class CollapsedKernel(Kernel):
             name: np.log(rng.dirichlet(np.ones(len(feature.beta_prior)))) + rng.uniform(-3, 4)
             for name, feature in self.features.items()
         }
+
+    def start_at(self, variables: State, rng: np.random.Generator) -> State:
+        pairs = zip(self.features, np.atleast_1d(variables["alpha"]), strict=True)
+        return {name: np.log(alpha) + np.log(variables[name]) for name, alpha in pairs}
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
         # Features take turns sweep by sweep, so that the split into calls makes no difference.

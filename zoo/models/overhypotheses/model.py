@@ -19,18 +19,20 @@ from zoo.contract import (
     Exact,
     Info,
     Model,
+    Probes,
     Sampler,
     Schedule,
     Simulation,
+    State,
     Table,
 )
 from zoo.errors import InputError
 from zoo.models.overhypotheses import exact, posterior
 from zoo.models.overhypotheses.hyperprior import Hyperprior
-from zoo.models.overhypotheses.kernel import CollapsedKernel, Feature
+from zoo.models.overhypotheses.kernel import CollapsedKernel, Feature, Terms
 from zoo.models.overhypotheses.layout import beta_names, labelled
 from zoo.numerics.count_checks import predictive_check_table
-from zoo.numerics.dirichlet import above_zero, dirichlet_draws
+from zoo.numerics.dirichlet import above_zero, dirichlet_draws, dirichlet_multinomial_log_pmf
 from zoo.options import Concentration, Items, Positive, option
 from zoo.readers.count_layouts import CountTableOptions
 from zoo.readers.counts import Counts, per_category
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
 
 _MAX_CELLS_DRAWN = 500
 _MAX_CELLS_SUMMARISED = 200_000
+_GROUPS_CALIBRATED = 100
 _QUICK_SECONDS = 1.5
 
 
@@ -136,7 +139,7 @@ class Overhypotheses(CountTableOptions, Model[Counts]):
         alpha_prior, beta_prior = self._priors(data)
         features = [Feature.of(data.matrix[:, at], beta_prior[at]) for at in data.blocks.values()]
         return CollapsedKernel(
-            dict(zip(beta_names(data), features, strict=True)), alpha_prior.terms
+            dict(zip(beta_names(data), features, strict=True)), Terms.of(alpha_prior)
         )
 
     def schedule(self, data: Counts, sampler: Sampler) -> Schedule:
@@ -210,7 +213,30 @@ class Overhypotheses(CountTableOptions, Model[Counts]):
         truth = labelled(like, alpha=alpha, beta=beta, theta=theta)
         if not self.alpha_prior().has_moments:
             truth["log_alpha"] = np.log(truth["alpha"])
-        return Simulation(replace(like, matrix=sparse.csr_array(np.hstack(counts))), truth)
+        variables = {"alpha": np.squeeze(alpha), **dict(zip(beta_names(like), beta, strict=True))}
+        return Simulation(
+            replace(like, matrix=sparse.csr_array(np.hstack(counts))), truth, variables
+        )
+
+    def design(self, data: Counts, full_size: bool) -> tuple[Model[Counts], Counts]:
+        return self, data if full_size else data.resized(min(len(data.groups), _GROUPS_CALIBRATED))
+
+    def probes(self, data: Counts, variables: State, rng: np.random.Generator) -> Probes:
+        found, log_likelihood = {}, 0.0
+        features = zip(
+            data.blocks.items(), np.atleast_1d(variables["alpha"]), beta_names(data), strict=True
+        )
+        for (feature, columns), alpha, name in features:
+            beta, label = variables[name], data.categories[columns.start]
+            counts = data.matrix[:, columns] if data.features else data.matrix
+            first = alpha * beta + counts[:1].toarray()[0]
+            found[f"alpha[{feature}]" if feature else "alpha"], found[f"beta[{label}]"] = (
+                alpha,
+                beta[0],
+            )
+            found[f"theta[{data.groups[0]}, {label}]"] = dirichlet_draws(rng, first)[0]
+            log_likelihood += dirichlet_multinomial_log_pmf(counts, above_zero(alpha * beta)).sum()
+        return found | {"log_likelihood": log_likelihood}
 
     def predict(
         self, data: Counts, idata: xr.DataTree, new: Any, rng: np.random.Generator

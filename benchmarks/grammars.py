@@ -1,0 +1,74 @@
+"""Sentence probabilities beside NLTK's inside parser, and the study of the speech to Adam."""
+
+import logging
+import sys
+import tempfile
+import time
+
+import numpy as np
+import pandas as pd
+from measure import ZOO, real_data, run
+
+import zoo
+from zoo import datasets
+from zoo.models.grammar_selection.candidates import read_grammars
+from zoo.models.grammar_selection.forest import Substrings, parse
+from zoo.models.grammar_selection.inside import log_probabilities
+
+ADAM = real_data() / "speech/adam-chat"
+TABLE_7 = ["n aux vi", "aux n vi", "n comp aux adj aux vi"]
+QUESTIONS = ["aux n comp aux adj vi", "aux n comp adj aux vi"]
+
+
+def speed():
+    import nltk
+
+    [grammar] = read_grammars(["english-compact"], []).values()
+    lines = datasets.get("synthetic-speech").location.read_text().splitlines()
+    sentences = list(dict.fromkeys(tuple(line.split()) for line in lines))
+    for _ in range(2):  # the first compiles
+        start = time.perf_counter()
+        ours = log_probabilities(parse(grammar, Substrings(sentences)), np.log(grammar.weights))
+        spent = time.perf_counter() - start
+    peer = nltk.InsideChartParser(
+        nltk.PCFG.fromstring(datasets.get("english-compact").location.read_text())
+    )
+    start = time.perf_counter()
+    theirs = np.log([sum(tree.prob() for tree in peer.parse(words)) for words in sentences])
+    seconds = time.perf_counter() - start
+    print(
+        f"{len(sentences)} sentences: zoo {spent * 1e3:.1f} ms, NLTK {seconds:.1f} s: "
+        f"{seconds / spent:.0f} times; largest difference {abs(ours - theirs).max():.1e}"
+    )
+
+
+def study():
+    with tempfile.TemporaryDirectory() as folder:
+        command = *ZOO, "fit", "grammar-selection", ADAM, "--seed=1", "--out", f"{folder}/fit.nc"
+        found = run(*command, "--levels=8,37,67,268,465,2336", "--all", memory=True)
+        fit = zoo.load(f"{folder}/fit.nc")
+    print(f"{found.seconds:.0f} s, {found.megabytes:.0f} MB")
+    print(*(line for line in found.output.splitlines() if not line.startswith("theta")), sep="\n")
+    print(pd.DataFrame(fit.predict().attrs["coverage"]).T)
+
+
+def complex_questions():
+    """The grammars of a corpus with no aux-initial or wh-question that holds a further clause."""
+    corpus = zoo.get("grammar-selection").read_sentences(ADAM).counts
+    simple = [
+        " ".join(s)
+        for s, _ in corpus.most_common(465)
+        if s[0] not in ("aux", "wh") or "comp" not in s
+    ]
+    sentences = list(dict.fromkeys([*simple, *TABLE_7]))
+    given = {"grammar": ["english-compact", "english-large"], "extend": True, "trim": True}
+    for title, options in {"found by search": {}, "as shipped, cut down": given}.items():
+        fit = zoo.fit(zoo.get("grammar-selection", effort=0.1, **options), sentences, seed=1)
+        accepts = fit.predict(TABLE_7 + QUESTIONS).pivot(columns="grammar", values="accepts")
+        print(title, len(sentences), accepts.T[TABLE_7 + QUESTIONS].to_string(), sep="\n")
+
+
+if __name__ == "__main__":
+    logging.getLogger("zoo").setLevel(logging.ERROR)
+    for part in sys.argv[1:] or ["speed", "study", "complex_questions"]:
+        globals()[part]()

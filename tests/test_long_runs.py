@@ -1,0 +1,151 @@
+import errno
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import zoo
+from tests.helpers import QUICK
+from zoo import registry
+from zoo.inference import gibbs
+from zoo.results import checkpoints, storage
+
+GIBBS = [name for name in zoo.names() if "gibbs" in registry.model_class(name).info.samplers]
+OFTEN = """
+from zoo.__main__ import run
+from zoo.inference import gibbs
+from zoo.results import checkpoints
+gibbs._LEAST_SECONDS_BETWEEN_SNAPSHOTS = checkpoints._LEAST_SECONDS = 0.05
+checkpoints._SAMPLING_FOR_EACH_SECOND_SAVING = 1
+run()
+"""
+
+
+def assert_same(one, other):
+    """In every group: the draws, what was made of them, and the chains' last states."""
+    xr.testing.assert_equal(one.idata, other.idata)
+
+
+def start(*args):
+    command = [sys.executable, "-c", OFTEN, *map(str, args)]
+    return subprocess.Popen(command, start_new_session=True, stderr=subprocess.PIPE, text=True)
+
+
+def sweeps_saved(path):
+    return sum(c.sweeps for c in storage.chains_of(storage.read(path)[3])) if path.exists() else 0
+
+
+def wait_until(condition, process):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize("name", GIBBS)
+def test_extending_a_fit_gives_the_draws_of_a_longer_one(name, tmp_path):
+    case = registry.model_class(name).cases()[0]
+    zoo.fit(case.model, case.source, out=(path := tmp_path / "fit.nc"), **QUICK)
+    longer = zoo.fit(case.model, case.source, **QUICK | {"draws": 300})
+    assert_same(zoo.resume(path, draws=300, cores=1), longer)
+    assert_same(zoo.load(path), longer)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "length"),
+    [
+        ("dp-mixture", {}, {"tune": 1500, "draws": 500, "thin": 6}),
+        ("lda", {"topics": 50}, {"tune": 200, "draws": 100, "thin": 5}),
+    ],
+)
+def test_a_fit_killed_at_random_moments_resumes_to_the_same_draws(name, options, length, tmp_path):
+    path, rng = tmp_path / "fit.nc", np.random.default_rng(1)
+    sampling = length | {"chains": 3, "seed": 1, "cores": 2}
+    whole = zoo.fit(zoo.get(name, **options), **sampling)
+    args = ["fit", name, "--out", path, *(f"--{k}={v}" for k, v in (options | sampling).items())]
+    for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL):
+        before = sweeps_saved(path)
+        with start(*args) as process:
+            try:
+                wait_until(lambda: sweeps_saved(path) > before, process)  # noqa: B023
+                time.sleep(rng.uniform(0, 0.2))
+            finally:
+                os.killpg(process.pid, stop)
+            errors = process.communicate(timeout=60)[1]
+        if stop == signal.SIGINT:
+            assert (
+                process.returncode == 130 and "zoo resume" in errors and "Traceback" not in errors
+            )
+        with pytest.raises(zoo.InputError, match="unfinished"):
+            zoo.load(path)
+        args = ["resume", path]
+    assert_same(zoo.resume(path, cores=1), whole)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_full_disk_costs_only_the_draws_since_the_last_checkpoint(tmp_path, monkeypatch, cli):
+    writes = []
+
+    def fills_up(descriptor):
+        writes.append(descriptor)
+        if len(writes) > 3:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fills_up)
+        patch.setattr(gibbs, "_LEAST_SECONDS_BETWEEN_SNAPSHOTS", 0)
+        patch.setattr(checkpoints, "_LEAST_SECONDS", 0)
+        patch.setattr(checkpoints, "_SAMPLING_FOR_EACH_SECOND_SAVING", 0)
+        flags = [f"--{key}={value}" for key, value in QUICK.items()]
+        status, out, err = cli(
+            "fit", "overhypotheses", "--out", path := tmp_path / "fit.nc", *flags
+        )
+    assert status == 2 and "No space left" in err and "Posterior" in out
+    assert 0 < sweeps_saved(path) < 200
+    assert_same(zoo.resume(path, cores=1), zoo.fit("overhypotheses", **QUICK))
+
+
+def test_an_interrupted_nuts_run_keeps_what_it_drew(tmp_path, monkeypatch):
+    import pymc as pm
+
+    step, calls = pm.NUTS.step, []
+
+    def interrupted(self, point):
+        calls.append(None)
+        if len(calls) == 2 * (20 + 40) - 5:
+            signal.raise_signal(signal.SIGINT)
+        return step(self, point)
+
+    monkeypatch.setattr(pm.NUTS, "step", interrupted)
+    with suppress(KeyboardInterrupt):
+        zoo.fit(
+            "dirichlet-multinomial",
+            sampler="nuts",
+            out=tmp_path / "fit.nc",
+            **QUICK | {"chains": 3},
+        )
+    kept = zoo.load(tmp_path / "fit.nc")
+    assert kept.idata["posterior"]["theta"].shape == (2, 34, 3)
+    assert any("interrupted" in problem for problem in kept.diagnose().problems)
+
+
+def test_until_converged():
+    fit = zoo.fit("overhypotheses", until_converged=True, **QUICK)
+    assert fit.diagnose().converged and fit.settings.draws > QUICK["draws"]
+    assert_same(fit, zoo.fit("overhypotheses", **QUICK | {"draws": fit.settings.draws}))
+    spent = zoo.fit("overhypotheses", until_converged=True, max_minutes=1e-6, **QUICK)
+    assert spent.settings.draws == QUICK["draws"] and not spent.diagnose().converged
+
+
+def test_resume_refuses_to_change_or_shorten_a_fit(tmp_path, cli):
+    zoo.fit("dirichlet-multinomial", out=(path := tmp_path / "fit.nc"), **QUICK)
+    assert "40 already" in cli("resume", path, "--draws", 10).err
+    assert "is finished" in cli("resume", path).err
+    with pytest.raises(zoo.InputError, match="keeps its seed"):
+        zoo.resume(path, seed=2)

@@ -1,0 +1,66 @@
+"""Choosing among the values of an option."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import softmax
+
+from zoo import tasks
+from zoo.api.arguments import ModelOrName, as_model, as_settings
+from zoo.api.fitting import sample
+from zoo.contract import Model, Score
+from zoo.errors import InputError, unknown
+from zoo.inference.settings import Settings
+from zoo.results.fit import Fit
+
+
+def compare(
+    model: ModelOrName,
+    data: Any = None,
+    *,
+    over: Mapping[str, Sequence[Any]],
+    scheduler: Any = None,
+    **sampling: Any,
+) -> pd.DataFrame:
+    """Score each value of one option, by evidence or on held-out data, with errors."""
+    model, settings = as_model(model), as_settings(sampling)
+    if len(over) != 1 or not all(len(values) for values in over.values()):
+        raise InputError("Compare over one option and its values, such as alpha=0.1,1,10.")
+    [(option, values)] = over.items()
+    if (option := option.replace("-", "_")) not in model.options():
+        raise unknown(f"{model.info.name} option", option, model.options())
+    variants = [dataclasses.replace(model, **{option: value}) for value in values]
+    with tasks.placed(settings.cores, scheduler):
+        prepared = [variant.prepare(data) for variant in variants]
+        if option in model.changes_observations or not all(
+            each.same_observations(prepared[0]) for each in prepared
+        ):
+            raise InputError(f"{option} changes the data, so scores under it cannot be compared.")
+        calls = [partial(_score, *pair, settings) for pair in zip(variants, prepared, strict=True)]
+        scores = tasks.run(calls, "Comparing")
+
+    table = pd.DataFrame(scores, index=pd.Index([str(value) for value in values], name=option))
+    ranked = table["value"] * (1 if scores[0].higher_is_better else -1)
+    table["best"] = ranked == ranked.max()
+    if scores[0].measure == Score.measure:
+        table["probability"] = softmax(table["value"].to_numpy())
+    table = table.drop(columns=["measure", "higher_is_better"]).dropna(axis=1, how="all")
+    table.attrs = {"measure": scores[0].measure, "seed": settings.seed}
+    return table
+
+
+def _score(model: Model[Any], data: Any, settings: Settings) -> Score:
+    fits: list[Fit] = []
+
+    def fitter(model: Model[Any], data: Any) -> xr.DataTree:
+        fits.append(sample(model, data, settings))
+        return fits[-1].idata
+
+    score = model.score(data, np.random.default_rng(settings.seed), fitter)
+    converged = all(each.diagnose().converged for each in fits) if fits else None
+    return dataclasses.replace(score, converged=converged)

@@ -1,0 +1,31 @@
+"""Lets Ctrl-C end `pm.sample`."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class Interrupted(BaseException):
+    """Ctrl-C, under a name that PyMC does not catch: it would go on to the next chain."""
+
+
+@contextmanager
+def passing_on_ctrl_c() -> Iterator[None]:
+    def interrupt(*_: Any) -> None:
+        # PyMC's forked chains inherit this handler, and end quietly only on the usual exception.
+        raise Interrupted if os.getpid() == parent else KeyboardInterrupt
+
+    parent, is_main = os.getpid(), threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    except Interrupted:
+        raise KeyboardInterrupt from None
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
