@@ -54,7 +54,7 @@ def test_every_sampler_agrees_with_the_oracle(case, sampler):
 def test_a_model_is_its_options(name):
     model = zoo.get(name)
     assert model.info.name == name
-    assert model.info.default_data in datasets.catalogue()
+    assert datasets.resolve(model.info.default_data).exists()
     assert zoo.get(name, **json.loads(json.dumps(model.options()))) == model
     fields = {field.name: field for field in dataclasses.fields(model)}
     assert all(field.metadata["help"].endswith(".") for field in fields.values())
@@ -105,6 +105,7 @@ def test_a_fit_survives_saving_and_opens_in_arviz(name, tmp_path):
     assert loaded.data.describe() == fit.data.describe()
     assert loaded.summary().equals(fit.summary())
     assert all(frame.equals(fit.findings()[key]) for key, frame in loaded.findings().items())
+    assert all(figure.axes for figure in loaded.plot().values())
     assert all(file.stat().st_size for file in loaded.export(tmp_path / "tables"))
     plain = az.from_netcdf(tmp_path / "fit.nc")
     xr.testing.assert_equal(plain["posterior"].to_dataset(), fit.idata["posterior"].to_dataset())

@@ -44,7 +44,8 @@ FAULTS = {
               ["calibrate", "dirichlet-multinomial", "--alpha=2", "--replicates=100"]),
     ],
     "overhypotheses": [
-        Fault("prior 20% off", "kernel", "power=1.0, rate=rate", "power=1.0, rate=1.2 * rate", BAGS),
+        Fault("prior 20% off", "kernel",
+              "power=1.0, rate=rate", "power=1.0, rate=1.2 * rate", BAGS),
         Fault("no Jacobian", "kernel", " - prior_total * log_alpha", "", BAGS),
         Fault("stale totals", "kernel", "log_after += log_alpha - old", "pass",
               ["check", "overhypotheses", "shape-bias"]),
@@ -74,7 +75,8 @@ FAULTS = {
         Fault("prior 20% off", "kernel",
               "self.problem.alpha + state", "1.2 * self.problem.alpha + state", TREES),
         Fault("trees never redrawn", "kernel", "if problem.is_ambiguous:", "if False:", TREES),
-        Fault("stale counts", "kernel", "alpha + uses, rng), sh", "alpha + 0 * uses, rng), sh", TREES),
+        Fault("stale counts", "kernel",
+              "alpha + uses, rng), sh", "alpha + 0 * uses, rng), sh", TREES),
     ],
 }
 # fmt: on

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import html
 import logging
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
@@ -18,9 +21,11 @@ if TYPE_CHECKING:
     import pandas as pd
     import pymc as pm
     import xarray as xr
+    from matplotlib.figure import Figure
 
 type Sampler = Literal["gibbs", "nuts"]
 type State = dict[str, np.ndarray]
+type Plots = dict[str, Callable[[], Figure]]
 type Probes = dict[str, Any]
 """Single numbers, by name."""
 type Fitter = Callable[[Model[Any], Any], xr.DataTree]
@@ -47,6 +52,8 @@ class Data(ABC):
 
     notes: tuple[str, ...] = ()
     """What the reader dropped or assumed."""
+    source: str = ""
+    """The name of the file or data set, without its folder."""
 
     @abstractmethod
     def describe(self) -> str:
@@ -105,6 +112,8 @@ class Table:
     note: str = ""
     rows_shown: int = 12
     """In a terminal; with 0 the table is for JSON, exports and plots."""
+    headings: Mapping[Any, str] | None = None
+    """With these, a report folds the rows away under one heading for each value of the index."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -227,7 +236,10 @@ class Model[D: Data](Options, ABC):
         """A path, DataFrame, array or data set's name to data; the default data set if None."""
         if isinstance(source, self.data_type):
             return source  # type: ignore[return-value]
-        data = self.read(datasets.resolve(self.info.default_data if source is None else source))
+        source = self.info.default_data if source is None else source
+        data = self.read(datasets.resolve(source))
+        if isinstance(source, str | os.PathLike):
+            data = replace(data, source=Path(source).name)
         for note in data.notes:
             logging.getLogger("zoo").warning(note)
         return data
@@ -239,6 +251,16 @@ class Model[D: Data](Options, ABC):
         # Lets `zoo.step` find the kernel, and tell the declaration from a user's additions.
         built.zoo_origin = (self, data, (*built.basic_RVs, *built.potentials))
         return built
+
+    def _repr_html_(self) -> str:
+        changed = [
+            f"{f.name}={v!r}" for f in fields(self) if (v := getattr(self, f.name)) != f.default
+        ]
+        texts = f"{self.info.name}({', '.join(changed)})", self.info.summary, self.info.story
+        page = (
+            '<div class="tex2jax_ignore mathjax_ignore"><p><b>{}</b><br>{}</p><pre>{}</pre></div>'
+        )
+        return page.format(*map(html.escape, texts))
 
     @abstractmethod
     def read(self, source: Any) -> D:
@@ -280,6 +302,10 @@ class Model[D: Data](Options, ABC):
     def findings(self, data: D, idata: xr.DataTree) -> list[Table]:
         """What the fit tells a user beyond the quantities."""
         return []
+
+    def plots(self, data: D, idata: xr.DataTree) -> Plots:
+        """The model's own pictures, by name; each is drawn only when called."""
+        return {}
 
     def exports(self, data: D, idata: xr.DataTree) -> dict[str, pd.DataFrame | str]:
         """Files for `zoo export` to write beside the findings, by file name."""

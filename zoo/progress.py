@@ -32,7 +32,7 @@ def progress(description: str, total: float) -> Iterator[Callable[[float], None]
         transient=True,
         auto_refresh=False,
         redirect_stdout=False,
-        disable=_hidden.get() or not (console.is_terminal or console.is_jupyter),
+        disable=_hidden.get() or not console.is_terminal,
     )
     task = bar.add_task(description, total=total)
     redraw_at = time.monotonic() + _SECONDS_BEFORE_SHOWING

@@ -35,6 +35,9 @@ class Check(NamedTuple):
     def agrees(self) -> bool:
         return all(run.agreement.agrees for run in self.runs)
 
+    def __repr__(self) -> str:
+        return "\n".join(f"{r.model}, {r.case}, {r.sampler}. {r.agreement}" for r in self.runs)
+
 
 def check(
     model: ModelOrName | None = None, data: Any = None, *, scheduler: Any = None, **sampling: Any

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import batched
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,9 @@ from zoo.checks.replicates import RANKED_DRAWS, Replicator
 from zoo.contract import Model
 from zoo.errors import listed
 from zoo.inference.settings import Settings
+
+if TYPE_CHECKING:
+    from zoo.drawing import Pictures
 
 FALSE_ALARM_RATE = 0.01
 _REPLICATES = {"gibbs": 200, "nuts": 100}
@@ -48,6 +51,12 @@ class Calibration:
             f"{verdict}: {self.settings.sampler} on {len(self.ranks):,} simulated data sets. A "
             f"right sampler fails at most {FALSE_ALARM_RATE:.0%} of the time."
         )
+
+    def plot(self) -> "Pictures":
+        from zoo.checks.plots import bands
+        from zoo.drawing import Pictures
+
+        return Pictures.drawn({"calibration": lambda: bands(self.ranks, self.band)})
 
     def __repr__(self) -> str:
         return "\n".join([self.headline, *(f"- {problem}" for problem in self.problems)])

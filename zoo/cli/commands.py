@@ -197,6 +197,20 @@ def export(path: str, folder: str, json: bool) -> None:
     View(json).listing([{"file": str(file)} for file in api.load(path).export(folder)], ["file"])
 
 
+@zoo.command()
+@saved_fit
+@click.option("--out", type=_OUT, metavar="REPORT.html", help="By default, beside the fit.")
+@json_flag
+def report(path: str, out: Path | None, json: bool) -> None:
+    """Write a saved fit's verdict, findings and pictures as one HTML page."""
+    out = check_writable(out or Path(path).with_suffix(".html"), path)
+    api.load(path).report(out)
+    if json:
+        as_json({"report": str(out)})
+    else:
+        notice(f"Wrote {out}.")
+
+
 @sampling_flags(*_ONE_RUN)
 @model_command
 @scheduler_flag

@@ -17,6 +17,7 @@ from rich.text import Text
 from zoo import progress
 from zoo.contract import Evidence
 from zoo.results.files import with_index_shown
+from zoo.results.formatting import cell, holds_figures
 
 _NARROWEST_LABEL = 12
 
@@ -48,29 +49,6 @@ class NoticeHandler(logging.Handler):
             notice(f"Note: {message}", "yellow")
 
 
-def cell(value: Any, column: str = "") -> str:
-    if isinstance(value, Evidence):
-        return f"{value.value:,.3f}" + (f" ± {value.se:.2g}" if value.se >= 5e-4 else "")
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if value is None or value is pd.NA or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    if not isinstance(value, float | np.floating):
-        return str(value)
-    value = float(value)
-    if "ESS" in column:
-        return f"{value:.0f}"
-    if column == "R-hat":
-        return f"{value:.3f}" if value < 100 else f"{value:.0e}"
-    if column in ("mcse", "se") and value:
-        return f"{value:.2g}" if value >= 1e-3 else f"{value:.0e}"
-    if 0 < abs(value) < 1e-99:
-        return f"{value:.0e}"
-    if value and not 1e-3 <= abs(value) < 1e9:
-        return f"{value:.1e}"
-    return f"{value:.{4 if abs(value) < 1 else 3 if abs(value) < 100 else 1}f}"
-
-
 def table(frame: pd.DataFrame, title: str = "", note: str = "", rows: int | None = None) -> None:
     """Print the first `rows` rows, and as many columns as the terminal has room for."""
     console, shown = Console(), with_index_shown(frame.iloc[:rows])
@@ -82,9 +60,7 @@ def table(frame: pd.DataFrame, title: str = "", note: str = "", rows: int | None
     room = console.width + gap
     for name, values in shown.items():
         cells = [_plain(cell(value, str(name))) for value in values]
-        numeric = pd.api.types.is_numeric_dtype(values) or any(
-            isinstance(v, Evidence) for v in values
-        )
+        numeric = holds_figures(values)
         heading = _plain(str(name).replace("_", " ") if numeric else str(name))
         width = max([1, *(text.cell_len for text in cells), *map(len, heading.plain.split())])
         # Numbers keep their width, so that long labels are what wraps.

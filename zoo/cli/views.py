@@ -9,21 +9,14 @@ import pandas as pd
 from zoo.api.checking import Check
 from zoo.checks.calibration import FALSE_ALARM_RATE, Calibration
 from zoo.checks.diagnostics import Diagnosis
-from zoo.cli.printing import as_json, by_row, cell, say, table
+from zoo.cli.printing import as_json, by_row, say, table
 from zoo.contract import Evidence, Model, Table
 from zoo.options import flag
 from zoo.results.answer import ExactAnswer
 from zoo.results.fit import Fit
+from zoo.results.formatting import HEADINGS, cell, evidence_lines
 
 _QUANTITIES_SHOWN = 24
-_HEADINGS = {
-    "lower": "2.5%",
-    "upper": "97.5%",
-    "ess": "ESS",
-    "ess_tail": "tail ESS",
-    "r_hat": "R-hat",
-    "exact_mean": "exact",
-}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,21 +25,15 @@ class View:
     all_rows: bool = False
 
     def fit(self, fit: Fit) -> None:
-        summary = fit.summary()
         if self.json:
             as_json(
                 _about(fit)
-                | {"quantities": by_row(summary), "log_evidence": fit.log_evidence}
+                | {"quantities": by_row(fit.summary()), "log_evidence": fit.log_evidence}
                 | fit.findings()
             )
             return
         _heading(fit)
-        columns = ["mean", "exact_mean", "sd", "lower", "upper", "mcse", "ess", "r_hat"]
-        note = "Estimates from the draws; mcse is the Monte Carlo error of the mean."
-        if fit.quick_exact:
-            note += f" The exact mean is by {fit.quick_exact.method}."
-        shown = summary.filter(columns).rename(columns=_HEADINGS)
-        table(shown, "Posterior", note, self._rows(_QUANTITIES_SHOWN))
+        self._tables([fit.summary_table()])
         _evidence(fit.log_evidence)
         self._tables(fit.tables)
 
@@ -57,7 +44,7 @@ class View:
             return
         _heading(fit)
         worst = found.assign(fine=found["status"] != "failed").sort_values(["fine", "ess"])
-        shown = worst[["mcse", "ess", "ess_tail", "r_hat", "status"]].rename(columns=_HEADINGS)
+        shown = worst[["mcse", "ess", "ess_tail", "r_hat", "status"]].rename(columns=HEADINGS)
         table(shown, "Diagnostics, worst first", rows=self._rows(_QUANTITIES_SHOWN))
 
     def exact(self, answer: ExactAnswer) -> None:
@@ -72,10 +59,7 @@ class View:
             return
         say(name, "bold")
         say(answer.data.describe())
-        note = f"By {exact.method}"
-        note += f"; numerical error about {exact.error:.0e} of each sd." if exact.error else "."
-        shown = answer.summary().map(lambda value: f"{value:.7g}")
-        table(shown, "Exact posterior", note, self._rows(_QUANTITIES_SHOWN))
+        self._tables([answer.summary_table()])
         _evidence(exact.evidence)
         self._tables(exact.tables)
 
@@ -93,7 +77,7 @@ class View:
         overview = pd.DataFrame(runs).drop(columns=["problems", "quantities"]).round(1)
         overview = overview.astype({"largest_gap": str, "allowed": str})
         table(
-            overview.rename(columns=_HEADINGS | {"largest_gap": "gap"}),
+            overview.rename(columns=HEADINGS | {"largest_gap": "gap"}),
             note="The gap is the largest between a sampled and an exact mean or sd, in standard "
             f"errors. Seed {check.seed}.",
         )
@@ -222,12 +206,7 @@ def _about(fit: Fit) -> dict[str, Any]:
 
 
 def _heading(fit: Fit) -> None:
-    settings = fit.settings
-    say(
-        f"{fit.model.info.name} by {settings.sampler}: {settings.chains} x {settings.draws:,} "
-        f"draws, seed {settings.seed}",
-        "bold",
-    )
+    say(fit.title, "bold")
     say(fit.data.describe())
     say()
     _verdict(fit.diagnose())
@@ -241,6 +220,6 @@ def _verdict(diagnosis: Diagnosis) -> None:
 
 def _evidence(evidence: Evidence | None) -> None:
     if evidence:
-        error = f" ± {evidence.se:.1g}" if evidence.se else ""
-        say(f"\nLog evidence {evidence.value:.6f}{error}", "bold")
-        say(f"Of {evidence.of}; by {evidence.method}.", "dim")
+        figure, meaning = evidence_lines(evidence)
+        say(f"\n{figure}", "bold")
+        say(meaning, "dim")

@@ -31,24 +31,28 @@ class RecordOptions(Options):
     exact_labels: bool = option(False, "Keep labels such as Red and red apart.")
 
     def read(self, source: Any) -> Records:
-        return self.read_columns(_grid(source), required=[])
+        return self.read_columns(grid_of(source))
 
-    def read_columns(self, grid: Grid, required: list[Column]) -> Records:
-        """`required` are categorical columns to read whatever the options say."""
+    def read_columns(self, grid: Grid, last: Column | None = None) -> Records:
+        """`last` is to be the last categorical column, whatever the options say."""
+        required = [last] if last else []
         named = [grid.column(name) for name in self.columns or ()]
         coded = [*required, *(grid.column(name) for name in self.categorical or ())]
         ignored = [grid.column(name) for name in self.ignore or ()]
         rows, id_column = _row_labels(grid, keep=named + coded)
         numeric: dict[str, np.ndarray] = {}
         categorical: dict[str, Column] = {}
-        for column in dict.fromkeys([*(named or grid.columns), *required]):
+        for column in [
+            *dict.fromkeys(c for c in named or grid.columns if c is not last),
+            *required,
+        ]:
             if column is id_column or (column in ignored and column not in required):
                 continue
             if not column.name:
                 raise grid.refuse(column, ~column.blank, "is in a column with no name")
             is_flag = set(column.texts[column.codes[column.numeric]]) <= {"0", "1", "0.0", "1.0"}
             is_flag = is_flag and (column.numeric | is_missing(column)).all()
-            if is_missing(column).all():
+            if is_missing(column).all() and column is not last:
                 grid.notes.append(f"Left out {column.name!r}, which is empty.")
             elif holds_numbers(column) and column not in coded and not is_flag:
                 values = numbers_in(grid, column)
@@ -98,7 +102,7 @@ class RecordOptions(Options):
 
     def read_new(self, source: Any, fitted: Records) -> Records:
         """New rows in a fit's columns. A column that is absent is missing in every row."""
-        grid, wanted = _grid(source), [*fitted.numeric, *fitted.levels]
+        grid, wanted = grid_of(source), [*fitted.numeric, *fitted.levels]
         if not grid.has_header and len(grid.columns) == len(wanted):
             pairs = zip(grid.columns, wanted, strict=True)
             grid.columns = [replace(column, name=name) for column, name in pairs]
@@ -117,7 +121,7 @@ class RecordOptions(Options):
         return replace(fitted, rows=rows, values=values, codes=codes, notes=notes * bool(absent))
 
 
-def _grid(source: Any) -> Grid:
+def grid_of(source: Any) -> Grid:
     is_vector = isinstance(source, np.ndarray | list | tuple) and all(map(np.isscalar, source))
     if is_vector or isinstance(source, pd.Series):
         series = pd.Series(source)

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from zoo.checks import labels
-from zoo.contract import Evidence, Exact, Model
+from zoo.contract import Evidence, Exact, Model, Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,6 +22,20 @@ class ExactAnswer:
     def summary(self) -> pd.DataFrame:
         """Each quantity's exact posterior mean and sd."""
         return labels.flat_table(mean=self.exact.mean, sd=self.exact.sd)
+
+    def summary_table(self) -> Table:
+        note, error = f"By {self.exact.method}", self.exact.error
+        note += f"; numerical error about {error:.0e} of each sd." if error else "."
+        digits = 7 if error < 1e-4 else 3
+        shown = self.summary().map(lambda value: f"{value:.{digits}g}")
+        return Table("summary", "Exact posterior", shown, note, rows_shown=24)
+
+    def _repr_html_(self) -> str:
+        from zoo.results.pages import for_notebook
+
+        tables = [self.summary_table(), *self.exact.tables]
+        about = {"title": self.model.info.name, "description": self.data.describe()}
+        return for_notebook(tables=tables, evidence=self.log_evidence, **about)
 
     def findings(self) -> dict[str, pd.DataFrame]:
         return {table.key: table.frame for table in self.exact.tables}

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,11 @@ from zoo.contract import Concern, Evidence, Exact, Model, Table
 from zoo.errors import InputError, NoExactAnswer
 from zoo.inference.settings import Settings
 from zoo.results import storage
-from zoo.results.files import spreadsheet_csv, write_atomically
+from zoo.results.files import check_writable, spreadsheet_csv, write_atomically
+from zoo.results.formatting import HEADINGS
+
+if TYPE_CHECKING:
+    from zoo.drawing import Pictures
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,6 +80,14 @@ class Fit:
             table = table.assign(**truth[~truth.index.duplicated(keep=False)].reindex(table.index))
         return table
 
+    def summary_table(self) -> Table:
+        note = "Estimates from the draws; mcse is the Monte Carlo error of the mean."
+        if self.quick_exact:
+            note += f" The exact mean is by {self.quick_exact.method}."
+        columns = ["mean", "exact_mean", "sd", "lower", "upper", "mcse", "ess", "r_hat"]
+        shown = self.summary().filter(columns).rename(columns=HEADINGS)
+        return Table("summary", "Posterior", shown, note, rows_shown=16)
+
     def findings(self) -> dict[str, pd.DataFrame]:
         """The model's own tables, by name."""
         return {table.key: table.frame for table in self.tables}
@@ -109,9 +121,40 @@ class Fit:
             write_atomically(folder / name, text.encode())
         return [folder / name for name in files]
 
-    def __repr__(self) -> str:
+    def plot(self, *names: str) -> "Pictures":
+        """Matplotlib figures by name: the named ones, or all that this fit has."""
+        from zoo.drawing import Pictures
+        from zoo.results import plots
+
+        makers = self.model.plots(self.data, self.idata)
+        if "exact_mean" in (summary := self.summary()) and summary["ess"].notna().any():
+            makers["exact"] = lambda: plots.against_exact(summary)
+        makers |= plots.chain_plots(self.quantities, self.diagnose())
+        makers["graph"] = lambda: plots.graph(self.model.declare(self.data))
+        return Pictures.drawn(makers, names)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page that needs nothing else."""
+        from zoo.results.pages import report
+
+        write_atomically(check_writable(path), report(self).encode())
+
+    @property
+    def title(self) -> str:
         settings = self.settings
-        return (
-            f"Fit of {self.model.info.name} by {settings.sampler}: {settings.chains} chains of "
-            f"{settings.draws:,} draws, seed {settings.seed}\n{self.diagnose()}"
+        drawn = f"{settings.chains} x {settings.draws:,} draws"
+        return f"{self.model.info.name} by {settings.sampler}: {drawn}, seed {settings.seed}"
+
+    def __repr__(self) -> str:
+        return f"{self.title}\n{self.diagnose()}"
+
+    def _repr_html_(self) -> str:
+        from zoo.results.pages import for_notebook
+
+        return for_notebook(
+            title=self.title,
+            description=self.data.describe(),
+            diagnosis=self.diagnose(),
+            tables=[self.summary_table(), *self.tables],
+            evidence=self.log_evidence,
         )

@@ -44,6 +44,7 @@ def stamped(
         "zoo_options": json.dumps(model.options()),
         "zoo_settings": json.dumps(settings.options()),
         "zoo_data_notes": json.dumps(data.notes),
+        "zoo_data_source": json.dumps(data.source),
         "zoo_versions": json.dumps(_versions()),
     }
     return idata
@@ -89,7 +90,8 @@ def read(path: Path) -> tuple[Model[Any], Any, Settings, xr.DataTree]:
             )
         model = registry.get(idata.attrs["zoo_model"], **json.loads(idata.attrs["zoo_options"]))
         data = model.data_type.from_dataset(idata[_DATA_GROUP].to_dataset())
-        data = replace(data, notes=tuple(json.loads(idata.attrs["zoo_data_notes"])))
+        notes, source = (json.loads(idata.attrs[f"zoo_data_{key}"]) for key in ("notes", "source"))
+        data = replace(data, notes=tuple(notes), source=source)
         return model, data, Settings(**json.loads(idata.attrs["zoo_settings"])), idata
     except InputError:
         raise

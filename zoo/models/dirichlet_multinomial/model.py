@@ -17,6 +17,7 @@ from zoo.contract import (
     Exact,
     Info,
     Model,
+    Plots,
     Probes,
     Sampler,
     Schedule,
@@ -155,6 +156,15 @@ class DirichletMultinomial(CountTableOptions, Model[Counts]):
     def findings(self, data: Counts, idata: xr.DataTree) -> list[Table]:
         checks = predictive_check_table(idata["predictive_checks"].to_dataset())
         return [*self.exact(data).tables, checks]
+
+    def plots(self, data: Counts, idata: xr.DataTree) -> Plots:
+        from zoo.models.dirichlet_multinomial import plots
+
+        estimates, theta = self.exact(data).tables[0].frame, idata["posterior"].dataset["theta"]
+        return {
+            "simplex": lambda: plots.simplex(estimates, pooled(theta)),
+            "intervals": lambda: plots.intervals(estimates),
+        }
 
     def exact(self, data: Counts) -> Exact:
         return exact.posterior(data, self.prior(data), self.likelihood)

@@ -21,6 +21,7 @@ from zoo.contract import (
     Fitter,
     Info,
     Model,
+    Plots,
     Probes,
     Sampler,
     Schedule,
@@ -227,6 +228,21 @@ class DPMixture(RecordOptions, Model[Records]):
     def findings(self, data: Records, idata: xr.DataTree) -> list[Table]:
         groups = idata["posterior"].to_dataset(), idata["mixture"].to_dataset()
         return findings.tables(data, self.priors(data), *groups)
+
+    def plots(self, data: Records, idata: xr.DataTree) -> Plots:
+        from zoo.models.dp_mixture import plots
+
+        tables, whole = (
+            {t.key: t.frame for t in self.findings(data, idata)},
+            idata["mixture"].to_dataset(),
+        )
+        found: Plots = {}
+        if data.numeric:
+            found["density"] = lambda: plots.density(data, tables["density"])
+        if len(data.numeric) > 1:
+            found["partition"] = lambda: plots.partition(data, whole)
+        found["n_clusters"] = lambda: plots.number_of_clusters(tables["n_clusters"])
+        return found | {"co_clustering": lambda: plots.together(data, whole)}
 
     def co_clustering(self, idata: xr.DataTree) -> pd.DataFrame:
         """For every two rows, the estimated chance that they are in one cluster."""

@@ -22,6 +22,7 @@ from zoo.models.grammar_selection.kernel import TreeKernel, draw_log_rules
 from zoo.models.grammar_selection.problem import Problem
 from zoo.models.grammar_selection.variational import Optimum
 from zoo.numerics.draws import batches
+from zoo.numerics.importance import log_sum_error
 
 _EDGE_VISITS = 1.5e9
 _MAX_SWEEPS, _MIN_SWEEPS = 100_000, 4_000
@@ -106,9 +107,7 @@ def annealed(
         means.append(problem.mean_rules(uses))
     weights = softmax(log_weights)
     groups = np.split(np.array(log_weights), np.cumsum(each)[:-1])
-    # A bootstrap, as the usual formula cannot exceed 1 however wild the weights are.
-    resampled = logsumexp(np.hstack([rng.choice(group, (400, len(group))) for group in groups]), 1)
-    value, se = float(logsumexp(log_weights)), float(resampled.std())
+    value, se = float(logsumexp(log_weights)), log_sum_error(groups, rng)
     evidence = Evidence(value, se, "annealed importance sampling", "the sentences")
     return evidence, weights @ np.array(means)
 

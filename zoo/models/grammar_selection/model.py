@@ -25,6 +25,7 @@ from zoo.contract import (
     Fitter,
     Info,
     Model,
+    Plots,
     Probes,
     Sampler,
     Schedule,
@@ -254,6 +255,17 @@ class GrammarSelection(SentenceOptions, Model[Study]):
 
     def evidence(self, data: Study, idata: xr.DataTree) -> Evidence:
         return scoring.evidence_of(scoring.last_level(_frame(idata)).loc[data.sampled])
+
+    def plots(self, data: Study, idata: xr.DataTree) -> Plots:
+        from zoo.models.grammar_selection import plots
+
+        fitted = _fitted(data, idata)[data.sampled]
+        return {
+            "posteriors": lambda: plots.posteriors(_frame(idata)),
+            "trees": lambda: plots.trees(
+                data.grammar, data.sampled, prediction.examples(data, fitted[1])
+            ),
+        }
 
     def exports(self, data: Study, idata: xr.DataTree) -> dict[str, pd.DataFrame | str]:
         """Each candidate with its posterior mean weights, in a file that --grammar reads."""

@@ -8,8 +8,11 @@ import pandas as pd
 from zoo.models.grammar_selection.forest import Substrings, parse
 from zoo.models.grammar_selection.grammar import Grammar
 from zoo.models.grammar_selection.inside import best_trees, log_probabilities
-from zoo.models.grammar_selection.trees import best_tree, bracketed
+from zoo.models.grammar_selection.study import Study
+from zoo.models.grammar_selection.trees import Tree, best_tree, bracketed
 from zoo.readers.sentences import Sentence
+
+_WORDS_IN_AN_EXAMPLE = 6
 
 
 def predict(
@@ -43,3 +46,11 @@ def predict(
         "coverage": coverage,
     }
     return table
+
+
+def examples(study: Study, mean: np.ndarray) -> list[Tree]:
+    """The sampled grammar's best trees for two sentences of a size that can be drawn."""
+    forest, sentences = study.forest(study.sampled), study.substrings.sentences
+    best_trees(forest, np.log(mean), shares := np.empty(len(forest.edges)))
+    chosen = np.argsort([abs(len(s) - _WORDS_IN_AN_EXAMPLE) for s in sentences], kind="stable")[:2]
+    return [best_tree(study.grammar, forest, shares, root) for root in forest.roots[chosen]]

@@ -12,7 +12,7 @@ from zoo.models.lda.pooling import ALIKE
 from zoo.models.lda.quality import WORDS_JUDGED
 from zoo.readers.corpus import Corpus
 
-_TYPICAL = 3
+_TYPICAL = 8
 
 
 def top_words(corpus: Corpus, topics: xr.Dataset) -> np.ndarray:
@@ -32,11 +32,12 @@ def typical_documents(corpus: Corpus, topics: xr.Dataset, most: int) -> np.ndarr
 
 def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
     index, words = topics["topic"].to_index(), top_words(corpus, topics)
+    lines = [" ".join(row[:WORDS_JUDGED]) for row in words]
     overview = {
         "share": shares(corpus, topics),
         "chains": (topics["overlap"] >= ALIKE).sum("chain").values,
         "stability": topics["stability"].values,
-        "words": [" ".join(row[:WORDS_JUDGED]) for row in words],
+        "words": lines,
     }
     quality = {
         "share_lower": topics["share_interval"].values[0],
@@ -57,6 +58,7 @@ def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
         "proportion": np.take_along_axis(topics["theta"].values.T, rows, 1).ravel(),
         "excerpt": [corpus.excerpt(row) for row in rows.ravel()],
     }
+    headings = {k: f"Topic {k}: {text}" for k, text in zip(index, lines, strict=True)}
     return [
         Table(
             "topics",
@@ -79,12 +81,14 @@ def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
             pd.DataFrame(by_word, index.repeat(words.shape[1])),
             "Estimated means and 95% intervals, within the pooled chains.",
             rows_shown=5,
+            headings=headings,
         ),
         Table(
             "typical_documents",
             "Typical documents",
             pd.DataFrame(typical, index.repeat(rows.shape[1])),
             rows_shown=1,
+            headings=headings,
         ),
     ]
 

@@ -21,6 +21,7 @@ from zoo.contract import (
     Fitter,
     Info,
     Model,
+    Plots,
     Probes,
     Sampler,
     Schedule,
@@ -238,6 +239,12 @@ class LDA(CorpusOptions, Model[Corpus]):
 
     def findings(self, data: Corpus, idata: xr.DataTree) -> list[Table]:
         return findings.tables(data, idata["topics"].to_dataset())
+
+    def plots(self, data: Corpus, idata: xr.DataTree) -> Plots:
+        from zoo.models.lda import plots
+
+        found = data, idata["topics"].to_dataset()
+        return {"topics": lambda: plots.words(*found), "stability": lambda: plots.stability(*found)}
 
     def exports(self, data: Corpus, idata: xr.DataTree) -> dict[str, pd.DataFrame | str]:
         return findings.exports(data, idata["topics"].to_dataset())

@@ -19,6 +19,7 @@ from zoo.contract import (
     Exact,
     Info,
     Model,
+    Plots,
     Probes,
     Sampler,
     Schedule,
@@ -188,6 +189,12 @@ class Overhypotheses(CountTableOptions, Model[Counts]):
 
     def findings(self, data: Counts, idata: xr.DataTree) -> list[Table]:
         return [predictive_check_table(idata["predictive_checks"].to_dataset())]
+
+    def plots(self, data: Counts, idata: xr.DataTree) -> Plots:
+        from zoo.models.overhypotheses import plots
+
+        drawn = data, idata["posterior"].to_dataset()
+        return {"shrinkage": lambda: plots.shrinkage(*drawn), "joint": lambda: plots.joint(*drawn)}
 
     def exports(self, data: Counts, idata: xr.DataTree) -> dict[str, pd.DataFrame | str]:
         averages = posterior.average_theta(data, idata["posterior"].to_dataset())._asdict()

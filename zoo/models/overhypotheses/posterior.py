@@ -28,7 +28,7 @@ class FeatureDraws(NamedTuple):
     beta: np.ndarray
 
 
-def _features(data: Counts, posterior: xr.Dataset) -> Iterator[FeatureDraws]:
+def by_feature(data: Counts, posterior: xr.Dataset) -> Iterator[FeatureDraws]:
     alpha, beta = pooled(posterior["alpha"]), pooled(posterior["beta"])
     for at, columns in enumerate(data.blocks.values()):
         yield FeatureDraws(columns, alpha[:, at] if data.features else alpha, beta[:, columns])
@@ -38,7 +38,7 @@ def draw_theta(data: Counts, posterior: xr.Dataset, rng: np.random.Generator) ->
     counts = data.dense()
     parts = [
         dirichlet_draws(rng, (alpha[:, None] * beta)[:, None] + counts[:, columns])
-        for columns, alpha, beta in _features(data, posterior)
+        for columns, alpha, beta in by_feature(data, posterior)
     ]
     values = np.concatenate(parts, axis=-1).reshape(*posterior["beta"].shape[:2], *counts.shape)
     dims = ("chain", "draw", "group", "category")
@@ -48,7 +48,7 @@ def draw_theta(data: Counts, posterior: xr.Dataset, rng: np.random.Generator) ->
 def average_theta(data: Counts, posterior: xr.Dataset) -> Averages:
     """Rao-Blackwellised: each draw contributes theta's conditional moments."""
     means, sds, errors = [], [], []
-    for columns, alpha, beta in _features(data, posterior):
+    for columns, alpha, beta in by_feature(data, posterior):
         counts = data.matrix[:, columns].toarray()
         mean, sd, error = _weighted_theta(counts, alpha, beta, np.full(len(alpha), 1 / len(alpha)))
         means.append(mean)
@@ -93,7 +93,7 @@ def log_likelihood(data: Counts, posterior: xr.Dataset) -> xr.Dataset:
     kept = thinned_for_pointwise(posterior, len(groups))
     shape = (kept.sizes["chain"], kept.sizes["draw"], len(groups))
     values = np.zeros((shape[0] * shape[1], len(groups)))
-    for draws in _features(data, kept):
+    for draws in by_feature(data, kept):
         _add_log_likelihood(counts[:, draws.columns], draws, values)
     coords = {"chain": kept["chain"], "draw": kept["draw"], "group": groups}
     return xr.Dataset({"counts": (tuple(coords), values.reshape(shape))}, coords=coords)
@@ -108,7 +108,7 @@ def predictive_checks(data: Counts, posterior: xr.Dataset, rng: np.random.Genera
 
         return replicated_statistics(data.matrix[:, draws.columns], len(draws.alpha), theta, rng)
 
-    checks = [check(draws) for draws in _features(data, posterior)]
+    checks = [check(draws) for draws in by_feature(data, posterior)]
     if not data.features:
         return checks[0]
     return xr.concat(checks, xr.DataArray(list(data.blocks), dims="feature", name="feature"))
@@ -118,7 +118,7 @@ def predict_groups(data: Counts, posterior: xr.Dataset, new: Counts) -> pd.DataF
     """Each new group's theta. Weighting the draws lets the group inform alpha and beta too."""
     figures = np.empty((len(new.groups), len(data.categories), 3))
     fewest = np.inf
-    for draws in _features(data, posterior):
+    for draws in by_feature(data, posterior):
         for row in range(len(new.groups)):
             counts = new.matrix[[row]][:, draws.columns]
             logs = np.zeros((len(draws.alpha), 1))

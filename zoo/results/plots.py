@@ -1,0 +1,121 @@
+"""The pictures that every model has. Importing this imports Matplotlib."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from zoo.checks import labels as quantity_labels
+from zoo.checks.diagnostics import Diagnosis
+from zoo.drawing import BLUE, GREY, label, labels, panels
+from zoo.numerics.draws import evenly_spaced
+
+_TRACED, _COMPARED = 4, 16
+
+
+def chain_plots(quantities: xr.Dataset, diagnosis: Diagnosis) -> dict[str, Callable[[], Figure]]:
+    """ArviZ's traces and ranks, of the quantities with the fewest effective draws."""
+    ess = diagnosis.table["ess"].to_numpy()
+    worst = np.sort(np.argsort(ess)[: min(_TRACED, np.isfinite(ess).sum())])
+    draws = quantity_labels.flat_draws(quantities)[worst]
+
+    def drawn(kind: str, title: str) -> Figure:
+        import arviz as az
+        import matplotlib.pyplot as plt
+
+        chosen = {f"q{at}": chains for at, chains in enumerate(draws)}
+        sizes = {"figsize": (7, 2 * ((len(draws) + 1) // 2) + 0.4), "layout": "constrained"}
+        collection = getattr(az, kind)(
+            az.from_dict({"posterior": chosen}),
+            backend="matplotlib",
+            col_wrap=2,
+            figure_kwargs=sizes,
+        )
+        figure: Figure = collection.viz["figure"].item()
+        plt.close(figure)
+        for axes, name in zip(figure.axes, diagnosis.table.index[worst], strict=False):
+            axes.set_title(label(name))
+        figure.suptitle(title)
+        return figure
+
+    if not len(draws):
+        return {}
+    found = {"traces": lambda: drawn("plot_trace", "Traces: the chains should overlap")}
+    if quantities.sizes["chain"] > 1:
+        found["ranks"] = lambda: drawn("plot_rank", "Ranks: each chain's should stay near zero")
+    return found
+
+
+def against_exact(summary: pd.DataFrame) -> Figure:
+    rows = summary.dropna(subset=["exact_mean", "ess"])
+    figure, (left, right) = panels("Sampled against exact", columns=2, size=(7.5, 3.8))
+    some = rows.iloc[evenly_spaced(len(rows), _COMPARED)][::-1]
+    places, unit = np.arange(len(some)), some["exact_sd"]
+    left.axvline(0, color=GREY, lw=0.8)
+    left.errorbar(
+        (some["mean"] - some["exact_mean"]) / unit,
+        places,
+        xerr=2 * some["mcse"] / unit,
+        fmt="o",
+        ms=3,
+        color=BLUE,
+    )
+    left.set_yticks(places, labels(some.index))
+    left.set_xlabel("error of the mean in exact sds, ± 2 mcse")
+    right.axline((1, 1), (2, 2), color=GREY, lw=0.8)
+    right.plot(rows["exact_sd"], rows["sd"], "o", ms=3, color=BLUE)
+    limits = rows["exact_sd"].min() / 2, rows["exact_sd"].max() * 2
+    right.set(
+        xscale="log", yscale="log", xlim=limits, ylim=limits, xlabel="exact sd", ylabel="sampled sd"
+    )
+    return figure
+
+
+def graph(built: Any) -> Figure:
+    """The declaration's variables, each under those it depends on; data are shaded."""
+    from graphlib import TopologicalSorter
+
+    from pymc.model_graph import ModelGraph
+
+    parents, depths = ModelGraph(built).make_compute_graph(), dict[str, int]()
+    for name in TopologicalSorter(parents).static_order():
+        depths[name] = 1 + max((depths[parent] for parent in parents.get(name, ())), default=0)
+    layers = [sorted(n for n in depths if depths[n] == d) for d in sorted(set(depths.values()))]
+    width = max(map(len, layers))
+    figure, [axes] = panels("Model graph", size=(max(4, 1.9 * width), 0.4 + len(layers)))
+    axes.set(xlim=(-width / 2, width / 2), ylim=(len(layers) - 0.5, -0.5))
+    axes.set_axis_off()
+    boxes = {}
+    for depth, names in enumerate(layers):
+        for at, name in enumerate(names):
+            dims = built.named_vars_to_dims.get(name, ())
+            shape = " x ".join(f"{len(built.coords[dim]):,}" for dim in dims)
+            fill = "#d9d9d9" if built[name] in built.observed_RVs else "white"
+            style = {"boxstyle": "round,pad=0.5" if built[name] in built.basic_RVs else "square"}
+            boxes[name] = axes.text(
+                at - (len(names) - 1) / 2,
+                depth,
+                f"{name}\n{shape}".strip(),
+                ha="center",
+                va="center",
+                bbox=style | {"fc": fill},
+            )
+    for name, own in parents.items():
+        for parent in sorted(own):
+            bend = 0.3 * (depths[name] > depths[parent] + 1)
+            arrow = {"arrowstyle": "->", "color": GREY, "connectionstyle": f"arc3,rad={bend}"}
+            arrow |= {
+                "patchA": boxes[parent].get_bbox_patch(),
+                "patchB": boxes[name].get_bbox_patch(),
+            }
+            axes.annotate(
+                "",
+                boxes[name].get_position(),
+                boxes[parent].get_position(),
+                arrowprops=arrow,
+                zorder=4,
+            )
+    return figure
