@@ -1,17 +1,14 @@
 """The error of an importance-sampling estimate."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.special import logsumexp
 
 _RESAMPLES = 400
 
 
-def log_sum_error(strata: Sequence[np.ndarray], rng: np.random.Generator) -> float:
-    """The standard error of the log of the weights' sum; each stratum's are independent draws.
+def log_mean_error(log_weights: np.ndarray, rng: np.random.Generator) -> float:
+    """The standard error of the log of the mean of independent weights.
 
     By bootstrap, as the usual formula cannot exceed 1 however wild the weights are.
     """
-    resampled = np.hstack([rng.choice(logs, (_RESAMPLES, len(logs))) for logs in strata])
-    return float(logsumexp(resampled, axis=1).std())
+    return float(logsumexp(rng.choice(log_weights, (_RESAMPLES, len(log_weights))), axis=1).std())

@@ -1,6 +1,8 @@
 """The pictures that every model has. Importing this imports Matplotlib."""
 
+import warnings
 from collections.abc import Callable
+from graphlib import TopologicalSorter
 from typing import Any
 
 import numpy as np
@@ -22,31 +24,34 @@ def chain_plots(quantities: xr.Dataset, diagnosis: Diagnosis) -> dict[str, Calla
     worst = np.sort(np.argsort(ess)[: min(_TRACED, np.isfinite(ess).sum())])
     draws = quantity_labels.flat_draws(quantities)[worst]
 
-    def drawn(kind: str, title: str) -> Figure:
+    def drawn(kind: str, values: np.ndarray, title: str) -> Figure:
         import arviz as az
         import matplotlib.pyplot as plt
 
-        chosen = {f"q{at}": chains for at, chains in enumerate(draws)}
-        sizes = {"figsize": (7, 2 * ((len(draws) + 1) // 2) + 0.4), "layout": "constrained"}
-        collection = getattr(az, kind)(
-            az.from_dict({"posterior": chosen}),
-            backend="matplotlib",
-            col_wrap=2,
-            figure_kwargs=sizes,
-        )
-        figure: Figure = collection.viz["figure"].item()
+        chosen = az.from_dict({"posterior": {f"q{at}": each for at, each in enumerate(values)}})
+        sizes = {"figsize": (7, 2 * ((len(values) + 1) // 2) + 0.4), "layout": "constrained"}
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # ArviZ's own
+            made = getattr(az, kind)(chosen, backend="matplotlib", col_wrap=2, figure_kwargs=sizes)
+        figure: Figure = made.viz["figure"].item()
         plt.close(figure)
         for axes, name in zip(figure.axes, diagnosis.table.index[worst], strict=False):
             axes.set_title(label(name))
+            for line in axes.lines:
+                line.set(linewidth=0.7, alpha=0.75, rasterized=True)
         figure.suptitle(title)
         return figure
 
+    def ranks() -> Figure:
+        # Ties are broken at random, or a count would look as if its chains disagreed.
+        flat = draws.reshape(len(draws), -1)
+        order = np.lexsort((np.random.default_rng(0).random(flat.shape), flat))
+        places = order.argsort(axis=1).reshape(draws.shape).astype(float)
+        return drawn("plot_rank", places, "Ranks: each chain's line should stay nearly flat")
+
     if not len(draws):
         return {}
-    found = {"traces": lambda: drawn("plot_trace", "Traces: the chains should overlap")}
-    if quantities.sizes["chain"] > 1:
-        found["ranks"] = lambda: drawn("plot_rank", "Ranks: each chain's should stay near zero")
-    return found
+    found = {"traces": lambda: drawn("plot_trace", draws, "Traces: the chains should overlap")}
+    return found | ({"ranks": ranks} if quantities.sizes["chain"] > 1 else {})
 
 
 def against_exact(summary: pd.DataFrame) -> Figure:
@@ -76,14 +81,17 @@ def against_exact(summary: pd.DataFrame) -> Figure:
 
 def graph(built: Any) -> Figure:
     """The declaration's variables, each under those it depends on; data are shaded."""
-    from graphlib import TopologicalSorter
-
     from pymc.model_graph import ModelGraph
 
     parents, depths = ModelGraph(built).make_compute_graph(), dict[str, int]()
-    for name in TopologicalSorter(parents).static_order():
-        depths[name] = 1 + max((depths[parent] for parent in parents.get(name, ())), default=0)
-    layers = [sorted(n for n in depths if depths[n] == d) for d in sorted(set(depths.values()))]
+    order = list(TopologicalSorter(parents).static_order())
+    for name in reversed(order):  # each as low as its children allow
+        below = [depths[child] for child in order if name in parents.get(child, ())]
+        depths[name] = min(below, default=1) - 1
+    layers = [sorted(n for n in depths if depths[n] == 0)]
+    for depth in range(-1, min(depths.values()) - 1, -1):
+        above = [parent for name in layers[0] for parent in sorted(parents.get(name, ()))]
+        layers.insert(0, [name for name in dict.fromkeys(above) if depths[name] == depth])
     width = max(map(len, layers))
     figure, [axes] = panels("Model graph", size=(max(4, 1.9 * width), 0.4 + len(layers)))
     axes.set(xlim=(-width / 2, width / 2), ylim=(len(layers) - 0.5, -0.5))

@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 from zoo.contract import Evidence
 from zoo.models.bayesian_mlp.network import Examples, size
-from zoo.numerics.importance import log_sum_error
+from zoo.numerics.importance import log_mean_error
 
 DESCRIPTION = "annealed importance sampling", "the classes, given the inputs"
 _RUNS, _LEAPS = 40, 8
@@ -106,5 +106,5 @@ def estimate(
         )
         for run in range(_RUNS + 1)
     )
-    value, error = logsumexp(logs) - np.log(_RUNS), log_sum_error([np.array(logs)], rng)
+    value, error = logsumexp(logs) - np.log(_RUNS), log_mean_error(np.array(logs), rng)
     return Evidence(float(value), error, *DESCRIPTION)

@@ -129,7 +129,7 @@ class BayesianMLP(RecordOptions, Model[Records]):
                 f"Rows times weights make {work:,}, and the limit is {_MAX_WORK:,}. Use fewer "
                 "rows, --columns or --hidden units."
             )
-        return Schedule()
+        return Schedule() if len(data.rows) <= exact.MAX_ROWS else Schedule(500, 500)
 
     def chain_bytes(self, data: Records, sampler: Sampler, draws: int) -> int:
         return 8 * draws * self._weights(data)

@@ -1,15 +1,16 @@
 """Estimates the evidence of an ambiguous grammar, in two ways.
 
 The estimate is by annealed importance sampling over the trees. A run starts from trees drawn under
-a variational optimum's weights w, and passes through the distributions proportional to
-w^((1 - b) uses) B(alpha + b uses) as b goes from 0 to 1. That path is short, since its ends are
-already alike. Several optima share the work: each is responsible for the trees that it explains
-best, so that modes which a run cannot cross are all counted, and none twice.
+a mixture of fixed rule weights w[j], and passes through the distributions proportional to
+sum_j share[j] P(trees | w[j])^(1 - b) B(alpha + b uses) as b goes from 0 to 1. The weights are
+variational optima, so the path is short, and modes that a run cannot cross each get their own
+runs. Equal weights are among them, for whatever no optimum explains.
 
 The cross-check is bridge sampling over the rule probabilities, from Gibbs draws.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
@@ -21,11 +22,13 @@ from zoo.models.grammar_selection.inside import compiled, inside, log_probabilit
 from zoo.models.grammar_selection.kernel import TreeKernel, draw_log_rules
 from zoo.models.grammar_selection.problem import Problem
 from zoo.models.grammar_selection.variational import Optimum
+from zoo.numerics.dirichlet import log_add
 from zoo.numerics.draws import batches
-from zoo.numerics.importance import log_sum_error
+from zoo.numerics.importance import log_mean_error
 
-_EDGE_VISITS = 1.5e9
-_MAX_SWEEPS, _MIN_SWEEPS = 100_000, 4_000
+_EDGE_VISITS = 5e8
+_MAX_SWEEPS, _MIN_SWEEPS = 600_000, 10_000
+_SHARE_OF_EQUAL_WEIGHTS = 0.05
 _NEGLIGIBLE_OPTIMUM = 8.0  # nats below the best bound
 _SAME_OPTIMUM = 2.0  # nats of symmetric divergence
 
@@ -43,25 +46,52 @@ def _log_step(starts: np.ndarray, alpha: float, uses: np.ndarray, low: float, hi
     return total
 
 
+class _References(NamedTuple):
+    log_weights: np.ndarray
+    log_normalisers: np.ndarray
+    log_shares: np.ndarray
+
+
+@compiled
+def _log_mixture(
+    references: _References, log_chances: np.ndarray, power: float, rng: np.random.Generator
+) -> tuple[float, int]:
+    """log sum_j share[j] chance[j]^power, and a j drawn in proportion to its term."""
+    total, chosen = -np.inf, 0
+    for j in range(len(log_chances)):
+        term = references.log_shares[j] + power * log_chances[j]
+        total = log_add(total, term)
+        if -rng.standard_exponential() <= term - total:
+            chosen = j
+    return total, chosen
+
+
 @compiled
 def _anneal(
     forest: Forest,
     counts: np.ndarray,
     starts: np.ndarray,
     alpha: float,
-    reference: np.ndarray,
+    references: _References,
     path: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[float, np.ndarray]:
-    """One run's log weight, relative to the reference's normaliser, and its last uses."""
-    shares, uses, log_weight = np.empty(len(forest.edges)), np.zeros(len(reference), np.int64), 0.0
+    """One run's log weight, and its last uses of the rules."""
+    shares, uses = np.empty(len(forest.edges)), np.zeros(starts[-1], np.int64)
+    log_chances, log_weight = np.zeros(len(references.log_shares)), 0.0
+    j = _log_mixture(references, log_chances, 1.0, rng)[1]
     for step in range(len(path) - 1):
         b, next_b = path[step], path[step + 1]
-        logs = b * draw_log_rules(starts, alpha + b * uses, rng) + (1 - b) * reference
-        inside(forest, logs, shares)
+        logs = b * draw_log_rules(starts, alpha + b * uses, rng)
+        inside(forest, logs + (1 - b) * references.log_weights[j], shares)
         uses = sample_uses(forest, shares, counts, len(uses), rng)
+        for k in range(len(log_chances)):
+            log_chances[k] = -references.log_normalisers[k]
+            for rule in range(len(uses)):
+                log_chances[k] += uses[rule] * references.log_weights[k, rule]
+        after, j = _log_mixture(references, log_chances, 1 - next_b, rng)
+        log_weight += after - _log_mixture(references, log_chances, 1 - b, rng)[0]
         log_weight += _log_step(starts, alpha, uses, b, next_b)
-        log_weight -= (next_b - b) * (uses * reference).sum()
     return log_weight, uses
 
 
@@ -87,29 +117,25 @@ def annealed(
 ) -> tuple[Evidence, np.ndarray]:
     """With the posterior mean of the rule probabilities."""
     optima, sweeps = _distinct(optima), _sweeps(problem, effort)
-    runs = int(np.clip(sweeps / 500, 16, 200))
+    runs = int(np.clip(sweeps / 400, 50, 2000))
     # Slow at both ends: the prior gives way at the first, and trees mix slowest at the last.
     path = np.sin(np.linspace(0, np.pi / 2, max(2, sweeps // runs) + 1)) ** 2
     path[-1] = 1
-    references = np.array([found.log_weights for found in optima])
-    normalisers = np.array([found.log_normaliser for found in optima])
-    shares = softmax([found.value / 2 for found in optima])
-    each = np.maximum(2, np.round(runs * shares)).astype(int)
-
-    arguments = problem.forest, problem.counts, problem.grammar.starts, problem.alpha
-    log_weights, means = [], []
-    for j in np.repeat(np.arange(len(optima)), each):
-        log_weight, uses = _anneal(*arguments, references[j], path, rng)
-        claims = references @ uses - normalisers + np.log(shares)
-        log_weights.append(
-            log_weight + normalisers[j] + claims[j] - logsumexp(claims) - np.log(each[j])
-        )
-        means.append(problem.mean_rules(uses))
-    weights = softmax(log_weights)
-    groups = np.split(np.array(log_weights), np.cumsum(each)[:-1])
-    value, se = float(logsumexp(log_weights)), log_sum_error(groups, rng)
+    tried = np.array(
+        [*(found.log_weights for found in optima), np.zeros(len(problem.grammar.rules))]
+    )
+    shares = (1 - _SHARE_OF_EQUAL_WEIGHTS) * softmax([found.value / 2 for found in optima])
+    references = _References(
+        tried,
+        np.array([problem.counts @ log_probabilities(problem.forest, row) for row in tried]),
+        np.log([*shares, _SHARE_OF_EQUAL_WEIGHTS]),
+    )
+    arguments = problem.forest, problem.counts, problem.grammar.starts, problem.alpha, references
+    ends = [_anneal(*arguments, path, rng) for _ in range(runs)]
+    log_weights, uses = map(np.array, zip(*ends, strict=True))
+    value, se = float(logsumexp(log_weights) - np.log(runs)), log_mean_error(log_weights, rng)
     evidence = Evidence(value, se, "annealed importance sampling", "the sentences")
-    return evidence, weights @ np.array(means)
+    return evidence, softmax(log_weights) @ problem.mean_rules(uses)
 
 
 def bridged(

@@ -183,7 +183,7 @@ class GrammarSelection(SentenceOptions, Model[Study]):
         for name, grammar in study.candidates.items():
             problem = self.problem(study, name)
             if problem.covers:
-                [best] = variational.optima(problem, 1, np.random.default_rng(0))
+                [best] = variational.optima(problem, np.random.default_rng(0), starts=1)
                 promise[name] = best.value + grammar.log_prior(len(study.substrings.terminals))
             else:
                 gaps = [repr(" ".join(s)) for s in missed(grammar, study.substrings)]

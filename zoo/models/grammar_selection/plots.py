@@ -49,7 +49,7 @@ def trees(grammar: Grammar, name: str, parsed: list[Tree]) -> Figure:
     figure, every = panels(f"Best trees under {label(name)}", columns=len(parsed), size=(8, 3.4))
     for axes, tree in zip(every, parsed, strict=True):
         _draw(axes, grammar, tree, 0, [])
-        axes.margins(0.12)
+        axes.margins(0.08)
         axes.set_axis_off()
     return figure
 
@@ -64,5 +64,6 @@ def _draw(axes: Any, grammar: Grammar, node: Tree | str, depth: int, words: list
         place, text, colour = float(np.mean(below)), grammar.names[node.symbol], "black"
         for x in below:
             axes.plot([place, x], [-depth - 0.22, -depth - 0.78], color=GREY, lw=0.8)
+    axes.update_datalim([(place - 0.3, -depth), (place + 0.3, -depth)])
     axes.text(place, -depth, label(text, 12), color=colour, ha="center", va="center", fontsize=8)
     return place

@@ -21,7 +21,6 @@ from zoo.readers.sentences import Sentence
 
 type Row = dict[str, Any]
 
-_OPTIMA = 12
 _MAX_ERROR = 2.0
 _FIGURES = ("evidence", "se", "fitted", "given", "bound", "check", "check_se")
 
@@ -48,7 +47,7 @@ def score(
     answer = None
     with suppress(*[NoExactAnswer] * (effort is not None)):
         answer = exact.posterior(problem)
-    optima = variational.optima(problem, _OPTIMA if problem.is_ambiguous else 1, rng)
+    optima = variational.optima(problem, rng)
     row["fitted"] = max(variational.maximum_likelihood(problem, o.uses) for o in optima[:2])
     if grammar.weights:
         with np.errstate(divide="ignore"):

@@ -9,6 +9,7 @@ from zoo.models.grammar_selection.inside import inside, outside
 from zoo.models.grammar_selection.problem import Problem
 
 _MAX_ITERATIONS = 300
+_STARTS, _EDGE_VISITS = (12, 100), 1e5
 _TOLERANCE = 1e-3
 
 
@@ -16,8 +17,6 @@ class Optimum(NamedTuple):
     value: float
     """A lower bound on the log evidence, or a log likelihood."""
     log_weights: np.ndarray
-    log_normaliser: float
-    """The log probability of the sentences under those weights."""
     uses: np.ndarray
 
 
@@ -37,12 +36,14 @@ def bound(problem: Problem, uses: np.ndarray, iterations: int = _MAX_ITERATIONS)
         previous, best = best, log_normaliser - uses @ log_weights + problem.log_marginal(uses)
         if best - previous < _TOLERANCE:
             break
-    return Optimum(float(best), log_weights, log_normaliser, uses)
+    return Optimum(float(best), log_weights, uses)
 
 
-def optima(problem: Problem, starts: int, rng: np.random.Generator) -> list[Optimum]:
+def optima(problem: Problem, rng: np.random.Generator, starts: int | None = None) -> list[Optimum]:
     """From the grammar's own weights, or equal ones, and from random ones; the best first."""
     rules = len(problem.grammar.rules)
+    affordable = int(np.clip(_EDGE_VISITS / len(problem.forest.edges), *_STARTS))
+    starts = starts or (affordable if problem.is_ambiguous else 1)
     own = np.array(problem.grammar.weights or np.zeros(rules)) * problem.counts.sum()
     beginnings = [own + 1, *rng.gamma(0.5, 20, (starts - 1, rules)) + 1]
     return sorted((bound(problem, uses) for uses in beginnings), key=lambda found: -found.value)
