@@ -90,6 +90,8 @@ def test_one_matrix_in_every_format_with_its_last_word_unused(write, counts, ran
         ("a.ldac", "2 0:1 1:400000000\n1 0:400000000\n", "limit"),
         ("a.jsonl", '{"text": "a b"}\n{"text": \n', "Line 2"),
         ("a.csv", "one,two\nsome words,other words\n", "--text-column"),
+        ("a.csv", "text\nwell, cats chase dogs\nyes, birds fly high\n", "header has one column"),
+        ("a.csv", "cats chase dogs\nbirds fly high\n", "looks like a document"),
         ("a.txt", "\n", "fewer than two words"),
     ],
 )

@@ -24,7 +24,10 @@ def cells(data):
     [
         ("bag,red,blue\na,2,0\nb,1,3\n", "wide"),
         ("bag,colour,count\na,red,2\nb,red,1\nb,blue,3\n", "long"),
-        ("bag,colour,marbles\na,red,2\nb,red,1\nb,blue,1\nb,blue,2\n", "long"),
+        ("bag,colour,marbles\na,red,2\nb,red,1\nb,blue,3\n", "long"),
+        ("bag,colour,n,percent\na,red,2,33\nb,red,1,17\nb,blue,1,17\nb,blue,2,33\n", "long"),
+        ("bag  red blue\na 2 0 \nb 1 3\n", "wide"),
+        ("bag,red,blue,N\na,2,0,2\nb,1,3,4\n", "wide"),
         (",bag,colour,N\n0,a,red,2\n1,b,red,1\n2,b,blue,3\n", "long"),
         ("bag,colour,n\na,red,2\nb,red,1\nb,blue,3\nTotal,,6\n", "long"),
         ("bag,colour\na,red\na,red\nb,red\nb,blue\nb,blue\nb,blue\n", "one observation a row"),
@@ -64,6 +67,19 @@ def test_spreadsheets_frames_and_arrays(tmp_path):
 def test_ids_are_labels(write, name):
     data = read(write(f"{name},red,blue\n1,2,0\n2,1,3\n3,4,4\n"))
     assert (data.groups, data.categories) == (("1", "2", "3"), ("red", "blue"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "face,count\n1,5\n2,7\n3,9\n4,0\n5,1\n",
+        "1,2,3,4,5\n5,7,9,0,1\n",
+        "id,1,2,3,4,5\n1,5,7,9,0,1\n",
+    ],
+)
+def test_numbers_as_categories(write, text):
+    data = read(write(text))
+    assert cells(data) == {"1": {"1": 5, "2": 7, "3": 9, "4": 0, "5": 1}}
 
 
 def test_row_ids_are_not_a_feature(write):
@@ -113,6 +129,13 @@ def test_awkward_labels_are_kept_through_save_and_load(write, tmp_path):
         ("bag,colour\n1,1\n1,2\n2,2\n", "--layout observations"),
         ("bag,red,blue\na,2,0\nb,1,3\nc,1,3,4\n", "Row 4 has 4 cells"),
         ('bag,red,blue\n"a,2,0\nb,1,3\n', "Row 2: a quotation mark"),
+        ("subject,trial,response\n1,1,yes\n1,2,no\n", "Does 'trial' hold counts"),
+        ("zone,colour\n101,red\n101,blue\n", "Does 'zone' hold counts"),
+        ("clinic,successes,trials\na,3,9\nb,1,4\n", "by the failures"),
+        ("age,yes,no\n20,3,4\n30,4,5\n40,5,6\n", "'age' .* could be labels or counts"),
+        ("face,rolls\n1,5\n2,7\n3,9\n", "--layout long"),
+        ("a,3,4\nb,5,6\n", "could be data or a header"),
+        ("bag,red,blue,,\na,1,2,,\nb,3,4,mean,2\nc,5,6,,\n", "Row 3.*column with no name"),
         ("bag,red,blue\n", "no rows"),
         ("\n\n", "empty"),
         ("bag,café\na,2\n".encode("latin-1"), "UTF-8"),
@@ -134,7 +157,7 @@ labels = st.text(st.characters(categories=["L", "P", "S"]), max_size=5).map(lamb
 
 @given(st.data(), st.sampled_from(",;\t"), st.booleans())
 def test_any_table_survives_being_written(write, draw, separator, long):
-    distinct = st.lists(labels.map(zoo.readers.tables.clean), min_size=2, max_size=5, unique=True)
+    distinct = st.lists(labels.map(zoo.readers.cells.clean), min_size=2, max_size=5, unique=True)
     groups, categories = draw.draw(distinct), draw.draw(distinct)
     counts = arrays(np.int64, (len(groups), len(categories)), elements=st.integers(0, 10**12))
     frame = pd.DataFrame(draw.draw(counts), pd.Index(groups, name="group"), categories)

@@ -135,6 +135,25 @@ def test_an_interrupted_nuts_run_keeps_what_it_drew(tmp_path, monkeypatch):
     assert any("interrupted" in problem for problem in kept.diagnose().problems)
 
 
+def test_an_interrupted_extension_leaves_the_finished_fit(tmp_path, monkeypatch):
+    def interrupt(self, latest):
+        offer(self, latest)
+        if latest()[0].sweeps > 20 + 2 * 60:
+            raise KeyboardInterrupt
+
+    path, offer = tmp_path / "fit.nc", checkpoints.Checkpoints.offer
+    short = zoo.fit("overhypotheses", out=path, **QUICK)
+    for total in (50, 100):  # short of the interrupted chain, and beyond it
+        short.save(path)
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(gibbs, "_LEAST_SECONDS_BETWEEN_SNAPSHOTS", 0)
+            patch.setattr(checkpoints.Checkpoints, "offer", interrupt)
+            zoo.resume(path, draws=100_000, cores=1)
+        assert zoo.load(path).summary().equals(short.summary())
+        longer = zoo.fit("overhypotheses", **QUICK | {"draws": total})
+        assert_same(zoo.resume(path, draws=total, cores=1), longer)
+
+
 def test_until_converged():
     fit = zoo.fit("overhypotheses", until_converged=True, **QUICK)
     assert fit.diagnose().converged and fit.settings.draws > QUICK["draws"]

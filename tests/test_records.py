@@ -18,6 +18,7 @@ def read(source, **options):
         "mass,kind\n1234.5,red\nNA,blue\n-2,?\n7,Red \n",
         "Weights\n\nmass;kind\n1.234,5;red\n?;blue\n-2;NA\n7;red\n",
         'id,mass,kind\n1,"1,234.5",red\n2,NaN,blue\n3,\u22122,\n4,7e0,red\n',
+        "id,mass,kind\na,1234.5,red\nb,,blue\nc,-2,\nd,7,red\nTotal,1239.5,\n",
         "\tmass\tkind\n1\t1 234,5\tred\n2\t\tblue\n3\t-2,0\t\n4\t7\tred\n",
     ],
 )
@@ -52,6 +53,9 @@ def test_kinds_of_column():
         ("x,y\n1.5,2\n2.5,abc\n4,3\n", "Row 3, column 'y': 'abc'"),
         ("x,y\n1.5,2\n2.5,inf\n4,3\n", "Row 3, column 'y': 'inf'"),
         ("x;y\n1,234;2\n2,500;3\n", "thousands or a decimal"),
+        ("x;c\n1.500;a\n950;b\n", "thousands or a decimal"),
+        ("x\n1,5\n2,7\n3,1\n", "header has one column"),
+        ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "could be data or a header"),
         ("x,y\nNA,NA\n", "no column to use"),
     ],
 )

@@ -53,7 +53,7 @@ def test_labels_stay_text_in_pages_plots_and_tables(name, tmp_path):
     for file in fit.export(tmp_path / "tables"):
         if file.suffix == ".csv":
             cells = pd.read_csv(file, header=None, dtype=str).stack().dropna()
-            assert not cells.str.startswith("=").any()
+            assert not cells.str.match(r"=|Evidence\(").any()
 
 
 def test_the_reported_command_repeats_the_fit(cli, write, monkeypatch):

@@ -51,6 +51,14 @@ def test_the_old_file_survives_a_full_disk(saved, monkeypatch):
     assert list(saved.parent.iterdir()) == [saved]
 
 
+def test_an_export_replaces_no_other_file(saved, write, cli):
+    own = write("mine", "tables/summary.csv")
+    assert "--overwrite" in cli("export", saved, own.parent).err
+    assert [file.read_text() for file in own.parent.iterdir()] == ["mine"]
+    assert cli("export", saved, own.parent, "--overwrite").status == 0
+    assert cli("export", saved, own.parent).status == 0
+
+
 def test_a_newer_format_asks_for_an_upgrade(saved):
     fit = zoo.load(saved)
     fit.idata.attrs["zoo_format"] = 99

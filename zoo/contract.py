@@ -76,6 +76,13 @@ class Data(ABC):
         return self.to_dataset().equals(other.to_dataset())
 
 
+def announced[Read](read: Read) -> Read:
+    """Tell the user a reader's notes."""
+    for note in read.notes:  # type: ignore[attr-defined]
+        logging.getLogger("zoo").warning(note)
+    return read
+
+
 @dataclass(frozen=True)
 class Evidence:
     """A log marginal likelihood, with its standard or numerical error."""
@@ -240,9 +247,7 @@ class Model[D: Data](Options, ABC):
         data = self.read(datasets.resolve(source))
         if isinstance(source, str | os.PathLike):
             data = replace(data, source=Path(source).name)
-        for note in data.notes:
-            logging.getLogger("zoo").warning(note)
-        return data
+        return announced(data)
 
     def build(self, source: Any = None) -> pm.Model:
         """The PyMC model, to inspect, sample or extend."""

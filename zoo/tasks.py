@@ -5,7 +5,6 @@ where it runs, and workers need no shared disk.
 """
 
 import multiprocessing
-import os
 import signal
 import threading
 import time
@@ -37,7 +36,9 @@ def place() -> Place:
 
 
 def cores() -> int:
-    return place().cores or os.cpu_count() or 1
+    import joblib  # its count respects affinity and container limits
+
+    return place().cores or joblib.cpu_count()
 
 
 @contextmanager

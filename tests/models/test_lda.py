@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 import zoo
 from tests.helpers import CASES, QUICK, assert_estimates, density
 from zoo.contract import Draws
-from zoo.models.lda import assignments, exact, parallel, quality
+from zoo.models.lda import assignments, exact, parallel
 from zoo.models.lda import model as lda
 from zoo.models.lda.sweeps import aligned_zeros
 
@@ -83,6 +83,14 @@ def test_the_oracles_quadrature_is_within_its_stated_error(monkeypatch):
     assert abs(usual.log_evidence.value - fine.log_evidence.value) < usual.log_evidence.se
     gaps = (usual.summary() - fine.summary()).div(fine.summary()["sd"], axis=0)
     assert gaps.abs().max().max() < usual.exact.error
+
+
+def test_the_oracle_follows_a_large_learned_eta():
+    counts = np.full((1, 200), 300)
+    etas = np.linspace(1, 400, 2000)
+    logs = stats.dirichlet_multinomial.logpmf(counts, np.outer(etas, np.ones(200)), 60_000) - etas
+    found = zoo.exact(zoo.get("lda", topics=1), counts).summary().loc["eta", "mean"]
+    assert found == pytest.approx(np.average(etas, weights=np.exp(logs - logs.max())))
 
 
 @pytest.mark.parametrize("eta", [0.01, 0.6, 2.0])
@@ -177,10 +185,13 @@ def test_compare_prefers_the_true_number_of_topics():
     assert list(scores["best"]) == [False, True] and "converged" in scores
 
 
-def test_coherence_leaves_out_pairs_with_a_missing_word():
-    reference = zoo.get("lda").prepare([["a", "b"], ["a", "b"], ["c"], ["a", "c"]])
-    [npmi], [left_out] = quality.coherence(np.array([["a", "b", "zebra"]]), reference)
-    assert (npmi, left_out) == (pytest.approx(np.log(4 / 3) / np.log(2)), 2)
+def test_coherence_leaves_out_pairs_with_a_missing_word(write):
+    reference = write("a b\na b\nc\na c\n", "reference.txt")
+    model = zoo.get("lda", topics=1, reference=reference)
+    zoo.fit(model, [["a", "b", "zebra"]], out=(path := reference.with_name("fit.nc")), **QUICK)
+    reference.unlink()
+    row = zoo.resume(path, draws=50, cores=1).findings()["topic_quality"].loc[1]
+    assert (row["coherence"], row["pairs_left_out"]) == (pytest.approx(np.log2(4 / 3)), 2)
 
 
 def test_seed_words_anchor_topics_and_exports_are_whole(tmp_path):

@@ -1,5 +1,6 @@
 """Questions that need no sampling run."""
 
+import logging
 import os
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,8 @@ def load(path: str | os.PathLike[str]) -> Fit:
     fit = Fit(*storage.read(Path(path).expanduser()))
     if "posterior" not in fit.idata:
         raise InputError(f"{path} is the checkpoint of an unfinished fit: run `zoo resume {path}`.")
+    if storage.extension_of(fit.idata):
+        logging.getLogger("zoo").warning(f"`zoo resume {path}` would finish a longer run of this.")
     return fit
 
 

@@ -3,9 +3,13 @@
 import logging
 import os
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import xarray as xr
 
 from zoo import tasks
 from zoo.api.arguments import ModelOrName, as_model, as_settings
@@ -35,8 +39,12 @@ def sample(
     settings: Settings,
     out: Path | None = None,
     chains: list[Chain] | None = None,
+    shorter: xr.DataTree | None = None,
 ) -> Fit:
-    """One run, to the length that the settings give; `out` gets what an interruption leaves."""
+    """One run, to the length that the settings give.
+
+    `out` gets what an interruption leaves, which never costs it the `shorter` finished fit.
+    """
     settings = settings.settled(model, data)
     from zoo.inference import assembly, gibbs, nuts
 
@@ -44,7 +52,7 @@ def sample(
         try:
             idata = assembly.from_nuts(model, data, settings.seed, nuts.run(model, data, settings))
         except nuts.Stopped as stop:
-            if out and (kept := nuts.rectangle(stop.chains)):
+            if out and shorter is None and (kept := nuts.rectangle(stop.chains)):
                 idata = assembly.from_nuts(model, data, settings.seed, kept)
                 Fit(model, data, settings, storage.stamped(idata, model, data, settings)).save(out)
                 _log.warning(f"Saved the draws so far to {out}.")
@@ -52,34 +60,42 @@ def sample(
         return Fit(model, data, settings, storage.stamped(idata, model, data, settings))
 
     chains = chains or [Chain.new(settings.seed, number) for number in range(settings.chains)]
-    with Checkpoints(out, model, data, settings, chains) as checkpoints:
+
+    def checkpoint(chains: list[Chain]) -> xr.DataTree:
+        if shorter is not None:
+            return storage.with_extension(shorter, settings, chains)
+        return storage.stamped(xr.DataTree(), model, data, settings, chains)
+
+    with Checkpoints(out, checkpoint, chains) as checkpoints:
         chains = gibbs.run(model, data, settings, chains, checkpoints.offer if out else None)
         checkpoints.offer(lambda: chains)
         idata = assembly.from_gibbs(model, data, settings.seed, chains)
     return Fit(model, data, settings, storage.stamped(idata, model, data, settings, chains))
 
 
-def _finished(
-    model: Model[Any], data: Any, settings: Settings, out: Path | None, chains: list[Chain] | None
-) -> Fit:
-    """Sample, for twice as long each time if need be and if asked, then save and warn."""
-    began = start = time.monotonic()
-    result = sample(model, data, settings, out, chains)
-    while settings.until_converged and result.diagnose().needs_more_draws:
-        longer = replace(result.settings, draws=2 * result.settings.schedule.draws)
+def _finished(first: Callable[[], Fit], out: Path | None) -> Fit:
+    """Sample and save, for twice as long each time if that is asked for and needed."""
+    began, run = time.monotonic(), first
+    while True:
+        start, result = time.monotonic(), run()
+        model, data, settings = result.model, result.data, result.settings
+        try:
+            if out:
+                result.save(out)
+        except InputError as error:
+            raise NotSaved(error, result) from None
+        if not (settings.until_converged and result.diagnose().needs_more_draws):
+            break
+        longer = replace(settings, draws=2 * settings.schedule.draws)
         forecast = time.monotonic() - began + 2 * (time.monotonic() - start)
         if forecast > 60 * settings.max_minutes or not longer.fits(model, data):
             _log.warning("Stopped unconverged: more draws would pass --max-minutes or --max-size.")
             break
-        start = time.monotonic()
-        result = sample(model, data, longer, out, storage.chains_of(result.idata))
+        run = partial(
+            sample, model, data, longer, out, storage.chains_of(result.idata), result.idata
+        )
     if not result.diagnose().converged:
         logging.getLogger("zoo.verdict").warning("%s", result.diagnose())
-    try:
-        if out:
-            result.save(out)
-    except InputError as error:
-        raise NotSaved(error, result) from None
     return result
 
 
@@ -100,7 +116,7 @@ def fit(
     model, settings = as_model(model), as_settings(sampling)
     path = None if out is None else check_writable(out, data)
     with tasks.placed(settings.cores, scheduler):
-        return _finished(model, model.prepare(data), settings, path, None)
+        return _finished(partial(sample, model, model.prepare(data), settings, path), path)
 
 
 def resume(path: str | os.PathLike[str], *, scheduler: Any = None, **sampling: Any) -> Fit:
@@ -113,11 +129,19 @@ def resume(path: str | os.PathLike[str], *, scheduler: Any = None, **sampling: A
     model, data, saved, idata = storage.read(out := Path(path).expanduser())
     if saved.sampler != "gibbs":
         raise InputError("Only Gibbs chains can be resumed. Fit again, with more --draws.")
-    settings = replace(replace(saved, cores=None), **sampling)
-    if settings.schedule.draws < saved.schedule.draws:
-        raise InputError(f"--draws is the total for each chain, which is {saved.draws:,} already.")
-    if "posterior" in idata and settings.draws == saved.draws and "until_converged" not in sampling:
+    finished = idata if "posterior" in idata else None
+    points = [storage.extension_of(idata), (saved, storage.chains_of(idata))]
+    for aim, chains in filter(None, points):  # the furthest that is not past the new length
+        settings = replace(replace(aim, cores=None), **sampling)
+        if (furthest := max(chain.sweeps for chain in chains)) <= settings.schedule.sweeps:
+            break
+    else:
+        drawn = (furthest - saved.schedule.tune) // saved.schedule.thin
+        raise InputError(f"--draws is the total for each chain, and one has {drawn:,} already.")
+    if finished is not None and settings.draws == saved.draws and "until_converged" not in sampling:
         _log.warning("This fit is finished; a larger --draws would extend it.")
         return Fit(model, data, saved, idata)
     with tasks.placed(settings.cores, scheduler):
-        return _finished(model, data, settings, check_writable(out), storage.chains_of(idata))
+        return _finished(
+            partial(sample, model, data, settings, check_writable(out), chains, finished), out
+        )

@@ -1,6 +1,7 @@
 """The commands. Exit status: 0 done, 1 a bad verdict, 2 bad input, 130 interrupted."""
 
 import dataclasses
+import re
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -191,10 +192,12 @@ def predict(path: str, new: str | None, json: bool, all_rows: bool) -> None:
 @zoo.command()
 @saved_fit
 @click.argument("folder")
+@click.option("--overwrite", is_flag=True, help="Replace files of the same names.")
 @json_flag
-def export(path: str, folder: str, json: bool) -> None:
+def export(path: str, folder: str, overwrite: bool, json: bool) -> None:
     """Write a saved fit's tables to a folder, as CSV."""
-    View(json).listing([{"file": str(file)} for file in api.load(path).export(folder)], ["file"])
+    files = api.load(path).export(folder, overwrite)
+    View(json).listing([{"file": str(file)} for file in files], ["file"])
 
 
 @zoo.command()
@@ -218,7 +221,7 @@ def report(path: str, out: Path | None, json: bool) -> None:
 def compare(model: str, data: str | None, over: str, json: bool, **flags: Any) -> None:
     """Score the values of an option, by evidence or on held-out data."""
     option, _, text = over.partition("=")
-    values = [value.strip() for value in text.split(",") if value.strip()]
+    values = [value.strip() for value in re.split(r",(?![^(]*\))", text) if value.strip()]
     chosen, settings = _chosen(model, flags), _sampling(flags)
     scores = api.compare(chosen, data, over={option.strip(" -"): values}, **settings)
     View(json).comparison(chosen, scores)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numba import njit, vectorize
 from scipy import sparse
+from scipy.special import softmax
 
 _STIRLING_FROM = 15.0
 
@@ -61,9 +62,7 @@ def log_gamma_draws(rng: np.random.Generator, shape: np.ndarray) -> np.ndarray:
 
 def dirichlet_draws(rng: np.random.Generator, concentration: np.ndarray) -> np.ndarray:
     """Dirichlet draws along the last axis."""
-    logs = log_gamma_draws(rng, concentration)
-    weights = np.exp(logs - logs.max(axis=-1, keepdims=True))
-    return above_zero(weights / weights.sum(axis=-1, keepdims=True))
+    return above_zero(softmax(log_gamma_draws(rng, concentration), axis=-1))
 
 
 def above_zero[Array](probabilities: Array) -> Array:

@@ -47,10 +47,13 @@ def integrate(log_density: LogDensity, start: np.ndarray) -> Quadrature:
         spacing, previous = spacing / 2, figures
 
 
-def exponential_grid(spacing: float) -> tuple[np.ndarray, np.ndarray]:
-    """Nodes and log weights for expectations under an Exponential(1) prior."""
+def exponential_grid(spacing: float, observations: int) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes and log weights for expectations of a concentration with an Exponential(1) prior.
+
+    Each observation multiplies the likelihood by at most the concentration, which bounds its reach.
+    """
     # The logs are spaced as u - exp(-u), so that few nodes cover the long tail towards zero.
-    steps = np.arange(-3.2, 4.1, spacing)
+    steps = np.arange(-3.2, np.log(50 + 2 * observations) + spacing, spacing)
     logs = steps - np.exp(-steps)
     return np.exp(logs), logs - np.exp(logs) + np.log(spacing * (1 + np.exp(-steps)))
 

@@ -20,6 +20,8 @@ def slice_update(
 ) -> float:
     """One update that leaves `log_density(x, context)` invariant; `width` must not depend on x."""
     level = log_density(x, context) - rng.standard_exponential()
+    if not np.isfinite(x):
+        raise FloatingPointError("a slice update began at a value that is not finite")
     left = x - width * rng.random()
     right = left + width
     steps_left = int(_MAX_STEPS * rng.random())

@@ -22,6 +22,8 @@ class Corpus(Data):
     stop_words: tuple[str, ...] = ()
     numbering: tuple[str, ...] = ()
     """The word behind each id of a file of counts, if pruning has changed the ids."""
+    reference: sparse.csr_array | None = None
+    """Counts of the same words in other documents, on which to judge topics."""
     reading: str = "given as counts"
 
     @cached_property
@@ -67,11 +69,8 @@ class Corpus(Data):
     def to_dataset(self) -> xr.Dataset:
         texts = {"excerpt": self.excerpts, "stop_word": self.stop_words, "id_word": self.numbering}
         return xr.Dataset(
-            {
-                "count": ("cell", self.counts.data),
-                "column": ("cell", self.counts.indices),
-                "first_cell": ("boundary", self.counts.indptr),
-            }
+            _stored(self.counts, "")
+            | ({} if self.reference is None else _stored(self.reference, "reference_"))
             | {f"{name}s": (name, np.array(text, object)) for name, text in texts.items() if text},
             coords={
                 "document": np.array(self.documents, object),
@@ -85,9 +84,13 @@ class Corpus(Data):
         def texts(name: str) -> tuple[str, ...]:
             return tuple(dataset[name].values.tolist()) if name in dataset else ()
 
-        cells = tuple(dataset[name].values for name in ("count", "column", "first_cell"))
+        def matrix(prefix: str) -> sparse.csr_array:
+            cells = [dataset[prefix + name].values for name in ("count", "column", "first_cell")]
+            return sparse.csr_array(tuple(cells), (len(cells[2]) - 1, dataset.sizes["word"]))
+
         return cls(
-            counts=sparse.csr_array(cells, (dataset.sizes["document"], dataset.sizes["word"])),
+            counts=matrix(""),
+            reference=matrix("reference_") if "reference_count" in dataset else None,
             documents=texts("document"),
             words=texts("word"),
             excerpts=texts("excerpts"),
@@ -95,3 +98,11 @@ class Corpus(Data):
             numbering=texts("id_words"),
             reading=dataset.attrs["reading"],
         )
+
+
+def _stored(matrix: sparse.csr_array, prefix: str) -> dict[str, tuple[str, np.ndarray]]:
+    return {
+        f"{prefix}count": (f"{prefix}cell", matrix.data),
+        f"{prefix}column": (f"{prefix}cell", matrix.indices),
+        f"{prefix}first_cell": (f"{prefix}boundary", matrix.indptr),
+    }

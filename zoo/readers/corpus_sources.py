@@ -11,17 +11,20 @@ from pydantic import Field
 from scipy import sparse
 
 from zoo import datasets
+from zoo.contract import announced
 from zoo.errors import InputError, listed
 from zoo.options import Count, Options, option
 from zoo.readers import documents, word_counts
+from zoo.readers.cells import clean
 from zoo.readers.corpus import Corpus
 from zoo.readers.count_layouts import CountTableOptions
 from zoo.readers.counts import numbered
 from zoo.readers.numbers import holds_numbers
-from zoo.readers.tables import TABLE_SUFFIXES, clean, read_grid, read_text
+from zoo.readers.tables import TABLE_SUFFIXES, read_grid, read_text
 
 _COUNT_FILES = ("*.dat", "*.ldac", "*.lda-c", "*.mtx", "*.mm", "docword.*")
 _STOP_WORDS_THAT_SHOW_ENGLISH = 5
+_COLUMNS_OF_FACTS = 8
 _DOCUMENTS_WORTH_PRUNING = 100
 _DEFAULT_MIN_DOCUMENTS = 3
 
@@ -61,7 +64,10 @@ class CorpusOptions(Options):
 
     def read_new(self, source: Any, fitted: Corpus) -> tuple[Corpus, np.ndarray]:
         """New documents in a fit's vocabulary, and how many unseen tokens each one lost."""
-        corpus = self._unpruned(source, None, fitted.numbering or fitted.words)
+        corpus = announced(self._unpruned(source, None, fitted.numbering or fitted.words))
+        if corpus.excerpts:  # text is lower-cased, and the fit's words may not have been
+            spellings = {documents.normalised(word): word for word in sorted(fitted.words)}
+            corpus = replace(corpus, words=tuple(spellings.get(w, w) for w in corpus.words))
         stopped = set(fitted.stop_words)
         counted = [word not in stopped and _has_letter(word) for word in corpus.words]
         known = set(fitted.words)
@@ -106,10 +112,12 @@ class CorpusOptions(Options):
     def _from_table(self, source: Any) -> Corpus:
         grid = read_grid(source)
         is_matrix = len(grid.columns) > 1 and all(map(holds_numbers, grid.columns[1:]))
-        has_prose = any(text.count(" ") > 2 for text in grid.columns[0].texts)
+        # A few numbers beside phrases are facts about the texts, not counts of words.
+        spaces = max(text.count(" ") for text in grid.columns[0].texts)
+        has_prose = len(grid.columns) <= _COLUMNS_OF_FACTS and spaces > 0
         if self.text_column or not is_matrix or has_prose or grid.columns[0].name.lower() == "text":
             return documents.from_grid(grid, self.text_column)
-        table = CountTableOptions(layout="wide").read(source)
+        table = CountTableOptions(layout="wide").read_grid_of_counts(grid)
         return Corpus(
             counts=word_counts.as_counts(table.matrix),
             documents=table.groups,

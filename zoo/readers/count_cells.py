@@ -8,7 +8,10 @@ import numpy as np
 from zoo.readers.tables import Column, Grid
 
 MAX_COUNT = 10**12
-_TOTAL = re.compile(r"((grand|row|column|col)[ _]?)?(totals?|sum|all|overall|margin):?", re.I)
+COUNT_NAME = re.compile(r"counts?|n|freq|frequency|tally|tokens|occurrences", re.I)
+_TOTAL = re.compile(
+    r"((grand|row|column|col)[ _]?)?(totals?|sum|all|overall|margin):?|total[ _].*", re.I
+)
 
 
 def is_total(label: str) -> bool:

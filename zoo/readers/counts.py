@@ -10,6 +10,7 @@ from scipy import sparse
 
 from zoo.contract import Data
 from zoo.errors import InputError, listed
+from zoo.readers.cells import spelling_key
 
 _MAX_CELLS = 50_000_000
 
@@ -66,7 +67,9 @@ class Counts(Data):
 
     def in_categories_of(self, fitted: "Counts") -> "Counts":
         """These counts, laid out in the columns of the data that a model was fitted to."""
-        places = pd.Index(fitted.categories).get_indexer(pd.Index(self.categories))
+        known = {spelling_key(label): at for at, label in enumerate(fitted.categories)}
+        known |= {label: at for at, label in enumerate(fitted.categories)}
+        places = np.array([known.get(x, known.get(spelling_key(x), -1)) for x in self.categories])
         if (places < 0).any():
             raise InputError(
                 f"The fit has no category {listed(np.array(self.categories)[places < 0])}. Its "

@@ -103,6 +103,8 @@ def _labels(values: Sequence[str]) -> Sequence[str]:
 def from_grid(grid: Grid, wanted: str | None) -> Corpus:
     lengths = {column.name: float(sum(map(len, column.cells))) for column in grid.columns}
     column = grid.column(_text_field(lengths, wanted))
+    if wanted is None and grid.separator and len(column.name.split()) > 2:
+        raise InputError("The first row looks like a document. Add a header, such as: text")
     first = grid.columns[0]
     labels = () if first is column or not (first.name or grid.has_index) else list(first.cells)
     reading = f"read from the column {column.name!r}"

@@ -1,6 +1,7 @@
 """Measurements, whichever marks they use for decimals and thousands."""
 
 import re
+import unicodedata
 
 import numpy as np
 
@@ -40,16 +41,19 @@ def numbers_in(grid: Grid, column: Column) -> np.ndarray:
     mark = _shown_mark([column]) if "," in marked or grid.separator == ";" else "."
     if mark is None and ("," in marked or "." in marked):
         mark = "." if grid.separator == "," else _shown_mark(grid.columns)
-    if mark is None and "," in marked:
-        commas = np.array(["," in text for text in column.texts])[column.codes]
-        raise grid.refuse(column, commas, "could be in thousands or a decimal; use a point or none")
+    if mark is None and ("," in marked or "." in marked):
+        unclear = np.array([bool(_AMBIGUOUS.fullmatch(text)) for text in column.texts])
+        if unclear.any():
+            reason = "could be in thousands or a decimal; save the table with commas between cells"
+            raise grid.refuse(column, unclear[column.codes], reason)
     grouping = "." if mark == "," else ","
     groups = re.compile(rf"(?<=\d)[\s'_{grouping}](?=\d{{3}}(?!\d))")
 
     values = np.full(len(column.texts), np.nan)
     for code, text in enumerate(column.texts):
         if text.casefold() not in _MISSING_NUMBER:
-            plain = groups.sub("", text).replace("\u2212", "-").removesuffix("%")
+            plain = groups.sub("", unicodedata.normalize("NFKC", text)).replace("\u2212", "-")
+            plain = re.sub("[$€£]|%$", "", plain)
             try:
                 values[code] = np.inf if grouping in plain else float(plain.replace(",", "."))
             except ValueError:

@@ -1,18 +1,23 @@
 """Decides which columns of a table are labels, numbers and categories, and reads them."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from zoo.contract import announced
 from zoo.errors import InputError, listed
 from zoo.options import Items, Options, option
+from zoo.readers.cells import spelling_key
 from zoo.readers.counts import numbered
 from zoo.readers.numbers import holds_numbers, is_missing, numbers_in
 from zoo.readers.records import Records
-from zoo.readers.tables import Column, Grid, read_grid, spelling_key
+from zoo.readers.tables import Column, Grid, read_grid
 
+_STRICT_ID = re.compile(r"(.*[ _.-])?id", re.I)
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average|median|sd", re.I)
 _ROWS_THAT_PROVE_A_PATTERN = 5
 _LEVELS_OF_FREE_TEXT = 20
 _MAX_LEVELS = 1000
@@ -54,6 +59,8 @@ class RecordOptions(Options):
             is_flag = is_flag and (column.numeric | is_missing(column)).all()
             if is_missing(column).all() and column is not last:
                 grid.notes.append(f"Left out {column.name!r}, which is empty.")
+            elif _STRICT_ID.fullmatch(column.name) and column not in named + coded:
+                grid.notes.append(f"Left out {column.name!r}, which holds ids.")
             elif holds_numbers(column) and column not in coded and not is_flag:
                 values = numbers_in(grid, column)
                 if redundancy := _redundancy(values, numeric):
@@ -103,7 +110,9 @@ class RecordOptions(Options):
     def read_new(self, source: Any, fitted: Records) -> Records:
         """New rows in a fit's columns. A column that is absent is missing in every row."""
         grid, wanted = grid_of(source), [*fitted.numeric, *fitted.levels]
-        if not grid.has_header and len(grid.columns) == len(wanted):
+        if not grid.has_header:
+            if len(grid.columns) != len(wanted) or fitted.levels:
+                raise InputError(f"Give the new rows a header, with any of: {listed(wanted)}.")
             pairs = zip(grid.columns, wanted, strict=True)
             grid.columns = [replace(column, name=name) for column, name in pairs]
         present = {column.name.casefold() for column in grid.columns}
@@ -117,8 +126,10 @@ class RecordOptions(Options):
                 values[:, at] = numbers_in(grid, found[name])
         codes = _codes(grid, found, fitted.levels, self.exact_labels)
         absent = [name for name in wanted if name not in found]
-        notes = (f"Absent from the new rows, so taken as missing: {listed(absent)}.",)
-        return replace(fitted, rows=rows, values=values, codes=codes, notes=notes * bool(absent))
+        grid.notes += [f"Not in the new rows, so missing: {listed(absent)}."] * bool(absent)
+        return announced(
+            replace(fitted, rows=rows, values=values, codes=codes, notes=tuple(grid.notes))
+        )
 
 
 def grid_of(source: Any) -> Grid:
@@ -128,7 +139,15 @@ def grid_of(source: Any) -> Grid:
         source = series.to_frame("x" if series.name is None else series.name)
     elif isinstance(source, list) and all(isinstance(row, dict) for row in source):
         source = pd.DataFrame(source)
-    return read_grid(source)
+    grid = read_grid(source)
+    first = grid.columns[0]
+    while len(grid.lines) > 2 and _SUMMARY.fullmatch(label := first.cells[-1]):
+        if (first.cells == label).sum() > 1:
+            break
+        grid.notes.append(f"Left out row {grid.lines[-1]}, {label!r}, as a summary of the others.")
+        grid.keep_rows(grid.lines != grid.lines[-1])
+        first = grid.columns[0]
+    return grid
 
 
 def _row_labels(grid: Grid, keep: list[Column]) -> tuple[tuple[str, ...], Column | None]:
@@ -149,7 +168,8 @@ def _row_labels(grid: Grid, keep: list[Column]) -> tuple[tuple[str, ...], Column
 
 
 def _is_free_text(column: Column) -> bool:
-    return len(column.texts) > max(_LEVELS_OF_FREE_TEXT, (~column.blank).sum() / 2)
+    all_differ = len(column.texts) == len(column.codes) >= _ROWS_THAT_PROVE_A_PATTERN
+    return all_differ or len(column.texts) > max(_LEVELS_OF_FREE_TEXT, (~column.blank).sum() / 2)
 
 
 def _redundancy(values: np.ndarray, earlier: dict[str, np.ndarray]) -> str:

@@ -13,15 +13,15 @@ from zoo import datasets
 from zoo.errors import InputError, listed
 from zoo.options import Items, Options, option
 from zoo.readers import transcripts
-from zoo.readers.count_cells import counts_in
+from zoo.readers.cells import clean
+from zoo.readers.count_cells import COUNT_NAME, counts_in
 from zoo.readers.numbers import holds_numbers
-from zoo.readers.tables import TABLE_SUFFIXES, clean, read_grid, read_text
+from zoo.readers.tables import TABLE_SUFFIXES, read_grid, read_text
 
 type Sentence = tuple[str, ...]
 
 _DROPPED = "-"
 _NOT_ADULTS = re.compile(r"child|brother|sister|sibling|playmate|cousin|girl|boy|media", re.I)
-_COUNT_NAMES = {"count", "counts", "n", "freq", "frequency", "tokens"}
 _SENTENCE_NAMES = {"sentence", "sentences", "tags", "text", "utterance", "categories"}
 
 
@@ -109,7 +109,10 @@ def _plain(source: Any, notes: list[str]) -> tuple[Counter[Sentence], str]:
     if is_table or isinstance(source, pd.DataFrame):
         pairs, reading = _table(source, notes)
     elif isinstance(source, Path):
-        pairs, reading = [(line, 1) for line in read_text(source).split("\n")], "read a line each"
+        lines = list(filter(str.strip, read_text(source).split("\n")))
+        if len(lines) > 1 and all(re.search(r"^\d+[\t,;]|[\t,;]\d+\s*$", x) for x in lines[1:]):
+            raise InputError("These lines have counts; save them as .csv or .tsv, with a header.")
+        pairs, reading = [(line, 1) for line in lines], "read a line each"
     elif isinstance(source, dict):
         pairs = list(source.items())
     elif isinstance(source, Iterable):
@@ -132,13 +135,13 @@ def _table(source: Any, notes: list[str]) -> tuple[list[tuple[Any, int]], str]:
     texts = [column for column in grid.columns if not holds_numbers(column)]
     texts = [column for column in texts if column.name.casefold() in _SENTENCE_NAMES] or texts
     others = [column for column in grid.columns if column not in texts]
-    numbers = [column for column in others if column.name.casefold() in _COUNT_NAMES]
-    numbers = numbers or [column for column in others if holds_numbers(column) and not column.is_id]
-    headless = texts and (" " in texts[0].name or any(c.name.isdecimal() for c in numbers))
+    numbers = [column for column in others if COUNT_NAME.fullmatch(column.name)]
+    headless = texts and (" " in texts[0].name)
     if len(texts) != 1 or len(numbers) > 1 or headless:
         raise InputError("The table needs a header with a column 'sentence', and perhaps 'count'.")
     if numbers and numbers[0].blank.any():
         raise grid.refuse(numbers[0], numbers[0].blank, "should hold a count")
     counts = counts_in(grid, numbers[0]).tolist() if numbers else [1] * len(grid.lines)
-    notes += grid.notes
+    unused = [repr(column.name) for column in others if column not in numbers]
+    notes += grid.notes + [f"Left out {listed(unused)}; counts go in 'count'."] * bool(unused)
     return list(zip(texts[0].cells, counts, strict=True)), f"read from the column {texts[0].name!r}"

@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,15 +15,11 @@ import numpy as np
 import pandas as pd
 
 from zoo.errors import InputError, listed, unknown
+from zoo.readers import headers
+from zoo.readers.cells import clean, is_id_name, is_numeral, spelling_key
 
 _SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
 TABLE_SUFFIXES = {".csv", ".tsv", *_SPREADSHEETS}
-_ID_NAME = re.compile(
-    r"|#|unnamed: \d+|(.*[ _.-])?(id|index|idx|nr|number)|(?-i:.*[a-z]I[dD])"
-    r"|(group|bag|row|subject|subj|participant|experiment|trial|item|case|study|site|sample|doc"
-    r"|document|year|session|batch|unit|urn|jar|box|kind|object|label|name)s?([ _.]?no\.?)?",
-    re.I,
-)
 _SEPARATORS = "\t;,|"
 _ROWS_TO_SNIFF = 200
 _MAX_FILE_BYTES = 500_000_000
@@ -49,9 +44,13 @@ class Column:
         return self.texts[self.codes]
 
     @property
+    def repeats(self) -> bool:
+        return len(self.texts) < len(self.codes)
+
+    @property
     def is_id(self) -> bool:
         """Whether its name says that it labels the rows."""
-        return bool(_ID_NAME.fullmatch(self.name))
+        return is_id_name(self.name)
 
     @cached_property
     def blank(self) -> np.ndarray:
@@ -79,14 +78,6 @@ class Column:
                 "--exact-labels keeps them apart."
             )
         return Column(self.name, merged[self.codes].astype(np.int32), spellings)
-
-
-def spelling_key(text: str) -> str:
-    """Case is left alone where it may be a code, as in the genotypes AA, Aa and AaBb."""
-    text = re.sub(r"(?<=[^\W\d]{2})\.$|(?<=\d)\.0$", "", unicodedata.normalize("NFKC", text))
-    is_word = len(text) > 2 or text.lower() == "no"
-    usual = text in (text.upper(), text.title(), text.capitalize())
-    return text.lower() if is_word and usual else text
 
 
 @dataclass(eq=False)
@@ -125,22 +116,6 @@ class Grid:
         text = column.texts[column.codes[row]]
         shown = repr(text[:40]) if text else "the empty cell"
         return InputError(f"Row {self.lines[row]}, column {column.name!r}: {shown} {reason}.")
-
-
-def clean(cell: Any) -> str:
-    """A cell's text, without stray spaces, and the same however its accents were typed."""
-    if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell.replace("\0", "").strip())
-    if pd.api.types.is_scalar(cell) and pd.isna(cell):
-        return ""
-    if isinstance(cell, float | np.floating) and cell.is_integer():
-        return str(int(cell))
-    return str(cell)
-
-
-def is_numeral(text: str) -> bool:
-    """Whether this looks like a number, in any convention of separators."""
-    return bool(re.fullmatch(r"[-+\u2212]?[.,]?\d[\d.,'_\s]*([eE][-+]?\d+)?%?", text))
 
 
 def read_text(path: Path) -> str:
@@ -230,7 +205,8 @@ def _from_text(text: str) -> Grid:
     else:
         separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
         if not _regularity(text, separator):
-            separator = ","
+            separator = " " if _is_aligned_with_spaces(text) else ","
+            text = re.sub(" +$", "", text, flags=re.MULTILINE)
     # Strict, or an open quotation mark would swallow the rest of the file unnoticed.
     reader = _reader(re.sub(rf'" +(?=[{re.escape(separator)}\n]|$)', '"', text), separator, True)
     rows, lines = [], []
@@ -257,6 +233,15 @@ def _reader(text: str, separator: str, strict: bool = False) -> Any:
     )
 
 
+def _is_aligned_with_spaces(text: str) -> bool:
+    """Every row has as many words as the first, and the last of them is a number."""
+    rows = [
+        row for line in text.split("\n", _ROWS_TO_SNIFF)[:_ROWS_TO_SNIFF] if (row := line.split())
+    ]
+    same = len({len(row) for row in rows}) == 1 and len(rows[0]) > 1
+    return same and len(rows) > 1 and all(is_numeral(row[-1]) for row in rows[1:])
+
+
 def _regularity(text: str, separator: str) -> int:
     """How many of the first rows split into equally many cells; 0 if hardly any split."""
     rows = [row for row in islice(_reader(text[:1_000_000], separator), _ROWS_TO_SNIFF) if row]
@@ -268,15 +253,17 @@ def _from_rows(rows: list[list[Any]], lines: list[int], separator: str) -> Grid:
     filled = [at for at, row in enumerate(rows) if any(map(clean, row))]
     if not filled:
         raise InputError("The table is empty.")
-    start = _header_position([rows[at] for at in filled[:_ROWS_TO_SNIFF]])
-    notes = []
+    first_rows = [[clean(cell) for cell in rows[at]] for at in filled[:_ROWS_TO_SNIFF]]
+    start, notes = headers.header_position(first_rows), []
+    header = first_rows[start]
     if start:
-        title = next(filter(None, map(clean, rows[filled[0]])))
+        if separator == "," and filled[start] == filled[0] + 1:
+            headers.refuse_split_column(first_rows[0], header, lines[filled[start]])
+        title = next(filter(None, first_rows[0]))
         notes.append(f"Skipped what is above row {lines[filled[start]]}, from {title[:40]!r} on.")
-    header = [clean(cell) for cell in rows[filled[start]]]
-    has_header = not all(is_numeral(name) for name in header if name) or not header[0]
+    has_header = headers.is_header(header, first_rows[start + 1 :])
     body = filled[start + has_header :]
-    while len(header) > 1 and body and len(rows[body[-1]]) == 1:
+    while len(header) > 1 and body and headers.is_footer([clean(c) for c in rows[body[-1]]]):
         notes.append(f"Skipped row {lines[body[-1]]}, a footer: {rows[body.pop()][0][:40]!r}.")
     one_more = all(len(rows[at]) == len(header) + 1 and clean(rows[at][-1]) for at in body)
     if has_header and len(body) > 1 and len(header) > 1 and one_more:
@@ -294,14 +281,3 @@ def _from_rows(rows: list[list[Any]], lines: list[int], separator: str) -> Grid:
     cells = np.array([rows[at] for at in body], dtype=object).reshape(len(body), len(names))
     columns = [Column.of(name, cells[:, at]) for at, name in enumerate(names)]
     return Grid(columns, np.array(lines)[body], separator, has_header, notes=notes)
-
-
-def _header_position(rows: list[list[Any]]) -> int:
-    """Skip titles: leading rows with one cell, or far fewer cells than the table has."""
-    counts = [sum(1 for cell in row if clean(cell)) for row in rows]
-    width = max(counts)
-    for position, (row, count) in enumerate(zip(rows, counts, strict=True)):
-        lacks_only_a_corner = count == width - 1 and not clean(row[0])
-        if count == width or lacks_only_a_corner or (count > 1 and count >= width - 1):
-            return position
-    return 0

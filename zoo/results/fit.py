@@ -16,7 +16,7 @@ from zoo.checks import labels
 from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement
 from zoo.checks.diagnostics import Diagnosis, diagnose
 from zoo.contract import Concern, Evidence, Exact, Model, Table
-from zoo.errors import InputError, NoExactAnswer
+from zoo.errors import InputError, NoExactAnswer, listed
 from zoo.inference.settings import Settings
 from zoo.results import storage
 from zoo.results.files import check_writable, spreadsheet_csv, write_atomically
@@ -106,7 +106,7 @@ class Fit:
         """Write one netCDF file, which `zoo.load` and plain ArviZ both open."""
         storage.write(self.idata, Path(path))
 
-    def export(self, folder: str | os.PathLike[str]) -> list[Path]:
+    def export(self, folder: str | os.PathLike[str], overwrite: bool = False) -> list[Path]:
         """Write the summary and the findings as CSV, with any other files the model offers."""
         folder = Path(folder).expanduser()
         try:
@@ -116,10 +116,18 @@ class Fit:
         tables = {"summary": self.summary(), **self.findings()}
         files: dict[str, pd.DataFrame | str] = {f"{key}.csv": t for key, t in tables.items()}
         files |= {"verdict.txt": f"{self.diagnose()}\n"} | self.model.exports(self.data, self.idata)
-        for name, content in files.items():
-            text = content if isinstance(content, str) else spreadsheet_csv(content)
-            write_atomically(folder / name, text.encode())
-        return [folder / name for name in files]
+        contents = {
+            folder / name: (each if isinstance(each, str) else spreadsheet_csv(each)).encode()
+            for name, each in files.items()
+        }
+        clashes = [p.name for p, new in contents.items() if p.is_file() and p.read_bytes() != new]
+        if clashes and not overwrite:
+            raise InputError(
+                f"{folder} already has {listed(clashes)}; use another, or --overwrite."
+            )
+        for path, content in contents.items():
+            write_atomically(path, content)
+        return list(contents)
 
     def plot(self, *names: str) -> "Pictures":
         """Matplotlib figures by name: the named ones, or all that this fit has."""

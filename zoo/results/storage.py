@@ -18,7 +18,7 @@ from zoo.inference.settings import Settings
 from zoo.results.files import write_atomically
 
 FORMAT_VERSION = 1
-_DATA_GROUP, _CHAINS_GROUP = "zoo_data", "zoo_chains"
+_DATA_GROUP, _CHAINS_GROUP, _EXTENSION_GROUP = "zoo_data", "zoo_chains", "zoo_extension"
 _LIBRARIES = ["dirichlet-zoo", "pymc", "pytensor", "arviz", "numba", "numpy", "scipy", "pandas"]
 
 
@@ -54,14 +54,28 @@ def _posterior(idata: xr.DataTree) -> xr.Dataset | None:
     return idata["posterior"].to_dataset() if "posterior" in idata else None
 
 
-def chains_of(idata: xr.DataTree) -> list[Chain]:
-    groups = idata.children[_CHAINS_GROUP].children.values() if _CHAINS_GROUP in idata else ()
+def chains_of(idata: xr.DataTree, name: str = _CHAINS_GROUP) -> list[Chain]:
+    groups = idata.children[name].children.values() if name in idata else ()
     chains = [Chain.from_dataset(group.to_dataset(), _posterior(idata)) for group in groups]
     return sorted(chains, key=lambda chain: chain.number)
 
 
+def with_extension(finished: xr.DataTree, settings: Settings, chains: list[Chain]) -> xr.DataTree:
+    """A checkpoint of longer chains that leaves the finished fit whole."""
+    groups = {str(chain.number): xr.DataTree(chain.to_dataset(None)) for chain in chains}
+    about = xr.Dataset(attrs={"settings": json.dumps(settings.options())})
+    return finished.assign({_EXTENSION_GROUP: xr.DataTree(about, groups)})
+
+
+def extension_of(idata: xr.DataTree) -> tuple[Settings, list[Chain]] | None:
+    if _EXTENSION_GROUP not in idata:
+        return None
+    settings = Settings(**json.loads(idata[_EXTENSION_GROUP].attrs["settings"]))
+    return settings, chains_of(idata, _EXTENSION_GROUP)
+
+
 def write(idata: xr.DataTree, path: Path) -> None:
-    # Draws hardly compress, but data and assignments do.
+    # Counts compress well. Chains' states are left as they are, to keep checkpoints quick.
     encoding = {
         group.path: {
             name: {"compression": "gzip", "compression_opts": 1}

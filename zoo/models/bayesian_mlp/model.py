@@ -288,7 +288,7 @@ class BayesianMLP(RecordOptions, Model[Records]):
         rows = data if new is None else self.read_new(datasets.resolve(new), data)
         table, known = self._predictions(rows, idata), _has_inputs(rows) & (rows.codes[:, -1] >= 0)
         if not _has_inputs(rows).any():
-            raise InputError(" ".join(["Every new row lacks an input.", *rows.notes]))
+            raise InputError("Every new row lacks an input.")
         table.attrs["note"] = (
             "Estimated chances, averaged over weights and architectures, with their largest Monte "
             "Carlo error. A row that lacks an input gets none."

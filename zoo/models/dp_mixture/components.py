@@ -36,6 +36,13 @@ def level_ids(data: Records) -> np.ndarray:
     return np.where(data.codes < 0, -1, data.codes + data.level_starts[:-1]).astype(np.int32)
 
 
+def _by_pattern(missing: np.ndarray) -> list[np.ndarray]:
+    """The rows, grouped by which values they lack."""
+    order = np.lexsort(missing.T)
+    changes = np.diff(missing[order], axis=0).any(axis=1)
+    return np.split(order, np.flatnonzero(changes) + 1)
+
+
 class Components(NamedTuple):
     stick_log_odds: np.ndarray
     factors: np.ndarray
@@ -95,9 +102,8 @@ class Components(NamedTuple):
         logs = self.log_weights + sum((padded[:, at].T for at in levels.T), np.zeros((len(x), 1)))
         means, variances = np.zeros((2, *logs.shape, x.shape[1] * moments))
         missing = np.isnan(x)
-        patterns = np.unique(missing, axis=0) if missing.any() else missing[:1]
-        for gaps in patterns if x.shape[1] else ():
-            rows = np.flatnonzero((missing == gaps).all(axis=1))
+        for rows in _by_pattern(missing) if x.shape[1] else ():
+            gaps = missing[rows[0]]
             residuals = np.nan_to_num(x[rows]) @ self.factors - self.shifts[:, None]
             log_scale = np.log(np.diagonal(self.factors, axis1=1, axis2=2)).sum(axis=1)
             if gaps.any():  # integrating a value out projects its direction out of the residual

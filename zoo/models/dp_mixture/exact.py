@@ -147,7 +147,7 @@ def posterior(data: Records, priors: Priors) -> Exact:
     blocks = _log_likelihoods(data, priors, members)
     sums = _sum_by_shape(blocks, sizes, shapes.starts, shapes.grown)
 
-    alpha, log_weights = exponential_grid(_SPACING)
+    alpha, log_weights = exponential_grid(_SPACING, rows)
     if priors.alpha is not None:
         alpha, log_weights = np.array([priors.alpha]), np.zeros(1)
     by_alpha = _log_priors(shapes, alpha, priors.truncation) + log_weights

@@ -322,7 +322,7 @@ class DPMixture(RecordOptions, Model[Records]):
             "partition, and its missing cells."
         )
         table.attrs = {
-            "note": " ".join([note, *(rows.notes if new is not None else ())]),
+            "note": note,
             "mean_log_density": table["log_density"].mean(),
         }
         return table

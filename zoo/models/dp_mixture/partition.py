@@ -1,5 +1,7 @@
 """One best partition from many: the least expected variation of information (VI)."""
 
+from itertools import combinations
+
 import numpy as np
 from numba import njit
 from scipy.special import xlogy
@@ -47,7 +49,8 @@ def _improve(labels: np.ndarray, draws: np.ndarray, growth: np.ndarray) -> None:
 
 
 def _tables(labels: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    return np.array([overlaps(z, labels, int(draws.max()) + 1) for z in draws])
+    components = int(draws.max()) + 1
+    return np.array([overlaps(z, labels, components) for z in draws])
 
 
 def _loss(tables: np.ndarray) -> float:
@@ -60,18 +63,16 @@ def _merged(labels: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """Join clusters while that lowers the loss, which moving single rows cannot always do."""
     labels = np.unique(labels, return_inverse=True)[1]
     tables = _tables(labels, draws)
-    while tables.shape[2] > 1:
-        gains = {
-            (a, b): _loss(tables[..., [a, b]]) - _loss(tables[..., [a]] + tables[..., [b]])
-            for b in range(tables.shape[2])
-            for a in range(b)
-        }
-        a, b = max(gains, key=gains.__getitem__)
-        if gains[a, b] <= 1e-9:
-            break
-        tables[..., a] += tables[..., b]
-        tables = np.delete(tables, b, axis=2)
-        labels = np.where(labels == b, a, labels - (labels > b))
+
+    def gain(a: int, b: int) -> float:
+        return _loss(tables[..., [a, b]]) - _loss(tables[..., [a]] + tables[..., [b]])
+
+    gains = {pair: gain(*pair) for pair in combinations(range(tables.shape[2]), 2)}
+    while gains and max(gains.values()) > 1e-9:
+        kept, gone = max(gains, key=gains.__getitem__)
+        tables[..., kept] += tables[..., gone]
+        labels[labels == gone] = kept
+        gains = {p: gain(*p) if kept in p else old for p, old in gains.items() if gone not in p}
     return labels
 
 

@@ -108,8 +108,7 @@ def _distinct(optima: list[Optimum]) -> list[Optimum]:
 
 
 def _sweeps(problem: Problem, effort: float) -> int:
-    cost = len(problem.forest.edges) + 40 * len(problem.grammar.rules)
-    return math.ceil(effort * np.clip(_EDGE_VISITS / cost, _MIN_SWEEPS, _MAX_SWEEPS))
+    return math.ceil(effort * np.clip(_EDGE_VISITS / problem.sweep_cost, _MIN_SWEEPS, _MAX_SWEEPS))
 
 
 def annealed(

@@ -33,6 +33,7 @@ from zoo.contract import (
     Simulation,
     State,
     Table,
+    announced,
 )
 from zoo.errors import InputError, listed, unknown
 from zoo.models.grammar_selection import (
@@ -141,7 +142,8 @@ class GrammarSelection(SentenceOptions, Model[Study]):
         if given:
             found = [self._fitted_to(given, sentences[:size], counts[:size]) for size in sizes]
         else:
-            starts = candidates.english_starts(sentences[: sizes[-1]]) | starts
+            own = {f"from-{name}": grammar for name, grammar in starts.items()}
+            starts = candidates.english_starts(sentences[: sizes[-1]]) | own
             found = candidates.found(sentences, counts, sizes, self.alpha, starts)
         is_synthetic = (
             source == datasets.get(self.info.default_data).location
@@ -209,8 +211,7 @@ class GrammarSelection(SentenceOptions, Model[Study]):
     def schedule(self, data: Study, sampler: Sampler) -> Schedule:
         if sampler == "nuts":
             return Schedule()
-        edges = len(self.problem(data).forest.edges) + 40 * len(data.grammar.rules)
-        thin = int(np.clip(_EDGE_VISITS_A_CHAIN / 1000 / edges, 1, 30))
+        thin = int(np.clip(_EDGE_VISITS_A_CHAIN / 1000 / self.problem(data).sweep_cost, 1, 30))
         return Schedule(tune=200 * thin, thin=thin)
 
     def chain_bytes(self, data: Study, sampler: Sampler, draws: int) -> int:
@@ -332,7 +333,7 @@ class GrammarSelection(SentenceOptions, Model[Study]):
                 dict(zip(data.sentences[held_out], data.tokens[held_out], strict=True))
             )
         else:
-            counts = self.read_sentences(datasets.resolve_or_text(new)).counts
+            counts = announced(self.read_sentences(datasets.resolve_or_text(new))).counts
         return prediction.predict(counts, set(data.sentences[:used]), _fitted(data, idata))
 
     @classmethod

@@ -30,7 +30,7 @@ def posteriors(frame: pd.DataFrame) -> Figure:
     else:
         for kind, rows in frame.groupby("type"):
             best = rows.groupby("types")["behind"].min()
-            axes.plot(best.index, best, "o-", color=_COLOURS[str(kind)], label=kind, clip_on=False)
+            axes.plot(best.index, best, "o-", color=_COLOURS[str(kind)], label=kind)
         axes.set(
             xscale="log",
             yscale="symlog",
@@ -38,7 +38,7 @@ def posteriors(frame: pd.DataFrame) -> Figure:
             ylabel="nats, for the best of each type",
         )
         axes.set_xticks(levels := frame["types"].unique(), labels(levels))
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(-0.3, 2 * (1 + frame["behind"].max()))
         axes.minorticks_off()
         axes.legend()
     axes.invert_yaxis()
@@ -65,5 +65,14 @@ def _draw(axes: Any, grammar: Grammar, node: Tree | str, depth: int, words: list
         for x in below:
             axes.plot([place, x], [-depth - 0.22, -depth - 0.78], color=GREY, lw=0.8)
     axes.update_datalim([(place - 0.3, -depth), (place + 0.3, -depth)])
-    axes.text(place, -depth, label(text, 12), color=colour, ha="center", va="center", fontsize=8)
+    axes.text(
+        place,
+        -depth,
+        label(text, 12),
+        color=colour,
+        ha="center",
+        va="center",
+        fontsize=8,
+        in_layout=False,
+    )
     return place

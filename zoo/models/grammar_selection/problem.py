@@ -26,6 +26,11 @@ class Problem:
     def is_ambiguous(self) -> bool:
         return bool((np.diff(self.forest.starts) > 1).any())
 
+    @property
+    def sweep_cost(self) -> int:
+        """In visits to an edge."""
+        return len(self.forest.edges) + 40 * len(self.grammar.rules)
+
     def log_marginal(self, uses: np.ndarray) -> np.ndarray:
         """Of trees with these uses of each rule, the rule probabilities integrated out."""
         starts = self.grammar.starts

@@ -45,10 +45,10 @@ def _spacing(corpus: Corpus) -> float:
     return min(0.45, 1.5 / math.sqrt(corpus.size))
 
 
-def _grid(given: np.ndarray | None, dimensions: int, spacing: float) -> _Grid:
+def _grid(given: np.ndarray | None, dimensions: int, corpus: Corpus) -> _Grid:
     if given is not None:
         return _Grid(given[None], np.zeros(1))
-    values, log_weights = exponential_grid(spacing)
+    values, log_weights = exponential_grid(_spacing(corpus), corpus.size)
     nodes = np.indices([len(values)] * dimensions).reshape(dimensions, -1).T
     return _Grid(values[nodes], log_weights[nodes].sum(axis=1))
 
@@ -56,7 +56,7 @@ def _grid(given: np.ndarray | None, dimensions: int, spacing: float) -> _Grid:
 def work(corpus: Corpus, priors: Priors) -> float:
     """Roughly how many numbers the enumeration touches."""
     topics, counts = priors.topics, corpus.counts.data
-    line = math.log(len(exponential_grid(_spacing(corpus))[0]))
+    line = math.log(len(_grid(None, 1, corpus).values))
     ways = np.sum(gammaln(counts + topics) - gammaln(counts + 1) - gammaln(topics))
     documents, words = corpus.counts.shape
     by_document = np.sum(
@@ -141,12 +141,11 @@ def posterior(corpus: Corpus, priors: Priors) -> Exact:
             "in 3, and fewer when it must learn alpha. Sample it with `zoo fit`."
         )
     in_documents, in_topics, log_ways = _configurations(corpus, priors.topics)
-    spacing = _spacing(corpus)
     alpha = np.ones(1) if priors.topics == 1 else priors.alpha  # with one topic it has no effect
     eta = None if priors.eta is None else np.array([priors.eta])
-    theta = _side(in_documents, _grid(alpha, priors.topics, spacing), 0.0, rows_are_topics=False)
+    theta = _side(in_documents, _grid(alpha, priors.topics, corpus), 0.0, rows_are_topics=False)
     seeds = priors.seed_counts(len(corpus.words))
-    phi = _side(in_topics, _grid(eta, 1, spacing), seeds, rows_are_topics=True)
+    phi = _side(in_topics, _grid(eta, 1, corpus), seeds, rows_are_topics=True)
     logs = log_ways + theta.log_probability + phi.log_probability
     weights = softmax(logs)
 

@@ -9,7 +9,7 @@ from numba import njit
 
 from zoo.models.lda.assignments import Tokens
 from zoo.models.lda.sweeps import aligned_zeros, count_words, padded, sweep_given_topics
-from zoo.numerics.hashed import bits, uniform
+from zoo.numerics.hashed import bits, new_seed, uniform
 from zoo.progress import progress
 from zoo.readers.corpus import Corpus
 
@@ -114,5 +114,5 @@ def perplexity(corpus: Corpus, draws: Iterable[Topics], rng: np.random.Generator
     """Probabilities are averaged over the draws before their logs are taken."""
     completion = Completion(corpus)
     for topics in draws:
-        completion.add(topics, rng.integers(2**64, dtype=np.uint64))
+        completion.add(topics, new_seed(rng))
     return completion.perplexity()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Annotated, Any
@@ -49,6 +49,7 @@ if TYPE_CHECKING:
 PriorCount = Annotated[float, Field(ge=1e-6, le=1e6)]
 _SPARSE_FROM_TOPICS = 49
 _MAX_VALUES_ALWAYS_DRAWN = 1000
+_SMALL_CORPUS, _TUNING_TOKENS = 20_000, 3e8
 _MAX_NUTS_WORK = 30_000
 _NUTS_SECONDS_PER_WORK = 0.02
 _HELD_OUT_SHARE = 0.1
@@ -68,7 +69,7 @@ class LDA(CorpusOptions, Model[Corpus]):
             "    z[d, i]       ~ Categorical(theta[d]), summed out in the graph\n"
             "    word[d, i]    ~ Categorical(phi[z[d, i]])"
         ),
-        oracle="Enumeration: about 20 tokens in 2 topics, 12 in 3, or any number in 1.",
+        oracle="Enumeration: about 20 tokens in 2 topics, 12 in 3, or very many in 1.",
         tags=("text", "topics"),
         references=(
             "Blei, Ng and Jordan (2003), Latent Dirichlet allocation.",
@@ -108,6 +109,13 @@ class LDA(CorpusOptions, Model[Corpus]):
             raise InputError(f"--alpha has {len(self.alpha)} values, for {self.topics} topics.")
         if len(self.seed_words) > self.topics:
             raise InputError(f"There are more lists of seed words than the {self.topics} topics.")
+
+    def read(self, source: Any) -> Corpus:
+        data = super().read(source)
+        if self.reference is None:
+            return data
+        texts, unseen = self.read_new(datasets.resolve(str(self.reference)), data)
+        return replace(data, reference=texts.counts[texts.lengths + unseen > 0])
 
     def priors(self, data: Corpus) -> Priors:
         seeds = set()
@@ -180,9 +188,10 @@ class LDA(CorpusOptions, Model[Corpus]):
         )
 
     def schedule(self, data: Corpus, sampler: Sampler) -> Schedule:
-        self._reference(data)  # a bad file should be refused before the sampling, not after
         if sampler == "gibbs":
-            return Schedule(1000, 1000, 5) if data.size < 20_000 else Schedule(1000, 200, 5)
+            if data.size < _SMALL_CORPUS:
+                return Schedule(1000, 1000, 5)
+            return Schedule(int(np.clip(_TUNING_TOKENS / data.size, 1000, 3000)), 200, 5)
         if (work := self.topics * data.counts.nnz + self._values(data)) > _MAX_NUTS_WORK:
             minutes = work * _NUTS_SECONDS_PER_WORK / 60
             raise InputError(
@@ -195,11 +204,6 @@ class LDA(CorpusOptions, Model[Corpus]):
         slots, dtype = kept_layout(data.size, self.topics, self.memory)
         each_draw = 2 * self.topics + self._values(data) * self._traces(data, sampler)
         return 8 * draws * each_draw + 4 * self._values(data) + slots * data.size * dtype.itemsize
-
-    def _reference(self, data: Corpus) -> Corpus:
-        if self.reference is None:
-            return data
-        return self.read_new(datasets.resolve(str(self.reference)), data)[0]
 
     def complete(
         self, data: Corpus, draws: Draws, rng: np.random.Generator
@@ -219,9 +223,10 @@ class LDA(CorpusOptions, Model[Corpus]):
             data, tally.tokens, tally.priors, draws.states, log_joint, rng
         )
 
-        words = findings.top_words(data, topics)[:, : quality.WORDS_JUDGED]
-        coherence, left_out = quality.coherence(words, self._reference(data))
         top = topics["top_word"].values[:, : quality.WORDS_JUDGED]
+        coherence, left_out = quality.coherence(
+            top, data.counts[data.lengths > 0] if data.reference is None else data.reference
+        )
         topics["coherence"], topics["pairs_left_out"] = ("topic", coherence), ("topic", left_out)
         topics["exclusivity"] = "topic", quality.exclusivity(topics["phi"].values, top)
         groups = {"posterior": completion.aligned(draws.posterior, orders), "topics": topics}

@@ -8,7 +8,7 @@ from zoo.models.lda import tally
 from zoo.models.lda.assignments import Tokens, cells_of
 from zoo.models.lda.priors import Priors
 from zoo.numerics.alignment import best_order
-from zoo.numerics.dirichlet import log_gamma_draws
+from zoo.numerics.dirichlet import dirichlet_draws
 from zoo.numerics.draws import evenly_spaced
 from zoo.numerics.kept import kept
 from zoo.readers.corpus import Corpus
@@ -116,8 +116,7 @@ def _intervals(
         shapes = np.full((len(top), top.shape[1] + 1), eta)  # the last is all the other words
         shapes[:, -1] *= words - top.shape[1]
         np.add.at(shapes, (cells.topics, ranks[cells.topics, cells.words]), cells.counts)
-        logs = log_gamma_draws(rng, np.tile(shapes, (repeats, 1, 1)))
-        phi = np.exp(logs - np.logaddexp.reduce(logs, axis=2, keepdims=True))[..., :-1]
+        phi = dirichlet_draws(rng, np.tile(shapes, (repeats, 1, 1)))[..., :-1]
         draws.append(np.where(used[:, None], phi, np.nan))
         shares.append(np.where(used, (cells.totals - tokens.seed_totals) / len(z), np.nan))
     bounds = [0.025, 0.975]

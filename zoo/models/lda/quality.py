@@ -1,26 +1,21 @@
 """How coherent and how distinctive topics' top words are."""
 
 import numpy as np
-import pandas as pd
-
-from zoo.readers.corpus import Corpus
+from scipy import sparse
 
 WORDS_JUDGED = 10
 
 
-def coherence(top_words: np.ndarray, reference: Corpus) -> tuple[np.ndarray, np.ndarray]:
+def coherence(top: np.ndarray, reference: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """Each topic's mean NPMI over pairs of its words, by co-occurrence in documents.
 
     Pairs with a word that the reference lacks are left out; their number is returned too.
     """
-    present = (reference.counts > 0).astype(float).tocsc()
-    documents, index = np.count_nonzero(reference.lengths), pd.Index(reference.words)
+    present = (reference > 0).astype(float).tocsc()
+    documents, occurs = reference.shape[0], np.diff(present.indptr) > 0
     means, left_out = [], []
-    for words in top_words:
-        columns = index.get_indexer(words)
-        found = present[
-            :, [c for c in columns if c >= 0 and present.indptr[c + 1] > present.indptr[c]]
-        ]
+    for words in top:
+        found = present[:, words[occurs[words]]]
         shares = (found.T @ found).toarray() / documents
         first, second = np.triu_indices(len(shares), 1)
         both, apart = shares[first, second], shares[first, first] * shares[second, second]

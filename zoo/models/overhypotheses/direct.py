@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.special import log_softmax
 
 from zoo.numerics.dirichlet import log_beta, log_multichoose_each
 from zoo.numerics.quadrature import Quadrature, integrate
@@ -55,5 +56,4 @@ class DirectSum:
 
 
 def _log_beta(log_ratios: np.ndarray) -> np.ndarray:
-    logs = np.column_stack([log_ratios, np.zeros(len(log_ratios))])
-    return logs - np.logaddexp.reduce(logs, axis=1, keepdims=True)
+    return log_softmax(np.column_stack([log_ratios, np.zeros(len(log_ratios))]), axis=1)

@@ -213,7 +213,7 @@ class Overhypotheses(CountTableOptions, Model[Counts]):
         beta_prior = per_category(self.beta_prior, like, "--beta-prior")
         alpha, beta, theta, counts = [], [], [], []
         for columns in like.blocks.values():
-            alpha.append(self.alpha_prior().draw(rng))
+            alpha.append(above_zero(self.alpha_prior().draw(rng)))
             beta.append(dirichlet_draws(rng, beta_prior[columns]))
             theta.append(dirichlet_draws(rng, np.tile(alpha[-1] * beta[-1], (len(like.groups), 1))))
             counts.append(rng.multinomial(like.matrix[:, columns].sum(axis=1), theta[-1]))

@@ -12,7 +12,7 @@ from functools import reduce
 import numpy as np
 from numba import njit
 from scipy import sparse
-from scipy.special import gammaln, softmax
+from scipy.special import gammaln, logsumexp, softmax
 
 from zoo.numerics.dirichlet import log_add, log_multichoose_each
 
@@ -102,8 +102,7 @@ class StirlingSum:
 
     def log_cells(self, log_alpha: float) -> float:
         """log E[the product of every cell's term], over the prior of beta."""
-        terms = self.coefficients + self.powers * log_alpha
-        return terms.max() + np.log(np.exp(terms - terms.max()).sum())
+        return logsumexp(self.coefficients + self.powers * log_alpha)
 
     def beta_moments(self, log_alpha: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """E[beta | alpha] and E[beta^2 | alpha], by moment, node and category."""
