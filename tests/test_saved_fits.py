@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 
 import pytest
 import xarray as xr
@@ -24,6 +25,9 @@ def test_fits_saved_by_earlier_releases_open_whole(path, tmp_path):
     assert fit.summary()["mean"][list(means)].to_dict() == pytest.approx(means)
     assert fit.settings.seed == 1 and "pymc" in json.loads(fit.idata.attrs["zoo_versions"])
     assert fit.export(tmp_path)
+    if fit.settings.sampler == "gibbs":
+        longer = zoo.resume(shutil.copy(path, tmp_path), draws=9, cores=1)
+        assert longer.quantities.sizes["draw"] == 9
 
 
 def test_saving_over_the_file_just_loaded(saved):
