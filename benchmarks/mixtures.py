@@ -15,6 +15,7 @@ from sklearn.mixture import BayesianGaussianMixture
 
 import zoo
 from zoo import datasets
+from zoo.inference import gibbs
 
 MODEL = zoo.get("dp-mixture")
 
@@ -86,12 +87,18 @@ def speed():
     diverged = idata["sample_stats"]["diverging"].sum().item()
     print(f"PyMC: ESS of alpha {ess:.0f} in {seconds:.0f} s, {diverged} divergences")
     zoo.fit(MODEL, waiting, draws=5)  # compiles
-    start = time.perf_counter()
+    sampling, run_chains = [], gibbs.run
+
+    def timed(*args):
+        start = time.perf_counter()
+        chains = run_chains(*args)
+        sampling.append(time.perf_counter() - start)
+        return chains
+
+    gibbs.run, start = timed, time.perf_counter()
     ours = zoo.fit(MODEL, waiting, seed=1, cores=2).summary().loc["alpha", "ess"]
-    spent = time.perf_counter() - start
-    print(
-        f"zoo, whole fit: {ours:.0f} in {spent:.1f} s: {ours / spent / (ess / seconds):.0f} times"
-    )
+    for name, spent in {"sampling": sampling[0], "whole fit": time.perf_counter() - start}.items():
+        print(f"zoo, {name}: {ours:.0f} in {spent:.1f} s: {ours / spent / (ess / seconds):.0f} times")
 
 
 def scale():
