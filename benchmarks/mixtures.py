@@ -98,7 +98,9 @@ def speed():
     gibbs.run, start = timed, time.perf_counter()
     ours = zoo.fit(MODEL, waiting, seed=1, cores=2).summary().loc["alpha", "ess"]
     for name, spent in {"sampling": sampling[0], "whole fit": time.perf_counter() - start}.items():
-        print(f"zoo, {name}: {ours:.0f} in {spent:.1f} s: {ours / spent / (ess / seconds):.0f} times")
+        print(
+            f"zoo, {name}: {ours:.0f} in {spent:.1f} s: {ours / spent / (ess / seconds):.0f} times"
+        )
 
 
 def scale():

@@ -1,21 +1,17 @@
 """Text, tables and JSON on standard output; notices on standard error."""
 
-import dataclasses
-import json
 import logging
-import math
 import re
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 import rich.box
 import rich.table
+from pydantic_core import to_json
 from rich.console import Console
 from rich.text import Text
 
 from zoo import progress
-from zoo.contract import Evidence
 from zoo.results.files import with_index_shown
 from zoo.results.formatting import cell, holds_figures
 
@@ -85,20 +81,9 @@ def table(frame: pd.DataFrame, title: str = "", note: str = "", rows: int | None
 
 
 def _jsonable(value: Any) -> Any:
-    match value:
-        case float() | np.floating():
-            return float(value) if math.isfinite(value) else None
-        case np.generic():
-            return value.item()
-        case dict():
-            return {str(key): _jsonable(item) for key, item in value.items()}
-        case list() | tuple() | np.ndarray():
-            return [_jsonable(item) for item in value]
-        case pd.DataFrame():
-            return _jsonable(with_index_shown(value).to_dict("records"))
-        case Evidence():
-            return _jsonable(dataclasses.asdict(value))
-    return None if value is pd.NA else value
+    if isinstance(value, pd.DataFrame):
+        return with_index_shown(value).to_dict("records")
+    return None if value is pd.NA else value.tolist()
 
 
 def by_row(frame: pd.DataFrame) -> dict[str, Any]:
@@ -106,4 +91,8 @@ def by_row(frame: pd.DataFrame) -> dict[str, Any]:
 
 
 def as_json(value: Any) -> None:
-    print(json.dumps(_jsonable(value), indent=1, allow_nan=False))
+    print(
+        to_json(
+            value, indent=1, ensure_ascii=True, inf_nan_mode="null", fallback=_jsonable
+        ).decode()
+    )

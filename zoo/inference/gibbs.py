@@ -22,7 +22,7 @@ type Watcher = Callable[[Callable[[], list[Chain]]], None]
 """Told whenever the chains could be saved; it calls its argument if it wants them."""
 
 _SECONDS_A_REMOTE_TASK = 60
-_LEAST_SECONDS_BETWEEN_SNAPSHOTS, _BYTES_OF_SNAPSHOT_A_SECOND = 1.0, 2e7
+_LEAST_SECONDS_BETWEEN_SNAPSHOTS, _BYTES_OF_SNAPSHOT_A_SECOND = 1.0, 4e6
 
 
 class _Enough(Exception):

@@ -13,7 +13,7 @@ from zoo.inference.chains import Chain
 from zoo.results import storage
 
 _LEAST_SECONDS = 3.0
-_SAMPLING_FOR_EACH_SECOND_SAVING = 40
+_SAMPLING_FOR_EACH_SECOND_SAVING = 60
 
 
 class Checkpoints:
