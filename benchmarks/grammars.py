@@ -10,10 +10,10 @@ import pandas as pd
 from measure import ZOO, real_data, run
 
 import zoo
-from zoo import datasets
+from zoo.blocks.grammars.forest import Substrings, parse
+from zoo.blocks.grammars.inside import log_probabilities
+from zoo.data import datasets
 from zoo.models.grammar_selection.candidates import read_grammars
-from zoo.models.grammar_selection.forest import Substrings, parse
-from zoo.models.grammar_selection.inside import log_probabilities
 
 ADAM = real_data() / "speech/adam-chat"
 TABLE_7 = ["n aux vi", "aux n vi", "n comp aux adj aux vi"]

@@ -12,9 +12,9 @@ from measure import ZOO, real_data, run
 from threadpoolctl import threadpool_limits
 
 import zoo
-from zoo.models.lda import heldout
-from zoo.models.lda.assignments import cells_of, document_counts, log_joint
-from zoo.models.lda.sweeps import aligned_zeros, padded
+from zoo.blocks.topics import heldout
+from zoo.blocks.topics.assignments import cells_of, document_counts, log_joint
+from zoo.blocks.topics.sweeps import aligned_zeros, padded
 
 PATH = real_data() / "topics/ap"
 AP = zoo.get("lda").prepare(PATH)

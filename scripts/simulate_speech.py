@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from zoo import datasets
+from zoo.blocks.grammars.trees import generate
+from zoo.data import datasets
 from zoo.models.grammar_selection.candidates import read_grammars
-from zoo.models.grammar_selection.trees import generate
 
 [grammar] = read_grammars(["english-compact"], []).values()
 rng, sentences = np.random.default_rng(1), []

@@ -13,8 +13,9 @@ import xarray as xr
 
 import zoo
 from tests.helpers import QUICK
-from zoo import datasets, registry
+from zoo import registry
 from zoo.checks import labels
+from zoo.data import datasets
 from zoo.inference.settings import Settings
 
 NAMES = zoo.names()

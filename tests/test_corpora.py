@@ -16,7 +16,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
 import zoo
-from zoo import datasets
+from zoo.data import datasets
 
 TEXTS = ["Cat, cat; dog!", "tax cat"]
 COUNTS = [[2, 1, 0], [1, 0, 1]]

@@ -7,6 +7,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
 import zoo
+from zoo.data.tables.cells import clean
 
 CLEAN = {"a": {"red": 2, "blue": 0}, "b": {"red": 1, "blue": 3}}
 
@@ -157,7 +158,7 @@ labels = st.text(st.characters(categories=["L", "P", "S"]), max_size=5).map(lamb
 
 @given(st.data(), st.sampled_from(",;\t"), st.booleans())
 def test_any_table_survives_being_written(write, draw, separator, long):
-    distinct = st.lists(labels.map(zoo.readers.cells.clean), min_size=2, max_size=5, unique=True)
+    distinct = st.lists(labels.map(clean), min_size=2, max_size=5, unique=True)
     groups, categories = draw.draw(distinct), draw.draw(distinct)
     counts = arrays(np.int64, (len(groups), len(categories)), elements=st.integers(0, 10**12))
     frame = pd.DataFrame(draw.draw(counts), pd.Index(groups, name="group"), categories)

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
-from zoo.numerics import dirichlet
-from zoo.numerics.quadrature import integrate
+from zoo.blocks import dirichlet
+from zoo.blocks.quadrature import integrate
 
 
 @given(st.floats(-700, 60), st.integers(0, 30) | st.integers(0, 10**12))

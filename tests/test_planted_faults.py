@@ -95,6 +95,7 @@ def test_the_fault_is_caught(model, fault, tmp_path):
     for folder in ("zoo", "data"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     path = tmp_path / f"zoo/models/{model}/{fault.file}.py"
+    path = path if path.exists() else tmp_path / f"zoo/blocks/topics/{fault.file}.py"
     source = path.read_text(encoding="utf-8")
     assert source.count(fault.right) == 1
     path.write_text(source.replace(fault.right, fault.wrong), encoding="utf-8")

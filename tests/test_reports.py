@@ -9,8 +9,8 @@ import pytest
 
 import zoo
 from tests.helpers import QUICK
-from zoo.drawing import rendered
 from zoo.results import pages
+from zoo.support.drawing import rendered
 
 LABELS = ["<script>document.title='run'</script>", "$x^{$", "=1+1", "猫"]
 TABLE = pd.DataFrame([[5, 1, 2, 9], [1, 4, 4, 0], [2, 2, 0, 1], [0, 3, 1, 1]], LABELS, LABELS)

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
-from zoo import datasets
+from zoo.data import datasets
 from zoo.errors import NoExactAnswer
 from zoo.options import Options
 

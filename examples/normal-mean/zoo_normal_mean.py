@@ -7,11 +7,12 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
-from zoo import InputError, datasets
+from zoo import InputError
 from zoo.contract import Case, Evidence, Exact, Info, Model, Simulation
+from zoo.data import datasets
+from zoo.data.records.columns import RecordOptions
+from zoo.data.records.records import Records
 from zoo.options import Positive, option
-from zoo.readers.record_columns import RecordOptions
-from zoo.readers.records import Records
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from scipy import stats
 
 import zoo
 from tests.helpers import CASES, density
-from zoo.numerics.dirichlet import to_simplex_scale
+from zoo.blocks.dirichlet import to_simplex_scale
 
 NAME = "dirichlet-multinomial"
 

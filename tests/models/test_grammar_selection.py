@@ -11,13 +11,14 @@ from scipy.special import expit
 
 import zoo
 from tests.helpers import CASES, QUICK, assert_estimates, density
-from zoo.models.grammar_selection import evidence, exact, inside, notation, variational
+from zoo.blocks.grammars import inside, notation, variational
+from zoo.blocks.grammars.coverage import extended, missed
+from zoo.blocks.grammars.forest import Substrings, parse
+from zoo.blocks.grammars.grammar import Grammar
+from zoo.blocks.grammars.trees import generate
+from zoo.models.grammar_selection import evidence, exact
 from zoo.models.grammar_selection.candidates import read_grammars
-from zoo.models.grammar_selection.coverage import extended, missed
-from zoo.models.grammar_selection.forest import Substrings, parse
-from zoo.models.grammar_selection.grammar import Grammar
 from zoo.models.grammar_selection.kernel import log_rules, stick_log_odds
-from zoo.models.grammar_selection.trees import generate
 
 NAME = "grammar-selection"
 ATTACHMENT = CASES / "attachment.cfg"

@@ -10,10 +10,11 @@ from scipy.special import logsumexp
 
 import zoo
 from tests.helpers import CASES, QUICK, assert_estimates, density
+from zoo.blocks.topics import assignments, parallel
+from zoo.blocks.topics.sweeps import aligned_zeros
 from zoo.contract import Draws
-from zoo.models.lda import assignments, exact, parallel
+from zoo.models.lda import exact
 from zoo.models.lda import model as lda
-from zoo.models.lda.sweeps import aligned_zeros
 
 TINY = CASES / "tiny.ldac"
 TWO_KINDS = [list("ab" * 5)] * 10 + [list("cd" * 5)] * 10
@@ -69,7 +70,7 @@ def test_the_kernels_log_joint_sums_to_the_declared_density():
             + sum(stats.dirichlet.logpdf(*row) for row in rows)
         )
     point = {"alpha_log__": np.log(alpha), "eta_log__": np.log(eta)} | {
-        f"{name}_simplex__": zoo.numerics.dirichlet.to_simplex_scale(np.log(value))
+        f"{name}_simplex__": zoo.blocks.dirichlet.to_simplex_scale(np.log(value))
         for name, value in {"theta": theta, "phi": phi}.items()
     }
     declared = density(model.build(corpus), jacobian=False)(point)

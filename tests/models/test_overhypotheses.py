@@ -9,8 +9,8 @@ from scipy.special import gammaln
 
 import zoo
 from tests.helpers import CASES, assert_estimates, density
+from zoo.blocks.dirichlet import to_simplex_scale
 from zoo.models.overhypotheses import direct, kernel, stirling
-from zoo.numerics.dirichlet import to_simplex_scale
 
 NAME = "overhypotheses"
 MIXED = np.array([[6, 1, 0], [2, 2, 3], [0, 0, 0], [40, 0, 4]])

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from zoo import registry, tasks
+from zoo import registry
 from zoo.api.arguments import ModelOrName, as_model, as_settings
 from zoo.api.fitting import sample
 from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement
@@ -16,6 +16,7 @@ from zoo.checks.diagnostics import MIN_ESS
 from zoo.contract import Case, Exact, Model
 from zoo.errors import InputError
 from zoo.inference.settings import Settings
+from zoo.support import tasks
 
 _MAX_LENGTHENING = 10
 

@@ -10,13 +10,13 @@ import pandas as pd
 import xarray as xr
 from scipy.special import softmax
 
-from zoo import tasks
 from zoo.api.arguments import ModelOrName, as_model, as_settings
 from zoo.api.fitting import sample
 from zoo.contract import Model, Score
 from zoo.errors import InputError, unknown
 from zoo.inference.settings import Settings
 from zoo.results.fit import Fit
+from zoo.support import tasks
 
 
 def compare(

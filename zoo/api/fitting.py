@@ -11,7 +11,6 @@ from typing import Any
 
 import xarray as xr
 
-from zoo import tasks
 from zoo.api.arguments import ModelOrName, as_model, as_settings
 from zoo.contract import Model
 from zoo.errors import InputError
@@ -21,6 +20,7 @@ from zoo.results import storage
 from zoo.results.checkpoints import Checkpoints
 from zoo.results.files import check_writable
 from zoo.results.fit import Fit
+from zoo.support import tasks
 
 _log = logging.getLogger("zoo")
 

@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from zoo import tasks
 from zoo.checks import ranks
 from zoo.checks.replicates import RANKED_DRAWS, Replicator
 from zoo.contract import Model
 from zoo.errors import listed
 from zoo.inference.settings import Settings
+from zoo.support import tasks
 
 if TYPE_CHECKING:
-    from zoo.drawing import Pictures
+    from zoo.support.drawing import Pictures
 
 FALSE_ALARM_RATE = 0.01
 _REPLICATES = {"gibbs": 200, "nuts": 100}
@@ -54,7 +54,7 @@ class Calibration:
 
     def plot(self) -> "Pictures":
         from zoo.checks.plots import bands
-        from zoo.drawing import Pictures
+        from zoo.support.drawing import Pictures
 
         return Pictures.drawn({"calibration": lambda: bands(self.ranks, self.band)})
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, softmax
 
+from zoo.blocks.dirichlet import above_zero
 from zoo.checks.agreement import mean_ess
 from zoo.checks.ranks import rank
 from zoo.contract import Kernel, Model, State
 from zoo.inference.settings import Settings
-from zoo.numerics.dirichlet import above_zero
 
 RANKED_DRAWS = 39
 _DRAWS_FOR_EACH_RANKED = 3

@@ -11,16 +11,18 @@ from typing import Any
 import click
 
 import zoo as api
-from zoo import datasets, progress, registry
+from zoo import registry
 from zoo.api.fitting import NotSaved
 from zoo.checks import labels
 from zoo.cli.flags import ModelCommand, given, sampling_flags
 from zoo.cli.printing import as_json, notice
 from zoo.cli.views import View
 from zoo.contract import Model
+from zoo.data import datasets
 from zoo.errors import InputError, unknown
 from zoo.inference.settings import Settings
 from zoo.results.files import check_writable, write_atomically
+from zoo.support import progress
 
 json_flag = click.option("--json", is_flag=True, help="Print one JSON value.")
 all_flag = click.option("--all", "all_rows", is_flag=True, help="Print every row of long tables.")

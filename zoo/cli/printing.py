@@ -11,9 +11,9 @@ from pydantic_core import to_json
 from rich.console import Console
 from rich.text import Text
 
-from zoo import progress
 from zoo.results.files import with_index_shown
 from zoo.results.formatting import cell, holds_figures
+from zoo.support import progress
 
 _NARROWEST_LABEL = 12
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
-from zoo import tasks
 from zoo.contract import Model, State
 from zoo.inference.chains import Chain
 from zoo.inference.interrupts import passing_on_ctrl_c
 from zoo.inference.settings import Settings
 from zoo.inference.step import RecordingStep
-from zoo.progress import progress
+from zoo.support import tasks
+from zoo.support.progress import progress
 
 type Watcher = Callable[[Callable[[], list[Chain]]], None]
 """Told whenever the chains could be saved; it calls its argument if it wants them."""

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
-from zoo import tasks
 from zoo.contract import Model, State
 from zoo.inference.interrupts import passing_on_ctrl_c
 from zoo.inference.settings import Settings
-from zoo.progress import progress
+from zoo.support import tasks
+from zoo.support.progress import progress
 
 type NutsChain = tuple[State, State]
 """Its variables and its sampler statistics, by draw."""

@@ -4,10 +4,10 @@ import secrets
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from zoo import tasks
 from zoo.contract import Model, Sampler, Schedule
 from zoo.errors import InputError
 from zoo.options import Count, Natural, Options, Positive, option
+from zoo.support import tasks
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from zoo import datasets
 from zoo.contract import Evidence
+from zoo.data import datasets
 from zoo.errors import InputError
 
 

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo import datasets
 from zoo.checks import labels
 from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement
 from zoo.checks.diagnostics import Diagnosis, diagnose
 from zoo.contract import Concern, Evidence, Exact, Model, Table
+from zoo.data import datasets
 from zoo.errors import InputError, NoExactAnswer, listed
 from zoo.inference.settings import Settings
 from zoo.results import storage
@@ -23,7 +23,7 @@ from zoo.results.files import check_writable, spreadsheet_csv, write_atomically
 from zoo.results.formatting import HEADINGS
 
 if TYPE_CHECKING:
-    from zoo.drawing import Pictures
+    from zoo.support.drawing import Pictures
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -131,8 +131,8 @@ class Fit:
 
     def plot(self, *names: str) -> "Pictures":
         """Matplotlib figures by name: the named ones, or all that this fit has."""
-        from zoo.drawing import Pictures
         from zoo.results import plots
+        from zoo.support.drawing import Pictures
 
         makers = self.model.plots(self.data, self.idata)
         if "exact_mean" in (summary := self.summary()) and summary["ess"].notna().any():

@@ -62,7 +62,7 @@ def command(fit: Fit) -> str:
 
 
 def report(fit: Fit) -> str:
-    from zoo.drawing import rendered
+    from zoo.support.drawing import rendered
 
     # Matplotlib escapes the text that it writes into an SVG.
     images = {name: rendered(figure, "svg").decode() for name, figure in fit.plot().items()}

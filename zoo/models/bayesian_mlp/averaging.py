@@ -5,10 +5,10 @@ import pandas as pd
 import xarray as xr
 from scipy.special import logsumexp, softmax
 
+from zoo.blocks.draws import batch_error, batches, evenly_spaced, pooled
 from zoo.contract import Evidence, Table
+from zoo.data.records.records import Records
 from zoo.models.bayesian_mlp.network import Examples, log_probabilities, of_own_class
-from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
-from zoo.readers.records import Records
 
 _ROWS_WATCHED = 6
 _DRAWS_AVERAGED = 1000

@@ -6,9 +6,9 @@ import numpy as np
 from numba import njit
 from scipy.special import logsumexp
 
+from zoo.blocks.importance import log_mean_error
 from zoo.contract import Evidence
 from zoo.models.bayesian_mlp.network import Examples, size
-from zoo.numerics.importance import log_mean_error
 
 DESCRIPTION = "annealed importance sampling", "the classes, given the inputs"
 _RUNS, _LEAPS = 40, 8

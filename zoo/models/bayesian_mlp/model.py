@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from zoo import datasets, tasks
+from zoo.blocks.draws import evenly_spaced, thinned_for_pointwise
 from zoo.contract import (
     Case,
     Concern,
@@ -31,15 +31,16 @@ from zoo.contract import (
     State,
     Table,
 )
+from zoo.data import datasets
+from zoo.data.counts.counts import numbered
+from zoo.data.records.columns import RecordOptions, grid_of
+from zoo.data.records.records import Records
+from zoo.data.tables.numbers import holds_numbers
 from zoo.errors import InputError, listed
 from zoo.models.bayesian_mlp import averaging, evidence, exact, network
 from zoo.models.bayesian_mlp.network import Examples, log_probabilities, of_own_class
-from zoo.numerics.draws import evenly_spaced, thinned_for_pointwise
 from zoo.options import Items, option
-from zoo.readers.counts import numbered
-from zoo.readers.numbers import holds_numbers
-from zoo.readers.record_columns import RecordOptions, grid_of
-from zoo.readers.records import Records
+from zoo.support import tasks
 
 if TYPE_CHECKING:
     import pymc as pm

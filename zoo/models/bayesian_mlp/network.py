@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
-from zoo.readers.records import Records
+from zoo.data.records.records import Records
 
 
 class Examples(NamedTuple):

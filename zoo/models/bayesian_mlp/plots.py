@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from zoo.contract import Evidence
-from zoo.drawing import BLUE, label, labels, panels
+from zoo.data.records.records import Records
 from zoo.models.bayesian_mlp.averaging import target
-from zoo.readers.records import Records
+from zoo.support.drawing import BLUE, label, labels, panels
 
 
 def architectures(evidences: dict[int, Evidence]) -> Figure:

@@ -6,9 +6,9 @@ import xarray as xr
 from scipy import sparse
 from scipy.special import betaincinv, expit
 
+from zoo.blocks.dirichlet import dirichlet_multinomial_log_pmf, log_multinomial_coefficients
 from zoo.contract import Evidence, Exact, Table
-from zoo.numerics.dirichlet import dirichlet_multinomial_log_pmf, log_multinomial_coefficients
-from zoo.readers.counts import Counts
+from zoo.data.counts.counts import Counts
 
 _METHOD = "closed form"
 _OF = {"multinomial": "the counts, in any order", "categorical": "one ordered sequence"}

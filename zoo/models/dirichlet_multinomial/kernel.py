@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from zoo.blocks.dirichlet import log_gamma_draws, to_simplex_scale
 from zoo.contract import Kernel, State
-from zoo.numerics.dirichlet import log_gamma_draws, to_simplex_scale
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,9 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
-from zoo import datasets
+from zoo.blocks.count_checks import predictive_check_table, replicated_statistics
+from zoo.blocks.dirichlet import above_zero, dirichlet_draws, log_multinomial_coefficients
+from zoo.blocks.draws import evenly_spaced, pooled, thinned_for_pointwise
 from zoo.contract import (
     Case,
     Draws,
@@ -25,15 +27,13 @@ from zoo.contract import (
     State,
     Table,
 )
+from zoo.data import datasets
+from zoo.data.counts.counts import Counts, per_category
+from zoo.data.counts.layouts import CountTableOptions
 from zoo.errors import InputError, listed
 from zoo.models.dirichlet_multinomial import exact
 from zoo.models.dirichlet_multinomial.kernel import ConjugateKernel
-from zoo.numerics.count_checks import predictive_check_table, replicated_statistics
-from zoo.numerics.dirichlet import above_zero, dirichlet_draws, log_multinomial_coefficients
-from zoo.numerics.draws import evenly_spaced, pooled, thinned_for_pointwise
 from zoo.options import Concentration, Items, Positive, option
-from zoo.readers.count_layouts import CountTableOptions
-from zoo.readers.counts import Counts, per_category
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -100,7 +100,7 @@ class DirichletMultinomial(CountTableOptions, Model[Counts]):
     def declare(self, data: Counts) -> pm.Model:
         import pymc as pm
 
-        from zoo.numerics.simplex import dirichlet
+        from zoo.distributions.simplex import dirichlet
 
         with pm.Model(coords={"group": data.groups, "category": data.categories}) as model:
             theta = dirichlet("theta", self.prior(data), dims="category")

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import expit
 
+from zoo.blocks.dirichlet import above_zero, to_simplex_scale
 from zoo.contract import State
-from zoo.numerics.dirichlet import above_zero, to_simplex_scale
-from zoo.readers.records import Records
+from zoo.data.records.records import Records
 
 
 class Conditional(NamedTuple):

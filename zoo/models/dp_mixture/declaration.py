@@ -6,10 +6,10 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from zoo.data.records.records import Records
+from zoo.distributions.simplex import dirichlet
 from zoo.models.dp_mixture.components import level_groups, level_ids
 from zoo.models.dp_mixture.priors import Priors
-from zoo.numerics.simplex import dirichlet
-from zoo.readers.records import Records
 
 
 def declare(data: Records, priors: Priors) -> pm.Model:

@@ -13,12 +13,12 @@ import xarray as xr
 from numba import njit
 from scipy.special import betaln, gammaln, logsumexp, multigammaln
 
+from zoo.blocks.dirichlet import log_add
+from zoo.blocks.quadrature import exponential_grid
 from zoo.contract import Evidence, Exact, Table
+from zoo.data.records.records import Records
 from zoo.errors import NoExactAnswer
 from zoo.models.dp_mixture.priors import MAX_ROWS_IN_PAIRS, Priors
-from zoo.numerics.dirichlet import log_add
-from zoo.numerics.quadrature import exponential_grid
-from zoo.readers.records import Records
 
 MAX_ROWS = MAX_ROWS_IN_PAIRS
 _SPACING, _QUADRATURE_ERROR = 0.12, 1e-8

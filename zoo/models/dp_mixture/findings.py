@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from zoo.blocks.draws import batch_error, batches, evenly_spaced, pooled
 from zoo.contract import Concern, Table
+from zoo.data.records.records import Records
 from zoo.models.dp_mixture import crp
 from zoo.models.dp_mixture.components import Components
 from zoo.models.dp_mixture.priors import Priors
-from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
-from zoo.readers.records import Records
 
 _TRUNCATION_THAT_MATTERS = 0.01
 _GRID_POINTS, _DRAWS_FOR_BANDS = 120, 400

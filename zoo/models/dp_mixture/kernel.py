@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 from scipy.special import entr
 
+from zoo.blocks import kept
+from zoo.blocks.dirichlet import log_gamma_draws
 from zoo.contract import Kernel, State
+from zoo.data.records.records import Records
 from zoo.models.dp_mixture import clusters, moves
 from zoo.models.dp_mixture.clusters import Clusters, Rows
 from zoo.models.dp_mixture.components import Components, level_groups, level_ids
 from zoo.models.dp_mixture.priors import MAX_ROWS_IN_PAIRS, Priors
-from zoo.numerics import kept
-from zoo.numerics.dirichlet import log_gamma_draws
-from zoo.readers.records import Records
 
 _STARTING_CLUSTERS = (1, 20, 3, 8)
 _KEPT_MEGABYTES, _MAX_KEPT = 32, 256

@@ -12,7 +12,8 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from zoo import datasets
+from zoo.blocks import kept
+from zoo.blocks.draws import evenly_spaced, one_by_one, pooled, with_records
 from zoo.contract import (
     Case,
     Concern,
@@ -30,6 +31,10 @@ from zoo.contract import (
     State,
     Table,
 )
+from zoo.data import datasets
+from zoo.data.counts.counts import numbered
+from zoo.data.records.columns import RecordOptions
+from zoo.data.records.records import Records
 from zoo.errors import InputError, listed
 from zoo.models.dp_mixture import clusters, exact, findings, partition, prediction
 from zoo.models.dp_mixture.kernel import (
@@ -39,12 +44,7 @@ from zoo.models.dp_mixture.kernel import (
     partition_quantities,
 )
 from zoo.models.dp_mixture.priors import Priors
-from zoo.numerics import kept
-from zoo.numerics.draws import evenly_spaced, one_by_one, pooled, with_records
 from zoo.options import Finite, Items, Positive, option
-from zoo.readers.counts import numbered
-from zoo.readers.record_columns import RecordOptions
-from zoo.readers.records import Records
 
 if TYPE_CHECKING:
     import pymc as pm

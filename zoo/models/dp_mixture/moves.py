@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from zoo.blocks.dirichlet import log_add
 from zoo.models.dp_mixture import sticks
 from zoo.models.dp_mixture.clusters import (
     ADD,
@@ -23,7 +24,6 @@ from zoo.models.dp_mixture.clusters import (
     uncounted,
     update,
 )
-from zoo.numerics.dirichlet import log_add
 
 # Working clusters, after the model's own. Python's integers would each compile a function anew.
 _EMPTY, _SAVED, _LEFT, _RIGHT = np.arange(-1, -5, -1)

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from scipy.special import xlogy
 
-from zoo.numerics.draws import evenly_spaced
+from zoo.blocks.draws import evenly_spaced
 
 _MAX_LABELS_COMPARED = 4_000_000
 _MIN_DRAWS, _MAX_DRAWS, _STARTS, _MAX_PASSES = 32, 500, 6, 10

@@ -5,10 +5,10 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from zoo.drawing import BLUE, label, labels, panels
+from zoo.blocks.draws import evenly_spaced, pooled
+from zoo.data.records.records import Records
 from zoo.models.dp_mixture.partition import co_clustering
-from zoo.numerics.draws import evenly_spaced, pooled
-from zoo.readers.records import Records
+from zoo.support.drawing import BLUE, label, labels, panels
 
 _COLUMNS, _ROWS, _POINTS, _ROWS_NAMED = 6, 400, 3000, 25
 

@@ -7,13 +7,13 @@ import pandas as pd
 import xarray as xr
 from scipy.special import logsumexp
 
+from zoo.blocks.draws import batch_error, batches, evenly_spaced, pooled
+from zoo.data.records.records import Records
 from zoo.models.dp_mixture import exact
 from zoo.models.dp_mixture.components import Components, level_ids
 from zoo.models.dp_mixture.partition import overlaps
 from zoo.models.dp_mixture.priors import Priors
-from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
-from zoo.progress import progress
-from zoo.readers.records import Records
+from zoo.support.progress import progress
 
 _WORK = 1e9
 _FEWEST_DRAWS = 40

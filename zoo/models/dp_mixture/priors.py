@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.readers.records import Records
+from zoo.data.records.records import Records
 
 MAX_ROWS_IN_PAIRS = 15
 """The oracle's range, within which a fit records who is together."""

@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
+from zoo.blocks.dirichlet import log_beta
+from zoo.blocks.slice import slice_update
 from zoo.models.dp_mixture.clusters import compiled
-from zoo.numerics.dirichlet import log_beta
-from zoo.numerics.slice import slice_update
 
 
 @compiled

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo import datasets, tasks
+from zoo.blocks.grammars import notation
+from zoo.blocks.grammars.coverage import extended
+from zoo.blocks.grammars.forest import Substrings
+from zoo.blocks.grammars.grammar import Grammar, flat, one_state
+from zoo.blocks.grammars.search import Search
+from zoo.data import datasets
+from zoo.data.sequences.sentences import Sentence
+from zoo.data.tables.grids import read_text
 from zoo.errors import InputError
-from zoo.models.grammar_selection import notation
-from zoo.models.grammar_selection.coverage import extended
-from zoo.models.grammar_selection.forest import Substrings
-from zoo.models.grammar_selection.grammar import Grammar, flat, one_state
-from zoo.models.grammar_selection.search import Search
-from zoo.readers.sentences import Sentence
-from zoo.readers.tables import read_text
+from zoo.support import tasks
 
 _ENGLISH = ("english-compact", "english-large")
 _SHARE_THAT_SHOWS_ENGLISH = 0.9

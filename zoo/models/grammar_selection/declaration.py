@@ -12,10 +12,10 @@ from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
-from zoo.models.grammar_selection import inside as inside_module
-from zoo.models.grammar_selection.forest import Forest
-from zoo.models.grammar_selection.inside import inside, outside
-from zoo.models.grammar_selection.problem import Problem
+from zoo.blocks.grammars import inside as inside_module
+from zoo.blocks.grammars.forest import Forest
+from zoo.blocks.grammars.inside import inside, outside
+from zoo.blocks.grammars.problem import Problem
 
 
 @njit(cache=True)

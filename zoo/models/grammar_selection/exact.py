@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from zoo.blocks.grammars.problem import Problem
 from zoo.contract import Evidence
 from zoo.errors import NoExactAnswer
-from zoo.models.grammar_selection.problem import Problem
 
 type _Sum = dict[int, int]
 """The number of parses with each vector of uses. A vector is packed in one integer, 64 bits a

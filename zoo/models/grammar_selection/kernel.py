@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from zoo.blocks.dirichlet import above_zero, log_add
+from zoo.blocks.grammars.forest import Forest
+from zoo.blocks.grammars.grammar import Grammar
+from zoo.blocks.grammars.inside import compiled, inside, sample_uses
+from zoo.blocks.grammars.problem import Problem
 from zoo.contract import Kernel, State
-from zoo.models.grammar_selection.forest import Forest
-from zoo.models.grammar_selection.grammar import Grammar
-from zoo.models.grammar_selection.inside import compiled, inside, sample_uses
-from zoo.models.grammar_selection.problem import Problem
-from zoo.numerics.dirichlet import above_zero, log_add
 
 
 @compiled

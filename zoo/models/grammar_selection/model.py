@@ -15,7 +15,15 @@ import xarray as xr
 from pydantic import Field
 from scipy.special import logsumexp
 
-from zoo import datasets, tasks
+from zoo.blocks.dirichlet import above_zero
+from zoo.blocks.draws import evenly_spaced
+from zoo.blocks.grammars import notation, variational
+from zoo.blocks.grammars.coverage import extended, missed
+from zoo.blocks.grammars.forest import Substrings
+from zoo.blocks.grammars.grammar import Grammar
+from zoo.blocks.grammars.inside import log_probabilities
+from zoo.blocks.grammars.problem import Problem
+from zoo.blocks.grammars.search import Search
 from zoo.contract import (
     Case,
     Concern,
@@ -35,28 +43,14 @@ from zoo.contract import (
     Table,
     announced,
 )
+from zoo.data import datasets
+from zoo.data.sequences.sentences import Sentence, SentenceOptions
 from zoo.errors import InputError, listed, unknown
-from zoo.models.grammar_selection import (
-    candidates,
-    exact,
-    notation,
-    prediction,
-    scoring,
-    simulation,
-    variational,
-)
-from zoo.models.grammar_selection.coverage import extended, missed
-from zoo.models.grammar_selection.forest import Substrings
-from zoo.models.grammar_selection.grammar import Grammar
-from zoo.models.grammar_selection.inside import log_probabilities
+from zoo.models.grammar_selection import candidates, exact, prediction, scoring, simulation
 from zoo.models.grammar_selection.kernel import TreeKernel, log_rules
-from zoo.models.grammar_selection.problem import Problem
-from zoo.models.grammar_selection.search import Search
 from zoo.models.grammar_selection.study import Level, Study
-from zoo.numerics.dirichlet import above_zero
-from zoo.numerics.draws import evenly_spaced
 from zoo.options import Count, Items, Repeated, option
-from zoo.readers.sentences import Sentence, SentenceOptions
+from zoo.support import tasks
 
 if TYPE_CHECKING:
     import pymc as pm

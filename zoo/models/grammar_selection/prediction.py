@@ -5,12 +5,12 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from zoo.models.grammar_selection.forest import Substrings, parse
-from zoo.models.grammar_selection.grammar import Grammar
-from zoo.models.grammar_selection.inside import best_trees, log_probabilities
+from zoo.blocks.grammars.forest import Substrings, parse
+from zoo.blocks.grammars.grammar import Grammar
+from zoo.blocks.grammars.inside import best_trees, log_probabilities
+from zoo.blocks.grammars.trees import Tree, best_tree, bracketed
+from zoo.data.sequences.sentences import Sentence
 from zoo.models.grammar_selection.study import Study
-from zoo.models.grammar_selection.trees import Tree, best_tree, bracketed
-from zoo.readers.sentences import Sentence
 
 _WORDS_IN_AN_EXAMPLE = 6
 

@@ -10,14 +10,15 @@ import pandas as pd
 import xarray as xr
 from scipy.special import softmax
 
+from zoo.blocks.grammars import variational
+from zoo.blocks.grammars.forest import Substrings, parse
+from zoo.blocks.grammars.grammar import Grammar
+from zoo.blocks.grammars.inside import log_probabilities
+from zoo.blocks.grammars.problem import Problem
 from zoo.contract import Concern, Evidence, Table
+from zoo.data.sequences.sentences import Sentence
 from zoo.errors import NoExactAnswer, listed
-from zoo.models.grammar_selection import evidence, exact, variational
-from zoo.models.grammar_selection.forest import Substrings, parse
-from zoo.models.grammar_selection.grammar import Grammar
-from zoo.models.grammar_selection.inside import log_probabilities
-from zoo.models.grammar_selection.problem import Problem
-from zoo.readers.sentences import Sentence
+from zoo.models.grammar_selection import evidence, exact
 
 type Row = dict[str, Any]
 

@@ -8,13 +8,13 @@ import numpy as np
 import xarray as xr
 from scipy.special import expit
 
+from zoo.blocks.grammars.grammar import Grammar
+from zoo.blocks.grammars.trees import generate
 from zoo.contract import Simulation
+from zoo.data.sequences.sentences import Sentence
 from zoo.errors import InputError
-from zoo.models.grammar_selection.grammar import Grammar
 from zoo.models.grammar_selection.kernel import draw_log_rules, stick_log_odds
 from zoo.models.grammar_selection.study import Level, Study
-from zoo.models.grammar_selection.trees import generate
-from zoo.readers.sentences import Sentence
 
 _LONGEST, _MAX_TRIES = 30, 20_000
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import xarray as xr
 
+from zoo.blocks.grammars.forest import Forest, Substrings, parse
+from zoo.blocks.grammars.grammar import Grammar
 from zoo.contract import Data
-from zoo.models.grammar_selection.forest import Forest, Substrings, parse
-from zoo.models.grammar_selection.grammar import Grammar
-from zoo.readers.sentences import Sentence
+from zoo.data.sequences.sentences import Sentence
 
 
 class Level(NamedTuple):

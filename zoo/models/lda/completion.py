@@ -3,12 +3,12 @@
 import numpy as np
 import xarray as xr
 
+from zoo.blocks.dirichlet import above_zero
+from zoo.blocks.draws import one_by_one, thinned_for_pointwise, with_records
+from zoo.blocks.topics.assignments import given_parameters
 from zoo.contract import Draws
-from zoo.models.lda.assignments import given_parameters
+from zoo.data.corpus.corpus import Corpus
 from zoo.models.lda.tally import Tally
-from zoo.numerics.dirichlet import above_zero
-from zoo.numerics.draws import one_by_one, thinned_for_pointwise, with_records
-from zoo.readers.corpus import Corpus
 
 
 def tallied(posterior: xr.Dataset, tally: Tally, rng: np.random.Generator) -> Draws:

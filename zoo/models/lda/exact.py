@@ -12,11 +12,11 @@ import numpy as np
 import xarray as xr
 from scipy.special import gammaln, logsumexp, softmax
 
+from zoo.blocks.quadrature import exponential_grid
+from zoo.blocks.topics.priors import Priors
 from zoo.contract import Evidence, Exact
+from zoo.data.corpus.corpus import Corpus
 from zoo.errors import NoExactAnswer
-from zoo.models.lda.priors import Priors
-from zoo.numerics.quadrature import exponential_grid
-from zoo.readers.corpus import Corpus
 
 _MAX_NEXT_WORDS = 200
 _MAX_WORK = 3e8

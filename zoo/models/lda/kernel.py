@@ -9,9 +9,10 @@ from typing import Literal
 
 import numpy as np
 
-from zoo.contract import Kernel, State
-from zoo.models.lda import sweeps as token_sweeps
-from zoo.models.lda.assignments import (
+from zoo.blocks.dirichlet import log_gamma_draws, to_simplex_scale
+from zoo.blocks.hashed import new_seed
+from zoo.blocks.topics import sweeps as token_sweeps
+from zoo.blocks.topics.assignments import (
     Tokens,
     cells_of,
     document_counts,
@@ -19,12 +20,11 @@ from zoo.models.lda.assignments import (
     draw_eta,
     given_parameters,
 )
-from zoo.models.lda.parallel import PartiallyCollapsed
-from zoo.models.lda.priors import Priors
-from zoo.models.lda.sweeps import WordLists, aligned_zeros, padded
+from zoo.blocks.topics.parallel import PartiallyCollapsed
+from zoo.blocks.topics.priors import Priors
+from zoo.blocks.topics.sweeps import WordLists, aligned_zeros, padded
+from zoo.contract import Kernel, State
 from zoo.models.lda.tally import Tally
-from zoo.numerics.dirichlet import log_gamma_draws, to_simplex_scale
-from zoo.numerics.hashed import new_seed
 
 type Method = Literal["dense", "sparse", "parallel"]
 type Sweep = Callable[[np.ndarray, np.ndarray, float, np.random.Generator], None]

@@ -12,7 +12,10 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from zoo import datasets
+from zoo.blocks.hashed import new_seed
+from zoo.blocks.topics import heldout
+from zoo.blocks.topics.assignments import Tokens
+from zoo.blocks.topics.priors import Priors
 from zoo.contract import (
     Case,
     Concern,
@@ -30,17 +33,15 @@ from zoo.contract import (
     State,
     Table,
 )
+from zoo.data import datasets
+from zoo.data.corpus.corpus import Corpus
+from zoo.data.corpus.documents import normalised
+from zoo.data.corpus.sources import CorpusOptions
 from zoo.errors import InputError
-from zoo.models.lda import completion, exact, findings, heldout, pooling, quality, simulation
-from zoo.models.lda.assignments import Tokens
+from zoo.models.lda import completion, exact, pooling, quality, simulation, summary
 from zoo.models.lda.kernel import TopicKernel
-from zoo.models.lda.priors import Priors
 from zoo.models.lda.tally import Tally, kept_layout
-from zoo.numerics.hashed import new_seed
 from zoo.options import Items, Positive, Repeated, option
-from zoo.readers.corpus import Corpus
-from zoo.readers.corpus_sources import CorpusOptions
-from zoo.readers.documents import normalised
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -135,7 +136,7 @@ class LDA(CorpusOptions, Model[Corpus]):
         import pymc as pm
         import pytensor.tensor as pt
 
-        from zoo.numerics.simplex import dirichlet
+        from zoo.distributions.simplex import dirichlet
 
         priors, cells = self.priors(data), data.counts.tocoo()
         coords = {
@@ -240,10 +241,10 @@ class LDA(CorpusOptions, Model[Corpus]):
 
     def concerns(self, data: Corpus, idata: xr.DataTree) -> list[Concern]:
         log_joint = idata["posterior"].dataset["log_joint"].values
-        return findings.concerns(data, log_joint, idata["topics"].to_dataset())
+        return summary.concerns(data, log_joint, idata["topics"].to_dataset())
 
     def findings(self, data: Corpus, idata: xr.DataTree) -> list[Table]:
-        return findings.tables(data, idata["topics"].to_dataset())
+        return summary.tables(data, idata["topics"].to_dataset())
 
     def plots(self, data: Corpus, idata: xr.DataTree) -> Plots:
         from zoo.models.lda import plots
@@ -252,7 +253,7 @@ class LDA(CorpusOptions, Model[Corpus]):
         return {"topics": lambda: plots.words(*found), "stability": lambda: plots.stability(*found)}
 
     def exports(self, data: Corpus, idata: xr.DataTree) -> dict[str, pd.DataFrame | str]:
-        return findings.exports(data, idata["topics"].to_dataset())
+        return summary.exports(data, idata["topics"].to_dataset())
 
     def exact(self, data: Corpus) -> Exact:
         return exact.posterior(data, self.priors(data))
@@ -289,7 +290,7 @@ class LDA(CorpusOptions, Model[Corpus]):
         """Proportions and perplexity of new documents; with none, proportions of the fitted."""
         topics = idata["topics"].to_dataset()
         if new is None:
-            table = findings.proportions_table(data, topics["theta"].values)
+            table = summary.proportions_table(data, topics["theta"].values)
             table.attrs["note"] = "Estimated topic proportions of the fitted documents."
             return table
         corpus, unseen = self.read_new(datasets.resolve_or_text(new), data)
@@ -299,7 +300,7 @@ class LDA(CorpusOptions, Model[Corpus]):
         for draw, used in zip(draws, pooled, strict=True):
             theta += heldout.proportions(corpus, draw, new_seed(rng)) * used / pooled.sum(axis=0)
             halves.add(draw, new_seed(rng))
-        table = findings.proportions_table(
+        table = summary.proportions_table(
             corpus, theta / theta.sum(1, keepdims=True), unseen=unseen
         )
         found = halves.perplexity()

@@ -4,10 +4,10 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from zoo.drawing import BLUE, GREY, ORANGE, label, panels
-from zoo.models.lda.findings import shares, top_words
+from zoo.data.corpus.corpus import Corpus
 from zoo.models.lda.pooling import ALIKE
-from zoo.readers.corpus import Corpus
+from zoo.models.lda.summary import shares, top_words
+from zoo.support.drawing import BLUE, GREY, ORANGE, label, panels
 
 _TOPICS, _WORDS, _COLUMNS = 20, 7, 4
 

@@ -3,15 +3,15 @@
 import numpy as np
 import xarray as xr
 
+from zoo.blocks.alignment import best_order
+from zoo.blocks.dirichlet import dirichlet_draws
+from zoo.blocks.draws import evenly_spaced
+from zoo.blocks.kept import kept
+from zoo.blocks.topics.assignments import Tokens, cells_of
+from zoo.blocks.topics.priors import Priors
 from zoo.contract import State
+from zoo.data.corpus.corpus import Corpus
 from zoo.models.lda import tally
-from zoo.models.lda.assignments import Tokens, cells_of
-from zoo.models.lda.priors import Priors
-from zoo.numerics.alignment import best_order
-from zoo.numerics.dirichlet import dirichlet_draws
-from zoo.numerics.draws import evenly_spaced
-from zoo.numerics.kept import kept
-from zoo.readers.corpus import Corpus
 
 ALIKE = 0.7
 """Two topics are the same one if this much of their probability falls on the same words."""

@@ -6,13 +6,13 @@ import numpy as np
 import xarray as xr
 from scipy import sparse
 
+from zoo.blocks.dirichlet import above_zero, dirichlet_draws
+from zoo.blocks.topics.priors import Priors
 from zoo.contract import Probes, Simulation, State
+from zoo.data.corpus.corpus import Corpus
+from zoo.data.corpus.word_counts import as_counts
+from zoo.data.counts.counts import numbered
 from zoo.models.lda.exact import has_next_words
-from zoo.models.lda.priors import Priors
-from zoo.numerics.dirichlet import above_zero, dirichlet_draws
-from zoo.readers.corpus import Corpus
-from zoo.readers.counts import numbered
-from zoo.readers.word_counts import as_counts
 
 _DIMS = {"theta": ("document", "topic"), "phi": ("topic", "word"), "alpha": ("topic",), "eta": ()}
 _DESIGN_DOCUMENTS, _DESIGN_WORDS = 15, 30

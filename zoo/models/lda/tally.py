@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from zoo.blocks import kept
+from zoo.blocks.alignment import best_order
+from zoo.blocks.topics.assignments import Cells, Tokens, cells_of, document_counts, log_joint
+from zoo.blocks.topics.priors import Priors
 from zoo.contract import State
-from zoo.models.lda.assignments import Cells, Tokens, cells_of, document_counts, log_joint
-from zoo.models.lda.priors import Priors
-from zoo.numerics import kept
-from zoo.numerics.alignment import best_order
 
 _MAX_KEPT = 64
 

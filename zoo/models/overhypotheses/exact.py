@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from zoo.blocks.dirichlet import log_multichoose_each
+from zoo.blocks.quadrature import integrate
 from zoo.contract import Evidence, Exact
+from zoo.data.counts.counts import Counts
 from zoo.errors import NoExactAnswer
 from zoo.models.overhypotheses import direct, stirling
 from zoo.models.overhypotheses.hyperprior import Hyperprior
 from zoo.models.overhypotheses.layout import labelled
 from zoo.models.overhypotheses.shrinkage import theta_mean, theta_sd
-from zoo.numerics.dirichlet import log_multichoose_each
-from zoo.numerics.quadrature import integrate
-from zoo.readers.counts import Counts
 
 _MAX_SECONDS = 40
 _MAX_LOG_ALPHA = 300

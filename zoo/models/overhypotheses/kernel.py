@@ -14,10 +14,10 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from zoo.blocks.dirichlet import log_add, log_multichoose, to_simplex_scale
+from zoo.blocks.slice import slice_update
 from zoo.contract import Kernel, State
 from zoo.models.overhypotheses.hyperprior import Hyperprior
-from zoo.numerics.dirichlet import log_add, log_multichoose, to_simplex_scale
-from zoo.numerics.slice import slice_update
 
 _MAX_LOG_ALPHA = 300.0
 

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from zoo.readers.counts import Counts
+from zoo.data.counts.counts import Counts
 
 
 def beta_names(data: Counts) -> list[str]:

@@ -10,7 +10,8 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
-from zoo import datasets
+from zoo.blocks.count_checks import predictive_check_table
+from zoo.blocks.dirichlet import above_zero, dirichlet_draws, dirichlet_multinomial_log_pmf
 from zoo.contract import (
     Averages,
     Case,
@@ -27,16 +28,15 @@ from zoo.contract import (
     State,
     Table,
 )
+from zoo.data import datasets
+from zoo.data.counts.counts import Counts, per_category
+from zoo.data.counts.layouts import CountTableOptions
 from zoo.errors import InputError
 from zoo.models.overhypotheses import exact, posterior
 from zoo.models.overhypotheses.hyperprior import Hyperprior
 from zoo.models.overhypotheses.kernel import CollapsedKernel, Feature, Terms
 from zoo.models.overhypotheses.layout import beta_names, labelled
-from zoo.numerics.count_checks import predictive_check_table
-from zoo.numerics.dirichlet import above_zero, dirichlet_draws, dirichlet_multinomial_log_pmf
 from zoo.options import Concentration, Items, Positive, option
-from zoo.readers.count_layouts import CountTableOptions
-from zoo.readers.counts import Counts, per_category
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -110,7 +110,7 @@ class Overhypotheses(CountTableOptions, Model[Counts]):
     def declare(self, data: Counts) -> pm.Model:
         import pymc as pm
 
-        from zoo.numerics.simplex import dirichlet
+        from zoo.distributions.simplex import dirichlet
 
         alpha_prior, beta_prior = self._priors(data)
         counts = data.dense()

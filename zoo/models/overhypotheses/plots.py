@@ -6,11 +6,11 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from zoo.drawing import BLUE, GREY, ORANGE, label, panels
+from zoo.blocks.draws import evenly_spaced
+from zoo.data.counts.counts import Counts
 from zoo.models.overhypotheses.posterior import FeatureDraws, by_feature
 from zoo.models.overhypotheses.shrinkage import theta_mean
-from zoo.numerics.draws import evenly_spaced
-from zoo.readers.counts import Counts
+from zoo.support.drawing import BLUE, GREY, ORANGE, label, panels
 
 _FEATURES, _GROUPS, _POINTS = 3, 300, 1000
 

@@ -9,13 +9,13 @@ import xarray as xr
 from scipy import sparse
 from scipy.special import softmax
 
+from zoo.blocks.count_checks import replicated_statistics
+from zoo.blocks.dirichlet import dirichlet_draws, log_multichoose_each
+from zoo.blocks.draws import batch_error, batches, pooled, thinned_for_pointwise
 from zoo.contract import Averages
+from zoo.data.counts.counts import Counts
 from zoo.models.overhypotheses.layout import labelled
 from zoo.models.overhypotheses.shrinkage import theta_mean, theta_sd
-from zoo.numerics.count_checks import replicated_statistics
-from zoo.numerics.dirichlet import dirichlet_draws, log_multichoose_each
-from zoo.numerics.draws import batch_error, batches, pooled, thinned_for_pointwise
-from zoo.readers.counts import Counts
 
 _MIN_WEIGHTED_DRAWS = 100
 

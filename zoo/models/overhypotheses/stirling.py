@@ -14,7 +14,7 @@ from numba import njit
 from scipy import sparse
 from scipy.special import gammaln, logsumexp, softmax
 
-from zoo.numerics.dirichlet import log_add, log_multichoose_each
+from zoo.blocks.dirichlet import log_add, log_multichoose_each
 
 _NEGLIGIBLE = 45.0  # nats below the largest term
 

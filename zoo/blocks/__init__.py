@@ -1,0 +1,1 @@
+"""Array machinery that models share."""

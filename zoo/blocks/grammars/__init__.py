@@ -1,0 +1,1 @@
+"""Grammars: parsing, the inside algorithm, and the search for one."""

@@ -1,0 +1,1 @@
+"""Sweeps over the topics of tokens, and what follows from them."""

@@ -1,0 +1,168 @@
+"""What follows from z, the topic of every token: counts, the log joint, and the priors' updates."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+from numba import njit, uint64
+
+from zoo.blocks.dirichlet import above_zero
+from zoo.blocks.hashed import uniform
+from zoo.blocks.slice import slice_update
+from zoo.blocks.topics.priors import Priors
+from zoo.contract import State
+from zoo.data.corpus.corpus import Corpus
+
+
+class Tokens(NamedTuple):
+    """A seed word's extra prior count is that many fixed tokens after the last document."""
+
+    starts: np.ndarray
+    words: np.ndarray
+    by_word: np.ndarray
+    """The tokens of word w are `by_word[word_starts[w] : word_starts[w + 1]]`."""
+    word_starts: np.ndarray
+    seed_z: np.ndarray
+    seed_totals: np.ndarray
+    seed_weight: int
+
+    @classmethod
+    def of(cls, corpus: Corpus, priors: Priors) -> Self:
+        starts, words = corpus.tokens()
+        seed_z, seed_words = np.repeat(priors.seeds, priors.seed_weight, axis=0).T
+        words = np.concatenate([words, seed_words.astype(np.uint32)])
+        frequencies = np.bincount(words, minlength=len(corpus.words))
+        return cls(
+            starts,
+            words,
+            np.argsort(words, kind="stable").astype(np.uint32),
+            np.concatenate([[0], np.cumsum(frequencies)]),
+            seed_z.astype(np.uint16),
+            np.bincount(seed_z, minlength=priors.topics),
+            priors.seed_weight,
+        )
+
+    def with_seeds(self, z: np.ndarray) -> np.ndarray:
+        return np.concatenate([z.astype(np.uint16), self.seed_z])
+
+
+def given_parameters(
+    tokens: Tokens, priors: Priors, variables: State, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """A draw of z given the declaration's variables, with alpha and eta."""
+    documents = np.repeat(np.arange(len(tokens.starts) - 1), np.diff(tokens.starts))
+    logs = np.log(above_zero(variables["phi"])).T[tokens.words[: len(documents)]]
+    if priors.topics > 1:
+        logs += np.log(above_zero(variables["theta"]))[documents]
+    z = tokens.with_seeds((logs + rng.gumbel(size=logs.shape)).argmax(axis=1))
+    alpha = np.array(variables["alpha"] if priors.alpha is None else priors.alpha)
+    return z, alpha, float(priors.eta or variables["eta"])
+
+
+class Cells(NamedTuple):
+    """The non-zero counts of words in topics, word by word, and each topic's total."""
+
+    words: np.ndarray
+    topics: np.ndarray
+    counts: np.ndarray
+    totals: np.ndarray
+
+
+@njit(cache=True, nogil=True)
+def cells_of(tokens: Tokens, z: np.ndarray) -> Cells:
+    by_word, word_starts, topic_count = tokens.by_word, tokens.word_starts, len(tokens.seed_totals)
+    words, topics = np.empty(len(z), np.uint32), np.empty(len(z) + 1, np.uint16)
+    counts, totals = np.empty(len(z), np.int32), np.zeros(topic_count, np.int32)
+    seen, found = np.zeros(topic_count, np.int32), uint64(0)
+    for word in range(len(word_starts) - 1):
+        first = found
+        for at in range(word_starts[word], word_starts[word + 1]):
+            topic = z[by_word[uint64(at)]]
+            topics[found] = topic
+            found += uint64(seen[topic] == 0)
+            seen[topic] += 1
+        for at in range(first, found):
+            words[at], counts[at] = word, seen[topics[at]]
+            totals[topics[at]] += counts[at]
+            seen[topics[at]] = 0
+    return Cells(words[:found], topics[:found], counts[:found], totals)
+
+
+@njit(cache=True, nogil=True)
+def document_counts(starts: np.ndarray, z: np.ndarray, topics: int) -> np.ndarray:
+    counts = np.zeros((len(starts) - 1, topics), np.int32)
+    for document in range(len(counts)):
+        for token in range(starts[document], starts[document + 1]):
+            counts[document, z[uint64(token)]] += 1
+    return counts
+
+
+@njit(cache=True)
+def _word_terms(tokens: Tokens, cells: Cells) -> tuple:
+    """All that p(words | z, eta) depends on: how often each count occurs, less the seeds alone."""
+    repeats = np.bincount(cells.counts)
+    if len(tokens.seed_z):
+        repeats[tokens.seed_weight] -= len(tokens.seed_z) // tokens.seed_weight
+    counts = np.flatnonzero(repeats)
+    return counts, repeats[counts], cells.totals, tokens.seed_totals, len(tokens.word_starts) - 1
+
+
+@njit(cache=True)
+def _log_words(eta: float, terms: tuple) -> float:
+    counts, repeats, totals, seed_totals, words = terms
+    total = -repeats.sum() * math.lgamma(eta)
+    for at in range(len(counts)):
+        total += repeats[at] * math.lgamma(eta + counts[at])
+    for k in range(len(totals)):
+        total -= math.lgamma(words * eta + totals[k]) - math.lgamma(words * eta + seed_totals[k])
+    return total
+
+
+@njit(cache=True)
+def log_joint(
+    tokens: Tokens, cells: Cells, in_documents: np.ndarray, alpha: np.ndarray, eta: float
+) -> float:
+    """log p(words, z | alpha, eta), with theta and phi integrated out."""
+    total, alpha_sum = _log_words(eta, _word_terms(tokens, cells)), alpha.sum()
+    log_gammas = np.array([math.lgamma(value) for value in alpha])
+    for row in in_documents:
+        total -= math.lgamma(alpha_sum + row.sum()) - math.lgamma(alpha_sum)
+        for k in range(len(alpha)):
+            if row[k]:
+                total += math.lgamma(alpha[k] + row[k]) - log_gammas[k]
+    return total
+
+
+@njit(cache=True)
+def _log_eta_density(log_eta: float, terms: tuple) -> float:
+    eta = math.exp(log_eta)
+    return log_eta - eta + _log_words(eta, terms)
+
+
+@njit(cache=True)
+def draw_eta(tokens: Tokens, z: np.ndarray, eta: float, rng: np.random.Generator) -> float:
+    terms = _word_terms(tokens, cells_of(tokens, z))
+    return math.exp(slice_update(_log_eta_density, terms, math.log(eta), 2.0, rng))
+
+
+@njit(cache=True)
+def draw_alpha(
+    starts: np.ndarray, z: np.ndarray, alpha: np.ndarray, seed: int, rng: np.random.Generator
+) -> None:
+    """Given table counts and a Beta variable for each document, each alpha is Gamma (Teh 2006)."""
+    tables, seated = np.zeros(len(alpha), np.int64), np.zeros(len(alpha), np.int32)
+    rate, alpha_sum = 1.0, alpha.sum()
+    for document in range(len(starts) - 1):
+        length = starts[document + 1] - starts[document]
+        if length:
+            seated[:] = 0
+            for token in range(starts[document], starts[document + 1]):
+                k = z[uint64(token)]
+                tables[k] += uniform(seed, token) * (alpha[k] + seated[k]) < alpha[k]
+                seated[k] += 1
+            # Beta(a, n) is Beta(a + 1, n - 1) times Beta(a, 1) in law; the second would underflow.
+            rate += rng.standard_exponential() / alpha_sum
+            if length > 1:
+                rate -= math.log(rng.beta(alpha_sum + 1, length - 1))
+    for k in range(len(alpha)):
+        alpha[k] = rng.standard_gamma(1.0 + tables[k]) / rate

@@ -1,0 +1,1 @@
+"""Cases with numeric and categorical columns."""

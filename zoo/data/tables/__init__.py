@@ -1,0 +1,1 @@
+"""Any table, as a grid of cells."""

@@ -1,0 +1,1 @@
+"""PyMC distributions for declarations. Importing one of these modules imports PyMC."""

@@ -1,1 +1,0 @@
-"""Array mathematics that more than one model needs."""

@@ -1,0 +1,136 @@
+"""Independent tasks, run on local processes or on a Dask cluster.
+
+A task is a picklable call that carries its own data and seed, so its result does not depend on
+where it runs, and workers need no shared disk.
+"""
+
+import multiprocessing
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ProcessPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from zoo.errors import InputError
+from zoo.support import progress
+
+_CONNECT_SECONDS, _WORKER_SECONDS, _POLL_SECONDS = 5, 20, 0.1
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class Place(NamedTuple):
+    cores: int | None = None
+    client: Any = None
+
+
+_place: ContextVar[Place] = ContextVar("place", default=Place())  # noqa: B039
+
+
+def place() -> Place:
+    return _place.get()
+
+
+def cores() -> int:
+    import joblib  # its count respects affinity and container limits
+
+    return place().cores or joblib.cpu_count()
+
+
+@contextmanager
+def placed(cores: int | None = None, scheduler: Any = None) -> Iterator[None]:
+    """Where tasks run within the block. `scheduler` is a Dask address or `Client`."""
+    with ExitStack() as stack:
+        client = (
+            stack.enter_context(_connect(scheduler)) if isinstance(scheduler, str) else scheduler
+        )
+        token = _place.set(Place(cores or place().cores, client or place().client))
+        stack.callback(_place.reset, token)
+        yield
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: install dirichlet-zoo's extra 'dask'.") from None
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+
+
+def _alone[T](call: Callable[[], T]) -> T:
+    """A task keeps to one core, and leaves the progress bar to whoever handed it out."""
+    token = _place.set(Place(cores=1))
+    try:
+        with threadpool_limits(1), progress.hidden():
+            return call()
+    finally:
+        _place.reset(token)
+
+
+def run[T](calls: Sequence[Callable[[], T]], description: str) -> list[T]:
+    """The results, in order."""
+    results: dict[int, T] = {}
+    with progress.progress(description, len(calls)) as advance:
+        for at, result in as_finished(calls):
+            results[at] = result
+            advance(1)
+    return [results[at] for at in range(len(calls))]
+
+
+def as_finished[T](calls: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
+    if place().client:
+        yield from _on_cluster(calls, place().client)
+    elif min(cores(), len(calls)) > 1 and not multiprocessing.current_process().daemon:
+        yield from _on_processes(calls)
+    else:
+        yield from enumerate(call() for call in calls)
+
+
+def _on_processes[T](calls: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
+    others = set(multiprocessing.active_children())
+    ignoring = signal.SIGINT, signal.SIG_IGN  # Ctrl-C is this process's to act on
+    pool = ProcessPoolExecutor(min(cores(), len(calls)), None, signal.signal, ignoring)
+    try:
+        futures = {pool.submit(_alone, call): at for at, call in enumerate(calls)}
+        for future in as_completed(futures):
+            yield futures[future], future.result()
+    except BaseException:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.terminate()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _on_cluster[T](calls: Sequence[Callable[[], T]], client: Any) -> Iterator[tuple[int, T]]:
+    import distributed
+
+    futures = {client.submit(_exclusively, call, pure=False): at for at, call in enumerate(calls)}
+    arrivals, last_worker = distributed.as_completed(futures, loop=client.loop), time.monotonic()
+    try:
+        while not arrivals.is_empty():
+            for future in arrivals.next_batch(block=False):
+                yield futures[future], future.result()
+            if not arrivals.has_ready():
+                time.sleep(_POLL_SECONDS)
+                last_worker = time.monotonic() if client.nthreads() else last_worker
+            if time.monotonic() - last_worker > _WORKER_SECONDS:
+                raise InputError("The Dask scheduler has no workers.")
+    except (OSError, CancelledError, distributed.KilledWorker) as error:
+        raise InputError(f"The Dask cluster failed: {error}") from None
+    finally:
+        for future in futures:
+            future.release()
+
+
+def _exclusively[T](call: Callable[[], T]) -> T:
+    """Dask workers run tasks on threads, and PyMC is not safe on two at once."""
+    with _ONE_AT_A_TIME:
+        return _alone(call)
