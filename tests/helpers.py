@@ -5,9 +5,22 @@ from pathlib import Path
 from pytensor.compile import Mode
 from pytensor.graph import RewriteDatabaseQuery
 
+from zoo import registry
+from zoo.contract import staged
+
 CASES = Path(__file__).parent / "cases"
 ROOT = Path(__file__).parent.parent
 QUICK = {"seed": 1, "cores": 1, "chains": 2, "tune": 20, "draws": 40}
+
+
+def first_case(name):
+    case = registry.model_class(name).cases()[0]
+    return case.model, staged(case.model, case.model.prepare(case.source))
+
+
+def to_simplex_scale(logs):
+    """PyMC's unconstrained coordinates of the probabilities that are proportional to exp(logs)."""
+    return (logs - logs.mean(axis=-1, keepdims=True))[..., :-1]
 
 
 def assert_estimates(fit, expected, min_ess=400):

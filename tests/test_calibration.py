@@ -7,7 +7,7 @@ from zoo.checks import ranks
 from zoo.checks.calibration import joint_z_scores
 
 SAMPLERS = [
-    (name, sampler) for name in zoo.names() for sampler in registry.model_class(name).info.samplers
+    (name, sampler) for name in zoo.names() for sampler in registry.model_class(name).samplers()
 ]
 
 

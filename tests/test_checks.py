@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 
 from zoo.checks.agreement import agreement
 from zoo.checks.diagnostics import diagnose
-from zoo.contract import Exact
+from zoo.findings import Exact
 
 NOISE = np.random.default_rng(1).normal(size=(4, 1000))
 

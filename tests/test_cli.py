@@ -7,7 +7,7 @@ FIT = ["--seed", 1, "--cores", 1]
 
 
 def test_fit_shows_the_verdict_the_posterior_and_the_exact_answer(cli):
-    status, out, _ = cli("fit", "overhypotheses", *FIT)
+    status, out, _ = cli("fit", "overhypotheses", "--alpha-rate", 1, *FIT)
     assert status == 0
     assert all(text in out for text in ["Converged", "wide table", "0.0284", "-19.443513"])
     assert max(map(len, out.splitlines())) <= 80

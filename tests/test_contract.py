@@ -12,14 +12,14 @@ import pytest
 import xarray as xr
 
 import zoo
-from tests.helpers import QUICK
+from tests.helpers import QUICK, first_case
 from zoo import registry
 from zoo.checks import labels
 from zoo.data import datasets
 from zoo.inference.settings import Settings
 
 NAMES = zoo.names()
-GIBBS = [name for name in NAMES if "gibbs" in registry.model_class(name).info.samplers]
+GIBBS = [name for name in NAMES if "gibbs" in registry.model_class(name).samplers()]
 RUNS = [
     # NUTS spends most of its time compiling, so it runs on every case only in the slow tests.
     pytest.param(
@@ -30,13 +30,8 @@ RUNS = [
     )
     for name in NAMES
     for at, case in enumerate(registry.model_class(name).cases())
-    for sampler in case.model.info.samplers
+    for sampler in case.model.samplers()
 ]
-
-
-def first_case(name):
-    case = registry.model_class(name).cases()[0]
-    return case.model, case.model.prepare(case.source)
 
 
 @cache
@@ -65,11 +60,10 @@ def test_a_model_is_its_options(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_the_declaration_is_continuous_and_has_named_dimensions(name):
+def test_the_declaration_has_named_dimensions(name):
     model, data = first_case(name)
     built = model.build(data)
     assert isinstance(built, pm.Model)
-    assert not built.discrete_value_vars
     for variable in built.free_RVs:
         assert len(built.named_vars_to_dims.get(variable.name, ())) == variable.ndim
 
@@ -77,7 +71,7 @@ def test_the_declaration_is_continuous_and_has_named_dimensions(name):
 @pytest.mark.parametrize("name", GIBBS)
 def test_a_kernel_keeps_all_that_changes_in_its_state(name):
     model, data = first_case(name)
-    kernel = model.kernel(data)
+    kernel = model.kernel(data, model.priors(data))
 
     def run(kernel, splits):
         rng = np.random.default_rng(1)
@@ -119,7 +113,7 @@ def test_simulated_data_can_be_read_and_predicted(name, tmp_path):
     simulated, truth, _ = zoo.simulate(model, data, seed=1)
     assert set(labels.names(truth)) & set(labels.names(short_fit(name).quantities))
     (path := tmp_path / "simulated").write_text(simulated.to_text(), encoding="utf-8")
-    assert isinstance(model.prepare(path), model.data_type)
+    assert isinstance(model.prepare(path), model.data_type())
     predicted = short_fit(name).predict(path)
     assert len(predicted) and predicted.attrs["note"]
 

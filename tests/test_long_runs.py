@@ -16,12 +16,12 @@ from zoo import registry
 from zoo.inference import gibbs
 from zoo.results import checkpoints, storage
 
-GIBBS = [name for name in zoo.names() if "gibbs" in registry.model_class(name).info.samplers]
+GIBBS = [name for name in zoo.names() if "gibbs" in registry.model_class(name).samplers()]
 OFTEN = """
 from zoo.__main__ import run
 from zoo.inference import gibbs
 from zoo.results import checkpoints
-gibbs._LEAST_SECONDS_BETWEEN_SNAPSHOTS = checkpoints._LEAST_SECONDS = 0.05
+gibbs._LEAST_SECONDS_A_TASK = checkpoints._LEAST_SECONDS = 0.05
 checkpoints._SAMPLING_FOR_EACH_SECOND_SAVING = 1
 run()
 """
@@ -99,7 +99,7 @@ def test_a_full_disk_costs_only_the_draws_since_the_last_checkpoint(tmp_path, mo
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", fills_up)
-        patch.setattr(gibbs, "_LEAST_SECONDS_BETWEEN_SNAPSHOTS", 0)
+        patch.setattr(gibbs, "_LEAST_SECONDS_A_TASK", 0)
         patch.setattr(checkpoints, "_LEAST_SECONDS", 0)
         patch.setattr(checkpoints, "_SAMPLING_FOR_EACH_SECOND_SAVING", 0)
         flags = [f"--{key}={value}" for key, value in QUICK.items()]
@@ -138,7 +138,7 @@ def test_an_interrupted_nuts_run_keeps_what_it_drew(tmp_path, monkeypatch):
 def test_an_interrupted_extension_leaves_the_finished_fit(tmp_path, monkeypatch):
     def interrupt(self, latest):
         offer(self, latest)
-        if latest()[0].sweeps > 20 + 2 * 60:
+        if latest[0].sweeps > 20 + 2 * 60:
             raise KeyboardInterrupt
 
     path, offer = tmp_path / "fit.nc", checkpoints.Checkpoints.offer
@@ -146,7 +146,7 @@ def test_an_interrupted_extension_leaves_the_finished_fit(tmp_path, monkeypatch)
     for total in (50, 100):  # short of the interrupted chain, and beyond it
         short.save(path)
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(gibbs, "_LEAST_SECONDS_BETWEEN_SNAPSHOTS", 0)
+            patch.setattr(gibbs, "_LEAST_SECONDS_A_TASK", 0)
             patch.setattr(checkpoints.Checkpoints, "offer", interrupt)
             zoo.resume(path, draws=100_000, cores=1)
         assert zoo.load(path).summary().equals(short.summary())

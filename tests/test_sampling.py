@@ -6,17 +6,16 @@ import sys
 import arviz as az
 import numpy as np
 import pymc as pm
-import pytest
 
 import zoo
 from tests.helpers import QUICK, ROOT, python
-from zoo.models.overhypotheses.kernel import CollapsedKernel
+from zoo.models.overhypotheses.kernel import CountKernel
 
 DRAWS = "print(zoo.fit('overhypotheses', 'shape-bias', seed=1, draws=9, cores=2).summary().sum())"
 
 
 def test_the_step_samples_an_extended_model():
-    with zoo.get("overhypotheses").build("mixed-bags") as model:
+    with zoo.get("overhypotheses", alpha_rate=1).build("mixed-bags") as model:
         pm.Deterministic("correlation", 1 / (1 + model["alpha"]))
         pm.Normal("weight", pm.Normal("mean_weight", 0, 1), 1, observed=[2.0])
         idata = pm.sample(step=zoo.step(), chains=2, cores=1, tune=300, random_seed=1, quiet=True)
@@ -26,33 +25,12 @@ def test_the_step_samples_an_extended_model():
         assert abs(summary.loc[name, "mean"] - right) < 4 * summary.loc[name, "mcse_mean"]
 
 
-@pytest.mark.parametrize(
-    "addition",
-    [
-        lambda m: pm.Potential("more", -m["alpha"]),
-        lambda m: pm.Potential("more", -m.rvs_to_values[m["alpha"]]),
-        lambda m: pm.Binomial("more", 5, pm.Deterministic("p", m["beta"][0]), observed=3),
-        lambda m: pm.Normal("more", m["alpha"], 1),
-    ],
-)
-def test_the_step_refuses_additions_that_change_its_target(addition):
-    with zoo.get("overhypotheses").build() as model:
-        addition(model)
-    with pytest.raises(zoo.InputError, match="'more' depends on"):
-        zoo.step(model)
-
-
-def test_the_step_refuses_a_rewritten_model():
-    with pytest.raises(zoo.InputError, match="very model"):
-        zoo.step(pm.do(zoo.get("overhypotheses").build(), {"alpha": 1.0}))
-
-
 def test_a_chain_runs_tune_plus_draws_times_thin_sweeps(monkeypatch):
     sweeps, chains = [], []
-    start = CollapsedKernel.start
-    monkeypatch.setattr(CollapsedKernel, "sweep", lambda self, state, rng, n: sweeps.append(n))
+    start = CountKernel.start
+    monkeypatch.setattr(CountKernel, "sweep", lambda self, state, rng, n: sweeps.append(n))
     monkeypatch.setattr(
-        CollapsedKernel, "start", lambda self, rng, n: chains.append(n) or start(self, rng, n)
+        CountKernel, "start", lambda self, rng, n: chains.append(n) or start(self, rng, n)
     )
     zoo.fit("overhypotheses", chains=3, cores=1, tune=103, draws=7, thin=5)
     assert (sum(sweeps), chains) == (3 * (103 + 7 * 5), [0, 1, 2])
@@ -66,6 +44,10 @@ def test_an_unconverged_fit_says_so(caplog):
 def test_loo_works():
     loo = az.loo(zoo.fit("overhypotheses", "mixed-bags", seed=1, cores=1).idata)
     assert np.isfinite(loo.elpd) and loo.n_data_points == 21
+    with_an_empty_row = az.loo(
+        zoo.fit("overhypotheses", [[3, 1], [0, 0], [1, 2]], **QUICK).idata, pointwise=True
+    )
+    assert with_an_empty_row.elpd_i[1] == pytest.approx(0, abs=1e-9)
 
 
 def test_draws_do_not_depend_on_the_hash_seed_or_the_start_method():

@@ -1,4 +1,9 @@
-"""What a model is: a declaration, samplers for it, and an oracle, which must all agree."""
+"""What a model is: four members, and the protocols by which it may offer more.
+
+With `info`, `read`, `declare` and `quantities` a model is listed, sampled by PyMC, diagnosed,
+simulated, calibrated, saved and reported. Its PyMC graph is its definition: simulation, the log
+likelihood, the log prior, the size of a fit and the priors that a kernel uses all come from there.
+"""
 
 from __future__ import annotations
 
@@ -7,17 +12,30 @@ import logging
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+from types import MappingProxyType, get_original_bases
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Protocol,
+    Self,
+    get_args,
+    runtime_checkable,
+)
+
+import numpy as np
 
 from zoo.data import datasets
-from zoo.errors import NoExactAnswer
-from zoo.options import Options
+from zoo.errors import InputError, unknown
+from zoo.findings import Averages, Concern, Evidence, Exact, Score, Table
+from zoo.options import Options, Repeated, flag, option
+from zoo.priors import Prior, Priors, named_prior
 
 if TYPE_CHECKING:
-    import numpy as np
     import pandas as pd
     import pymc as pm
     import xarray as xr
@@ -26,8 +44,6 @@ if TYPE_CHECKING:
 type Sampler = Literal["gibbs", "nuts"]
 type State = dict[str, np.ndarray]
 type Plots = dict[str, Callable[[], Figure]]
-type Probes = dict[str, Any]
-"""Single numbers, by name."""
 type Fitter = Callable[[Model[Any], Any], xr.DataTree]
 
 
@@ -37,13 +53,11 @@ class Info:
     summary: str
     story: str
     """The generative story, in lines of at most 76 characters."""
-    oracle: str
-    """How the exact answer is found, and up to what size."""
-    tags: tuple[str, ...]
-    references: tuple[str, ...]
     default_data: str
-    samplers: tuple[Sampler, ...] = ("gibbs", "nuts")
-    """The first is the default."""
+    oracle: str = "There is none."
+    """How the exact answer is found, and up to what size."""
+    tags: tuple[str, ...] = ()
+    references: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -54,25 +68,39 @@ class Data(ABC):
     """What the reader dropped or assumed."""
     source: str = ""
     """The name of the file or data set, without its folder."""
+    inputs: tuple[Path, ...] = ()
+    """The files and folders that were read, so that no output replaces one. They are not saved."""
 
     @abstractmethod
     def describe(self) -> str:
-        """One sentence on the size of the data and how it was read."""
+        """Return one sentence on the size of the data and how it was read."""
 
     @abstractmethod
     def to_text(self) -> str:
-        """The data as a file that the model reads back; `zoo simulate` prints it."""
+        """Return the data as a file that the model reads back; `zoo simulate` prints it."""
 
     @abstractmethod
     def to_dataset(self) -> xr.Dataset:
-        """Everything but the notes. Users' labels are values, never names of variables."""
+        """Return everything but the notes. Users' labels are values, never names of variables."""
 
     @classmethod
     @abstractmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self: ...
 
+    @abstractmethod
+    def resized(self, size: int) -> Self:
+        """Return data of this shape with that many rows, documents or sentences, to simulate."""
+
+    def reduced(self) -> Self:
+        """Return a part that is small enough to be simulated and fitted hundreds of times."""
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return the fields alone, since what is cached beside them can be far larger."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def same_observations(self, other: Self) -> bool:
-        """Whether scores on the two can be compared."""
+        """Say whether scores on the two can be compared."""
         return self.to_dataset().equals(other.to_dataset())
 
 
@@ -83,179 +111,187 @@ def announced[Read](read: Read) -> Read:
     return read
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """A log marginal likelihood, with its standard or numerical error."""
+class Hyperparameters(Protocol):
+    """How a declaration asks for a hyperparameter."""
 
-    value: float
-    se: float
-    method: str
-    of: str = "the ordered data"
+    def __call__(
+        self,
+        name: str,
+        dims: str | tuple[str, ...] = (),
+        positive: bool = True,
+        default: Callable[[], Any] | None = None,
+    ) -> Any:
+        """Return a tensor: the user's expression, the fixed value, or a new variable with `dims`.
 
-
-@dataclass(frozen=True)
-class Score:
-    """What `zoo compare` ranks one setting by."""
-
-    value: float
-    se: float
-    method: str
-    measure: str = "log evidence"
-    higher_is_better: bool = True
-    converged: bool | None = None
-    """Of the fit behind the score, if there was one; `zoo.compare` fills it in."""
+        An expression or a value keeps its own shape, so the declaration broadcasts it. `default`
+        declares one whose prior `--hyperprior` cannot write, such as a Dirichlet.
+        """
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """A finding. It is printed under its title, and is `key` in JSON and `key.csv` in an export.
+class Summary[M, D]:
+    """What a model makes of a fit. Every method is optional."""
 
-    A named index is shown as the first column. A cell may hold an `Evidence`.
-    """
-
-    key: str
-    title: str
-    frame: pd.DataFrame
-    note: str = ""
-    rows_shown: int = 12
-    """In a terminal; with 0 the table is for JSON, exports and plots."""
-    headings: Mapping[Any, str] | None = None
-    """With these, a report folds the rows away under one heading for each value of the index."""
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Exact:
-    """Posterior means and sds, with the names, dimensions and labels of the quantities."""
-
-    mean: xr.Dataset
-    sd: xr.Dataset
-    evidence: Evidence | None
-    method: str
-    error: float = 0.0
-    """The estimated numerical error of the means and sds, as a share of each sd."""
-    tables: tuple[Table, ...] = ()
-
-
-class Averages(NamedTuple):
-    """Estimates of quantities too numerous for their draws to be kept."""
-
-    mean: xr.Dataset
-    sd: xr.Dataset
-    mcse: xr.Dataset
-
-
-class Concern(NamedTuple):
-    """A model's own addition to the verdict; the message says what to do about it."""
-
-    message: str
-    fails: bool
-
-
-class Schedule(NamedTuple):
-    """A Gibbs chain runs `tune + draws * thin` sweeps."""
-
-    tune: int = 1000
-    draws: int = 1000
-    thin: int = 1
-
-    @property
-    def sweeps(self) -> int:
-        return self.tune + self.draws * self.thin
-
-
-class Simulation[D: Data](NamedTuple):
+    model: M
     data: D
-    truth: xr.Dataset
-    """The value of each quantity in the prior draw that made the data."""
-    variables: State
-    """That draw's free variables, named as in the declaration."""
+    idata: xr.DataTree
 
+    def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        """Return groups to add to the fit or replace in it. This runs once, after sampling.
 
-class Case(NamedTuple):
-    """A small problem on which every sampler, at its default length, must match the oracle."""
-
-    name: str
-    model: Model[Any]
-    source: Any
-
-
-class Kernel(ABC):
-    """A Markov chain on plain arrays that leaves the declared posterior invariant.
-
-    A kernel is picklable and never changes. All that does is in the state, a dict of numeric
-    arrays that is updated in place, and all randomness comes from the generator passed in.
-    """
-
-    untraced: tuple[str, ...] = ()
-    """Free variables that a fit neither draws nor stores, being too large to keep."""
-    threads: int = 1
-    """How many cores one chain keeps busy."""
-
-    @abstractmethod
-    def start(self, rng: np.random.Generator, chain: int) -> State:
-        """A starting state, dispersed from those of the other chains."""
-
-    @abstractmethod
-    def start_at(self, variables: State, rng: np.random.Generator) -> State:
-        """A state drawn given these free variables and the data, for the joint test."""
-
-    @abstractmethod
-    def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
-        """Advance the chain. How sweeps are split between calls must not change the result."""
-
-    @abstractmethod
-    def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
-        """The named free variables, on PyMC's unconstrained scale, where nothing underflows."""
-
-    def record(self, state: State, rng: np.random.Generator) -> State:
-        """Small extras for the posterior, such as functions of the assignments.
-
-        A fit calls this once for each draw it keeps, so running sums in the state belong here.
+        Whatever is slow or random belongs here. `states` are the kernel's, one for each chain.
+        A group `predictive_checks` is what `fit_ok` is judged by: see `checks/predictive.py`.
         """
         return {}
 
+    def answer(self) -> str:
+        """Return the answer to the model's question, in a sentence or two under the verdict."""
+        return ""
 
-@dataclass(frozen=True, eq=False)
-class Draws:
-    """What a sampler hands to `Model.complete`."""
+    def refit(self) -> M | None:
+        """Return a model to fit in this one's place, if a default of this one proved too small."""
+        return None
 
-    posterior: xr.Dataset
-    """Traced variables, deterministics and the kernel's records, by chain and draw."""
-    states: list[State] = field(default_factory=list)
-    """Each Gibbs chain's last state; empty after NUTS."""
+    def tables(self) -> list[Table]:
+        """Return what the fit tells a user beyond the quantities, the main answer first."""
+        return []
+
+    def concerns(self) -> list[Concern]:
+        return []
+
+    def plots(self) -> Plots:
+        """Return the model's own pictures, by name; each is drawn only when called."""
+        return {}
+
+    def exports(self) -> dict[str, pd.DataFrame | str]:
+        """Return files for `zoo export` to write beside the tables, by file name."""
+        return {}
+
+    def averages(self) -> Averages | None:
+        return None
+
+    def evidence(self) -> Evidence | None:
+        """Return an estimate from the fit, which is shown when the oracle is not quick."""
+        return None
+
+    def draws(self, count: int, rng: np.random.Generator) -> State:
+        """Return that many joint draws of the free variables, when the posterior lacks some."""
+        raise NotImplementedError
+
+    def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
+        """Return the posterior predictive. `new` is what `read` takes, None, or other text.
+
+        `attrs["note"]` says what the figures are; other `attrs` are figures for the whole.
+        """
+        raise InputError("This model has no predictor. Use pm.sample_posterior_predictive.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Model[D: Data](Options, ABC):
     """A frozen dataclass of options, holding neither data nor draws.
 
-    Only `declare` may import PyMC, and does so inside the method.
+    Listing models and exact answers do not import PyMC, so `declare` imports it when it runs.
     """
 
     info: ClassVar[Info]
-    data_type: ClassVar[type[Data]]
-    record_dims: ClassVar[Mapping[str, tuple[str, ...]]] = MappingProxyType({})
-    """The dimensions of the arrays that the kernel records, named as in the declaration."""
+    summary: ClassVar[type[Summary[Any, Any]]] = Summary
     changes_observations: ClassVar[tuple[str, ...]] = ()
     """Options under which the same data count as different events, so scores don't compare."""
+    improper: ClassVar[tuple[str, ...]] = ()
+    """Hyperparameters whose posterior can be proper under an improper prior."""
+
+    hyperprior: Repeated[str] = option(
+        (),
+        "Learn a hyperparameter under this prior, such as alpha=gamma(2, 0.1).",
+        metavar="NAME=PRIOR",
+        repeatable=True,
+    )
+
+    @abstractmethod
+    def read(self, source: Any) -> D:
+        """Read a `Path` or an object in memory, raising `InputError` if it will not do."""
+
+    @abstractmethod
+    def declare(self, data: D, hyper: Hyperparameters) -> None:
+        """Add the model's variables, with named dimensions, to the open `pm.Model`."""
+
+    @abstractmethod
+    def quantities(self, data: D, idata: xr.DataTree) -> xr.Dataset:
+        """Return draws of what is diagnosed; none may depend on the labels of components."""
+
+    def hyperparameters(self, data: D) -> Mapping[str, Prior | float | np.ndarray]:
+        """Return each hyperparameter's default prior, or its value. Each is named as its option."""
+        return {}
+
+    def with_observations(self, like: D, drawn: State) -> D | None:
+        """Return `like` with draws of the observed variables, or None to have them redrawn.
+
+        By default each observed variable is named after the field of the data that it holds.
+        """
+        return replace(like, **drawn)  # type: ignore[arg-type]
+
+    # What follows is derived from the above.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        names = self.hyperprior_names
+        if len(set(names)) < len(names):
+            raise InputError("--hyperprior gives one hyperparameter two priors.")
+
+    @property
+    def hyperprior_names(self) -> list[str]:
+        return [named_prior(text)[0] for text in self.hyperprior]
+
+    def learned(self, data: D, posterior: xr.Dataset, *names: str) -> xr.Dataset:
+        """Return draws of these hyperparameters where learned, as logs if they have no moments."""
+        found = posterior[[]]
+        for name, prior in self.priors(data).items():
+            if name in names and isinstance(prior, Prior):
+                draws = posterior[name]
+                found.update({name: draws} if prior.has_moments else {f"log_{name}": np.log(draws)})
+        return found
+
+    @classmethod
+    def data_type(cls) -> type[Data]:
+        bases = (base for each in cls.__mro__ for base in get_original_bases(each))
+        return next(kind for base in bases for kind in get_args(base) if isinstance(kind, type))
+
+    @classmethod
+    def samplers(cls) -> tuple[Sampler, ...]:
+        """Return the samplers, the default first."""
+        return ("gibbs", "nuts") if issubclass(cls, HasKernel) else ("nuts",)
+
+    def priors(self, data: D) -> Priors:
+        """Return each hyperparameter's prior or value, with `--hyperprior` applied."""
+        found = dict(self.hyperparameters(data))
+        defaults = {field.name: field.default for field in fields(self)}
+        for written, prior in map(named_prior, self.hyperprior):
+            name = hyperparameter_named(written, found)
+            if name in defaults and getattr(self, name) != defaults[name]:
+                raise InputError(f"{flag(name)} fixes what --hyperprior would learn; give one.")
+            if not prior.is_proper and name not in self.improper:
+                raise InputError(f"The textbook hyperprior gives {name} no proper posterior here.")
+            found[name] = prior
+        return {k: v if isinstance(v, Prior) else np.asarray(v, float) for k, v in found.items()}
 
     def prepare(self, source: Any = None) -> D:
-        """A path, DataFrame, array or data set's name to data; the default data set if None."""
-        if isinstance(source, self.data_type):
+        """Read a path, DataFrame, array or data set's name; the default data set if None."""
+        if isinstance(source, self.data_type()):
             return source  # type: ignore[return-value]
         source = self.info.default_data if source is None else source
-        data = self.read(datasets.resolve(source))
-        if isinstance(source, str | os.PathLike):
-            data = replace(data, source=Path(source).name)
-        return announced(data)
+        with datasets.watching() as inputs:
+            data = self.read(datasets.resolve(source))
+        name = Path(source).name if isinstance(source, str | os.PathLike) else data.source
+        return announced(replace(data, source=name, inputs=tuple(inputs)))
 
-    def build(self, source: Any = None) -> pm.Model:
-        """The PyMC model, to inspect, sample or extend."""
-        data = self.prepare(source)
-        built = self.declare(data)
-        # Lets `zoo.step` find the kernel, and tell the declaration from a user's additions.
-        built.zoo_origin = (self, data, (*built.basic_RVs, *built.potentials))
-        return built
+    def build(self, source: Any = None, **hyperparameters: Any) -> pm.Model:
+        """Add the model to the open `pm.Model`, or to a new one, and return that.
+
+        A keyword replaces that hyperparameter with a number, an array or any PyMC expression.
+        """
+        from zoo.distributions.declaration import build
+
+        return build(self, staged(self, self.prepare(source)), hyperparameters)
 
     def _repr_html_(self) -> str:
         changed = [
@@ -267,95 +303,156 @@ class Model[D: Data](Options, ABC):
         )
         return page.format(*map(html.escape, texts))
 
-    @abstractmethod
-    def read(self, source: Any) -> D:
-        """Read a `Path` or an object in memory, raising `InputError` if it will not do."""
+
+def hyperparameter_named(written: str, known: Mapping[str, Any]) -> str:
+    """Return the name that is meant: the stories call `prior_kappa` just `kappa`."""
+    for name in (written, f"prior_{written}"):
+        if name in known:
+            return name
+    if not known:
+        raise InputError(f"This model has no hyperparameters, so {written!r} is none of them.")
+    raise unknown("hyperparameter", written, known)
+
+
+class Schedule(NamedTuple):
+    """A chain runs `tune + draws * thin` sweeps."""
+
+    tune: int = 1000
+    draws: int = 1000
+    thin: int = 1
+    chains: int = 4
+
+    @property
+    def sweeps(self) -> int:
+        return self.tune + self.draws * self.thin
+
+
+class Kernel(ABC):
+    """A Markov chain on plain arrays that leaves the declared posterior invariant.
+
+    A kernel is picklable and never changes. All that does is in the state, a dict of numeric
+    arrays that is updated in place, and all randomness comes from the generator passed in.
+
+    It is made with each hyperparameter's prior or value, as the graph declares them. It updates
+    those that came with a prior. The others it reads from the state, under their own names, at
+    every call: they are fixed, or NUTS moves them between sweeps.
+    """
+
+    optional: tuple[str, ...] = ()
+    """Free variables that a fit leaves out if they are large; `Summary.draws` then makes them."""
+    record_dims: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+    """The dimensions of the arrays that `record` returns, named as in the declaration."""
+    threads: int = 1
+    """How many cores one chain keeps busy."""
 
     @abstractmethod
-    def declare(self, data: D) -> pm.Model:
-        """The definition: normalised, with named dimensions and no discrete latents."""
-
-    def kernel(self, data: D) -> Kernel:
-        """The Gibbs kernel, for a model that lists that sampler."""
-        raise NotImplementedError
-
-    def schedule(self, data: D, sampler: Sampler) -> Schedule:
-        """The default length of a chain. Raises `InputError` if the sampler is hopeless here."""
-        return Schedule()
+    def start(self, rng: np.random.Generator, chain: int) -> State:
+        """Return a starting state, dispersed from those of the other chains."""
 
     @abstractmethod
-    def chain_bytes(self, data: D, sampler: Sampler, draws: int) -> int:
-        """The memory that one chain's draws will take, so that too much is refused in advance."""
+    def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
+        """Move the state to these free variables, drawing any assignments given them.
 
-    def complete(self, data: D, draws: Draws, rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        """Groups to add to the fit's `idata` or replace in it, such as `log_likelihood`.
+        Geweke's test starts chains so, and NUTS draws get their assignments so.
+        """
 
-        Anything slow or random that the methods below need is worked out here, once.
+    @abstractmethod
+    def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
+        """Advance the chain. How sweeps are split between calls must not change the result."""
+
+    @abstractmethod
+    def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
+        """Return the named free variables on their natural scales, inside their supports."""
+
+    def record(self, state: State, rng: np.random.Generator) -> State:
+        """Return small extras for the posterior, such as functions of the assignments.
+
+        A fit calls this once for each draw it keeps, so running sums in the state belong here.
         """
         return {}
 
-    @abstractmethod
-    def quantities(self, data: D, idata: xr.DataTree) -> xr.Dataset:
-        """Draws of what is diagnosed and checked; none depends on the labels of components."""
 
-    def averages(self, data: D, idata: xr.DataTree) -> Averages | None:
-        return None
+@runtime_checkable
+class Collapsed(Protocol):
+    """A kernel that integrates the declaration's parameters out, and holds assignments instead.
 
-    def concerns(self, data: D, idata: xr.DataTree) -> list[Concern]:
-        return []
+    NUTS then updates hyperparameters given the assignments. Under any other kernel it updates
+    them given the kernel's draws of the parameters, by the graph's own density.
+    """
 
-    def findings(self, data: D, idata: xr.DataTree) -> list[Table]:
-        """What the fit tells a user beyond the quantities."""
-        return []
+    def statistics(self, state: State) -> State:
+        """Return the assignments' sufficient statistics, whose shapes never change."""
 
-    def plots(self, data: D, idata: xr.DataTree) -> Plots:
-        """The model's own pictures, by name; each is drawn only when called."""
-        return {}
+    def log_marginal(self, hyper: Mapping[str, Any], statistics: Mapping[str, Any]) -> Any:
+        """Return log p(data, assignments | hyperparameters) in PyTensor, up to a constant."""
 
-    def exports(self, data: D, idata: xr.DataTree) -> dict[str, pd.DataFrame | str]:
-        """Files for `zoo export` to write beside the findings, by file name."""
-        return {}
 
-    def evidence(self, data: D, idata: xr.DataTree) -> Evidence | None:
-        """An estimate from the fit, used when the oracle is not quick."""
-        return None
+@runtime_checkable
+class HasKernel(Protocol):
+    def kernel(self, data: Any, priors: Priors) -> Kernel | None:
+        """Return the Gibbs kernel, or None if these hyperparameters leave it nothing to do."""
 
-    @abstractmethod
-    def exact(self, data: D) -> Exact:
-        """The oracle. Raises `NoExactAnswer` at once if the problem is beyond it."""
+    def learns(self) -> tuple[str, ...]:
+        """Name the hyperparameters that the kernel can update, under a `CompiledPrior`."""
 
-    @abstractmethod
-    def exact_is_quick(self, data: D) -> bool:
-        """Whether `exact` takes about a second at most, and so is shown beside every fit."""
 
-    def score(self, data: D, rng: np.random.Generator, fit: Fitter) -> Score:
-        """For `zoo compare`. Every setting gets the same `rng`, and so the same held-out data."""
-        evidence = self.exact(data).evidence
-        if evidence is None:
-            raise NoExactAnswer("An improper prior has no evidence, so it cannot be compared.")
-        return Score(evidence.value, evidence.se, evidence.method)
+class Case(NamedTuple):
+    """A small problem on which every sampler, at its default length, must match the oracle."""
 
-    @abstractmethod
-    def simulate(self, like: D, rng: np.random.Generator, size: int | None) -> Simulation[D]:
-        """Prior data shaped like `like`, or with `size` rows, documents or sentences."""
+    name: str
+    model: Model[Any]
+    source: Any
 
-    def design(self, data: D, full_size: bool) -> tuple[Model[D], D]:
-        """What to calibrate on: data like these, cut down to a quick size unless `full_size`."""
-        return self, data
 
-    @abstractmethod
-    def probes(self, data: D, variables: State, rng: np.random.Generator) -> Probes:
-        """For calibration: a few label-free quantities of one draw, and its log likelihood."""
+@runtime_checkable
+class HasOracle(Protocol):
+    def exact(self, data: Any) -> Exact:
+        """Return the exact posterior, or raise `NoExactAnswer` at once if it is out of reach."""
 
-    @abstractmethod
-    def predict(
-        self, data: D, idata: xr.DataTree, new: Any, rng: np.random.Generator
-    ) -> pd.DataFrame:
-        """The posterior predictive. `new` is what `read` takes, None, or text naming no file.
-
-        `attrs["note"]` says what the figures are; other `attrs` are figures for the whole.
-        """
+    def exact_is_quick(self, data: Any) -> bool:
+        """Say whether `exact` takes about a second at most, and so is shown beside every fit."""
 
     @classmethod
-    @abstractmethod
     def cases(cls) -> list[Case]: ...
+
+
+@runtime_checkable
+class HasSchedule(Protocol):
+    def schedule(self, data: Any, sampler: Sampler) -> Schedule:
+        """Return the length at which a chain starts, or refuse a sampler that is hopeless here."""
+
+
+@runtime_checkable
+class HasScore(Protocol):
+    def score(self, data: Any, rng: np.random.Generator, fit: Fitter) -> Score | None:
+        """Return a score for `zoo compare`, or None for the oracle's evidence.
+
+        Every setting gets the same `rng`, and so the same held-out data.
+        """
+
+
+@runtime_checkable
+class HasSearch(Protocol):
+    def search(self, data: Any, seed: int | None) -> Any:
+        """Return the data with the structure that the declaration needs, such as a grammar.
+
+        Data that have been searched already are returned as they are.
+        """
+
+
+@runtime_checkable
+class HasDesign(Protocol):
+    def calibration_design(self, data: Any, full_size: bool) -> tuple[Model[Any], Any]:
+        """Return the model and data to simulate and calibrate, where `Data.reduced` will not do."""
+
+
+@runtime_checkable
+class HasUpgrade(Protocol):
+    @staticmethod
+    def upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
+        """Bring a fit that was saved in an earlier format, and its options, up to date in place."""
+
+
+def staged[D](model: Model[Any], data: D, seed: int | None = 0) -> D:
+    """Run the stage between reading and sampling, for a model that has one."""
+    return model.search(data, seed) if isinstance(model, HasSearch) else data

@@ -2,7 +2,9 @@
 
 import dataclasses
 import os
+import re
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
@@ -23,7 +25,7 @@ def _as_items(value: Any) -> Any:
 
 
 def _as_several(value: Any) -> Any:
-    return [value] if isinstance(value, str | os.PathLike) else value
+    return [] if value is None else [value] if isinstance(value, str | os.PathLike) else value
 
 
 Finite = Annotated[float, Field(allow_inf_nan=False)]
@@ -66,3 +68,20 @@ class Options:
             name: adapter.dump_python(getattr(self, name), mode="json")
             for name, adapter in self._adapters().items()
         }
+
+    def options_to_share(self) -> dict[str, Any]:
+        """Return `options`, with each file under an absolute path known by its name alone."""
+
+        def shared(value: Any) -> Any:
+            if isinstance(value, list):
+                return list(map(shared, value))
+            return (
+                Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
+            )
+
+        files = {
+            field.name
+            for field in dataclasses.fields(self)
+            if re.search("FILE|DATA", field.metadata.get("metavar", ""))
+        }
+        return {name: shared(v) if name in files else v for name, v in self.options().items()}

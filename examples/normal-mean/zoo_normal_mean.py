@@ -1,18 +1,45 @@
-"""The smallest model that meets the contract: the mean of a column whose sd is known."""
+"""A model from outside the zoo: the mean of a column whose sd is known.
+
+`info`, `read`, `declare` and `quantities` are all that it needs. The rest shows how to add a
+hyperparameter, a Gibbs kernel and an oracle.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from scipy import stats
 
 from zoo import InputError
-from zoo.contract import Case, Evidence, Exact, Info, Model, Simulation
-from zoo.data import datasets
+from zoo.blocks.oracles import over_hyperparameter
+from zoo.contract import Case, Info, Kernel, Model
 from zoo.data.records.columns import RecordOptions
 from zoo.data.records.records import Records
+from zoo.findings import Evidence, Exact
 from zoo.options import Positive, option
+from zoo.priors import Prior
+
+
+@dataclass(frozen=True)
+class MeanKernel(Kernel):
+    total: float
+    count: int
+    prior_sd: np.ndarray
+
+    def start(self, rng, chain):
+        return {"mu": np.array(rng.normal()), "prior_sd": self.prior_sd}
+
+    def condition(self, state, variables, rng):
+        state["mu"] = np.array(variables["mu"])
+
+    def sweep(self, state, rng, sweeps):
+        # The state's prior_sd, since NUTS may move it between sweeps.
+        variance = 1 / (self.count + state["prior_sd"] ** -2)
+        for _ in range(sweeps):
+            state["mu"] = np.array(rng.normal(variance * self.total, variance**0.5))
+
+    def draw(self, state, rng, names):
+        return {"mu": state["mu"]}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,14 +47,10 @@ class NormalMean(RecordOptions, Model[Records]):
     info = Info(
         name="normal-mean",
         summary="The mean of a column.",
-        story="    mu   ~ Normal(0, prior_sd)\n    x[i] ~ Normal(mu, 1)",
+        story="    mu        ~ Normal(0, prior_sd)\n    values[i] ~ Normal(mu, 1)",
         oracle="Closed form.",
-        tags=("toy",),
-        references=(),
         default_data="old-faithful",
-        samplers=("nuts",),
     )
-    data_type = Records
 
     prior_sd: Positive = option(10.0, "The prior sd of the mean.")
 
@@ -35,55 +58,46 @@ class NormalMean(RecordOptions, Model[Records]):
         data = super().read(source)
         if not data.numeric or np.isnan(data.values[:, 0]).any():
             raise InputError("The first numeric column must be there, and complete.")
-        return data
+        first = {key: getattr(data, key)[..., :1] for key in ("values", "centres", "spreads")}
+        return replace(data, numeric=data.numeric[:1], **first)
 
-    def declare(self, data):
+    def hyperparameters(self, data):
+        return {"prior_sd": self.prior_sd}
+
+    def declare(self, data, hyper):
         import pymc as pm
 
-        with pm.Model(coords={"row": data.rows}) as model:
-            mu = pm.Normal("mu", 0, self.prior_sd)
-            pm.Normal("x", mu, 1, observed=data.values[:, 0], dims="row")
-        return model
-
-    def chain_bytes(self, data, sampler, draws):
-        return 8 * draws * (1 + len(data.rows))
-
-    def complete(self, data, draws, rng):
-        gaps = draws.posterior["mu"] - xr.DataArray(data.values[:, 0], dims="row")
-        return {"log_likelihood": xr.Dataset({"x": gaps.copy(data=stats.norm.logpdf(gaps))})}
+        pm.modelcontext(None).add_coords({"row": data.rows, "column": data.numeric})
+        mu = pm.Normal("mu", 0, hyper("prior_sd"))
+        # Named after the field that it holds, so that simulated values can take its place.
+        pm.Normal("values", mu, 1, observed=data.values, dims=("row", "column"))
 
     def quantities(self, data, idata):
-        return idata["posterior"].to_dataset()[["mu"]]
+        posterior = idata["posterior"].to_dataset()
+        return posterior[["mu"]].merge(self.learned(data, posterior, "prior_sd"))
+
+    def learns(self):
+        return ()
+
+    def kernel(self, data, priors):
+        return MeanKernel(data.values.sum(), data.values.size, priors["prior_sd"])
 
     def exact(self, data):
-        x = data.values[:, 0]
-        variance = 1 / (len(x) + self.prior_sd**-2)
-        mean, sd = variance * x.sum(), variance**0.5
-        # Prior times likelihood over posterior, at any one mu.
-        joint = stats.norm(0, self.prior_sd).logpdf(mean) + stats.norm.logpdf(x, mean).sum()
-        evidence = Evidence(joint - stats.norm(mean, sd).logpdf(mean), 0.0, "closed form")
-        mean, sd = xr.Dataset({"mu": mean}), xr.Dataset({"mu": sd})
-        return Exact(mean=mean, sd=sd, evidence=evidence, method="closed form")
+        def exact_at(prior_sd):
+            x, variance = data.values[:, 0], 1 / (data.values.size + prior_sd**-2)
+            mean, sd = variance * x.sum(), variance**0.5
+            # Prior times likelihood over posterior, at any one mu.
+            joint = stats.norm.logpdf(mean, 0, prior_sd) + stats.norm.logpdf(x, mean).sum()
+            evidence = Evidence(joint - stats.norm.logpdf(mean, mean, sd), 0.0, "closed form")
+            mean, sd = xr.Dataset({"mu": mean}), xr.Dataset({"mu": sd})
+            return Exact(mean=mean, sd=sd, evidence=evidence, method="closed form")
+
+        if isinstance(prior := self.priors(data)["prior_sd"], Prior):
+            return over_hyperparameter(exact_at, "prior_sd", prior)
+        return exact_at(prior)
 
     def exact_is_quick(self, data):
-        return True
-
-    def simulate(self, like, rng, size):
-        like = like.select(np.arange(size or len(like.rows)) % len(like.rows))
-        mu = rng.normal(0, self.prior_sd)
-        data = replace(like, values=rng.normal(mu, 1, like.values.shape))
-        return Simulation(data, xr.Dataset({"mu": mu}), {"mu": np.array(mu)})
-
-    def probes(self, data, variables, rng):
-        mu = variables["mu"]
-        return {"mu": mu, "log_likelihood": stats.norm.logpdf(data.values[:, 0], mu).sum()}
-
-    def predict(self, data, idata, new, rng):
-        rows = data if new is None else self.read_new(datasets.resolve(new), data)
-        densities = stats.norm.pdf(rows.values[:, :1], idata["posterior"]["mu"].values.ravel())
-        table = pd.DataFrame({"density": densities.mean(axis=1)}, pd.Index(rows.rows, name="row"))
-        table.attrs["note"] = "The estimated predictive density of each row."
-        return table
+        return not self.hyperprior
 
     @classmethod
     def cases(cls):

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 import zoo
-from tests.helpers import CASES, density
-from zoo.blocks.dirichlet import to_simplex_scale
+from tests.helpers import CASES, density, to_simplex_scale
+from zoo.blocks.variates import log_gamma_draws
 
 NAME = "dirichlet-multinomial"
 
@@ -43,17 +43,12 @@ def test_the_declared_likelihood_of_one_red_and_one_blue(likelihood, expected):
 def test_the_kernel_draws_from_the_declared_density_even_where_theta_underflows():
     model = zoo.get(NAME, alpha=0.001)
     data = model.prepare([5, 0, 0])
-    logp, kernel, rng = (
-        density(model.build(data)),
-        model.kernel(data),
-        np.random.default_rng(1),
-    )
+    logp, kernel = density(model.build(data)), model.kernel(data, model.priors(data))
+    shapes = kernel.value * kernel.base + kernel.totals
     gaps = []
-    for _ in range(200):
-        value = kernel.draw({}, rng, ["theta"])["theta"]
-        logs = np.append(value, -value.sum())
+    for logs in log_gamma_draws(np.random.default_rng(1), np.tile(shapes, (200, 1))):
         logs -= np.logaddexp.reduce(logs)
-        gaps.append(logp({"theta_simplex__": value}) - logs @ (kernel.prior + kernel.totals))
+        gaps.append(logp({"theta_simplex__": to_simplex_scale(logs)}) - logs @ shapes)
     assert np.ptp(gaps) < 1e-8
 
     fit = zoo.fit(model, data, seed=1, cores=1)

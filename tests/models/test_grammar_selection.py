@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from scipy.special import expit
 
 import zoo
 from tests.helpers import CASES, QUICK, assert_estimates, density
@@ -16,9 +15,9 @@ from zoo.blocks.grammars.coverage import extended, missed
 from zoo.blocks.grammars.forest import Substrings, parse
 from zoo.blocks.grammars.grammar import Grammar
 from zoo.blocks.grammars.trees import generate
+from zoo.contract import staged
 from zoo.models.grammar_selection import evidence, exact
 from zoo.models.grammar_selection.candidates import read_grammars
-from zoo.models.grammar_selection.kernel import log_rules, stick_log_odds
 
 NAME = "grammar-selection"
 ATTACHMENT = CASES / "attachment.cfg"
@@ -28,7 +27,7 @@ TRIPLETS = "S -> A A | B B | C C | A B" + "".join(f"\n{x} -> 'a' | 'b' | 'c'" fo
 
 def problem(grammar, sentences, **options):
     model = zoo.get(NAME, grammar=grammar, **options)
-    return model.problem(model.prepare(sentences))
+    return model.problem(staged(model, model.prepare(sentences)))
 
 
 def test_attachment():
@@ -105,18 +104,18 @@ def test_inside_and_outside_match_brute_force(rules, sentences, data):
 
 def test_the_declared_density_and_its_gradient():
     model = zoo.get(NAME, grammar=ATTACHMENT, alpha=0.7)
-    data = model.prepare(CASES / "attachment.txt")
+    data = staged(model, model.prepare(CASES / "attachment.txt"))
     built, grammar, forest = model.build(data), data.grammar, model.problem(data).forest
     logp, gradient = density(built), density(built, gradient=True)
     gaps = []
     for odds in np.random.default_rng(1).normal(size=(4, 4)):
-        logs = log_rules(grammar, expit(odds))
-        assert stick_log_odds(grammar.starts, logs) == pytest.approx(odds)
+        logs = np.insert(odds, [0, 2, 4, 4], 0)  # against each non-terminal's last rule
+        logs -= np.log(grammar.totals(np.exp(logs)))
         kernels = 0.7 * logs.sum() + inside.log_probabilities(forest, logs).sum()
-        gaps.append(logp({"sticks_logodds__": odds}) - kernels)
+        gaps.append(logp({"theta_ratios__": odds}) - kernels)
     assert gaps == pytest.approx([2 * (math.lgamma(2.1) - 3 * math.lgamma(0.7))] * 4)
-    steps = [[logp({"sticks_logodds__": odds + h * e}) for h in (-1e-6, 1e-6)] for e in np.eye(4)]
-    assert gradient({"sticks_logodds__": odds}) == pytest.approx(
+    steps = [[logp({"theta_ratios__": odds + h * e}) for h in (-1e-6, 1e-6)] for e in np.eye(4)]
+    assert gradient({"theta_ratios__": odds}) == pytest.approx(
         np.diff(steps).ravel() / 2e-6, abs=1e-6
     )
 
@@ -166,7 +165,7 @@ def test_estimated_evidence_is_right_and_so_is_its_error(name, monkeypatch):
 )
 def test_refusals_name_the_cause(text, message):
     with pytest.raises(zoo.InputError, match=message):
-        zoo.get(NAME, grammar=text).prepare(["a"])
+        zoo.exact(zoo.get(NAME, grammar=text), ["a"])
 
 
 def test_grammars_as_people_write_them():

@@ -1,24 +1,29 @@
 import itertools
 import json
 
+import arviz as az
 import numpy as np
 import pytest
+import xarray as xr
 from pytensor.graph.traversal import ancestors
 from scipy import stats
 from scipy.optimize import linear_sum_assignment
 from scipy.special import logsumexp
 
 import zoo
-from tests.helpers import CASES, QUICK, assert_estimates, density
+from tests.helpers import CASES, QUICK, assert_estimates, density, to_simplex_scale
 from zoo.blocks.topics import assignments, parallel
 from zoo.blocks.topics.sweeps import aligned_zeros
-from zoo.contract import Draws
 from zoo.models.lda import exact
 from zoo.models.lda import model as lda
 
 TINY = CASES / "tiny.ldac"
 TWO_KINDS = [list("ab" * 5)] * 10 + [list("cd" * 5)] * 10
 SAMPLERS = {"dense": {}, "sparse": {}, "parallel": {"threads": 1}}
+
+
+def kernel_of(model, corpus):
+    return model.kernel(corpus, model.priors(corpus))
 
 
 @pytest.fixture(params=SAMPLERS)
@@ -55,7 +60,7 @@ def test_the_kernels_log_joint_sums_to_the_declared_density():
     """For any theta and phi, p(w, theta, phi) is the sum over z of p(w, z) p(theta, phi | z)."""
     model = zoo.get("lda", topics=2, seed_words=["b"], seed_weight=3)
     corpus = model.prepare([list("aab"), list("bc")])
-    tokens, rng = model.kernel(corpus).tokens, np.random.default_rng(1)
+    tokens, rng = kernel_of(model, corpus).tokens, np.random.default_rng(1)
     alpha, eta = np.array([0.3, 1.4]), 0.7
     theta, phi = rng.dirichlet([1, 1], 2), rng.dirichlet([1, 1, 1], 2)
     terms = []
@@ -70,7 +75,7 @@ def test_the_kernels_log_joint_sums_to_the_declared_density():
             + sum(stats.dirichlet.logpdf(*row) for row in rows)
         )
     point = {"alpha_log__": np.log(alpha), "eta_log__": np.log(eta)} | {
-        f"{name}_simplex__": zoo.blocks.dirichlet.to_simplex_scale(np.log(value))
+        f"{name}_simplex__": to_simplex_scale(np.log(value))
         for name, value in {"theta": theta, "phi": phi}.items()
     }
     declared = density(model.build(corpus), jacobian=False)(point)
@@ -96,7 +101,7 @@ def test_the_oracle_follows_a_large_learned_eta():
 
 @pytest.mark.parametrize("eta", [0.01, 0.6, 2.0])
 def test_the_parallel_samplers_gamma_draws(eta):
-    tokens = zoo.get("lda", topics=16).kernel(zoo.get("lda").prepare(np.eye(2, 9000))).tokens
+    tokens = kernel_of(zoo.get("lda", topics=16), zoo.get("lda").prepare(np.eye(2, 9000))).tokens
     weights = aligned_zeros(9000, 16, np.float32)
     z, rng = np.zeros(2, np.uint16), np.random.default_rng(1)
     parallel._draw_weights(tokens, z, eta, 2, 9000, weights, np.uint64(1), rng)
@@ -108,7 +113,7 @@ def test_the_parallel_samplers_gamma_draws(eta):
 def test_draws_do_not_depend_on_the_number_of_threads():
     corpus, results = zoo.get("lda").prepare(), []
     for threads in (1, 3):
-        kernel, rng = zoo.get("lda", threads=threads).kernel(corpus), np.random.default_rng(1)
+        kernel, rng = kernel_of(zoo.get("lda", threads=threads), corpus), np.random.default_rng(1)
         results.append(kernel.start(rng, 0))
         kernel.sweep(results[-1], rng, 5)
     np.testing.assert_equal(*results)
@@ -134,7 +139,7 @@ def test_the_bars_are_recovered_and_aligned(bars):
 
 def completed(model, corpus, chains):
     """A fit whose chains pass through the given assignments."""
-    kernel, rng = model.kernel(corpus), np.random.default_rng(1)
+    kernel, rng = kernel_of(model, corpus), np.random.default_rng(1)
     fit = zoo.fit(model, corpus, **QUICK | {"draws": len(chains[0])})
     states = [kernel.tally.empty() for _ in chains]
     records = [
@@ -143,7 +148,8 @@ def completed(model, corpus, chains):
     ]
     posterior = fit.idata["posterior"].to_dataset()[["log_joint"]]
     posterior["order"] = ("chain", "draw", "topic"), [[r["order"] for r in c] for c in records]
-    fit.idata["topics"] = model.complete(corpus, Draws(posterior, states), rng)["topics"]
+    sampled = xr.DataTree.from_dict({"posterior": posterior})
+    fit.idata["topics"] = model.summary(model, corpus, sampled).groups(states, rng)["topics"]
     return zoo.Fit(model, corpus, fit.settings, fit.idata)
 
 
@@ -158,6 +164,16 @@ def test_swapped_labels_are_aligned_and_different_modes_are_not_averaged():
         assert np.sort(fit.idata["topics"]["phi"])[:, 2:] == pytest.approx(0.5, abs=1e-3)
         assert list(fit.findings()["topics"]["chains"]) == [chains, chains]
         assert any("different modes, as" in p for p in fit.diagnose().problems) == (chains == 1)
+
+
+def test_topics_with_different_priors_keep_their_labels():
+    model = zoo.get("lda", topics=2, alpha=(0.1, 5), eta=1)
+    fit = zoo.fit(model, [["a"], ["b"], []], seed=1, cores=1, chains=2, thin=1)
+    # The words say nothing of the topics here, so the empty document keeps the prior's mean.
+    theta = fit.idata["posterior"]["theta"].sel(document="3", topic=1)
+    assert az.ess(theta.values) > 400
+    assert abs(theta.mean() - 0.1 / 5.1) < 4 * az.mcse(theta.values)
+    assert fit.predict().loc["3", "topic_1"] == pytest.approx(0.1 / 5.1, rel=1e-3)
 
 
 def test_a_short_run_is_still_climbing():
@@ -209,7 +225,7 @@ def test_what_is_too_large_is_refused_before_sampling():
     wide = np.eye(3, 50_000)
     with pytest.raises(zoo.InputError, match=r"80\.\d GB"):
         zoo.fit(zoo.get("lda", topics=50, keep_draws=True), wide, draws=1000)
-    with pytest.raises(zoo.InputError, match=r"minutes.*--sampler gibbs"):
+    with pytest.raises(zoo.InputError, match=r"limited.*--sampler gibbs"):
         zoo.fit("lda", sampler="nuts")
     with pytest.raises(zoo.NoExactAnswer):
         zoo.exact("lda")

@@ -8,16 +8,17 @@ from scipy import sparse, stats
 from scipy.special import gammaln
 
 import zoo
-from tests.helpers import CASES, assert_estimates, density
-from zoo.blocks.dirichlet import to_simplex_scale
-from zoo.models.overhypotheses import direct, kernel, stirling
+from tests.helpers import CASES, assert_estimates, density, to_simplex_scale
+from zoo.blocks import concentration
+from zoo.models.overhypotheses import direct, stirling
 
 NAME = "overhypotheses"
+PAPER = zoo.get(NAME, alpha_rate=1)
 MIXED = np.array([[6, 1, 0], [2, 2, 3], [0, 0, 0], [40, 0, 4]])
 
 
 def assert_case(path, means, evidence, digits=6):
-    fit = zoo.fit(NAME, path, seed=1, cores=1)
+    fit = zoo.fit(PAPER, path, seed=1, cores=1)
     assert fit.summary()["exact_mean"][list(means)].to_dict() == pytest.approx(means, abs=1e-6)
     assert fit.log_evidence.value == pytest.approx(evidence, abs=10**-digits)
     assert fit.diagnose().converged and fit.check().agrees
@@ -64,23 +65,31 @@ def test_rat_tumours_under_the_textbook_hyperprior(real_data):
 def test_the_kernel_slices_the_declared_density(hyperprior):
     model = zoo.get(NAME, hyperprior=hyperprior, beta_prior=(0.5, 1, 3))
     data = model.prepare(MIXED)
-    logp, chain = density(model.build(data)), model.kernel(data)
-    feature, sizes = chain.features["beta"], MIXED.sum(axis=1)
+    logp, chain = density(model.build(data)), model.kernel(data, model.priors(data))
+    table, sizes, prior = chain.tables["beta"], MIXED.sum(axis=1), np.array([0.5, 1, 3])
     constant = np.log(3) + gammaln(4.5) - gammaln([0.5, 1, 3]).sum()  # Jacobian and Dirichlet
     log_a, gaps = np.array([0.3, -1.0, 0.8]), []
     for log_a[1] in (-8, -1, 0.5, 4):
         log_alpha = np.logaddexp.reduce(log_a)
         log_beta, alpha = log_a - log_alpha, np.exp(log_alpha)
         declared = logp({"alpha_log__": log_alpha, "beta_simplex__": to_simplex_scale(log_a)})
-        sliced = kernel.log_alpha_density(log_alpha, (feature, chain.terms, log_beta))
-        assert sliced + feature.beta_prior @ log_beta + constant == pytest.approx(declared)
-
-        own = model.alpha_prior().log_density(log_alpha)
-        assert own == pytest.approx(kernel.log_hyperprior(log_alpha, chain.terms))
+        sliced = concentration.log_alpha_density(log_alpha, (table, chain.prior, log_beta))
+        assert sliced + prior @ log_beta + constant == pytest.approx(declared)
 
         auxiliary = stats.beta.logpdf(0.3, alpha, sizes[sizes > 0]).sum()
-        context = (feature, chain.terms, 1, np.logaddexp(0.3, 0.8), np.log(-3 * np.log(0.3)), 4.5)
-        gaps.append(kernel.log_category_density(log_a[1], context) - declared - auxiliary)
+        others, decay = np.logaddexp(0.3, 0.8), np.log(-3 * np.log(0.3))
+        context = (table, chain.prior, 1, others, decay, 1.0, 4.5)
+        gaps.append(concentration.log_category_density(log_a[1], context) - declared - auxiliary)
+    assert np.ptp(gaps) < 1e-9
+
+    gaps = []
+    for odds in (-6.0, -1.0, 2.5):  # the first two categories share a total of 1
+        log_a[:2] = -np.logaddexp(0, [-odds, odds])
+        point = {
+            "alpha_log__": np.logaddexp.reduce(log_a),
+            "beta_simplex__": to_simplex_scale(log_a),
+        }
+        gaps.append(concentration.log_pair_density(odds, (table, prior, 0, 1, 0.0)) - logp(point))
     assert np.ptp(gaps) < 1e-9
 
 
@@ -129,12 +138,12 @@ def test_predicting_a_new_group_equals_fitting_it():
 
     posterior = fit.idata["posterior"].to_dataset().isel(chain=1, draw=5)
     a = (posterior["alpha"] * posterior["beta"]).values
-    right = [stats.dirichlet_multinomial.logpmf(row, a, row.sum()) for row in MIXED[[0, 1, 3]]]
+    right = [stats.dirichlet_multinomial.logpmf(row, a, row.sum()) for row in MIXED]
     assert fit.idata["log_likelihood"]["counts"].values[1, 5] == pytest.approx(right)
 
 
 def test_the_shape_bias():
-    fit = zoo.fit(NAME, "shape-bias", seed=1, cores=1)
+    fit = zoo.fit(PAPER, "shape-bias", seed=1, cores=1)
 
     def choices(chance, exemplar):
         odds = [chance(f"{f}, {exemplar}") / chance(f"{f}, 10") for f in fit.data.blocks]

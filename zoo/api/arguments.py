@@ -16,7 +16,7 @@ def as_model(model: ModelOrName) -> Model[Any]:
 
 
 def as_settings(given: dict[str, Any]) -> Settings:
-    known = [field.name for field in dataclasses.fields(Settings)]
+    known = [field.name for field in dataclasses.fields(Settings) if field.metadata]
     for name in given.keys() - known:
         raise unknown("sampling option", name, known)
     return Settings(**given).seeded()

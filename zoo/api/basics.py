@@ -2,51 +2,80 @@
 
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import xarray as xr
 
 from zoo.api.arguments import ModelOrName, as_model
-from zoo.contract import Simulation
+from zoo.checks.agreement import exact_answer
+from zoo.contract import HasDesign, State, staged
 from zoo.errors import InputError
 from zoo.inference.settings import Settings
 from zoo.results import storage
 from zoo.results.answer import ExactAnswer
+from zoo.results.checkpoints import beside
 from zoo.results.fit import Fit
+
+
+class Simulation(NamedTuple):
+    data: Any
+    truth: xr.Dataset
+    """The value of each quantity in the prior draw that made the data."""
+    variables: State
+    """That draw's free variables, named as in the declaration."""
 
 
 def exact(model: ModelOrName, data: Any = None) -> ExactAnswer:
     """The exact posterior; raises `NoExactAnswer` if the data are beyond the oracle."""
     model = as_model(model)
-    data = model.prepare(data)
-    return ExactAnswer(model, data, model.exact(data))
+    data = staged(model, model.prepare(data))
+    return ExactAnswer(model, data, exact_answer(model, data))
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """Open a saved fit."""
-    fit = Fit(*storage.read(Path(path).expanduser()))
+    model, data, settings, idata = storage.read(path := Path(path).expanduser())
+    fit = Fit(model, data, settings, idata, path.absolute())
     if "posterior" not in fit.idata:
         raise InputError(f"{path} is the checkpoint of an unfinished fit: run `zoo resume {path}`.")
     if storage.extension_of(fit.idata):
         logging.getLogger("zoo").warning(f"`zoo resume {path}` would finish a longer run of this.")
+    if beside(path).is_file():
+        logging.getLogger("zoo").warning(
+            f"`zoo resume {path}` would finish a later, interrupted fit."
+        )
     return fit
 
 
 def step(model: Any = None, *, thin: int = 1) -> Any:
-    """The Gibbs kernel as a step for your own `pm.sample`, on a `pm.Model` from `build`."""
-    from zoo.inference.step import gibbs_step
+    """Return a step for your own `pm.sample`, on a `pm.Model` to which `build` has added.
 
-    return gibbs_step(model, Settings(thin=thin).thin or 1)
+    It runs the model's kernel on the assignments, and NUTS on the other continuous variables.
+    """
+    import pymc as pm
+
+    from zoo.inference.step import GibbsStep
+
+    return GibbsStep(model=pm.modelcontext(model).root, thin=Settings(thin=thin).thin or 1)
 
 
 def simulate(
     model: ModelOrName, like: Any = None, *, size: int | None = None, seed: int | None = None
-) -> Simulation[Any]:
+) -> Simulation:
     """Data from the prior, shaped like `like` (the default data set), and the truth behind it."""
     model = as_model(model)
     if size is not None and not 1 <= size <= 1_000_000:
         raise InputError("--size must be between 1 and 1,000,000.")
-    return model.simulate(
-        model.prepare(like), np.random.default_rng(Settings(seed=seed).seed), size
-    )
+    like, rng = staged(model, model.prepare(like)), np.random.default_rng(Settings(seed=seed).seed)
+    if isinstance(model, HasDesign):
+        model, like = model.calibration_design(like, full_size=True)
+    from zoo.inference.graph import Graph
+    from zoo.inference.simulation import drawn_from_prior, quantities_of
+
+    drawn = drawn_from_prior(Graph(model, like.resized(size) if size else like), rng)
+    truth = quantities_of(Graph(model, drawn.data), drawn.recorded([drawn.variables], rng))
+    data = replace(drawn.data, inputs=like.inputs)
+    return Simulation(data, truth.isel(chain=0, draw=0, drop=True), drawn.variables)

@@ -12,8 +12,10 @@ from scipy.special import softmax
 
 from zoo.api.arguments import ModelOrName, as_model, as_settings
 from zoo.api.fitting import sample
-from zoo.contract import Model, Score
-from zoo.errors import InputError, unknown
+from zoo.checks.agreement import exact_answer
+from zoo.contract import HasScore, Model, staged
+from zoo.errors import InputError, NoExactAnswer, unknown
+from zoo.findings import Score
 from zoo.inference.settings import Settings
 from zoo.results.fit import Fit
 from zoo.support import tasks
@@ -36,7 +38,7 @@ def compare(
         raise unknown(f"{model.info.name} option", option, model.options())
     variants = [dataclasses.replace(model, **{option: value}) for value in values]
     with tasks.placed(settings.cores, scheduler):
-        prepared = [variant.prepare(data) for variant in variants]
+        prepared = [staged(variant, variant.prepare(data), settings.seed) for variant in variants]
         if option in model.changes_observations or not all(
             each.same_observations(prepared[0]) for each in prepared
         ):
@@ -61,6 +63,10 @@ def _score(model: Model[Any], data: Any, settings: Settings) -> Score:
         fits.append(sample(model, data, settings))
         return fits[-1].idata
 
-    score = model.score(data, np.random.default_rng(settings.seed), fitter)
+    rng = np.random.default_rng(settings.seed)
+    if not (score := model.score(data, rng, fitter) if isinstance(model, HasScore) else None):
+        if (evidence := exact_answer(model, data).evidence) is None:
+            raise NoExactAnswer("An improper prior has no evidence, so it cannot be compared.")
+        score = Score(evidence.value, evidence.se, evidence.method)
     converged = all(each.diagnose().converged for each in fits) if fits else None
     return dataclasses.replace(score, converged=converged)

@@ -4,7 +4,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 
-def best_order(likeness: np.ndarray, fixed: int = 0) -> np.ndarray:
-    """For each row, its column in the most alike matching. The first `fixed` match themselves."""
-    free = linear_sum_assignment(likeness[fixed:, fixed:], maximize=True)[1]
-    return np.concatenate([np.arange(fixed), fixed + free])
+def best_order(likeness: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return each row's column in the most alike matching that keeps every label in its class.
+
+    Only components with the same prior are exchangeable, and so only they may swap labels.
+    """
+    allowed = np.where(classes[:, None] == classes, likeness, -np.inf)
+    return linear_sum_assignment(allowed, maximize=True)[1]

@@ -5,7 +5,6 @@ import math
 import numpy as np
 from numba import njit, vectorize
 from scipy import sparse
-from scipy.special import softmax
 
 _STIRLING_FROM = 15.0
 
@@ -54,25 +53,9 @@ def log_add(a: float, b: float) -> float:
     return larger if larger == -np.inf else larger + math.log1p(math.exp(-abs(a - b)))
 
 
-def log_gamma_draws(rng: np.random.Generator, shape: np.ndarray) -> np.ndarray:
-    """Logs of Gamma(shape) draws; the draws themselves underflow for shapes near 0.001."""
-    boost = rng.standard_exponential(np.shape(shape)) / np.maximum(shape, 1e-300)
-    return np.log(rng.standard_gamma(shape + 1)) - boost
-
-
-def dirichlet_draws(rng: np.random.Generator, concentration: np.ndarray) -> np.ndarray:
-    """Dirichlet draws along the last axis."""
-    return above_zero(softmax(log_gamma_draws(rng, concentration), axis=-1))
-
-
 def above_zero[Array](probabilities: Array) -> Array:
     """Raise what has underflowed to the least normal number, so that its log is finite."""
     return np.maximum(probabilities, np.finfo(float).tiny)  # type: ignore[call-overload]
-
-
-def to_simplex_scale(log_weights: np.ndarray) -> np.ndarray:
-    """PyMC's unconstrained coordinates for the probabilities proportional to these weights."""
-    return (log_weights - log_weights.mean(axis=-1, keepdims=True))[..., :-1]
 
 
 def row_sums(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from zoo.priors import Prior
+
 _REACH = 5.0  # sinh(5) is 74 scales
 _TOLERANCE = 1e-7
 _MAX_NODES = 30_000
@@ -47,15 +49,27 @@ def integrate(log_density: LogDensity, start: np.ndarray) -> Quadrature:
         spacing, previous = spacing / 2, figures
 
 
-def exponential_grid(spacing: float, observations: int) -> tuple[np.ndarray, np.ndarray]:
-    """Nodes and log weights for expectations of a concentration with an Exponential(1) prior.
+def prior_grid(prior: Prior, spacing: float, observations: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return nodes and log weights for expectations of a concentration with this prior.
 
     Each observation multiplies the likelihood by at most the concentration, which bounds its reach.
     """
-    # The logs are spaced as u - exp(-u), so that few nodes cover the long tail towards zero.
-    steps = np.arange(-3.2, np.log(50 + 2 * observations) + spacing, spacing)
-    logs = steps - np.exp(-steps)
-    return np.exp(logs), logs - np.exp(logs) + np.log(spacing * (1 + np.exp(-steps)))
+    scan = np.arange(-300, 80, 0.005)
+    logs = prior.log_density(scan)
+    chances = np.exp(logs - logs.max())
+    sd = np.sqrt(np.cov(scan, aweights=chances, ddof=0))
+    spacing, knee = float(np.clip(sd / 2.8, 0.002, spacing)), min(0, scan[logs.argmax()].round(2))
+    top = scan[logs > logs.max() - 45][-1] + np.log1p(observations / 25)
+    # Below the knee the logs are spaced as u - exp(-u), so that few nodes cover the long tail.
+    steps = np.arange(-6.4, top - knee + 1 + spacing, spacing)
+    logs = knee + steps - np.exp(-steps)
+    log_weights = prior.log_density(logs) + np.log(spacing * (1 + np.exp(-steps)))
+    kept = (
+        ((logs > knee) | (log_weights > -26 - observations / 4))
+        & (logs < top + spacing)
+        & (logs > -600)
+    )
+    return np.exp(logs[kept]), log_weights[kept]
 
 
 @cache

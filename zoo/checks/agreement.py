@@ -1,6 +1,7 @@
 """Sampled against exact means and sds, in Monte Carlo standard errors."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,9 @@ from scipy.special import ndtri
 
 from zoo.checks import labels
 from zoo.checks.diagnostics import MIN_ESS, standardised
-from zoo.contract import Exact
+from zoo.contract import HasOracle, Model
 from zoo.errors import NoExactAnswer, listed
+from zoo.findings import Exact
 
 FALSE_ALARM_RATE = 0.001
 # A variance that rests on fewer effective draws than this has no trustworthy standard error.
@@ -40,6 +42,12 @@ class Agreement:
             f"gap is {self.largest_gap:.1f} standard errors, and {self.threshold:.1f} are allowed."
         )
         return "\n".join([headline, *(f"- {problem}" for problem in self.problems)])
+
+
+def exact_answer(model: Model[Any], data: Any) -> Exact:
+    if not isinstance(model, HasOracle):
+        raise NoExactAnswer(f"{model.info.name} has no oracle. `zoo calibrate` tests its samplers.")
+    return model.exact(data)
 
 
 def agreement(

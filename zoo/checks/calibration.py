@@ -1,6 +1,6 @@
-"""Simulation-based calibration, and a joint-distribution test of a Gibbs kernel."""
+"""Simulation-based calibration, and Geweke's joint-distribution test of a Gibbs kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import batched
@@ -11,7 +11,6 @@ import pandas as pd
 from scipy.special import ndtri
 
 from zoo.checks import ranks
-from zoo.checks.replicates import RANKED_DRAWS, Replicator
 from zoo.contract import Model
 from zoo.errors import listed
 from zoo.inference.settings import Settings
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from zoo.support.drawing import Pictures
 
 FALSE_ALARM_RATE = 0.01
-_REPLICATES = {"gibbs": 200, "nuts": 100}
+_REPLICATES = 200
 _TUNE_AND_THIN = {"gibbs": (300, 10), "nuts": (400, 3)}
 _JOINT_REPLICATES_FOR_EACH = 20
 _TASKS = 40
@@ -62,17 +61,15 @@ class Calibration:
         return "\n".join([self.headline, *(f"- {problem}" for problem in self.problems)])
 
 
-def _each[T](function: Callable[[int], T], numbers: tuple[int, ...]) -> list[T]:
-    return [function(number) for number in numbers]
-
-
-def _replicated[T](function: Callable[[int], T], count: int, description: str) -> list[T]:
-    calls = [partial(_each, function, part) for part in batched(range(count), -(-count // _TASKS))]
+def _replicated[T](
+    function: Callable[[Sequence[int]], list[T]], count: int, description: str
+) -> list[T]:
+    calls = [partial(function, part) for part in batched(range(count), -(-count // _TASKS))]
     return [result for part in tasks.run(calls, description) for result in part]
 
 
 def joint_z_scores(pairs: np.ndarray) -> np.ndarray:
-    """Paired tests of each probe's location and spread, on ranks, which tame heavy tails."""
+    """Return Geweke z-scores of each statistic's location and spread, on ranks for heavy tails."""
     from scipy.stats import rankdata
 
     scores = rankdata(pairs.reshape(-1, pairs.shape[2]), axis=0).reshape(pairs.shape)
@@ -84,19 +81,23 @@ def joint_z_scores(pairs: np.ndarray) -> np.ndarray:
 def calibration(
     model: Model[Any], design: Any, settings: Settings, replicates: int | None
 ) -> Calibration:
-    sampler = settings.settled(model, design).sampler or "gibbs"
+    from zoo.checks.replicates import RANKED_DRAWS, Replicator
+    from zoo.inference.graph import Graph
+
+    sampler, graph = settings.with_defaults(model, design).sampler or "gibbs", Graph(model, design)
+    # NUTS adapts, so Geweke's test does not apply to it, alone or beside a kernel.
+    is_compiled = sampler == "gibbs" and not graph.gibbs.others
     tune, thin = _TUNE_AND_THIN[sampler]
-    tune = tune if settings.tune is None else settings.tune
-    settings = replace(settings, sampler=sampler, tune=tune, draws=1, thin=settings.thin or thin)
-    replicates, built = replicates or _REPLICATES[sampler], model.declare(design)
-    transforms = {v.name: getattr(built.rvs_to_transforms[v], "name", None) for v in built.free_RVs}
-    replicator = Replicator(model, design, settings, transforms)
-    example = model.simulate(design, rng := np.random.default_rng(settings.seed), None)
-    names = pd.Index(list(model.probes(example.data, example.variables, rng)), name="quantity")
-    # Bonferroni's correction shares the false alarms among the tests and the quantities.
-    each = FALSE_ALARM_RATE / len(names) / (2 if sampler == "gibbs" else 1)
+    tune, thin = tune if settings.tune is None else settings.tune, settings.thin or thin
+    settings = replace(settings, sampler=sampler, chains=1, tune=tune, draws=1, thin=thin)
+    replicates = replicates or (_REPLICATES if is_compiled else _REPLICATES // 2)
+    replicator = Replicator(graph, settings)
+    graph.simulate(np.random.default_rng(0))  # refuses an improper prior, and compiles just once
 
     found, mixed = zip(*_replicated(replicator.ranks, replicates, "Calibrating"), strict=True)
+    names = found[0].index.rename("quantity")
+    # Bonferroni's correction shares the false alarms among the tests and the quantities.
+    each = FALSE_ALARM_RATE / len(names) / (2 if is_compiled else 1)
     band = ranks.band(replicates, RANKED_DRAWS + 1, each)
     counts = ranks.cumulative(np.array(found), RANKED_DRAWS + 1)
     inside = ((counts >= band[0]) & (counts <= band[1])).all(axis=1)
@@ -106,7 +107,7 @@ def calibration(
     if not inside.all():
         cause = f" In {unmixed} replicates the chain mixed slowly; raise --thin." * bool(unmixed)
         problems.append(f"The ranks are not uniform for {listed(names[~inside])}.{cause}")
-    if sampler == "gibbs":
+    if is_compiled:
         count = replicates * _JOINT_REPLICATES_FOR_EACH
         scores = joint_z_scores(
             np.array(_replicated(replicator.before_and_after, count, "Testing"))
@@ -114,5 +115,5 @@ def calibration(
         table["joint_z"] = np.take_along_axis(scores, abs(scores).argmax(axis=0)[None], 0)[0]
         if (moved := abs(table["joint_z"]) > -ndtri(each / 4)).any():
             problems.append(f"Sweeps change the joint distribution of {listed(names[moved])}.")
-    ranked = pd.DataFrame(list(found), columns=names)
+    ranked = pd.DataFrame(np.array(found), columns=names)
     return Calibration(model, design, settings, ranked, band, table, unmixed, problems)

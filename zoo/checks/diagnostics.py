@@ -1,4 +1,4 @@
-"""The convergence verdict, from ArviZ's statistics on a model's quantities."""
+"""The verdict: did the sampler converge, does the prior suit the data, does the model fit them?"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +8,26 @@ import pandas as pd
 import xarray as xr
 
 from zoo.checks import labels
-from zoo.contract import Concern
 from zoo.errors import listed
+from zoo.findings import Concern
 from zoo.support.progress import progress
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 _R_HAT_OF_SEPARATE_MODES = 1.1
+_MOST_AT_ONCE = 4
+_HEADLINES = {
+    "prior": {
+        True: "The prior does not fight the data.",
+        False: "THE PRIOR FIGHTS THE DATA: the answer is a compromise between them.",
+        None: "The prior was not judged.",
+    },
+    "fit": {
+        True: "The model describes the data, as far as was checked.",
+        False: "THE MODEL DOES NOT DESCRIBE THE DATA: its answer may mislead.",
+        None: "The model's fit to the data was not judged.",
+    },
+}
 _STATISTICS = ["mean", "sd", "lower", "upper", "mcse", "ess", "ess_tail", "r_hat"]
 
 
@@ -26,16 +39,51 @@ class Diagnosis:
     divergences: int
     problems: list[str]
     notes: list[str]
+    """Both are about the sampler."""
+    concerns: Sequence[Concern] = ()
+    answer: str = ""
 
     @property
     def converged(self) -> bool:
         return not self.problems
 
+    def _is_ok(self, question: str) -> bool | None:
+        failures = [concern.fails for concern in self.concerns if concern.question == question]
+        return not any(failures) if failures else None
+
+    @property
+    def prior_ok(self) -> bool | None:
+        """False if the prior fights the data, and None if that was not judged."""
+        return self._is_ok("prior")
+
+    @property
+    def fit_ok(self) -> bool | None:
+        """False if the model does not describe the data, and None if that was not judged."""
+        return self._is_ok("fit")
+
+    @property
+    def passes(self) -> bool:
+        return self.converged and False not in (self.prior_ok, self.fit_ok)
+
     @property
     def needs_more_draws(self) -> bool:
-        """Whether a longer run of the same chains could mend the verdict."""
+        """Whether a longer run could mend the verdict."""
         failed = self.table[self.table["status"] == "failed"]
-        return bool((failed["r_hat"].notna() | failed["ess"].isna()).any())
+        hopes = {concern.longer_helps for concern in self.concerns if concern.fails}
+        unmixed = (failed["r_hat"].notna() | failed["ess"].isna()).any()
+        return True in hopes or (bool(unmixed) and False not in hopes)
+
+    def lengthening(self, before: "Diagnosis | None" = None) -> float:
+        """Return how many times longer the next run should be: 1 if none would help.
+
+        `before` is of a shorter run. Chains that have come no closer since are in separate modes.
+        """
+        r_hat = self.table["r_hat"].max()
+        is_stuck = before and r_hat - 1 > max(0.1, 0.8 * (before.table["r_hat"].max() - 1))
+        if not self.needs_more_draws or is_stuck:
+            return 1
+        ess = self.table[["ess", "ess_tail"]].min().min()
+        return float(np.clip(np.nan_to_num(np.ceil(2 * MIN_ESS / ess)), 2, _MOST_AT_ONCE))
 
     @property
     def headline(self) -> str:
@@ -47,12 +95,23 @@ class Diagnosis:
             f"{judged['ess'].min():,.0f}, tail ESS at least {judged['ess_tail'].min():,.0f}."
         )
 
+    def parts(self) -> list[tuple[bool | None, str, list[str]]]:
+        """Return for each of the three questions its outcome, its headline and its details."""
+        parts: list[tuple[bool | None, str, list[str]]]
+        parts = [(self.converged, self.headline, self.problems + self.notes)]
+        for question, headlines in _HEADLINES.items():
+            own = [concern for concern in self.concerns if concern.question == question]
+            details = [c.message for c in sorted(own, key=lambda c: not c.fails) if c.message]
+            parts.append((outcome := self._is_ok(question), headlines[outcome], details))
+        return parts
+
     def __repr__(self) -> str:
-        return "\n".join([self.headline, *(f"- {line}" for line in self.problems + self.notes)])
+        blocks = [[headline, *(f"- {x}" for x in details)] for _, headline, details in self.parts()]
+        return "\n".join([*(line for block in blocks for line in block), self.answer]).strip()
 
 
 def diagnose(
-    quantities: xr.Dataset, divergences: int = 0, concerns: Sequence[Concern] = ()
+    quantities: xr.Dataset, divergences: int = 0, concerns: Sequence[Concern] = (), answer: str = ""
 ) -> Diagnosis:
     draws = labels.flat_draws(quantities)
     rows = []
@@ -67,17 +126,19 @@ def diagnose(
     constant = np.isfinite(draws[:, 0, 0]) & (draws == draws[:, :1, :1]).all(axis=(1, 2))
     table["status"] = np.select([constant, passed], ["constant", "ok"], "failed")
 
-    problems = _problems(table, *draws.shape[1:])
+    own = [concern for concern in concerns if concern.question == "sampler"]
+    is_futile = any(concern.fails and concern.longer_helps is False for concern in own)
+    problems = _problems(table, draws.shape[1], draws.shape[2], advise=not is_futile)
     if divergences:
         problems.append(
             f"NUTS diverged in {divergences:,} draws, so it may have missed part of the "
             "posterior. Use the Gibbs sampler if the model has one, or raise --tune."
         )
-    problems += [concern.message for concern in concerns if concern.fails]
-    notes = [concern.message for concern in concerns if not concern.fails]
+    problems += [concern.message for concern in own if concern.fails]
+    notes = [concern.message for concern in own if not concern.fails]
     if constant.any() and not constant.all():
         notes.append(f"Constant in every draw, so not judged: {listed(table.index[constant])}.")
-    return Diagnosis(table, divergences, problems, notes)
+    return Diagnosis(table, divergences, problems, notes, concerns, answer)
 
 
 def standardised(chains: np.ndarray) -> np.ndarray:
@@ -101,7 +162,7 @@ def _statistics(chains: np.ndarray) -> list[float]:
     ]
 
 
-def _problems(table: pd.DataFrame, chains: int, draws: int) -> list[str]:
+def _problems(table: pd.DataFrame, chains: int, draws: int, advise: bool) -> list[str]:
     if chains == 1:
         return ["One chain cannot show convergence. Run four, with --chains 4."]
     if draws < 4:
@@ -124,10 +185,11 @@ def _problems(table: pd.DataFrame, chains: int, draws: int) -> list[str]:
     if len(r_hat):
         problems.append(
             f"The chains disagree on {listed(r_hat.index, 3)}: R-hat reaches {r_hat.iloc[0]:.3g}, "
-            f"and should be at most {MAX_R_HAT}. Raise --tune and --thin; if it stays high, the "
-            "chains are in different modes."
+            f"and should be at most {MAX_R_HAT}."
+            + " Raise --tune and --thin; if it stays high, the chains are in different modes."
+            * advise
         )
-    if len(ess):
+    if len(ess) and (advise or not len(r_hat)):
         problems.append(
             f"Too few effective draws of {listed(ess.index, 3)}: as few as {ess.iloc[0]:,.0f}, "
             f"where {MIN_ESS} are needed. Run at least {np.ceil(1.5 * MIN_ESS / ess.iloc[0]):.0f} "

@@ -21,12 +21,13 @@ from zoo.contract import Model
 from zoo.data import datasets
 from zoo.errors import InputError, unknown
 from zoo.inference.settings import Settings
-from zoo.results.files import check_writable, write_atomically
+from zoo.results.files import Output
 from zoo.support import progress
 
 json_flag = click.option("--json", is_flag=True, help="Print one JSON value.")
 all_flag = click.option("--all", "all_rows", is_flag=True, help="Print every row of long tables.")
 scheduler_flag = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace a file of another kind.")
 saved_fit = click.argument("path", metavar="FIT")
 
 
@@ -112,13 +113,22 @@ def _show_fit(run: Callable[[], api.Fit], view: View) -> None:
 @click.option(
     "--out", type=_OUT, metavar="FIT.nc", help="Save the fit, with checkpoints as it goes."
 )
+@overwrite_flag
 @scheduler_flag
 @all_flag
 def fit(
-    model: str, data: str | None, out: Path | None, json: bool, all_rows: bool, **flags: Any
+    model: str,
+    data: str | None,
+    out: Path | None,
+    overwrite: bool,
+    json: bool,
+    all_rows: bool,
+    **flags: Any,
 ) -> None:
-    """Sample the posterior, and say whether it converged."""
-    run = partial(api.fit, _chosen(model, flags), data, out=out, **_sampling(flags))
+    """Sample the posterior, and say whether the answer can be trusted."""
+    run = partial(
+        api.fit, _chosen(model, flags), data, out=out, overwrite=overwrite, **_sampling(flags)
+    )
     _show_fit(run, View(json, all_rows))
 
 
@@ -128,9 +138,12 @@ def fit(
 @scheduler_flag
 @json_flag
 @all_flag
-def resume(path: str, json: bool, all_rows: bool, **flags: Any) -> None:
+@overwrite_flag
+def resume(path: str, overwrite: bool, json: bool, all_rows: bool, **flags: Any) -> None:
     """Finish an interrupted Gibbs fit, or extend one to --draws in all."""
-    _show_fit(partial(api.resume, path, **_sampling(flags)), View(json, all_rows))
+    _show_fit(
+        partial(api.resume, path, overwrite=overwrite, **_sampling(flags)), View(json, all_rows)
+    )
 
 
 @sampling_flags(*Settings.CALIBRATING)
@@ -206,10 +219,11 @@ def export(path: str, folder: str, overwrite: bool, json: bool) -> None:
 @saved_fit
 @click.option("--out", type=_OUT, metavar="REPORT.html", help="By default, beside the fit.")
 @json_flag
-def report(path: str, out: Path | None, json: bool) -> None:
+@overwrite_flag
+@click.option("--excerpts", is_flag=True, help="Quote the beginnings of documents.")
+def report(path: str, out: Path | None, overwrite: bool, excerpts: bool, json: bool) -> None:
     """Write a saved fit's verdict, findings and pictures as one HTML page."""
-    out = check_writable(out or Path(path).with_suffix(".html"), path)
-    api.load(path).report(out)
+    api.load(path).report(out := out or Path(path).with_suffix(".html"), overwrite, excerpts)
     if json:
         as_json({"report": str(out)})
     else:
@@ -233,16 +247,22 @@ def compare(model: str, data: str | None, over: str, json: bool, **flags: Any) -
 @model_command
 @click.option("--size", type=int, metavar="N", help="How many rows, documents or sentences.")
 @click.option("--out", type=_OUT, help="Write the data here, not to standard output.")
+@click.option("--overwrite", is_flag=True, help="Replace a file of that name.")
 def simulate(
-    model: str, data: str | None, size: int | None, out: Path | None, json: bool, **flags: Any
+    model: str,
+    data: str | None,
+    size: int | None,
+    out: Path | None,
+    overwrite: bool,
+    json: bool,
+    **flags: Any,
 ) -> None:
     """Draw data from the prior, shaped like DATA."""
-    out = out and check_writable(out, data)
     seed = Settings(**given(Settings, flags)).seeded().seed
     simulation = api.simulate(_chosen(model, flags), data, size=size, seed=seed)
     text = simulation.data.to_text()
     if out:
-        write_atomically(out, text.encode())
+        Output(out, overwrite=overwrite, inputs=simulation.data.inputs).write(text.encode())
     if json:
         truth = labels.flat_table(value=simulation.truth)["value"].to_dict()
         as_json({"model": model, "seed": seed, "truth": truth, "data": text})

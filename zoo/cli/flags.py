@@ -15,7 +15,7 @@ def flags_of(cls: type, only: Collection[str] | None = None) -> list[click.Optio
     """Flags that pass their text on unparsed, and None when they are not given."""
     options = []
     for field in dataclasses.fields(cls):
-        if only is not None and field.name not in only:
+        if not field.metadata or (only is not None and field.name not in only):
             continue
         help, kind = field.metadata["help"], {"metavar": field.metadata["metavar"]}
         if isinstance(field.default, bool):

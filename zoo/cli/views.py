@@ -10,7 +10,8 @@ from zoo.api.checking import Check
 from zoo.checks.calibration import FALSE_ALARM_RATE, Calibration
 from zoo.checks.diagnostics import Diagnosis
 from zoo.cli.printing import as_json, by_row, say, table
-from zoo.contract import Evidence, Model, Table
+from zoo.contract import Model
+from zoo.findings import Evidence, Table
 from zoo.options import flag
 from zoo.results.answer import ExactAnswer
 from zoo.results.fit import Fit
@@ -33,9 +34,8 @@ class View:
             )
             return
         _heading(fit)
-        self._tables([fit.summary_table()])
+        self._tables(fit.all_tables())
         _evidence(fit.log_evidence)
-        self._tables(fit.tables)
 
     def diagnosis(self, fit: Fit) -> None:
         found = fit.diagnose().table
@@ -112,16 +112,16 @@ class View:
             say(f"- {problem}")
         note = "The truth's rank among the draws should be uniform, with a mean near 0.5."
         if "joint_z" in found.table:
-            note += " The joint z is how far sweeps that start at the truth drift from its law."
+            note += " The joint z is Geweke's z-score, which should be near 0."
         table(found.table, "Calibration", note)
 
     def prediction(self, fit: Fit, predicted: pd.DataFrame) -> None:
         diagnosis = fit.diagnose()
         if self.json:
-            about = {"model": fit.model.info.name, "converged": diagnosis.converged}
+            about = {"model": fit.model.info.name, **_outcomes(diagnosis)}
             as_json(about | predicted.attrs | {"predictions": predicted})
             return
-        if not diagnosis.converged:
+        if not diagnosis.passes:
             _verdict(diagnosis)
         figures = dict(predicted.attrs)
         table(predicted, note=figures.pop("note", ""), rows=self._rows(40))
@@ -152,7 +152,10 @@ class View:
             )
         ]
         if self.json:
-            as_json(dataclasses.asdict(info) | {"options": options, "graph": graph})
+            as_json(
+                dataclasses.asdict(info)
+                | {"samplers": model.samplers(), "options": options, "graph": graph}
+            )
             return
         say(f"{info.name}: {info.summary}", "bold")
         say(f"\n{info.story}")
@@ -163,7 +166,7 @@ class View:
         ]
         table(shown, "Options")
         for title, text in {
-            "Samplers": ", ".join(info.samplers) + " (the first is the default)",
+            "Samplers": ", ".join(model.samplers()) + " (the first is the default)",
             "Exact answer": info.oracle,
             f"Model graph, on the data set {info.default_data}": graph,
             "References": "\n".join(info.references),
@@ -191,6 +194,10 @@ def _data(data: Any) -> dict[str, Any]:
     return {"description": data.describe(), "notes": data.notes}
 
 
+def _outcomes(diagnosis: Diagnosis) -> dict[str, bool | None]:
+    return {name: getattr(diagnosis, name) for name in ("converged", "prior_ok", "fit_ok")}
+
+
 def _about(fit: Fit) -> dict[str, Any]:
     diagnosis = fit.diagnose()
     return {
@@ -198,10 +205,13 @@ def _about(fit: Fit) -> dict[str, Any]:
         "options": fit.model.options(),
         "data": _data(fit.data),
         **fit.settings.options(),
-        "converged": diagnosis.converged,
+        **_outcomes(diagnosis),
+        "answer": diagnosis.answer,
         "divergences": diagnosis.divergences,
         "problems": diagnosis.problems,
         "notes": diagnosis.notes,
+        "prior_notes": diagnosis.parts()[1][2],
+        "fit_notes": diagnosis.parts()[2][2],
     }
 
 
@@ -210,12 +220,15 @@ def _heading(fit: Fit) -> None:
     say(fit.data.describe())
     say()
     _verdict(fit.diagnose())
+    if answer := fit.diagnose().answer:
+        say(f"\n{answer}", "bold")
 
 
 def _verdict(diagnosis: Diagnosis) -> None:
-    say(diagnosis.headline, "bold green" if diagnosis.converged else "bold red")
-    for line in diagnosis.problems + diagnosis.notes:
-        say(f"- {line}")
+    for outcome, headline, details in diagnosis.parts():
+        say(headline, {True: "bold green", False: "bold red", None: "bold"}[outcome])
+        for line in details:
+            say(f"- {line}")
 
 
 def _evidence(evidence: Evidence | None) -> None:

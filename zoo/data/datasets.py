@@ -4,6 +4,9 @@ import os
 import re
 import sys
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -14,6 +17,7 @@ from zoo.errors import InputError, unknown
 # The wheel holds data/ inside the package; a checkout holds it beside the package.
 _IN_A_WHEEL = Path(__file__).with_name("bundled")
 FOLDER = _IN_A_WHEEL if _IN_A_WHEEL.is_dir() else Path(__file__).parents[2] / "data"
+_inputs: ContextVar[list[Path] | None] = ContextVar("inputs", default=None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +79,23 @@ def get(name: str) -> DataSet:
     return catalogue()[name]
 
 
+@contextmanager
+def watching() -> Iterator[list[Path]]:
+    """Yield a list that gathers the files and folders which are read within the block."""
+    token = _inputs.set(inputs := list[Path]())
+    try:
+        yield inputs
+    finally:
+        _inputs.reset(token)
+
+
+def as_input[Source](source: Source) -> Source:
+    """Return the source, having told `watching` of it if it is a path."""
+    if isinstance(source, Path) and (inputs := _inputs.get()) is not None:
+        inputs.append(source.absolute())
+    return source
+
+
 def locate(source: Any) -> Any:
     """A `Path` if `source` names a file, or failing that a data set; otherwise `source`."""
     if not isinstance(source, str | os.PathLike):
@@ -95,7 +116,7 @@ def resolve(source: Any) -> Any:
         if Path(found).suffix or len(Path(found).parts) > 1:
             raise InputError(f"There is no file {str(found)!r}.")
         raise unknown("file or data set", str(found), catalogue())
-    return found
+    return as_input(found)
 
 
 def resolve_or_text(source: Any) -> Any:

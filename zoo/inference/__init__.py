@@ -1,1 +1,1 @@
-"""Running NUTS or a Gibbs kernel through `pm.sample`. Importing its modules imports PyMC."""
+"""Sampling a model's graph, by its Gibbs kernel, by NUTS, or by both."""

@@ -1,57 +1,115 @@
 """From chains' arrays to a tree that ArviZ takes."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-import pymc as pm
 import xarray as xr
-from pymc.backends.arviz import find_observations
 
-from zoo.contract import Draws, Model, State
+from zoo.blocks import predictive
+from zoo.blocks.draws import evenly_spaced, pooled
+from zoo.contract import HasKernel, State
 from zoo.inference.chains import Chain
+from zoo.inference.graph import Graph
 from zoo.inference.nuts import NutsChain
+from zoo.options import flag
+
+_MAX_POINTWISE_VALUES = 50_000_000  # 400 MB
+_SAMPLE_DIMS = ("chain", "draw")
 
 
-def _labelled(
-    built: pm.Model, arrays: State, dims: Mapping[str, Any], first: tuple[str, ...]
-) -> xr.Dataset:
-    def named(name: str) -> tuple[str, ...]:
-        unnamed = [f"{name}_dim_{axis}" for axis in range(arrays[name].ndim - len(first))]
-        return *first, *dims.get(name, unnamed)
-
-    dataset = xr.Dataset({name: (named(name), arrays[name]) for name in sorted(arrays)})
-    labels = {dim: built.coords.get(dim) or range(size) for dim, size in dataset.sizes.items()}
-    return dataset.assign_coords({dim: list(values) for dim, values in labels.items()})
+def stacked(rows: Sequence[State]) -> State:
+    return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
 
 
-def _by_chain(built: pm.Model, chains: Sequence[State], dims: Mapping[str, Any]) -> xr.Dataset:
-    arrays = {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}
-    return _labelled(built, arrays, {**built.named_vars_to_dims, **dims}, ("chain", "draw"))
+def as_posterior(graph: Graph, chains: Sequence[State]) -> xr.Dataset:
+    """Return the chains' variables and records, labelled, with the graph's deterministics."""
+    dims = graph.gibbs.kernel.record_dims if isinstance(graph.model, HasKernel) else {}
+    posterior = graph.labelled(stacked(chains), _SAMPLE_DIMS, dims)
+    return posterior.merge(_like(graph, posterior, graph.deterministics(_pooled(graph, posterior))))
 
 
-def _completed(
-    model: Model[Any],
-    data: Any,
-    seed: int | None,
-    built: pm.Model,
-    draws: Draws,
-    **groups: xr.Dataset,
+def _pooled(graph: Graph, posterior: xr.Dataset) -> State:
+    return {name: pooled(posterior[name]) for name in graph.free if name in posterior}
+
+
+def _like(graph: Graph, posterior: xr.Dataset, arrays: State) -> xr.Dataset:
+    """Return arrays by draw under the posterior's own chain and draw numbers."""
+    shape = posterior.sizes["chain"], posterior.sizes["draw"]
+    arrays = {name: values.reshape(*shape, *values.shape[1:]) for name, values in arrays.items()}
+    numbers = {dim: posterior[dim] for dim in _SAMPLE_DIMS if arrays}
+    return graph.labelled(arrays, _SAMPLE_DIMS).assign_coords(numbers)
+
+
+def _untied(logs: State) -> State:
+    """Return log densities in which a constant varies by 1e-10, or ArviZ's smoothing would raise.
+
+    A flat prior's density is one, and so is an empty row's likelihood.
+    """
+    for values in logs.values():
+        by_draw = values.reshape(len(values), -1)
+        constant = by_draw.max(axis=0) - by_draw.min(axis=0) < 1e-12
+        by_draw[:, constant] -= 1e-10 * np.random.default_rng(0).random((len(values), 1))
+    return logs
+
+
+def _log_likelihood(graph: Graph, posterior: xr.Dataset) -> xr.Dataset:
+    """Return it for as many draws as there is room for, under their own numbers."""
+    observations = sum(len(np.atleast_1d(values)) for values in graph.observed.values())
+    values = posterior.sizes["chain"] * posterior.sizes["draw"] * observations
+    some = posterior.isel(draw=slice(None, None, max(1, -(-values // _MAX_POINTWISE_VALUES))))
+    return _like(graph, some, _untied(graph.log_likelihood(_pooled(graph, some))))
+
+
+def _scaled_priors(graph: Graph, posterior: xr.Dataset) -> xr.Dataset:
+    """Return the top-level log priors, each with the option that would change it."""
+    found = _like(graph, posterior, graph.top_level_priors(_pooled(graph, posterior)))
+    for name, draws in found.items():
+        options = [flag(option) for option in graph.options_behind(str(name))]
+        is_hyperparameter = name in graph.declaration.priors
+        draws.attrs["option"] = (
+            f'--hyperprior "{name}=..."' if is_hyperparameter else " or ".join(options)
+        )
+    return found
+
+
+def _assembled(
+    graph: Graph, chains: list[State], states: list[State], stats: list[State], seed: int | None
 ) -> xr.DataTree:
-    observed = _labelled(built, find_observations(built), built.named_vars_to_dims, ())
-    groups |= {"posterior": draws.posterior, "observed_data": observed}
-    return xr.DataTree.from_dict(groups | model.complete(data, draws, np.random.default_rng(seed)))
+    rng, posterior = np.random.default_rng(seed), as_posterior(graph, chains)
+    groups = {
+        "posterior": posterior,
+        "observed_data": graph.labelled(graph.observed),
+        "log_likelihood": _log_likelihood(graph, posterior),
+        "sample_stats": graph.labelled(stacked(stats), _SAMPLE_DIMS),
+    }
+    sampled = xr.DataTree.from_dict({name: group for name, group in groups.items() if group})
+    groups |= graph.model.summary(graph.model, graph.data, sampled).groups(states, rng)
+    draws = _pooled(graph, posterior := groups["posterior"])
+    groups["log_prior"] = _like(graph, posterior, _untied(graph.log_prior(draws)))
+    groups["scaled_priors"] = _scaled_priors(graph, posterior)
+    if "predictive_checks" not in groups and len(draws) == len(graph.free):
+        some = evenly_spaced(
+            posterior.sizes["chain"] * posterior.sizes["draw"], predictive.REPLICATES
+        )
+        replicated = graph.replicated({name: values[some] for name, values in draws.items()}, rng)
+        groups["predictive_checks"] = predictive.of_any_variables(graph.observed, replicated)
+    return xr.DataTree.from_dict({name: group for name, group in groups.items() if group})
 
 
-def from_gibbs(model: Model[Any], data: Any, seed: int | None, chains: list[Chain]) -> xr.DataTree:
-    built = model.declare(data)
-    posterior = _by_chain(built, [chain.draws for chain in chains], model.record_dims)
-    return _completed(model, data, seed, built, Draws(posterior, [c.state or {} for c in chains]))
+def from_gibbs(graph: Graph, seed: int | None, chains: list[Chain]) -> xr.DataTree:
+    draws = [{k: v for k, v in chain.draws.items() if k != "diverging"} for chain in chains]
+    stats = [{k: v > 0 for k, v in chain.draws.items() if k == "diverging"} for chain in chains]
+    return _assembled(graph, draws, [chain.state or {} for chain in chains], stats, seed)
 
 
-def from_nuts(
-    model: Model[Any], data: Any, seed: int | None, chains: list[NutsChain]
-) -> xr.DataTree:
-    built = model.declare(data)
-    posterior, stats = (_by_chain(built, part, {}) for part in zip(*chains, strict=True))
-    return _completed(model, data, seed, built, Draws(posterior), sample_stats=stats)
+def from_nuts(graph: Graph, seed: int | None, chains: list[NutsChain]) -> xr.DataTree:
+    """Return the tree, with what the model's kernel would have recorded of each draw."""
+    draws, states = [graph.inside(variables) for variables, _ in chains], []
+    if isinstance(graph.model, HasKernel):
+        rng = np.random.default_rng(seed)
+        for number, chain in enumerate(draws):
+            rows = [dict(zip(chain, row, strict=True)) for row in zip(*chain.values(), strict=True)]
+            rows, state = graph.gibbs.recorded(rows, rng, number)
+            draws[number] = stacked(rows)
+            states.append(state)
+    return _assembled(graph, draws, states, [stats for _, stats in chains], seed)

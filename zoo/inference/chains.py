@@ -1,7 +1,7 @@
 """A Gibbs chain as a value: enough to carry on exactly where it stopped, on any machine."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -33,6 +33,14 @@ class Chain:
 
     def is_finished(self, schedule: Schedule) -> bool:
         return self.sweeps == schedule.sweeps
+
+    def followed_by(self, later: Self) -> Self:
+        """Return the later chain, with this one's draws before its own."""
+        if not (self.draws and later.draws):
+            return replace(later, draws=self.draws or later.draws)
+        shared = [name for name in later.draws if name in self.draws]
+        joined = {name: np.concatenate([self.draws[name], later.draws[name]]) for name in shared}
+        return replace(later, draws=joined)
 
     def to_dataset(self, posterior: xr.Dataset | None) -> xr.Dataset:
         """Draws that the posterior holds unchanged are named, and not stored twice."""

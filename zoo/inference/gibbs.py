@@ -1,139 +1,78 @@
-"""Runs Gibbs chains through `pm.sample`, from wherever they had got to."""
+"""Runs Gibbs chains in short tasks, so that checkpoints, extensions and clusters are one thing."""
 
+import copy
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-import pymc as pm
 
-from zoo.contract import Model, State
+from zoo.contract import Schedule, State
 from zoo.inference.chains import Chain
-from zoo.inference.interrupts import passing_on_ctrl_c
+from zoo.inference.graph import Graph
 from zoo.inference.settings import Settings
-from zoo.inference.step import RecordingStep
 from zoo.support import tasks
-from zoo.support.progress import progress
+from zoo.support.progress import console, progress
 
-type Watcher = Callable[[Callable[[], list[Chain]]], None]
-"""Told whenever the chains could be saved; it calls its argument if it wants them."""
-
-_SECONDS_A_REMOTE_TASK = 60
-_LEAST_SECONDS_BETWEEN_SNAPSHOTS, _BYTES_OF_SNAPSHOT_A_SECOND = 1.0, 4e6
+_LEAST_SECONDS_A_TASK, _SECONDS_A_REMOTE_TASK = 1.0, 60
+_BYTES_OF_STATE_A_SECOND = 4e6  # a task lasts long enough for sending its state to cost little
+_TUNING_STEPS = 200
 
 
-class _Enough(Exception):
-    """Ends `pm.sample`, which would run chains that resumed at different points equally long."""
-
-
-class _Collector:
-    """Follows the draws as they arrive, and can give each chain as of its last snapshot."""
-
-    def __init__(self, chains: list[Chain], names: list[str], tuning_steps: int):
-        self.chains, self.names, self.tuning_steps = chains, names, tuning_steps
-        self.records: list[list[State]] = [[] for _ in chains]
-        self.latest: dict[int, tuple[Chain, Any, int]] = {}
-
-    def add(self, at: int, trace: Any, report: dict[str, Any]) -> None:
-        if "record" in report:
-            self.records[at].append(report["record"])
-        if "snapshot" in report:
-            self.latest[at] = report["snapshot"], trace, len(self.records[at])
-
-    def current(self) -> list[Chain]:
-        chains = list(self.chains)
-        for at, (snapshot, trace, count) in self.latest.items():
-            records, draws = self.records[at][:count], chains[at].draws
-            if count:
-                new = {
-                    name: trace.samples[name][self.tuning_steps :][:count] for name in self.names
-                }
-                new |= {name: np.array([record[name] for record in records]) for name in records[0]}
-                draws = {k: np.concatenate([draws[k], v]) if draws else v for k, v in new.items()}
-            chains[at] = replace(snapshot, draws=draws)
-        return chains
-
-
-def _run_here(
-    model: Model[Any],
-    data: Any,
-    settings: Settings,
-    chains: list[Chain],
-    watch: Watcher | None = None,
-    seconds: float = np.inf,
-) -> list[Chain]:
-    built, kernel, schedule = model.declare(data), model.kernel(data), settings.schedule
-    size = model.chain_bytes(data, "gibbs", draws=0)
-    interval = (
-        _LEAST_SECONDS_BETWEEN_SNAPSHOTS + size / _BYTES_OF_SNAPSHOT_A_SECOND if watch else seconds
-    )
-    step = RecordingStep(
-        built.free_RVs,
-        kernel=kernel,
-        model=built,
-        chains=chains,
-        schedule=schedule,
-        interval=interval,
-    )
-    # A deterministic could depend on an untraced variable, whose value is never updated.
-    names = step.traced + [
-        variable.name for variable in built.deterministics if not kernel.untraced
-    ]
-    collector, deadline = _Collector(chains, names, step.tuning_steps), time.monotonic() + seconds
-    left = sum(schedule.sweeps - chain.sweeps for chain in chains)
-
-    with progress("Sampling", left) as advance:
-
-        def follow(trace: Any, draw: Any) -> None:
-            nonlocal left
-            report = draw.stats[0]["report"]
-            collector.add(draw.chain, trace, report)
-            left -= report["sweeps"]
-            advance(report["sweeps"])
-            if not left or ("snapshot" in report and time.monotonic() > deadline):
-                raise _Enough
-            if watch and "snapshot" in report:
-                watch(collector.current)
-            report.clear()  # the trace would otherwise hold every snapshot
-
-        with suppress(_Enough), passing_on_ctrl_c():
-            pm.sample(
-                schedule.draws,
-                tune=step.tuning_steps,
-                step=step,
-                model=built,
-                chains=len(chains),
-                cores=settings.processes(kernel.threads),
-                var_names=names,
-                callback=follow,
-                quiet=True,
+def _advanced(
+    graph: Graph, names: list[str], schedule: Schedule, chain: Chain, seconds: float
+) -> Chain:
+    """Return the chain after about that long, holding only the draws that it has gained."""
+    gibbs, rng, sweeps = graph.gibbs, chain.rng(), chain.sweeps
+    state = gibbs.start(rng, chain.number) if chain.state is None else copy.deepcopy(chain.state)
+    gibbs.hand_over(state, {})
+    size, rows = sum(array.nbytes for array in state.values()), list[State]()
+    deadline = time.monotonic() + seconds * (1 + size / _BYTES_OF_STATE_A_SECOND / max(seconds, 1))
+    while sweeps < schedule.sweeps and (sweeps == chain.sweeps or time.monotonic() < deadline):
+        tuning = sweeps < schedule.tune
+        step = min(-(-schedule.tune // _TUNING_STEPS), schedule.tune - sweeps)
+        gibbs.sweep(state, rng, step := step if tuning else schedule.thin, tuning)
+        sweeps += step
+        if not tuning:
+            row = gibbs.draw(state, rng, names) | gibbs.kernel.record(state, rng)
+            row |= (
+                {"diverging": np.array(gibbs.statistics["diverging"], np.int8)}
+                if gibbs.nuts
+                else {}
             )
-            raise KeyboardInterrupt  # the one other way for it to end
-    return collector.current()
+            rows.append({name: np.array(value) for name, value in row.items()})
+    draws = {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
+    return Chain(chain.number, dict(rng.bit_generator.state), sweeps, state, draws)
 
 
 def run(
-    model: Model[Any], data: Any, settings: Settings, chains: list[Chain], watch: Watcher | None
+    graph: Graph,
+    settings: Settings,
+    chains: list[Chain],
+    watch: Callable[[list[Chain]], None] | None = None,
 ) -> list[Chain]:
-    """Take every chain to the end of its schedule."""
-    known = {chain.number: chain for chain in chains}
+    """Take every chain to the end of its schedule, telling `watch` whenever one has moved on."""
+    schedule, chains = settings.schedule, list(chains)
+    # Chains that have draws already go on with the variables that those hold.
+    held = next((chain.draws for chain in chains if chain.draws), graph.free)
+    names = [name for name in graph.traced("gibbs") if name in held]
+    seconds = _LEAST_SECONDS_A_TASK if watch or console.is_terminal else np.inf
+    seconds = _SECONDS_A_REMOTE_TASK if tasks.place().client else seconds
+    graph.gibbs.nuts  # noqa: B018 (compiled here, before the workers are forked)
 
-    def joined(latest: Callable[[], list[Chain]]) -> list[Chain]:
-        return list((known | {chain.number: chain for chain in latest()}).values())
+    def task(chain: Chain) -> Callable[[], Chain]:
+        return partial(_advanced, graph, names, schedule, replace(chain, draws={}), seconds)
 
-    while waiting := [c for c in known.values() if not c.is_finished(settings.schedule)]:
-        if not tasks.place().client:
-            passed_on = watch and (lambda latest: watch(partial(joined, latest)))
-            return joined(partial(_run_here, model, data, settings, waiting, passed_on))
-        # Short tasks bring checkpoints home, and bound what a lost worker costs.
-        remotely = partial(_run_here, model, data, settings, seconds=_SECONDS_A_REMOTE_TASK)
-        with progress("Sampling", len(waiting)) as advance:
-            for _, [chain] in tasks.as_finished([partial(remotely, [each]) for each in waiting]):
-                known[chain.number] = chain
-                advance(1)
-                if watch:
-                    watch(partial(joined, list))
-    return joined(list)
+    calls = [task(chain) for chain in chains if not chain.is_finished(schedule)]
+    processes = settings.processes(graph.gibbs.kernel.threads)
+    with progress("Sampling", sum(schedule.sweeps - chain.sweeps for chain in chains)) as advance:
+        for at, later in tasks.as_finished(calls, processes):
+            calls[at] = None  # type: ignore[assignment]  # or it would keep an old state alive
+            advance(later.sweeps - chains[later.number].sweeps)
+            chains[later.number] = chains[later.number].followed_by(later)
+            if not later.is_finished(schedule):
+                calls.append(task(later))
+            if watch:
+                watch(list(chains))
+    return chains

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
-from zoo.contract import Model, State
+from zoo.contract import State
+from zoo.inference.graph import Graph
 from zoo.inference.interrupts import passing_on_ctrl_c
 from zoo.inference.settings import Settings
 from zoo.support import tasks
@@ -33,29 +34,31 @@ class Stopped(KeyboardInterrupt):
         self.chains = chains
 
 
-def _kept(trace: Any, built: pm.Model, settings: Settings) -> NutsChain:
-    tune, _, thin = settings.schedule
+def _kept(trace: Any, graph: Graph, settings: Settings) -> NutsChain:
+    tune, thin = settings.schedule.tune, settings.schedule.thin
     stop = tune + max(0, len(trace) - tune) // thin * thin
-    names = [variable.name for variable in (*built.free_RVs, *built.deterministics)]
     stats = {
-        ours: trace.get_sampler_stats(theirs)[tune:stop] for theirs, ours in _STATISTICS.items()
+        ours: trace.get_sampler_stats(theirs)[tune:stop].reshape(-1, thin)
+        for theirs, ours in _STATISTICS.items()
+        if theirs in trace.stat_names
     }
-    kept = {name: values[thin - 1 :: thin] for name, values in stats.items()}
-    kept["diverging"] = stats["diverging"].reshape(-1, thin).any(axis=1)  # thinning hides none
-    return {name: trace.samples[name][tune:stop][thin - 1 :: thin] for name in names}, kept
+    # Thinning hides no divergence.
+    kept = {k: v.any(axis=1) if k == "diverging" else v[:, -1] for k, v in stats.items()}
+    return {name: trace.samples[name][tune:stop][thin - 1 :: thin] for name in graph.free}, kept
 
 
-def run_here(model: Model[Any], data: Any, settings: Settings, numbers: range) -> list[NutsChain]:
-    """Those chains, which are the same whichever others run beside them."""
-    built, schedule, traces = model.declare(data), settings.schedule, {}
-    # Choosing the step here also keeps PyMC from taking nutpie wherever that is installed.
-    starts, step = pm.init_nuts(
-        model=built,
-        chains=settings.chains,
-        random_seed=np.random.SeedSequence(settings.seed).generate_state(settings.chains).tolist(),
-        target_accept=_TARGET_ACCEPT,
-        quiet=True,
-    )
+def run_here(graph: Graph, settings: Settings, numbers: range) -> list[NutsChain]:
+    """Return those chains, which are the same whichever others run beside them."""
+    built, schedule, traces = graph.built, settings.schedule, {}
+    starts, step = [None] * schedule.chains, None  # PyMC has its own steps for discrete variables
+    if not built.discrete_value_vars:
+        starts, step = pm.init_nuts(
+            model=built,
+            chains=schedule.chains,
+            random_seed=np.random.SeedSequence(settings.seed).generate_state(len(starts)).tolist(),
+            target_accept=_TARGET_ACCEPT,
+            quiet=True,
+        )
     seeds = np.random.SeedSequence(settings.seed, n_children_spawned=numbers.start)
     with progress("Sampling", len(numbers) * schedule.sweeps) as advance:
 
@@ -75,28 +78,28 @@ def run_here(model: Model[Any], data: Any, settings: Settings, numbers: range) -
                     initvals=[starts[number] for number in numbers],
                     random_seed=np.random.default_rng(seeds),
                     nuts_sampler="pymc",
+                    var_names=graph.free,
                     callback=follow,
                     quiet=True,
                     compute_convergence_checks=False,
                 )
         except KeyboardInterrupt:
-            raise Stopped([_kept(traces[at], built, settings) for at in sorted(traces)]) from None
-    return [_kept(traces[at], built, settings) for at in sorted(traces)]
+            raise Stopped([_kept(traces[at], graph, settings) for at in sorted(traces)]) from None
+    return [_kept(traces[at], graph, settings) for at in sorted(traces)]
 
 
-def run(model: Model[Any], data: Any, settings: Settings) -> list[NutsChain]:
+def run(graph: Graph, settings: Settings) -> list[NutsChain]:
+    numbers = range(settings.schedule.chains)
     if not tasks.place().client:
-        return run_here(model, data, settings, range(settings.chains))
-    calls = [
-        partial(run_here, model, data, settings, range(n, n + 1)) for n in range(settings.chains)
-    ]
+        return run_here(graph, settings, numbers)
+    calls = [partial(run_here, graph, settings, range(n, n + 1)) for n in numbers]
     return [chain for [chain] in tasks.run(calls, "Sampling")]
 
 
 def rectangle(chains: list[NutsChain]) -> list[NutsChain]:
-    """Of chains of different lengths, the most draws that equal lengths allow."""
-    chains = sorted(chains, key=lambda chain: -len(chain[1]["energy"]))
-    lengths = np.array([len(chain[1]["energy"]) for chain in chains])
+    """Return, from chains of different lengths, the most draws that equal lengths allow."""
+    chains = sorted(chains, key=lambda chain: -len(next(iter(chain[0].values()))))
+    lengths = np.array([len(next(iter(variables.values()))) for variables, _ in chains])
     if not lengths.any():
         return []
     count = int((lengths * np.arange(1, len(chains) + 1)).argmax()) + 1

@@ -2,12 +2,15 @@
 
 import secrets
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from zoo.contract import Model, Sampler, Schedule
+from zoo.contract import HasSchedule, Model, Sampler, Schedule
 from zoo.errors import InputError
 from zoo.options import Count, Natural, Options, Positive, option
 from zoo.support import tasks
+
+if TYPE_CHECKING:
+    from zoo.inference.graph import Graph
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +20,7 @@ class Settings(Options):
     sampler: Sampler | None = option(
         None, "The sampler; the model's first by default.", metavar="gibbs|nuts"
     )
-    chains: Count = option(4, "Independent chains.", metavar="N")
+    chains: Count | None = option(None, "Independent chains; for most models, 4.", metavar="N")
     cores: Count | None = option(None, "Chains to run at once; default: one a core.", metavar="N")
     tune: Natural | None = option(None, "Sweeps discarded at the start of a chain.", metavar="N")
     draws: Count | None = option(None, "Draws kept from each chain.", metavar="N")
@@ -25,42 +28,46 @@ class Settings(Options):
     seed: Natural | None = option(None, "Random seed; chosen and shown if left out.", metavar="N")
     max_size: Positive = option(1.0, "Refuse to keep more gigabytes of draws.", metavar="GB")
     until_converged: bool = option(False, "Keep doubling the draws until the verdict is good.")
-    max_minutes: Positive = option(10.0, "The time allowed for --until-converged.", metavar="M")
+    max_minutes: Positive = option(
+        10.0, "The time within which a run lengthens itself.", metavar="M"
+    )
+    lengthening: Positive = 1.0
+    """How many times longer the run may still be made, because the user gave it no length."""
 
     RESUMABLE: ClassVar = ("cores", "draws", "max_size", "until_converged", "max_minutes")
     CALIBRATING: ClassVar = ("sampler", "cores", "tune", "thin", "seed")
 
     @property
     def schedule(self) -> Schedule:
-        assert self.tune is not None and self.draws and self.thin, "settle the settings first"
-        return Schedule(self.tune, self.draws, self.thin)
+        assert self.tune is not None and self.draws and self.thin and self.chains, "settle first"
+        return Schedule(self.tune, self.draws, self.thin, self.chains)
 
     def seeded(self) -> "Settings":
         return replace(self, seed=secrets.randbits(32)) if self.seed is None else self
 
     def processes(self, threads: int = 1) -> int:
-        return min(self.chains, tasks.place().cores or max(1, tasks.cores() // threads))
+        return min(self.schedule.chains, tasks.place().cores or max(1, tasks.cores() // threads))
 
-    def gigabytes(self, model: Model[Any], data: Any) -> float:
+    def gigabytes(self, graph: "Graph") -> float:
         # PyMC holds every NUTS iteration until the end.
         held = self.schedule.draws if self.sampler == "gibbs" else self.schedule.sweeps
-        return 1e-9 * self.chains * model.chain_bytes(data, self.sampler or "gibbs", held)
+        means = 4 * sum(map(graph.size, graph.free))  # running means of what is not kept
+        size = held * graph.bytes_a_draw(self.sampler or "gibbs") + means
+        return 1e-9 * self.schedule.chains * size
 
-    def fits(self, model: Model[Any], data: Any) -> bool:
-        return self.gigabytes(model, data) <= self.max_size
-
-    def settled(self, model: Model[Any], data: Any) -> "Settings":
-        """Fill in the model's defaults, and refuse a run whose draws would not fit."""
-        sampler = self.sampler or model.info.samplers[0]
-        if sampler not in model.info.samplers:
+    def with_defaults(self, model: Model[Any], data: Any) -> "Settings":
+        """Return the settings with the model's sampler and lengths where none were given."""
+        sampler = self.sampler or model.samplers()[0]
+        if sampler not in model.samplers():
             raise InputError(f"{model.info.name} has no {sampler} sampler.")
-        defaults = model.schedule(data, sampler)._asdict()
-        missing = {name: value for name, value in defaults.items() if getattr(self, name) is None}
-        settled = replace(self.seeded(), sampler=sampler, **missing)
-        if not settled.fits(model, data):
+        defaults = model.schedule(data, sampler) if isinstance(model, HasSchedule) else Schedule()
+        missing = {k: v for k, v in defaults._asdict().items() if getattr(self, k) is None}
+        return replace(self.seeded(), sampler=sampler, **missing)
+
+    def refuse_if_too_large(self, graph: "Graph") -> None:
+        if (size := self.gigabytes(graph)) > self.max_size:
             raise InputError(
-                f"The {self.chains * settled.schedule.draws:,} draws would take "
-                f"{settled.gigabytes(model, data):,.1f} GB, over the limit of {self.max_size:g}. "
-                "Lower --draws or --chains, or raise --max-size."
+                f"The {self.schedule.chains * self.schedule.draws:,} draws would take {size:,.1f} "
+                f"GB, over the limit of {self.max_size:g}. Lower --draws or --chains, or raise "
+                "--max-size."
             )
-        return settled

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from zoo.checks import labels
-from zoo.contract import Evidence, Exact, Model, Table
+from zoo.contract import Model
+from zoo.findings import Evidence, Exact, Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)

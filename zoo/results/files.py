@@ -4,37 +4,72 @@ import os
 import re
 import secrets
 import shutil
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from zoo.contract import Evidence
-from zoo.data import datasets
 from zoo.errors import InputError
+from zoo.findings import Evidence
 
 
-def check_writable(out: str | os.PathLike[str], source: Any = None) -> Path:
-    """Refuse before the work is done, not after. `source` is what the work will read."""
-    path = Path(out).expanduser()
-    if path.is_dir() or not (
-        path.absolute().parent.is_dir() and os.access(path.absolute().parent, os.W_OK)
-    ):
-        raise InputError(
-            f"Cannot write {path}: it is a folder, or its folder is missing or read-only."
+class Kind(NamedTuple):
+    """A kind of file that we write."""
+
+    name: str
+    holds: Callable[[Path], bool]
+    """Whether a file is one of this kind that we wrote."""
+
+
+UNMARKED = Kind("", lambda path: False)
+"""Tables and data, in which nothing tells ours from a user's."""
+
+
+class Output(NamedTuple):
+    """A file to write. This is the one rule on what may be replaced.
+
+    An input never is. Without `overwrite`, only a file of the same kind that we wrote is.
+    """
+
+    path: Path
+    kind: Kind = UNMARKED
+    overwrite: bool = False
+    inputs: Sequence[Path] = ()
+
+    def checked(self, content: bytes | memoryview | None = None) -> Path:
+        """Return the path, or refuse it. Ask before the work is done as well as after."""
+        path = self.path.expanduser()
+        folder = path.absolute().parent
+        if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise InputError(
+                f"Cannot write {path}: it is a folder, or its folder is missing or read-only."
+            )
+        if not path.is_file():
+            return path
+        is_ours, real = self.kind.holds(path), path.resolve()
+        for source in filter(Path.exists, self.inputs):
+            if path.samefile(source) or (source.resolve() in real.parents and not is_ours):
+                raise InputError(f"Writing {path} would overwrite an input. Choose another name.")
+        is_same = (
+            content is not None
+            and path.stat().st_size == len(content)
+            and path.read_bytes() == content
         )
-    if (
-        isinstance(source := datasets.locate(source), Path)
-        and path.exists()
-        and path.samefile(source)
-    ):
-        raise InputError(f"Writing {path} would overwrite the data.")
-    return path
+        if not (self.overwrite or is_ours or is_same):
+            unlike = f", and is not {self.kind.name}" * bool(self.kind.name)
+            raise InputError(f"{path} exists{unlike}. Choose another name, or give --overwrite.")
+        return path
+
+    def write(self, content: bytes | memoryview) -> Path:
+        """Write the file, and return its path."""
+        _write_atomically(path := self.checked(content), content)
+        return path
 
 
-def write_atomically(path: Path, content: bytes | memoryview) -> None:
+def _write_atomically(path: Path, content: bytes | memoryview) -> None:
     """After a crash or a full disk, `path` holds the old content or the new, whole."""
-    target = path.expanduser().resolve()
+    target = path.resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"Cannot write {path}: it is not an ordinary file.")
     partial = target.with_name(f".zoo-{secrets.token_hex(4)}.partial")

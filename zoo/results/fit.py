@@ -11,19 +11,23 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo.checks import labels
-from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement
+from zoo.blocks.draws import pooled
+from zoo.checks import labels, predictive, sensitivity
+from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement, exact_answer
 from zoo.checks.diagnostics import Diagnosis, diagnose
-from zoo.contract import Concern, Evidence, Exact, Model, Table
+from zoo.contract import HasOracle, Model, Summary
 from zoo.data import datasets
-from zoo.errors import InputError, NoExactAnswer, listed
+from zoo.errors import InputError, NoExactAnswer
+from zoo.findings import Concern, Evidence, Exact, Table
 from zoo.inference.settings import Settings
 from zoo.results import storage
-from zoo.results.files import check_writable, spreadsheet_csv, write_atomically
+from zoo.results.files import UNMARKED, Kind, Output, spreadsheet_csv
 from zoo.results.formatting import HEADINGS
 
 if TYPE_CHECKING:
     from zoo.support.drawing import Pictures
+
+_MAX_GIGABYTES_DRAWN = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +36,8 @@ class Fit:
     data: Any
     settings: Settings
     idata: xr.DataTree
+    path: Path | None = None
+    """The file that it was loaded from."""
 
     @cached_property
     def quantities(self) -> xr.Dataset:
@@ -39,40 +45,81 @@ class Fit:
         return self.model.quantities(self.data, self.idata)
 
     @cached_property
+    def summarised(self) -> Summary[Any, Any]:
+        return self.model.summary(self.model, self.data, self.idata)
+
+    @cached_property
     def quick_exact(self) -> Exact | None:
         """The oracle's answer, where it costs next to nothing."""
         with suppress(NoExactAnswer):
-            if self.model.exact_is_quick(self.data):
+            if isinstance(self.model, HasOracle) and self.model.exact_is_quick(self.data):
                 return self.model.exact(self.data)
         return None
 
     @cached_property
     def log_evidence(self) -> Evidence | None:
-        exact = self.quick_exact
-        return exact.evidence if exact else self.model.evidence(self.data, self.idata)
+        return self.quick_exact.evidence if self.quick_exact else self.summarised.evidence()
+
+    def _group(self, name: str) -> xr.Dataset | None:
+        return self.idata[name].to_dataset() if name in self.idata.children else None
 
     @cached_property
     def tables(self) -> list[Table]:
-        return self.model.findings(self.data, self.idata)
+        checks = self._group("predictive_checks")
+        return self.summarised.tables() + ([predictive.table(checks)] if checks else [])
+
+    def all_tables(self) -> list[Table]:
+        """Return the model's own tables, then the quantities, then the predictive checks."""
+        tables = [*self.tables, self.summary_table()]
+        return sorted(tables, key=lambda table: table.key == "predictive_checks")
 
     @cached_property
     def _diagnosis(self) -> Diagnosis:
-        stats = self.idata.children.get("sample_stats")
+        stats, drawn = self._group("sample_stats"), self.quantities.sizes
         divergences = int(stats["diverging"].sum()) if stats and "diverging" in stats else 0
-        concerns, drawn = self.model.concerns(self.data, self.idata), self.quantities.sizes
+        concerns = self.summarised.concerns()
         if (drawn["chain"], drawn["draw"]) != (self.settings.chains, self.settings.draws):
             message = f"The run was interrupted: it has {drawn['chain']} x {drawn['draw']:,} draws."
             concerns = [Concern(message, fails=True), *concerns]
-        return diagnose(self.quantities, divergences, concerns)
+        if log_priors := self._group("scaled_priors"):
+            concerns += sensitivity.concerns(self.quantities, log_priors)
+        if checks := self._group("predictive_checks"):
+            concerns += predictive.concerns(checks)
+        return diagnose(self.quantities, divergences, concerns, self.summarised.answer())
 
     def diagnose(self) -> Diagnosis:
-        """The verdict on convergence, and what to do if it is bad."""
+        """Return the verdict on the sampler, the prior and the model, and what to do about it."""
         return self._diagnosis
+
+    def draws(self, count: int = 100) -> xr.DataTree:
+        """Return that many joint draws of every free variable, from all the chains, as one chain.
+
+        PyMC redraws from the prior whatever a trace lacks, so this is what to hand it.
+        """
+        from zoo.inference.assembly import as_posterior
+        from zoo.inference.graph import Graph
+
+        graph, posterior = Graph(self.model, self.data), self.idata["posterior"].dataset
+        size = 8e-9 * count * sum(map(graph.size, graph.free))
+        if not (count >= 1 and size <= _MAX_GIGABYTES_DRAWN):
+            raise InputError(
+                f"Ask for at least one draw, and at most {_MAX_GIGABYTES_DRAWN} GB of them."
+            )
+        if all(name in posterior for name in graph.free):
+            picks = np.linspace(0, posterior.sizes["chain"] * posterior.sizes["draw"] - 1, count)
+            drawn = {name: pooled(posterior[name])[picks.astype(int)] for name in graph.free}
+        else:
+            drawn = self.summarised.draws(count, np.random.default_rng(self.settings.seed))
+        variables = graph.inside({name: drawn[name] for name in graph.free})
+        observed = graph.labelled(graph.observed)
+        return xr.DataTree.from_dict(
+            {"posterior": as_posterior(graph, [variables]), "observed_data": observed}
+        )
 
     def summary(self) -> pd.DataFrame:
         """Each quantity's estimates and diagnostics, with its exact values where they are quick."""
         table = self.diagnose().table.copy()
-        if averages := self.model.averages(self.data, self.idata):
+        if averages := self.summarised.averages():
             averaged = labels.flat_table(**averages._asdict()).assign(status="averaged")
             table = pd.concat([table, averaged])
         if exact := self.quick_exact:
@@ -94,17 +141,21 @@ class Fit:
 
     def check(self, false_alarm_rate: float = FALSE_ALARM_RATE) -> Agreement:
         """Compare the draws with the oracle; raises `NoExactAnswer` if the data are beyond it."""
-        exact = self.quick_exact or self.model.exact(self.data)
+        exact = self.quick_exact or exact_answer(self.model, self.data)
         return agreement(self.quantities, exact, false_alarm_rate)
 
     def predict(self, new: Any = None) -> pd.DataFrame:
         """The posterior predictive for new data; `attrs["note"]` explains the columns."""
         rng = np.random.default_rng(self.settings.seed)
-        return self.model.predict(self.data, self.idata, datasets.locate(new), rng)
+        return self.summarised.predict(datasets.locate(new), rng)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def _output(self, path: str | os.PathLike[str], kind: Kind, overwrite: bool) -> Output:
+        return Output(Path(path), kind, overwrite, (*self.data.inputs, *filter(None, [self.path])))
+
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write one netCDF file, which `zoo.load` and plain ArviZ both open."""
-        storage.write(self.idata, Path(path))
+        kind = storage.fit_of(self.model.info.name)
+        Output(Path(path), kind, overwrite, self.data.inputs).write(storage.encoded(self.idata))
 
     def export(self, folder: str | os.PathLike[str], overwrite: bool = False) -> list[Path]:
         """Write the summary and the findings as CSV, with any other files the model offers."""
@@ -115,37 +166,37 @@ class Fit:
             raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
         tables = {"summary": self.summary(), **self.findings()}
         files: dict[str, pd.DataFrame | str] = {f"{key}.csv": t for key, t in tables.items()}
-        files |= {"verdict.txt": f"{self.diagnose()}\n"} | self.model.exports(self.data, self.idata)
+        files |= {"verdict.txt": f"{self.diagnose()}\n"} | self.summarised.exports()
         contents = {
             folder / name: (each if isinstance(each, str) else spreadsheet_csv(each)).encode()
             for name, each in files.items()
         }
-        clashes = [p.name for p, new in contents.items() if p.is_file() and p.read_bytes() != new]
-        if clashes and not overwrite:
-            raise InputError(
-                f"{folder} already has {listed(clashes)}; use another, or --overwrite."
-            )
-        for path, content in contents.items():
-            write_atomically(path, content)
-        return list(contents)
+        outputs = {self._output(path, UNMARKED, overwrite): new for path, new in contents.items()}
+        for output, content in outputs.items():  # nothing is written unless all can be
+            output.checked(content)
+        return [output.write(content) for output, content in outputs.items()]
 
     def plot(self, *names: str) -> "Pictures":
         """Matplotlib figures by name: the named ones, or all that this fit has."""
+        from zoo.inference.graph import Graph
         from zoo.results import plots
         from zoo.support.drawing import Pictures
 
-        makers = self.model.plots(self.data, self.idata)
+        makers = self.summarised.plots()
         if "exact_mean" in (summary := self.summary()) and summary["ess"].notna().any():
             makers["exact"] = lambda: plots.against_exact(summary)
         makers |= plots.chain_plots(self.quantities, self.diagnose())
-        makers["graph"] = lambda: plots.graph(self.model.declare(self.data))
+        makers["graph"] = lambda: plots.graph(Graph(self.model, self.data).built)
         return Pictures.drawn(makers, names)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one HTML page that needs nothing else."""
-        from zoo.results.pages import report
+    def report(
+        self, path: str | os.PathLike[str], overwrite: bool = False, excerpts: bool = False
+    ) -> None:
+        """Write one HTML page that needs nothing else. It quotes documents only with `excerpts`."""
+        from zoo.results.pages import REPORT, report
 
-        write_atomically(check_writable(path), report(self).encode())
+        (output := self._output(path, REPORT, overwrite)).checked()
+        output.write(report(self, excerpts).encode())
 
     @property
     def title(self) -> str:
@@ -163,6 +214,6 @@ class Fit:
             title=self.title,
             description=self.data.describe(),
             diagnosis=self.diagnose(),
-            tables=[self.summary_table(), *self.tables],
+            tables=self.all_tables(),
             evidence=self.log_evidence,
         )

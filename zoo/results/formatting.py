@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zoo.contract import Evidence
+from zoo.findings import Evidence
 
 HEADINGS = {
     "lower": "2.5%",

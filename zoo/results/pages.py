@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import re
 import shlex
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
 from markupsafe import Markup
 
 from zoo.options import Options, flag
-from zoo.results.files import with_index_shown
+from zoo.results.files import Kind, with_index_shown
 from zoo.results.formatting import cell, evidence_lines, holds_figures
 
 if TYPE_CHECKING:
@@ -39,16 +41,18 @@ def for_notebook(**parts: Any) -> str:
 
 
 def _flags(options: Options) -> list[str]:
-    """Those that differ from the defaults."""
+    """Return the flags that differ from the defaults."""
 
     def text(value: Any) -> str:
-        return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+        return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
-    words = []
+    words, shared = [], options.options_to_share()
     for field in dataclasses.fields(options):
-        if (value := getattr(options, field.name)) is True:
-            words.append(flag(field.name))
-        elif value != field.default:
+        if getattr(options, field.name) == field.default:
+            continue
+        if isinstance(value := shared[field.name], bool):
+            words.append(flag(field.name if value else f"no_{field.name}"))
+        else:
             values = value if field.metadata["repeatable"] else [value]
             words += [f"{flag(field.name)}={text(each)}" for each in values]
     return words
@@ -61,9 +65,26 @@ def command(fit: Fit) -> str:
     return shlex.join(["zoo", "fit", fit.model.info.name, source, *_flags(fit.model), *sampling])
 
 
-def report(fit: Fit) -> str:
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return (
+            re.search(rb"img-src data:\">\s<title>[\w-]+: report</title>", file.read(600))
+            is not None
+        )
+
+
+REPORT = Kind("a report of ours", _is_report)
+
+
+def report(fit: Fit, excerpts: bool) -> str:
+    """Return the page. A column named `excerpt` quotes the data, and is shown only if asked for."""
     from zoo.support.drawing import rendered
 
+    hidden = [] if excerpts else ["excerpt"]
+    tables = [
+        dataclasses.replace(table, frame=table.frame.drop(columns=hidden, errors="ignore"))
+        for table in fit.all_tables()
+    ]
     # Matplotlib escapes the text that it writes into an SVG.
     images = {name: rendered(figure, "svg").decode() for name, figure in fit.plot().items()}
     return (
@@ -71,7 +92,7 @@ def report(fit: Fit) -> str:
         .get_template("report.html")
         .render(
             fit=fit,
-            tables=[*fit.tables, fit.summary_table()],
+            tables=tables,
             pictures={name: Markup(_bare(image)) for name, image in images.items()},
             command=command(fit),
             versions=json.loads(fit.idata.attrs["zoo_versions"]),

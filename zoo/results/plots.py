@@ -100,7 +100,7 @@ def graph(built: Any) -> Figure:
     for depth, names in enumerate(layers):
         for at, name in enumerate(names):
             dims = built.named_vars_to_dims.get(name, ())
-            shape = " x ".join(f"{len(built.coords[dim]):,}" for dim in dims)
+            shape = " x ".join(f"{built.dim_lengths[dim].get_value():,}" for dim in dims)
             fill = "#d9d9d9" if built[name] in built.observed_RVs else "white"
             style = {"boxstyle": "round,pad=0.5" if built[name] in built.basic_RVs else "square"}
             boxes[name] = axes.text(

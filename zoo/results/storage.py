@@ -11,13 +11,13 @@ from typing import Any
 import xarray as xr
 
 from zoo import registry
-from zoo.contract import Model
+from zoo.contract import HasUpgrade, Model
 from zoo.errors import InputError
 from zoo.inference.chains import Chain
 from zoo.inference.settings import Settings
-from zoo.results.files import write_atomically
+from zoo.results.files import Kind
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DATA_GROUP, _CHAINS_GROUP, _EXTENSION_GROUP = "zoo_data", "zoo_chains", "zoo_extension"
 _LIBRARIES = ["dirichlet-zoo", "pymc", "pytensor", "arviz", "numba", "numpy", "scipy", "pandas"]
 
@@ -41,7 +41,7 @@ def stamped(
     idata.attrs |= {
         "zoo_format": FORMAT_VERSION,
         "zoo_model": model.info.name,
-        "zoo_options": json.dumps(model.options()),
+        "zoo_options": json.dumps(model.options_to_share()),
         "zoo_settings": json.dumps(settings.options()),
         "zoo_data_notes": json.dumps(data.notes),
         "zoo_data_source": json.dumps(data.source),
@@ -74,7 +74,20 @@ def extension_of(idata: xr.DataTree) -> tuple[Settings, list[Chain]] | None:
     return settings, chains_of(idata, _EXTENSION_GROUP)
 
 
-def write(idata: xr.DataTree, path: Path) -> None:
+def fit_of(model: str) -> Kind:
+    def holds(path: Path) -> bool:
+        import h5py
+
+        try:
+            with h5py.File(path, locking=False) as file:
+                return file.attrs.get("zoo_model") in (model, model.encode())
+        except OSError:
+            return False
+
+    return Kind(f"a saved fit of {model}", holds)
+
+
+def encoded(idata: xr.DataTree) -> memoryview:
     # Counts compress well. Chains' states are left as they are, to keep checkpoints quick.
     encoding = {
         group.path: {
@@ -85,7 +98,23 @@ def write(idata: xr.DataTree, path: Path) -> None:
         for group in idata.children.values()
     }
     # Built in memory, because HDF5 does not recover from a write that fails.
-    write_atomically(path, idata.to_netcdf(engine="h5netcdf", encoding=encoding))
+    return idata.to_netcdf(engine="h5netcdf", encoding=encoding)
+
+
+def _upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
+    """Bring a fit and its options from an earlier format to this one, in place."""
+    if issubclass(kind := registry.model_class(idata.attrs["zoo_model"]), HasUpgrade):
+        kind.upgrade(idata, options, format)
+    if (
+        format == 1 and "predictive_checks" in idata
+    ):  # it kept statistics that mean nothing for one group
+        checks = idata["predictive_checks"].to_dataset()
+        if checks.attrs["groups"] < checks.attrs["of_groups"]:
+            checks.attrs["note"] = f"On {checks.attrs['groups']:,} groups taken at random."
+        idata["predictive_checks"] = (
+            checks.isel(statistic=[0, 3]) if checks.attrs["groups"] == 1 else checks
+        )
+    idata.attrs["zoo_format"] = FORMAT_VERSION
 
 
 def read(path: Path) -> tuple[Model[Any], Any, Settings, xr.DataTree]:
@@ -102,8 +131,12 @@ def read(path: Path) -> tuple[Model[Any], Any, Settings, xr.DataTree]:
                 f"{path} is in format {found}, and this release reads up to {FORMAT_VERSION}. "
                 "Upgrade dirichlet-zoo."
             )
-        model = registry.get(idata.attrs["zoo_model"], **json.loads(idata.attrs["zoo_options"]))
-        data = model.data_type.from_dataset(idata[_DATA_GROUP].to_dataset())
+        name, options = idata.attrs["zoo_model"], json.loads(idata.attrs["zoo_options"])
+        if found < FORMAT_VERSION:
+            _upgrade(idata, options, found)
+        model = registry.get(name, **options)
+        idata.attrs["zoo_options"] = json.dumps(model.options_to_share())
+        data = model.data_type().from_dataset(idata[_DATA_GROUP].to_dataset())
         notes, source = (json.loads(idata.attrs[f"zoo_data_{key}"]) for key in ("notes", "source"))
         data = replace(data, notes=tuple(notes), source=source)
         return model, data, Settings(**json.loads(idata.attrs["zoo_settings"])), idata

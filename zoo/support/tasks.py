@@ -5,11 +5,19 @@ where it runs, and workers need no shared disk.
 """
 
 import multiprocessing
+import os
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ProcessPoolExecutor, as_completed
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Future,
+    ProcessPoolExecutor,
+    wait,
+)
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -84,26 +92,44 @@ def run[T](calls: Sequence[Callable[[], T]], description: str) -> list[T]:
     return [results[at] for at in range(len(calls))]
 
 
-def as_finished[T](calls: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
+def as_finished[T](
+    calls: Sequence[Callable[[], T]], processes: int | None = None
+) -> Iterator[tuple[int, T]]:
+    """Yield each call's place and result. The caller may append calls as results arrive."""
+    processes = min(processes or cores(), len(calls))
     if place().client:
         yield from _on_cluster(calls, place().client)
-    elif min(cores(), len(calls)) > 1 and not multiprocessing.current_process().daemon:
-        yield from _on_processes(calls)
+    elif processes > 1 and not multiprocessing.current_process().daemon:
+        yield from _on_processes(calls, processes)
     else:
         yield from enumerate(call() for call in calls)
 
 
-def _on_processes[T](calls: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
-    others = set(multiprocessing.active_children())
-    ignoring = signal.SIGINT, signal.SIG_IGN  # Ctrl-C is this process's to act on
-    pool = ProcessPoolExecutor(min(cores(), len(calls)), None, signal.signal, ignoring)
+def _become_worker() -> None:
+    """Leave Ctrl-C to the parent, and end with it if it is killed."""
+
+    def watch_parent() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch_parent, daemon=True).start()
+
+
+def _on_processes[T](calls: Sequence[Callable[[], T]], processes: int) -> Iterator[tuple[int, T]]:
+    others, futures = set(multiprocessing.active_children()), dict[Future[T], int]()
+    pool, submitted = ProcessPoolExecutor(processes, initializer=_become_worker), 0
     try:
-        futures = {pool.submit(_alone, call): at for at, call in enumerate(calls)}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
-    except BaseException:
+        while futures or submitted < len(calls):
+            futures |= {pool.submit(_alone, calls[at]): at for at in range(submitted, len(calls))}
+            submitted = len(calls)
+            for future in wait(futures, return_when=FIRST_COMPLETED).done:
+                yield futures.pop(future), future.result()
+    except BaseException as error:
         for worker in set(multiprocessing.active_children()) - others:
             worker.terminate()
+        if isinstance(error, BrokenExecutor):
+            raise InputError("A worker was killed, perhaps for lack of memory.") from None
         raise
     finally:
         pool.shutdown(cancel_futures=True)
@@ -112,17 +138,19 @@ def _on_processes[T](calls: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]
 def _on_cluster[T](calls: Sequence[Callable[[], T]], client: Any) -> Iterator[tuple[int, T]]:
     import distributed
 
-    futures = {client.submit(_exclusively, call, pure=False): at for at, call in enumerate(calls)}
-    arrivals, last_worker = distributed.as_completed(futures, loop=client.loop), time.monotonic()
+    futures: dict[Any, int] = {}
+    submitted, last_worker = 0, time.monotonic()
     try:
-        while not arrivals.is_empty():
-            for future in arrivals.next_batch(block=False):
-                yield futures[future], future.result()
-            if not arrivals.has_ready():
+        while futures or submitted < len(calls):
+            for at in range(submitted, submitted := len(calls)):
+                futures[client.submit(_exclusively, calls[at], pure=False)] = at
+            if not (done := [future for future in futures if future.done()]):
                 time.sleep(_POLL_SECONDS)
                 last_worker = time.monotonic() if client.nthreads() else last_worker
-            if time.monotonic() - last_worker > _WORKER_SECONDS:
-                raise InputError("The Dask scheduler has no workers.")
+                if time.monotonic() - last_worker > _WORKER_SECONDS:
+                    raise InputError("The Dask scheduler has no workers.")
+            for future in done:
+                yield futures.pop(future), future.result()
     except (OSError, CancelledError, distributed.KilledWorker) as error:
         raise InputError(f"The Dask cluster failed: {error}") from None
     finally:

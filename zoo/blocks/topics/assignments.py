@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numba import njit, uint64
 
-from zoo.blocks.dirichlet import above_zero
 from zoo.blocks.hashed import uniform
+from zoo.blocks.hyperprior import CompiledPrior, log_hyperprior
 from zoo.blocks.slice import slice_update
-from zoo.blocks.topics.priors import Priors
+from zoo.blocks.topics.priors import TopicPriors
 from zoo.contract import State
 from zoo.data.corpus.corpus import Corpus
 
@@ -27,7 +27,7 @@ class Tokens(NamedTuple):
     seed_weight: int
 
     @classmethod
-    def of(cls, corpus: Corpus, priors: Priors) -> Self:
+    def of(cls, corpus: Corpus, priors: TopicPriors) -> Self:
         starts, words = corpus.tokens()
         seed_z, seed_words = np.repeat(priors.seeds, priors.seed_weight, axis=0).T
         words = np.concatenate([words, seed_words.astype(np.uint32)])
@@ -46,17 +46,13 @@ class Tokens(NamedTuple):
         return np.concatenate([z.astype(np.uint16), self.seed_z])
 
 
-def given_parameters(
-    tokens: Tokens, priors: Priors, variables: State, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """A draw of z given the declaration's variables, with alpha and eta."""
+def given_parameters(tokens: Tokens, variables: State, rng: np.random.Generator) -> np.ndarray:
+    """Return a draw of z given theta and phi."""
     documents = np.repeat(np.arange(len(tokens.starts) - 1), np.diff(tokens.starts))
-    logs = np.log(above_zero(variables["phi"])).T[tokens.words[: len(documents)]]
-    if priors.topics > 1:
-        logs += np.log(above_zero(variables["theta"]))[documents]
-    z = tokens.with_seeds((logs + rng.gumbel(size=logs.shape)).argmax(axis=1))
-    alpha = np.array(variables["alpha"] if priors.alpha is None else priors.alpha)
-    return z, alpha, float(priors.eta or variables["eta"])
+    logs = np.log(variables["phi"]).T[tokens.words[: len(documents)]]
+    if "theta" in variables:
+        logs += np.log(variables["theta"])[documents]
+    return tokens.with_seeds((logs + rng.gumbel(size=logs.shape)).argmax(axis=1))
 
 
 class Cells(NamedTuple):
@@ -134,24 +130,36 @@ def log_joint(
 
 
 @njit(cache=True)
-def _log_eta_density(log_eta: float, terms: tuple) -> float:
-    eta = math.exp(log_eta)
-    return log_eta - eta + _log_words(eta, terms)
+def _log_eta_density(log_eta: float, context: tuple) -> float:
+    return log_hyperprior(log_eta, context[0]) + _log_words(math.exp(log_eta), context[1])
 
 
 @njit(cache=True)
-def draw_eta(tokens: Tokens, z: np.ndarray, eta: float, rng: np.random.Generator) -> float:
-    terms = _word_terms(tokens, cells_of(tokens, z))
-    return math.exp(slice_update(_log_eta_density, terms, math.log(eta), 2.0, rng))
+def draw_eta(
+    tokens: Tokens, z: np.ndarray, eta: float, prior: CompiledPrior, rng: np.random.Generator
+) -> float:
+    context = prior, _word_terms(tokens, cells_of(tokens, z))
+    return math.exp(slice_update(_log_eta_density, context, math.log(eta), 2.0, rng))
+
+
+@njit(cache=True)
+def _log_alpha_density(log_alpha: float, context: tuple) -> float:
+    prior, tables, rate = context
+    return log_hyperprior(log_alpha, prior) + tables * log_alpha - rate * math.exp(log_alpha)
 
 
 @njit(cache=True)
 def draw_alpha(
-    starts: np.ndarray, z: np.ndarray, alpha: np.ndarray, seed: int, rng: np.random.Generator
+    starts: np.ndarray,
+    z: np.ndarray,
+    alpha: np.ndarray,
+    prior: CompiledPrior,
+    seed: int,
+    rng: np.random.Generator,
 ) -> None:
-    """Given table counts and a Beta variable for each document, each alpha is Gamma (Teh 2006)."""
+    """Given table counts and a Beta variable for each document, the alphas are apart (Teh 2006)."""
     tables, seated = np.zeros(len(alpha), np.int64), np.zeros(len(alpha), np.int32)
-    rate, alpha_sum = 1.0, alpha.sum()
+    rate, alpha_sum = 0.0, alpha.sum()
     for document in range(len(starts) - 1):
         length = starts[document + 1] - starts[document]
         if length:
@@ -165,4 +173,6 @@ def draw_alpha(
             if length > 1:
                 rate -= math.log(rng.beta(alpha_sum + 1, length - 1))
     for k in range(len(alpha)):
-        alpha[k] = rng.standard_gamma(1.0 + tables[k]) / rate
+        context = prior, tables[k], rate
+        log_alpha = slice_update(_log_alpha_density, context, math.log(alpha[k]), 2.0, rng)
+        alpha[k] = max(math.exp(log_alpha), 1e-300)

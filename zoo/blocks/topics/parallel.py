@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numba import njit, uint64
 
-from zoo.blocks.dirichlet import dirichlet_draws
 from zoo.blocks.hashed import new_seed, uniform
 from zoo.blocks.topics.assignments import Tokens
 from zoo.blocks.topics.sweeps import aligned_zeros, padded, sweep_given_topics
+from zoo.blocks.variates import dirichlet_draws
 
 _WORK_PER_BLOCK = 40_000
 _MAX_BLOCKS = 64
@@ -84,7 +84,7 @@ class PartiallyCollapsed:
             own = np.random.default_rng([int(block_seed), block[0]])
             return _draw_weights(tokens, z, eta, *block, weights, word_seed, own)
 
-        sums, totals = sum(self.run(draw_words, self.word_blocks), np.zeros((2, len(alpha))))
+        sums, totals = sum(self.run(draw_words, self.word_blocks), np.zeros((2, alpha.shape[-1])))
         for k in np.flatnonzero(totals == 0):  # every weight of an empty topic may underflow
             phi = dirichlet_draws(rng, np.full(len(weights), eta))
             weights[:, k], sums[k] = np.where(phi > _NEGLIGIBLE, phi, 0), 1
@@ -92,6 +92,7 @@ class PartiallyCollapsed:
 
         def sweep_documents(block: tuple[int, int]) -> None:
             starts = tokens.starts[block[0] : block[1] + 1]
-            sweep_given_topics(starts, tokens.words, z, weights, scales, alpha, token_seed)
+            own = alpha[block[0] : block[1]] if alpha.ndim > 1 else alpha
+            sweep_given_topics(starts, tokens.words, z, weights, scales, own, token_seed)
 
         list(self.run(sweep_documents, self.document_blocks))

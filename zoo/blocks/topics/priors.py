@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from zoo.priors import Prior
 
-class Priors(NamedTuple):
-    """A concentration that is None is learned, under an Exponential(1) prior."""
 
+class TopicPriors(NamedTuple):
     topics: int
-    alpha: np.ndarray | None
-    eta: float | None
+    alpha: Prior | np.ndarray
+    eta: Prior | np.ndarray
+    """Each concentration's prior if it is learned, or else its value."""
     seeds: np.ndarray
     """Pairs of a topic and a word, whose prior count is eta plus `seed_weight`."""
     seed_weight: int
@@ -21,6 +22,9 @@ class Priors(NamedTuple):
         return counts
 
     @property
-    def seeded_topics(self) -> int:
-        """They come first, and keep their labels."""
-        return int(self.seeds[:, 0].max(initial=-1)) + 1
+    def classes(self) -> np.ndarray:
+        """A number for each topic, shared by those whose priors are the same."""
+        own = np.zeros((self.topics, 2))
+        own[self.seeds[:, 0], 0] = self.seeds[:, 0] + 1
+        own[:, 1] = 0 if isinstance(self.alpha, Prior) else self.alpha
+        return np.unique(own, axis=0, return_inverse=True)[1]

@@ -1,8 +1,8 @@
-"""One Gibbs sweep over the topic of every token, in three forms.
+"""One Gibbs sweep over the topic of every token, in four forms.
 
 Most tokens keep their topic, so each form weighs staying against moving before it changes any
 count. Counts are integers; only the weights of a single draw are float32. Indices are unsigned
-because Numba checks signed ones for wrap-around.
+because Numba checks signed ones for wrap-around. Alpha is by topic, or by document and topic.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, int64, njit, uint64
 
-from zoo.blocks.hashed import uniform32
+from zoo.blocks.hashed import uniform, uniform32
 from zoo.blocks.topics import lanes
 from zoo.blocks.topics.lanes import WIDTH
 
@@ -91,11 +91,16 @@ def dense_sweep(
     seed: int,
 ) -> None:
     """Collapsed Gibbs, weighing sixteen topics at a time. `word_counts` has padded rows."""
-    topics, size = len(alpha), word_counts.shape[1]
-    prior, shift, mass = alpha.astype(np.float32), float32(eta), float32(eta * len(word_counts))
+    topics, size = alpha.shape[-1], word_counts.shape[1]
+    priors, shift, mass = (
+        np.atleast_2d(alpha).astype(np.float32),
+        float32(eta),
+        float32(eta * len(word_counts)),
+    )
     in_document = np.zeros(topics, np.int32)
     factors, sums = np.zeros(size, np.float32), np.zeros(size + 2 * WIDTH, np.float32)
     for document in range(len(starts) - 1):
+        prior = priors[min(document, len(priors) - 1)]
         _count_document(z, starts[document], starts[document + 1], in_document)
         for k in range(topics):
             factors[k] = (float32(in_document[k]) + prior[k]) / (float32(totals[k]) + mass)
@@ -138,13 +143,14 @@ def sparse_sweep(
     seed: int,
 ) -> None:
     """Collapsed Gibbs that visits only the topics a word is in, and the rest when eta is drawn."""
-    topics, size = len(alpha), padded(len(alpha))
+    topics, size = alpha.shape[-1], padded(alpha.shape[-1])
     list_starts, lengths, listed, counts = lists
-    prior, mass = alpha.astype(np.float32), float32(eta * len(lengths))
+    priors, mass = np.atleast_2d(alpha).astype(np.float32), float32(eta * len(lengths))
     in_document, running = np.zeros(topics, np.int32), np.zeros(topics, np.float32)
     factors, sums = np.zeros(size, np.float32), np.zeros(size + 2 * WIDTH, np.float32)
     zeros = np.zeros(size, np.float32)
     for document in range(len(starts) - 1):
+        prior = priors[min(document, len(priors) - 1)]
         _count_document(z, starts[document], starts[document + 1], in_document)
         factor_sum = 0.0
         for k in range(topics):
@@ -222,10 +228,11 @@ def sweep_given_topics(
 
     Documents are then independent, so `starts` may cover any run of them.
     """
-    topics, size = len(alpha), weights.shape[1]
-    prior, in_document = alpha.astype(np.float32), np.zeros(topics, np.int32)
+    topics, size = alpha.shape[-1], weights.shape[1]
+    priors, in_document = np.atleast_2d(alpha).astype(np.float32), np.zeros(topics, np.int32)
     factors, sums = np.zeros(size, np.float32), np.zeros(size + 2 * WIDTH, np.float32)
     for document in range(len(starts) - 1):
+        prior = priors[min(document, len(priors) - 1)]
         _count_document(z, starts[document], starts[document + 1], in_document)
         for k in range(topics):
             factors[k] = (float32(in_document[k]) + prior[k]) * scales[k]
@@ -247,3 +254,33 @@ def sweep_given_topics(
             factors[old] = factor
             in_document[new] += 1
             factors[new] = (float32(in_document[new]) + prior[new]) * scales[new]
+
+
+@compiled
+def general_sweep(
+    starts: np.ndarray,
+    words: np.ndarray,
+    z: np.ndarray,
+    word_counts: np.ndarray,
+    totals: np.ndarray,
+    alpha: np.ndarray,
+    eta: np.ndarray,
+    seed: int,
+) -> None:
+    """Plain collapsed Gibbs, for an eta that is by topic and word."""
+    priors, masses = np.atleast_2d(alpha), eta.sum(axis=1)
+    in_document, running = np.zeros(len(totals), np.int32), np.zeros(len(totals))
+    for document in range(len(starts) - 1):
+        prior = priors[min(document, len(priors) - 1)]
+        _count_document(z, starts[document], starts[document + 1], in_document)
+        for token in range(starts[document], starts[document + 1]):
+            word, total = words[token], 0.0
+            for counts in (word_counts[word], totals, in_document):
+                counts[z[token]] -= 1
+            for k in range(len(totals)):
+                chance = (word_counts[word, k] + eta[k, word]) / (totals[k] + masses[k])
+                total += chance * (in_document[k] + prior[k])
+                running[k] = total
+            z[token] = np.searchsorted(running, uniform(seed, token) * total)
+            for counts in (word_counts[word], totals, in_document):
+                counts[z[token]] += 1

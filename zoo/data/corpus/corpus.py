@@ -47,6 +47,10 @@ class Corpus(Data):
             excerpts=tuple(self.excerpts[row] for row in rows) if self.excerpts else (),
         )
 
+    def resized(self, size: int) -> "Corpus":
+        numbers = tuple(str(row) for row in range(1, size + 1))
+        return replace(self.select(np.arange(size) % len(self.documents)), documents=numbers)
+
     def excerpt(self, row: int) -> str:
         """How the document begins or, without its text, its commonest words."""
         if self.excerpts:

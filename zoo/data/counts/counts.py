@@ -10,9 +10,11 @@ from scipy import sparse
 
 from zoo.contract import Data
 from zoo.data.tables.cells import spelling_key
-from zoo.errors import InputError, listed
+from zoo.errors import InputError, listed, unknown
 
 _MAX_CELLS = 50_000_000
+_GROUPS_CALIBRATED = 100
+_MAX_BATCH = 10**15
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -43,19 +45,22 @@ class Counts(Data):
         _refuse_if_too_many(self.cells)
         return self.matrix.toarray()
 
-    def observed_groups(self) -> tuple[np.ndarray, sparse.csr_array]:
-        """The labels and counts of the groups that are not empty."""
-        rows = np.flatnonzero(np.diff(self.matrix.indptr))
-        return np.array(self.groups)[rows], self.matrix[rows]
+    @property
+    def starts(self) -> np.ndarray:
+        """Where each feature's columns begin, and where the last one's end."""
+        return np.array([0, *(columns.stop for columns in self.blocks.values())])
 
-    def resized(self, groups: int | None) -> "Counts":
-        """A design to simulate on: these groups, or their sizes repeated over that many."""
-        _refuse_if_too_many((groups or len(self.groups)) * len(self.categories))
-        design = replace(self, reading="simulated from the prior", notes=())
-        if groups in (None, len(self.groups)):
-            return design
-        rows = np.resize(np.arange(len(self.groups)), groups or 0)
-        return replace(design, matrix=self.matrix[rows], groups=numbered(len(rows)))
+    def resized(self, size: int) -> Self:
+        _refuse_if_too_many(size * len(self.categories))
+        rows = np.arange(size) % len(self.groups)
+        groups = self.groups if size == len(self.groups) else numbered(size)
+        return replace(self, matrix=self.matrix[rows], groups=groups)
+
+    def reduced(self) -> Self:
+        return self.resized(min(len(self.groups), _GROUPS_CALIBRATED))
+
+    def simulated(self, counts: np.ndarray) -> Self:
+        return replace(self, matrix=sparse.csr_array(counts), reading="simulated from the prior")
 
     def describe(self) -> str:
         features = f" of {len(self.blocks)} features" if self.features else ""
@@ -64,6 +69,14 @@ class Counts(Data):
             f"{int(self.matrix.sum()):,} observations in {groups} and "
             f"{len(self.categories):,} categories{features}, {self.reading}."
         )
+
+    def place_of(self, category: str) -> int:
+        """Return the column of the category that a user named."""
+        places = {spelling_key(label): at for at, label in enumerate(self.categories)}
+        places |= {label: at for at, label in enumerate(self.categories)}
+        if (place := places.get(category, places.get(spelling_key(category)))) is None:
+            raise unknown("category", category, self.categories)
+        return place
 
     def in_categories_of(self, fitted: "Counts") -> "Counts":
         """These counts, laid out in the columns of the data that a model was fitted to."""
@@ -120,6 +133,15 @@ class Counts(Data):
 
 def numbered(size: int) -> tuple[str, ...]:
     return tuple(str(number) for number in range(1, size + 1))
+
+
+def batch_size(new: object) -> int | None:
+    """Return the number of observations that `predict` was asked for, or None if it got a table."""
+    if not (isinstance(new, int | np.integer | str) and str(new).removeprefix("-").isdecimal()):
+        return None
+    if not 1 <= int(new) <= _MAX_BATCH:
+        raise InputError(f"Predict from 1 to {_MAX_BATCH:,} observations.")
+    return int(new)
 
 
 def per_category(values: float | tuple[float, ...], data: Counts, flag: str) -> np.ndarray:

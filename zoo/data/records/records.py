@@ -9,6 +9,8 @@ import xarray as xr
 
 from zoo.contract import Data
 
+_ROWS_CALIBRATED = 30
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Records(Data):
@@ -32,6 +34,14 @@ class Records(Data):
     def select(self, rows: np.ndarray) -> "Records":
         labels = tuple(self.rows[row] for row in rows)
         return replace(self, rows=labels, values=self.values[rows], codes=self.codes[rows])
+
+    def resized(self, size: int) -> "Records":
+        numbers = tuple(str(row) for row in range(1, size + 1))
+        return replace(self.select(np.arange(size) % len(self.rows)), rows=numbers)
+
+    def reduced(self) -> "Records":
+        rows = np.linspace(0, len(self.rows) - 1, min(len(self.rows), _ROWS_CALIBRATED))
+        return self.select(rows.astype(int))
 
     def describe(self) -> str:
         kinds = {"numeric": len(self.numeric), "categorical": len(self.levels)}

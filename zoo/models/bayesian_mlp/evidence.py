@@ -7,7 +7,7 @@ from numba import njit
 from scipy.special import logsumexp
 
 from zoo.blocks.importance import log_mean_error
-from zoo.contract import Evidence
+from zoo.findings import Evidence
 from zoo.models.bayesian_mlp.network import Examples, size
 
 DESCRIPTION = "annealed importance sampling", "the classes, given the inputs"

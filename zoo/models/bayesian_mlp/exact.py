@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.contract import Evidence
 from zoo.errors import NoExactAnswer
+from zoo.findings import Evidence
 from zoo.models.bayesian_mlp.network import Examples, log_probabilities, of_own_class, size
 
 MAX_ROWS = 12

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from zoo.contract import Evidence
 from zoo.data.records.records import Records
-from zoo.models.bayesian_mlp.averaging import target
+from zoo.findings import Evidence
+from zoo.models.bayesian_mlp.summary import target
 from zoo.support.drawing import BLUE, label, labels, panels
 
 

@@ -7,15 +7,15 @@ from scipy import sparse
 from scipy.special import betaincinv, expit
 
 from zoo.blocks.dirichlet import dirichlet_multinomial_log_pmf, log_multinomial_coefficients
-from zoo.contract import Evidence, Exact, Table
 from zoo.data.counts.counts import Counts
+from zoo.findings import Evidence, Exact, Table
 
 _METHOD = "closed form"
 _OF = {"multinomial": "the counts, in any order", "categorical": "one ordered sequence"}
 
 
 def posterior(data: Counts, prior: np.ndarray, likelihood: str) -> Exact:
-    own, rest = _marginals(data, prior)
+    own, rest = marginals(data, prior)
     total = own + rest
     theta = xr.DataArray(own / total, coords={"category": list(data.categories)})
     sd = theta.copy(data=np.sqrt(own / total * rest / total / (total + 1)))
@@ -36,8 +36,8 @@ def posterior(data: Counts, prior: np.ndarray, likelihood: str) -> Exact:
     )
 
 
-def _marginals(data: Counts, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each theta is Beta(own, rest). Subtracting own from the total could lose the rest."""
+def marginals(data: Counts, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each theta's two Beta shapes. Subtracting one from the total could lose the other."""
     own = prior + data.matrix.sum(axis=0)
     before, after = np.cumsum(own)[:-1], np.cumsum(own[::-1])[-2::-1]
     return own, np.r_[0, before] + np.r_[after, 0]
@@ -53,7 +53,7 @@ def _log_evidences(counts: sparse.csr_array, prior: np.ndarray) -> tuple[float, 
 
 def _estimates(data: Counts, prior: np.ndarray) -> Table:
     totals = data.matrix.sum(axis=0)
-    own, rest = _marginals(data, prior)
+    own, rest = marginals(data, prior)
     has_mode = (own >= 1).all() and (own > 1).any()
     frame = pd.DataFrame(
         {
@@ -90,34 +90,3 @@ def _bayes_factor(shared: float, separate: float) -> Table:
     if separate > shared:
         note += " The groups seem to differ, and this model pools them."
     return Table("bayes_factor", "Do the groups share one distribution?", frame, note)
-
-
-def next_batch(data: Counts, prior: np.ndarray, size: int) -> pd.DataFrame:
-    """How many of each category to expect among the next `size` draws."""
-    own, rest = _marginals(data, prior)
-    total = own + rest
-    chance = own / total
-    index = pd.Index(data.categories, name="category")
-    if size == 1:
-        frame = pd.DataFrame({"probability": chance}, index=index)
-        frame.attrs["note"] = "The exact chance of each category on the next draw."
-        return frame
-    variance = size * chance * rest / total * (total + size) / (total + 1)
-    frame = pd.DataFrame({"expected": size * chance, "sd": np.sqrt(variance)}, index=index)
-    frame.attrs["note"] = f"The exact mean and sd of each count among the next {size:,} draws."
-    return frame
-
-
-def batch_probabilities(data: Counts, prior: np.ndarray, new: Counts) -> pd.DataFrame:
-    logs = dirichlet_multinomial_log_pmf(new.matrix, _marginals(data, prior)[0])
-    frame = pd.DataFrame(
-        {
-            "size": new.matrix.sum(axis=1),
-            "probability": np.exp(logs),
-            "log_probability": logs,
-            "log_probability_ordered": logs - log_multinomial_coefficients(new.matrix),
-        },
-        index=pd.Index(new.groups, name="batch"),
-    )
-    frame.attrs["note"] = "The exact chance of each batch alone: in any order, and in a given one."
-    return frame

@@ -1,42 +1,22 @@
 """One bag of marbles: a single distribution over categories, learned from counts."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 import xarray as xr
-from scipy import sparse
 
-from zoo.blocks.count_checks import predictive_check_table, replicated_statistics
-from zoo.blocks.dirichlet import above_zero, dirichlet_draws, log_multinomial_coefficients
-from zoo.blocks.draws import evenly_spaced, pooled, thinned_for_pointwise
-from zoo.contract import (
-    Case,
-    Draws,
-    Exact,
-    Info,
-    Model,
-    Plots,
-    Probes,
-    Sampler,
-    Schedule,
-    Simulation,
-    State,
-    Table,
-)
-from zoo.data import datasets
+from zoo.blocks.oracles import over_hyperparameter
+from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule, State
 from zoo.data.counts.counts import Counts, per_category
 from zoo.data.counts.layouts import CountTableOptions
 from zoo.errors import InputError, listed
+from zoo.findings import Exact
 from zoo.models.dirichlet_multinomial import exact
 from zoo.models.dirichlet_multinomial.kernel import ConjugateKernel
+from zoo.models.dirichlet_multinomial.summary import ProportionSummary
 from zoo.options import Concentration, Items, Positive, option
-
-if TYPE_CHECKING:
-    import pymc as pm
+from zoo.priors import Prior, Priors
 
 _MAX_SEQUENCE = 1_000_000
 
@@ -57,7 +37,7 @@ class DirichletMultinomial(CountTableOptions, Model[Counts]):
         references=("Gelman et al. (2013), Bayesian Data Analysis, 3rd edition, section 3.4.",),
         default_data="marbles",
     )
-    data_type = Counts
+    summary = ProportionSummary
     changes_observations = ("likelihood",)
 
     alpha: Concentration | Items[Concentration] = option(
@@ -77,16 +57,19 @@ class DirichletMultinomial(CountTableOptions, Model[Counts]):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.base is not None and self.strength is None:
+        if self.base is not None and self.scale != "strength":
             raise InputError("--base needs --strength, the total of the prior counts.")
-        if self.strength is not None and self.alpha != 1.0:
+        if self.scale == "strength" and self.alpha != 1.0:
             raise InputError("Give the prior as --alpha or as --strength and --base, not both.")
 
-    def prior(self, data: Counts) -> np.ndarray:
-        if self.strength is None:
-            return per_category(self.alpha, data, "--alpha")
+    @property
+    def scale(self) -> str:
+        """The name of the one hyperparameter, which multiplies `shares` into the prior counts."""
+        return "strength" if self.strength or "strength" in self.hyperprior_names else "alpha"
+
+    def shares(self, data: Counts) -> np.ndarray:
         base = per_category(self.base or 1.0, data, "--base")
-        return self.strength * base / base.sum()
+        return base / base.sum() if self.scale == "strength" else base
 
     def read(self, source: Any) -> Counts:
         data = super().read(source)
@@ -97,103 +80,60 @@ class DirichletMultinomial(CountTableOptions, Model[Counts]):
             )
         return data
 
-    def declare(self, data: Counts) -> pm.Model:
+    def hyperparameters(self, data: Counts) -> dict[str, float | np.ndarray]:
+        return {self.scale: self.strength or per_category(self.alpha, data, "--alpha")}
+
+    def declare(self, data: Counts, hyper: Hyperparameters) -> None:
         import pymc as pm
 
+        from zoo.distributions.declaration import fitting
         from zoo.distributions.simplex import dirichlet
 
-        with pm.Model(coords={"group": data.groups, "category": data.categories}) as model:
-            theta = dirichlet("theta", self.prior(data), dims="category")
-            if self.likelihood == "multinomial":
-                counts = data.dense()
-                sizes = counts.sum(axis=1)
-                pm.Multinomial("counts", sizes, theta, observed=counts, dims=("group", "category"))
-            else:
-                sequence = _sequence(data)
-                model.add_coord("observation", np.arange(1, len(sequence) + 1))
-                pm.Categorical("sequence", theta, observed=sequence, dims="observation")
-        return model
-
-    def kernel(self, data: Counts) -> ConjugateKernel:
-        return ConjugateKernel(self.prior(data), data.matrix.sum(axis=0))
-
-    def schedule(self, data: Counts, sampler: Sampler) -> Schedule:
-        return Schedule(tune=0) if sampler == "gibbs" else Schedule()
-
-    def chain_bytes(self, data: Counts, sampler: Sampler, draws: int) -> int:
-        return 8 * draws * len(data.categories)
-
-    def complete(
-        self, data: Counts, draws: Draws, rng: np.random.Generator
-    ) -> dict[str, xr.Dataset]:
-        posterior = draws.posterior.assign(theta=above_zero(draws.posterior["theta"]))
-        theta = pooled(posterior["theta"])
-        checks = replicated_statistics(data.matrix, len(theta), lambda at, _: theta[at], rng)
-        return {
-            "posterior": posterior,
-            "log_likelihood": self._log_likelihood(data, posterior),
-            "predictive_checks": checks,
-        }
-
-    def _log_likelihood(self, data: Counts, posterior: xr.Dataset) -> xr.Dataset:
-        if self.likelihood == "categorical":
-            sequence = _sequence(data)
-            kept = thinned_for_pointwise(posterior, len(sequence))
-            values = np.log(kept["theta"].values)[..., sequence]
-            name, dim, labels = "sequence", "observation", np.arange(1, len(sequence) + 1)
+        model = pm.modelcontext(None)
+        model.add_coords({"group": data.groups, "category": data.categories})
+        alpha = fitting(self.scale, hyper(self.scale), ("category",)) * self.shares(data)
+        theta = dirichlet("theta", alpha, dims="category")
+        if self.likelihood == "multinomial":
+            counts = data.dense()
+            sizes = counts.sum(axis=1)
+            pm.Multinomial("counts", sizes, theta, observed=counts, dims=("group", "category"))
         else:
-            labels, counts = data.observed_groups()
-            kept = thinned_for_pointwise(posterior, len(labels))
-            values = np.stack([np.log(chain) @ counts.T for chain in kept["theta"].values])
-            values += log_multinomial_coefficients(counts)
-            name, dim = "counts", "group"
-        coords = {"chain": kept["chain"], "draw": kept["draw"], dim: labels}
-        return xr.Dataset({name: (("chain", "draw", dim), values)}, coords=coords)
+            sequence = _sequence(data)
+            model.add_coord("observation", np.arange(1, len(sequence) + 1))
+            pm.Categorical("sequence", theta, observed=sequence, dims="observation")
 
     def quantities(self, data: Counts, idata: xr.DataTree) -> xr.Dataset:
-        return idata["posterior"].to_dataset()[["theta"]]
+        posterior = idata["posterior"].to_dataset()
+        return self.learned(data, posterior, self.scale).merge(posterior[["theta"]])
 
-    def findings(self, data: Counts, idata: xr.DataTree) -> list[Table]:
-        checks = predictive_check_table(idata["predictive_checks"].to_dataset())
-        return [*self.exact(data).tables, checks]
+    def with_observations(self, like: Counts, drawn: State) -> Counts:
+        if "counts" in drawn:
+            return like.simulated(drawn["counts"])
+        counts = np.zeros(like.matrix.shape, int)
+        groups = np.repeat(np.arange(len(like.groups)), like.matrix.sum(axis=1))
+        np.add.at(counts, (groups, drawn["sequence"]), 1)
+        return like.simulated(counts)
 
-    def plots(self, data: Counts, idata: xr.DataTree) -> Plots:
-        from zoo.models.dirichlet_multinomial import plots
+    def learns(self) -> tuple[str, ...]:
+        return ()
 
-        estimates, theta = self.exact(data).tables[0].frame, idata["posterior"].dataset["theta"]
-        return {
-            "simplex": lambda: plots.simplex(estimates, pooled(theta)),
-            "intervals": lambda: plots.intervals(estimates),
-        }
+    def kernel(self, data: Counts, priors: Priors) -> ConjugateKernel:
+        value = np.asarray(priors[self.scale])
+        return ConjugateKernel(self.scale, value, self.shares(data), data.matrix.sum(axis=0))
+
+    def schedule(self, data: Counts, sampler: Sampler) -> Schedule:
+        return Schedule(tune=0) if sampler == "gibbs" and not self.hyperprior else Schedule()
 
     def exact(self, data: Counts) -> Exact:
-        return exact.posterior(data, self.prior(data), self.likelihood)
+        def exact_at(value: Any) -> Exact:
+            return exact.posterior(data, value * self.shares(data), self.likelihood)
+
+        if isinstance(prior := self.priors(data)[self.scale], Prior):
+            return over_hyperparameter(exact_at, self.scale, prior)
+        return exact_at(prior)
 
     def exact_is_quick(self, data: Counts) -> bool:
-        return True
-
-    def simulate(
-        self, like: Counts, rng: np.random.Generator, size: int | None
-    ) -> Simulation[Counts]:
-        like = like.resized(size)
-        theta = dirichlet_draws(rng, self.prior(like))
-        counts = sparse.csr_array(rng.multinomial(like.matrix.sum(axis=1), theta))
-        truth = xr.Dataset({"theta": ("category", theta)}, {"category": list(like.categories)})
-        return Simulation(replace(like, matrix=counts), truth, {"theta": theta})
-
-    def probes(self, data: Counts, variables: State, rng: np.random.Generator) -> Probes:
-        theta = variables["theta"]
-        found = {f"theta[{data.categories[k]}]": theta[k] for k in evenly_spaced(len(theta), 4)}
-        return found | {"log_likelihood": data.matrix.data @ np.log(theta)[data.matrix.indices]}
-
-    def predict(
-        self, data: Counts, idata: xr.DataTree, new: Any, rng: np.random.Generator
-    ) -> pd.DataFrame:
-        """With nothing, the next draw; with a number, a batch that large; or a table of batches."""
-        if new is None or (isinstance(new, int | np.integer | str) and str(new).isdecimal()):
-            return exact.next_batch(data, self.prior(data), 1 if new is None else int(new))
-        batches = self.read_new(datasets.resolve(new), data)
-        return exact.batch_probabilities(data, self.prior(data), batches)
+        return not self.hyperprior
 
     @classmethod
     def cases(cls) -> list[Case]:
@@ -208,7 +148,7 @@ class DirichletMultinomial(CountTableOptions, Model[Counts]):
 
 
 def _sequence(data: Counts) -> np.ndarray:
-    """The observations, group by group; their order within a group makes no difference."""
+    """Return the observations, group by group; their order within a group makes no difference."""
     if not 0 < data.matrix.sum() <= _MAX_SEQUENCE:
         raise InputError(
             f"The categorical likelihood is sampled for 1 to {_MAX_SEQUENCE:,} observations. "

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from zoo.blocks.dirichlet import dirichlet_draws
 from zoo.blocks.draws import evenly_spaced
+from zoo.blocks.variates import dirichlet_draws
 from zoo.support.drawing import BLUE, ORANGE, label, labels, panels
 
 _POINTS, _CATEGORIES = 800, 25
@@ -45,7 +45,7 @@ def simplex(estimates: pd.DataFrame, theta: np.ndarray) -> Figure:
 
 def intervals(estimates: pd.DataFrame) -> Figure:
     shown = estimates.nlargest(_CATEGORIES, "mean")[::-1]
-    figure, [axes] = panels("Exact means and 95% intervals", size=(6, 1.4 + 0.22 * len(shown)))
+    figure, [axes] = panels("Means and 95% intervals", size=(6, 1.4 + 0.22 * len(shown)))
     places = np.arange(len(shown))
     axes.hlines(places, shown["lower"], shown["upper"], color=BLUE)
     axes.plot(shown["mean"], places, "o", color=BLUE, label="posterior")

@@ -23,7 +23,7 @@ from zoo.blocks.grammars.inside import compiled, inside, log_probabilities, samp
 from zoo.blocks.grammars.problem import Problem
 from zoo.blocks.grammars.variational import Optimum
 from zoo.blocks.importance import log_mean_error
-from zoo.contract import Evidence
+from zoo.findings import Evidence
 from zoo.models.grammar_selection.kernel import TreeKernel, draw_log_rules
 
 _EDGE_VISITS = 5e8
@@ -141,7 +141,8 @@ def bridged(
     problem: Problem, start: np.ndarray, effort: float, rng: np.random.Generator
 ) -> Evidence:
     """Between the posterior and a mixture of its conditional Dirichlets (Meng and Wong 1996)."""
-    kernel, state = TreeKernel(problem), {"uses": np.round(start).astype(np.int64)}
+    kernel = TreeKernel(problem)
+    state = {"uses": np.round(start).astype(np.int64), "alpha": np.array(problem.alpha)}
     starts, size = problem.grammar.starts, int(np.clip(_sweeps(problem, effort) / 20, 100, 2000))
     kernel.sweep(state, rng, 100)
     visited = []

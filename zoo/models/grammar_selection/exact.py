@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from zoo.blocks.grammars.problem import Problem
-from zoo.contract import Evidence
 from zoo.errors import NoExactAnswer
+from zoo.findings import Evidence
 
 type _Sum = dict[int, int]
 """The number of parses with each vector of uses. A vector is packed in one integer, 64 bits a

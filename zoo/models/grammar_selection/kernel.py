@@ -1,13 +1,13 @@
 """Gibbs sampling that alternates between the rule probabilities and the sentences' trees."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from zoo.blocks.dirichlet import above_zero, log_add
 from zoo.blocks.grammars.forest import Forest
-from zoo.blocks.grammars.grammar import Grammar
 from zoo.blocks.grammars.inside import compiled, inside, sample_uses
 from zoo.blocks.grammars.problem import Problem
 from zoo.contract import Kernel, State
@@ -32,7 +32,7 @@ def _sweep(
     forest: Forest,
     counts: np.ndarray,
     starts: np.ndarray,
-    alpha: float,
+    alpha: np.ndarray,
     uses: np.ndarray,
     sweeps: int,
     rng: np.random.Generator,
@@ -43,49 +43,45 @@ def _sweep(
         uses[:] = sample_uses(forest, shares, counts, len(uses), rng)
 
 
-@compiled
-def stick_log_odds(starts: np.ndarray, logs: np.ndarray) -> np.ndarray:
-    """For every rule but a non-terminal's last: its log odds against the rules after it."""
-    odds = np.empty(len(logs) - len(starts) + 1)
-    for left in range(len(starts) - 1):
-        later = logs[starts[left + 1] - 1]
-        for rule in range(starts[left + 1] - 2, starts[left] - 1, -1):
-            odds[rule - left], later = logs[rule] - later, log_add(later, logs[rule])
-    return odds
-
-
-def log_rules(grammar: Grammar, sticks: np.ndarray) -> np.ndarray:
-    """The rules' log probabilities, from the share that each takes of what earlier ones leave."""
-    taken, passed = np.zeros((2, len(grammar.rules)))
-    free = np.delete(np.arange(len(taken)), grammar.starts[1:] - 1)
-    taken[free], passed[free + 1] = np.log(above_zero([sticks, 1 - sticks]))
-    return taken + (running := np.cumsum(passed)) - running[grammar.starts[grammar.lefts]]
-
-
 @dataclass(frozen=True, eq=False)
 class TreeKernel(Kernel):
+    """The state holds how often the trees use each rule, and alpha."""
+
     problem: Problem
 
-    def start(self, rng: np.random.Generator, chain: int) -> State:
-        """From trees under rule probabilities drawn uniformly."""
-        problem, uses = self.problem, np.zeros(len(self.problem.grammar.rules), np.int64)
-        _sweep(problem.forest, problem.counts, problem.grammar.starts, 1.0, uses, 1, rng)
-        return {"uses": uses}
+    def _sweep(self, state: State, alpha: Any, rng: np.random.Generator, sweeps: int) -> None:
+        forest, counts, starts = (
+            self.problem.forest,
+            self.problem.counts,
+            self.problem.grammar.starts,
+        )
+        _sweep(forest, counts, starts, alpha * np.ones(starts[-1]), state["uses"], sweeps, rng)
 
-    def start_at(self, variables: State, rng: np.random.Generator) -> State:
+    def start(self, rng: np.random.Generator, chain: int) -> State:
+        """Return trees under rule probabilities that are drawn uniformly."""
+        uses = np.zeros(len(self.problem.grammar.rules), np.int64)
+        self._sweep(state := {"uses": uses, "alpha": np.array(self.problem.alpha)}, 1.0, rng, 1)
+        return state
+
+    def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
         problem, shares = self.problem, np.empty(len(self.problem.forest.edges))
-        logs = log_rules(problem.grammar, variables["sticks"])
-        inside(problem.forest, logs, shares)
-        return {"uses": sample_uses(problem.forest, shares, problem.counts, len(logs), rng)}
+        inside(problem.forest, logs := np.log(variables["theta"]), shares)
+        state["uses"] = sample_uses(problem.forest, shares, problem.counts, len(logs), rng)
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
-        problem, starts = self.problem, self.problem.grammar.starts
-        if problem.is_ambiguous:
-            _sweep(
-                problem.forest, problem.counts, starts, problem.alpha, state["uses"], sweeps, rng
-            )
+        if self.problem.is_ambiguous:
+            self._sweep(state, state["alpha"], rng, sweeps)
 
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
+        logs = draw_log_rules(self.problem.grammar.starts, state["alpha"] + state["uses"], rng)
+        return {"theta": above_zero(np.exp(logs))}
+
+    def statistics(self, state: State) -> State:
+        return {"uses": state["uses"][None].copy()}
+
+    def log_marginal(self, hyper: Mapping[str, Any], statistics: Mapping[str, Any]) -> Any:
+        from zoo.distributions.counts import log_probability
+
         starts = self.problem.grammar.starts
-        logs = draw_log_rules(starts, self.problem.alpha + state["uses"], rng)
-        return {"sticks": stick_log_odds(starts, logs)}
+        log_alpha = np.log(hyper["alpha"] * np.ones(starts[-1]))
+        return log_probability(statistics["uses"], log_alpha, starts).sum()

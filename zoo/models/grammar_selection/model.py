@@ -1,67 +1,53 @@
 """Which type of grammar explains a corpus best: a list, anything goes, regular or context-free?"""
 
-from __future__ import annotations
-
-import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from pydantic import Field
 from scipy.special import logsumexp
 
-from zoo.blocks.dirichlet import above_zero
-from zoo.blocks.draws import evenly_spaced
-from zoo.blocks.grammars import notation, variational
+from zoo.blocks.grammars import variational
 from zoo.blocks.grammars.coverage import extended, missed
 from zoo.blocks.grammars.forest import Substrings
 from zoo.blocks.grammars.grammar import Grammar
-from zoo.blocks.grammars.inside import log_probabilities
 from zoo.blocks.grammars.problem import Problem
 from zoo.blocks.grammars.search import Search
+from zoo.blocks.oracles import over_hyperparameter
 from zoo.contract import (
     Case,
-    Concern,
-    Draws,
-    Evidence,
-    Exact,
     Fitter,
+    Hyperparameters,
     Info,
     Model,
-    Plots,
-    Probes,
     Sampler,
     Schedule,
-    Score,
-    Simulation,
     State,
-    Table,
     announced,
 )
 from zoo.data import datasets
 from zoo.data.sequences.sentences import Sentence, SentenceOptions
 from zoo.errors import InputError, listed, unknown
-from zoo.models.grammar_selection import candidates, exact, prediction, scoring, simulation
-from zoo.models.grammar_selection.kernel import TreeKernel, log_rules
-from zoo.models.grammar_selection.study import Level, Study
+from zoo.findings import Exact, Score
+from zoo.models.grammar_selection import candidates, exact, scoring
+from zoo.models.grammar_selection.corpus import GrammarCorpus, Level
+from zoo.models.grammar_selection.kernel import TreeKernel
+from zoo.models.grammar_selection.summary import GrammarSummary
 from zoo.options import Count, Items, Repeated, option
+from zoo.priors import Prior, Priors
 from zoo.support import tasks
 
-if TYPE_CHECKING:
-    import pymc as pm
-
 _EDGE_VISITS_A_CHAIN = 2e9
-_POINTWISE_DRAWS = 250
 _SENTENCES_CALIBRATED = 8
+_LEAST_WIDTH, _MAX_CELLS = 30, 100_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class GrammarSelection(SentenceOptions, Model[Study]):
+class GrammarSelection(SentenceOptions, Model[GrammarCorpus]):
     info = Info(
         name="grammar-selection",
         summary="Whether sentences are best explained by a flat, regular or context-free grammar.",
@@ -88,7 +74,7 @@ class GrammarSelection(SentenceOptions, Model[Study]):
         ),
         default_data="synthetic-speech",
     )
-    data_type = Study
+    summary = GrammarSummary
     changes_observations = ("count",)
 
     grammar: Repeated[str | Path] = option(
@@ -120,11 +106,9 @@ class GrammarSelection(SentenceOptions, Model[Study]):
         if self.grammar and self.start:
             raise InputError("--start is for the search, and with --grammar there is none.")
 
-    def read(self, source: Any) -> Study:
+    def read(self, source: Any) -> GrammarCorpus:
         notes: list[str] = []
-        given, starts = (
-            candidates.read_grammars(each, notes) for each in (self.grammar, self.start)
-        )
+        given = candidates.read_grammars(self.grammar or self.start, notes)
         corpus = self.read_sentences(source)
         sentences, tokens = zip(*corpus.counts.most_common(), strict=True)
         sizes = sorted({min(size, len(sentences)) for size in self.levels or [len(sentences)]})
@@ -132,27 +116,34 @@ class GrammarSelection(SentenceOptions, Model[Study]):
             notes.append(
                 f"The corpus has only {len(sentences):,} types, so that is the last level."
             )
-        counts = self._counts(np.array(tokens))
-        if given:
-            found = [self._fitted_to(given, sentences[:size], counts[:size]) for size in sizes]
-        else:
-            own = {f"from-{name}": grammar for name, grammar in starts.items()}
-            starts = candidates.english_starts(sentences[: sizes[-1]]) | own
-            found = candidates.found(sentences, counts, sizes, self.alpha, starts)
         is_synthetic = (
-            source == datasets.get(self.info.default_data).location
-            if isinstance(source, Path)
-            else False
+            isinstance(source, Path) and source == datasets.get(self.info.default_data).location
         )
-        study = Study(
+        return GrammarCorpus(
             sentences=sentences,
             tokens=np.array(tokens),
-            levels=tuple(map(Level, sizes, found)),
-            sampled="",
+            levels=tuple(Level(size, {}) for size in sizes),
+            given=given,
             reading="synthetic: simulated from english-compact" if is_synthetic else corpus.reading,
+            notes=(*corpus.notes, *notes),
         )
-        sampled = self._most_promising(study, notes)
-        return replace(study, sampled=sampled, notes=(*corpus.notes, *notes))
+
+    def search(self, data: GrammarCorpus, seed: int | None) -> GrammarCorpus:
+        """Return the data with the candidates at each level, and the one to sample chosen."""
+        if data.sampled:
+            return data
+        sentences, counts = data.sentences, self._counts(data.tokens)
+        sizes, notes = [level.types for level in data.levels], list[str]()
+        if self.grammar:
+            found = [self._fitted_to(data.given, sentences[:n], counts[:n]) for n in sizes]
+        else:
+            own = {f"from-{name}": grammar for name, grammar in data.given.items()}
+            starts = candidates.english_starts(sentences[: sizes[-1]]) | own
+            found = candidates.found(sentences, counts, sizes, self.alpha, starts)
+        searched = replace(data, levels=tuple(map(Level, sizes, found)), given={})
+        searched = replace(searched, sampled=self._most_promising(searched, notes))
+        announced(replace(searched, notes=tuple(notes)))
+        return replace(searched, notes=(*data.notes, *notes))
 
     def _counts(self, tokens: np.ndarray) -> np.ndarray:
         return tokens if self.count == "tokens" else np.ones_like(tokens)
@@ -173,16 +164,16 @@ class GrammarSelection(SentenceOptions, Model[Study]):
             for name, grammar in given.items()
         }
 
-    def _most_promising(self, study: Study, notes: list[str]) -> str:
+    def _most_promising(self, data: GrammarCorpus, notes: list[str]) -> str:
         """By prior times the variational bound, which is quick and has no randomness."""
         promise = {}
-        for name, grammar in study.candidates.items():
-            problem = self.problem(study, name)
+        for name, grammar in data.candidates.items():
+            problem = self.problem(data, name)
             if problem.covers:
                 [best] = variational.optima(problem, np.random.default_rng(0), starts=1)
-                promise[name] = best.value + grammar.log_prior(len(study.substrings.terminals))
+                promise[name] = best.value + grammar.log_prior(len(data.substrings.terminals))
             else:
-                gaps = [repr(" ".join(s)) for s in missed(grammar, study.substrings)]
+                gaps = [repr(" ".join(s)) for s in missed(grammar, data.substrings)]
                 notes.append(f"{name} has zero evidence: it cannot parse {listed(gaps, 3)}.")
         if not promise:
             raise InputError(" ".join([*notes, "No candidate covers the corpus; see --extend."]))
@@ -190,28 +181,59 @@ class GrammarSelection(SentenceOptions, Model[Study]):
             raise unknown("covering candidate", self.candidate, promise)
         return self.candidate or max(promise, key=promise.__getitem__)
 
-    def problem(self, data: Study, name: str | None = None) -> Problem:
+    def problem(self, data: GrammarCorpus, name: str | None = None) -> Problem:
         name, counts = name or data.sampled, self._counts(data.tokens)[: data.levels[-1].types]
         return Problem(data.candidates[name], data.forest(name), counts, self.alpha)
 
-    def declare(self, data: Study) -> pm.Model:
-        from zoo.models.grammar_selection.declaration import declare
+    def hyperparameters(self, data: GrammarCorpus) -> dict[str, float]:
+        return {"alpha": self.alpha}
 
-        return declare(self.problem(data))
+    def declare(self, data: GrammarCorpus, hyper: Hyperparameters) -> None:
+        import pymc as pm
 
-    def kernel(self, data: Study) -> TreeKernel:
-        return TreeKernel(self.problem(data))
+        from zoo.distributions import pcfg
+        from zoo.distributions.declaration import fitting
+        from zoo.distributions.simplex import dirichlet
 
-    def schedule(self, data: Study, sampler: Sampler) -> Schedule:
+        grammar, types = data.grammar, data.sentences[: data.levels[-1].types]
+        counts, width = self._counts(data.tokens)[: len(types)], max(_LEAST_WIDTH, *map(len, types))
+        if counts.sum() * width > _MAX_CELLS:
+            raise InputError(
+                f"Sentences times the longest one's words must be under {_MAX_CELLS:,}."
+            )
+        observed = np.repeat(pcfg.encoded(types, data.words, width), counts, axis=0)
+        model = pm.modelcontext(None)
+        model.add_coords({"rule": grammar.labels, "position": range(1, width + 1)})
+        model.add_coord("sentence", range(1, len(observed) + 1))
+        alpha = fitting("alpha", hyper("alpha"), ("rule",))
+        theta = dirichlet("theta", alpha, dims="rule", starts=grammar.starts)
+        pcfg.sentences("sentences", grammar, data.words, theta, observed, ("sentence", "position"))
+
+    def quantities(self, data: GrammarCorpus, idata: xr.DataTree) -> xr.Dataset:
+        posterior = idata["posterior"].to_dataset()
+        return self.learned(data, posterior, "alpha").merge(posterior[["theta"]])
+
+    def with_observations(self, like: GrammarCorpus, drawn: State) -> GrammarCorpus | None:
+        """Refuse them all if any ran too long; dropping that one would change the posterior."""
+        rows, words = drawn["sentences"], like.words
+        if (rows[:, 0] < 0).any():
+            return None
+        counts = Counter(tuple(words[code] for code in row[row >= 0]) for row in rows)
+        return like.holding(counts, "simulated from the prior")
+
+    def learns(self) -> tuple[str, ...]:
+        return ()
+
+    def kernel(self, data: GrammarCorpus, priors: Priors) -> TreeKernel:
+        return TreeKernel(replace(self.problem(data), alpha=priors["alpha"]))  # type: ignore[arg-type]
+
+    def schedule(self, data: GrammarCorpus, sampler: Sampler) -> Schedule:
         if sampler == "nuts":
             return Schedule()
         thin = int(np.clip(_EDGE_VISITS_A_CHAIN / 1000 / self.problem(data).sweep_cost, 1, 30))
         return Schedule(tune=200 * thin, thin=thin)
 
-    def chain_bytes(self, data: Study, sampler: Sampler, draws: int) -> int:
-        return 16 * draws * len(data.grammar.rules)
-
-    def _scores(self, data: Study, effort: float | None, seed: int) -> xr.Dataset:
+    def scores(self, data: GrammarCorpus, effort: float | None, seed: int) -> xr.Dataset:
         counts, calls = self._counts(data.tokens), list[Any]()
         for size, level in reversed(data.levels):
             corpus = data.sentences[:size], counts[:size], self.alpha
@@ -222,113 +244,37 @@ class GrammarSelection(SentenceOptions, Model[Study]):
         rows = tasks.run(calls, "Weighing") if effort else [call() for call in calls]
         return scoring.as_dataset(rows)
 
-    def complete(
-        self, data: Study, draws: Draws, rng: np.random.Generator
-    ) -> dict[str, xr.Dataset]:
-        posterior, problem = draws.posterior, self.problem(data)
-        posterior = posterior.assign(theta=above_zero(posterior["theta"]))
-        some = posterior.isel(draw=evenly_spaced(posterior.sizes["draw"], _POINTWISE_DRAWS))
-        logs = [
-            [log_probabilities(problem.forest, row) for row in chain]
-            for chain in np.log(some["theta"].values)
-        ]
-        pointwise = xr.Dataset(
-            {"sentences": (("chain", "draw", "sentence"), problem.counts * np.array(logs))},
-            coords={"chain": some["chain"], "draw": some["draw"]},
-        )
-        scores = self._scores(data, self.effort, int(rng.integers(2**63)))
-        return {"posterior": posterior, "log_likelihood": pointwise, "scores": scores}
-
-    def quantities(self, data: Study, idata: xr.DataTree) -> xr.Dataset:
-        return idata["posterior"].to_dataset()[["theta"]]
-
-    def concerns(self, data: Study, idata: xr.DataTree) -> list[Concern]:
-        return scoring.concerns(_frame(idata))
-
-    def findings(self, data: Study, idata: xr.DataTree) -> list[Table]:
-        return scoring.tables(_frame(idata))
-
-    def evidence(self, data: Study, idata: xr.DataTree) -> Evidence:
-        return scoring.evidence_of(scoring.last_level(_frame(idata)).loc[data.sampled])
-
-    def plots(self, data: Study, idata: xr.DataTree) -> Plots:
-        from zoo.models.grammar_selection import plots
-
-        fitted = _fitted(data, idata)[data.sampled]
-        return {
-            "posteriors": lambda: plots.posteriors(_frame(idata)),
-            "trees": lambda: plots.trees(
-                data.grammar, data.sampled, prediction.examples(data, fitted[1])
-            ),
-        }
-
-    def exports(self, data: Study, idata: xr.DataTree) -> dict[str, pd.DataFrame | str]:
-        """Each candidate with its posterior mean weights, in a file that --grammar reads."""
-        return {
-            re.sub(r"[^\w.-]", "_", name) + ".cfg": notation.write(
-                replace(grammar, weights=tuple(mean))
+    def exact(self, data: GrammarCorpus) -> Exact:
+        def exact_at(alpha: float) -> Exact:
+            answer = exact.posterior(replace(self.problem(data), alpha=alpha))
+            mean, sd = (
+                xr.Dataset({"theta": ("rule", values)}, {"rule": data.grammar.labels})
+                for values in (answer.mean, answer.sd)
             )
-            for name, (grammar, mean) in _fitted(data, idata).items()
-        }
+            return Exact(mean=mean, sd=sd, evidence=answer.evidence, method=answer.evidence.method)
 
-    def exact(self, data: Study) -> Exact:
-        tables = scoring.tables(scoring.as_frame(self._scores(data, None, 0)))
-        answer = exact.posterior(self.problem(data))
-        mean, sd = (
-            simulation.labelled(data.grammar, values) for values in (answer.mean, answer.sd)
-        )
-        method = answer.evidence.method
-        return Exact(
-            mean=mean, sd=sd, evidence=answer.evidence, method=method, tables=tuple(tables)
-        )
+        if isinstance(prior := self.priors(data)["alpha"], Prior):
+            return over_hyperparameter(exact_at, "alpha", prior)
+        tables = scoring.tables(scoring.as_frame(self.scores(data, None, 0)))
+        return replace(exact_at(self.alpha), tables=tuple(tables))
 
-    def exact_is_quick(self, data: Study) -> bool:
-        return data.levels[-1].types <= 500
+    def exact_is_quick(self, data: GrammarCorpus) -> bool:
+        return data.levels[-1].types <= 500 and not self.hyperprior
 
-    def score(self, data: Study, rng: np.random.Generator, fit: Fitter) -> Score:
+    def score(self, data: GrammarCorpus, rng: np.random.Generator, fit: Fitter) -> Score:
         rows = scoring.last_level(
-            scoring.as_frame(self._scores(data, self.effort, int(rng.integers(2**63))))
+            scoring.as_frame(self.scores(data, self.effort, int(rng.integers(2**63))))
         )
         se = float(np.linalg.norm(rows["probability"] * rows["se"]))
         return Score(float(logsumexp(rows["posterior"])), se, "summing prior times evidence")
 
-    def simulate(
-        self, like: Study, rng: np.random.Generator, size: int | None
-    ) -> Simulation[Study]:
-        size = size or int(self._counts(like.tokens)[: like.levels[-1].types].sum())
-        return simulation.simulate(like, self.alpha, size, rng)
-
-    def design(self, data: Study, full_size: bool) -> tuple[Model[Study], Study]:
+    def calibration_design(
+        self, data: GrammarCorpus, full_size: bool
+    ) -> tuple["GrammarSelection", GrammarCorpus]:
         """The story generates tokens, so they are what is counted."""
-        size = (
-            data.levels[-1].types
-            if full_size
-            else min(data.levels[-1].types, _SENTENCES_CALIBRATED)
-        )
-        few = Counter(dict.fromkeys(data.sentences[:size], 1))
-        return replace(self, count="tokens"), simulation.study_of(few, data, "under one grammar")
-
-    def probes(self, data: Study, variables: State, rng: np.random.Generator) -> Probes:
-        grammar, problem = data.grammar, self.problem(data)
-        logs = log_rules(grammar, variables["sticks"])
-        found = {
-            f"theta[{grammar.labels[at]}]": np.exp(logs[at]) for at in evenly_spaced(len(logs), 6)
-        }
-        return found | {"log_likelihood": problem.counts @ log_probabilities(problem.forest, logs)}
-
-    def predict(
-        self, data: Study, idata: xr.DataTree, new: Any, rng: np.random.Generator
-    ) -> pd.DataFrame:
-        """For a file or one typed sentence; with none, for the types beyond the last level."""
-        used = data.levels[-1].types
-        if new is None:
-            held_out = slice(used % len(data.sentences), None)
-            counts = Counter(
-                dict(zip(data.sentences[held_out], data.tokens[held_out], strict=True))
-            )
-        else:
-            counts = announced(self.read_sentences(datasets.resolve_or_text(new))).counts
-        return prediction.predict(counts, set(data.sentences[:used]), _fitted(data, idata))
+        size = int(self._counts(data.tokens)[: data.levels[-1].types].sum())
+        size = size if full_size else min(size, _SENTENCES_CALIBRATED)
+        return replace(self, count="tokens"), data.resized(size)
 
     @classmethod
     def cases(cls) -> list[Case]:
@@ -337,15 +283,6 @@ class GrammarSelection(SentenceOptions, Model[Study]):
         )
         sentences = ["n v", "det n v n", "n v det n prep n", "n v n prep det n prep n"]
         return [Case("attachment", cls(grammar=(attachment,), count="tokens"), sentences * 2)]
-
-
-def _frame(idata: xr.DataTree) -> pd.DataFrame:
-    return scoring.as_frame(idata["scores"].to_dataset())
-
-
-def _fitted(data: Study, idata: xr.DataTree) -> dict[str, tuple[Grammar, np.ndarray]]:
-    means = scoring.last_level(_frame(idata))["mean"]
-    return {name: (data.candidates[name], mean) for name, mean in means.items()}
 
 
 MODEL = GrammarSelection

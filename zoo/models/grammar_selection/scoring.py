@@ -15,9 +15,9 @@ from zoo.blocks.grammars.forest import Substrings, parse
 from zoo.blocks.grammars.grammar import Grammar
 from zoo.blocks.grammars.inside import log_probabilities
 from zoo.blocks.grammars.problem import Problem
-from zoo.contract import Concern, Evidence, Table
 from zoo.data.sequences.sentences import Sentence
 from zoo.errors import NoExactAnswer, listed
+from zoo.findings import Concern, Evidence, Table
 from zoo.models.grammar_selection import evidence, exact
 
 type Row = dict[str, Any]

@@ -12,11 +12,12 @@ import numpy as np
 import xarray as xr
 from scipy.special import gammaln, logsumexp, softmax
 
-from zoo.blocks.quadrature import exponential_grid
-from zoo.blocks.topics.priors import Priors
-from zoo.contract import Evidence, Exact
+from zoo.blocks.quadrature import prior_grid
+from zoo.blocks.topics.priors import TopicPriors
 from zoo.data.corpus.corpus import Corpus
 from zoo.errors import NoExactAnswer
+from zoo.findings import Evidence, Exact
+from zoo.priors import Prior
 
 _MAX_NEXT_WORDS = 200
 _MAX_WORK = 3e8
@@ -45,31 +46,36 @@ def _spacing(corpus: Corpus) -> float:
     return min(0.45, 1.5 / math.sqrt(corpus.size))
 
 
-def _grid(given: np.ndarray | None, dimensions: int, corpus: Corpus) -> _Grid:
-    if given is not None:
-        return _Grid(given[None], np.zeros(1))
-    values, log_weights = exponential_grid(_spacing(corpus), corpus.size)
+def _line(prior: Prior | np.ndarray, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+    if not isinstance(prior, Prior):
+        return np.ones(1), np.zeros(1)
+    return prior_grid(prior, _spacing(corpus), corpus.size)
+
+
+def _grid(prior: Prior | np.ndarray, dimensions: int, corpus: Corpus) -> _Grid:
+    if not isinstance(prior, Prior):
+        return _Grid(prior.reshape(1, -1), np.zeros(1))
+    values, log_weights = _line(prior, corpus)
     nodes = np.indices([len(values)] * dimensions).reshape(dimensions, -1).T
     return _Grid(values[nodes], log_weights[nodes].sum(axis=1))
 
 
-def work(corpus: Corpus, priors: Priors) -> float:
+def work(corpus: Corpus, priors: TopicPriors) -> float:
     """Roughly how many numbers the enumeration touches."""
     topics, counts = priors.topics, corpus.counts.data
-    line = math.log(len(_grid(None, 1, corpus).values))
+    alphas, etas = (math.log(len(_line(p, corpus)[0])) for p in (priors.alpha, priors.eta))
     ways = np.sum(gammaln(counts + topics) - gammaln(counts + 1) - gammaln(topics))
     documents, words = corpus.counts.shape
     by_document = np.sum(
         gammaln(corpus.lengths + topics) - gammaln(corpus.lengths + 1) - gammaln(topics)
     )
-    learns_alpha = priors.alpha is None and topics > 1
     logs = [
         ways
         + math.log(
             5 * (documents + words) * topics**2 + has_next_words(corpus) * documents * words
         ),
-        ways + math.log(words * topics**2) + line * (priors.eta is None),
-        by_document + math.log(documents * topics**2) + line * topics * learns_alpha,
+        ways + math.log(words * topics**2) + etas,
+        by_document + math.log(documents * topics**2) + alphas * topics,
     ]
     return math.exp(min(700, logsumexp(logs)))
 
@@ -134,15 +140,17 @@ def _side(
     return _Side(*(np.concatenate(arrays)[table_of] for arrays in zip(*parts, strict=True)))
 
 
-def posterior(corpus: Corpus, priors: Priors) -> Exact:
+def posterior(corpus: Corpus, priors: TopicPriors) -> Exact:
     if work(corpus, priors) > _MAX_WORK:
         raise NoExactAnswer(
             "This corpus is beyond the oracle, which enumerates about 20 tokens in 2 topics or 12 "
             "in 3, and fewer when it must learn alpha. Sample it with `zoo fit`."
         )
+    alpha, eta = priors.alpha, priors.eta
+    learned = [prior for prior in (alpha, eta) if isinstance(prior, Prior)]
+    if not all(prior.has_moments for prior in learned):
+        raise NoExactAnswer("The oracle needs hyperpriors that have a mean and an sd.")
     in_documents, in_topics, log_ways = _configurations(corpus, priors.topics)
-    alpha = np.ones(1) if priors.topics == 1 else priors.alpha  # with one topic it has no effect
-    eta = None if priors.eta is None else np.array([priors.eta])
     theta = _side(in_documents, _grid(alpha, priors.topics, corpus), 0.0, rows_are_topics=False)
     seeds = priors.seed_counts(len(corpus.words))
     phi = _side(in_topics, _grid(eta, 1, corpus), seeds, rows_are_topics=True)
@@ -151,8 +159,8 @@ def posterior(corpus: Corpus, priors: Priors) -> Exact:
 
     mean, sd = xr.Dataset(), xr.Dataset()
     given_z = {"log_joint": (theta.moments + phi.moments)[:, :2]}
-    given_z |= {"alpha_total": theta.moments[:, 2:]} if alpha is None else {}
-    given_z |= {"eta": phi.moments[:, 2:]} if eta is None else {}
+    given_z |= {"alpha_total": theta.moments[:, 2:]} if isinstance(alpha, Prior) else {}
+    given_z |= {"eta": phi.moments[:, 2:]} if isinstance(eta, Prior) else {}
     for name, moments in given_z.items():
         mean[name] = centre = weights @ moments[:, 0]
         sd[name] = np.sqrt(weights @ (moments[:, 1] + (moments[:, 0] - centre) ** 2))
@@ -163,8 +171,7 @@ def posterior(corpus: Corpus, priors: Priors) -> Exact:
         mean["next_word"] = xr.DataArray(first, coords)
         sd["next_word"] = xr.DataArray(np.sqrt(np.maximum(second - first**2, 0)), coords)
 
-    learned = alpha is None or eta is None
     method = "enumeration and quadrature" if learned else "enumeration"
-    error = 1e-5 * learned  # a bound that the tests hold against a finer grid
+    error = 1e-5 * bool(learned)  # a bound that the tests hold against a finer grid
     evidence = Evidence(float(logsumexp(logs)), error, method, "the words in their order")
     return Exact(mean=mean, sd=sd, evidence=evidence, method=method, error=error)

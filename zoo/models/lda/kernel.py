@@ -1,16 +1,17 @@
 """Gibbs sampling of the tokens' topics, and of the concentrations that were not given."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from types import MappingProxyType
+from typing import Any, Literal
 
 import numpy as np
 
-from zoo.blocks.dirichlet import log_gamma_draws, to_simplex_scale
 from zoo.blocks.hashed import new_seed
+from zoo.blocks.hyperprior import CompiledPrior
 from zoo.blocks.topics import sweeps as token_sweeps
 from zoo.blocks.topics.assignments import (
     Tokens,
@@ -21,13 +22,15 @@ from zoo.blocks.topics.assignments import (
     given_parameters,
 )
 from zoo.blocks.topics.parallel import PartiallyCollapsed
-from zoo.blocks.topics.priors import Priors
+from zoo.blocks.topics.priors import TopicPriors
 from zoo.blocks.topics.sweeps import WordLists, aligned_zeros, padded
+from zoo.blocks.variates import dirichlet_draws
 from zoo.contract import Kernel, State
 from zoo.models.lda.tally import Tally
+from zoo.priors import Prior
 
-type Method = Literal["dense", "sparse", "parallel"]
-type Sweep = Callable[[np.ndarray, np.ndarray, float, np.random.Generator], None]
+type Method = Literal["dense", "sparse", "parallel", "general"]
+type Sweep = Callable[[np.ndarray, np.ndarray, Any, np.random.Generator], None]
 
 # Uniformly random topics look like huge concentrations, which would then keep them random.
 _SWEEPS_BEFORE_LEARNING_PRIORS = 30
@@ -37,11 +40,17 @@ _TOKENS_PER_PRIOR_UPDATE, _MAX_SWEEPS_PER_PRIOR_UPDATE = 5000, 5
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TopicKernel(Kernel):
     tokens: Tokens
-    priors: Priors
+    priors: TopicPriors
     method: Method
     tally: Tally
     threads: int = 1
-    untraced: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    record_dims = MappingProxyType({"order": ("topic",)})
+
+    @property
+    def _learned(self) -> dict[str, CompiledPrior]:
+        priors = {"alpha": self.priors.alpha, "eta": self.priors.eta}
+        return {name: CompiledPrior.of(p) for name, p in priors.items() if isinstance(p, Prior)}
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
         priors, tokens = self.priors, self.tokens
@@ -50,22 +59,30 @@ class TopicKernel(Kernel):
         for topic, word in priors.seeds:
             places = tokens.by_word[tokens.word_starts[word] : tokens.word_starts[word + 1]]
             z[places[places < tokens.starts[-1]]] = topic
-        state = self._state_at(
-            z,
-            alpha if priors.alpha is None else priors.alpha.copy(),
-            priors.eta or rng.lognormal(np.log(0.05), 0.5),
-        )
-        if priors.alpha is None or priors.eta is None:
+        eta = np.array(rng.lognormal(np.log(0.05), 0.5))
+        state = self._holding(z) | self.tally.empty() | {"sweeps": np.zeros((), np.int64)}
+        state["alpha"] = alpha if isinstance(priors.alpha, Prior) else priors.alpha
+        state["eta"] = eta if isinstance(priors.eta, Prior) else priors.eta
+        if self._learned:
             with self._sweeper(state) as sweep:
                 for _ in range(_SWEEPS_BEFORE_LEARNING_PRIORS):
-                    sweep(state["z"], state["alpha"], float(state["eta"]), rng)
+                    sweep(z, *self._concentrations(state), rng)
         return state
 
-    def start_at(self, variables: State, rng: np.random.Generator) -> State:
-        return self._state_at(*given_parameters(self.tokens, self.priors, variables, rng))
+    def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
+        state |= self._holding(given_parameters(self.tokens, variables, rng))
+        state |= {name: np.array(variables[name]) for name in self._learned}
 
-    def _state_at(self, z: np.ndarray, alpha: np.ndarray, eta: float) -> State:
-        state = {"z": z, "alpha": alpha, "eta": np.array(eta), "sweeps": np.zeros((), np.int64)}
+    def _concentrations(self, state: State) -> tuple[np.ndarray, Any]:
+        """Return alpha and eta in the shapes that the sweeps take."""
+        alpha, eta, topics = state["alpha"], state["eta"], self.priors.topics
+        documents, words = len(self.tokens.starts) - 1, len(self.tokens.word_starts) - 1
+        if alpha.shape != (topics,):
+            alpha = alpha * np.ones((documents, topics) if alpha.ndim == 2 else topics)
+        return alpha, eta * np.ones((topics, words)) if eta.ndim else float(eta)
+
+    def _holding(self, z: np.ndarray) -> State:
+        state = {"z": z}
         if self.method == "sparse":  # the order of the lists affects the draws, so they are state
             cells, starts = cells_of(self.tokens, z), self._list_starts()
             lengths = np.bincount(cells.words, minlength=len(starts) - 1).astype(np.int32)
@@ -75,7 +92,7 @@ class TopicKernel(Kernel):
             for name, values in (("list_topics", cells.topics), ("list_counts", cells.counts)):
                 state[name] = np.zeros(starts[-1], values.dtype)
                 state[name][places] = values
-        return state | self.tally.empty()
+        return state
 
     def _list_starts(self) -> np.ndarray:
         room = np.minimum(np.diff(self.tokens.word_starts), self.priors.topics) + 1
@@ -96,34 +113,60 @@ class TopicKernel(Kernel):
             totals += np.bincount(state["z"], minlength=len(totals))
         else:
             size = len(self.tokens.word_starts) - 1, padded(len(totals))
-            counts, function = aligned_zeros(*size, np.int32), token_sweeps.dense_sweep
+            counts, is_dense = aligned_zeros(*size, np.int32), self.method == "dense"
+            function = token_sweeps.dense_sweep if is_dense else token_sweeps.general_sweep
             token_sweeps.count_words(words, state["z"], counts, totals)
         run = partial(function, starts, words)
         yield lambda z, alpha, eta, rng: run(z, counts, totals, alpha, eta, new_seed(rng))
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
-        z, alpha, eta = state["z"], state["alpha"], state["eta"]
+        z, learned, (alpha, eta) = state["z"], self._learned, self._concentrations(state)
         period = min(1 + len(z) // _TOKENS_PER_PRIOR_UPDATE, _MAX_SWEEPS_PER_PRIOR_UPDATE)
         with self._sweeper(state) as sweep:
             for done in range(int(state["sweeps"]) + 1, int(state["sweeps"]) + sweeps + 1):
-                sweep(z, alpha, float(eta), rng)
-                if done % period == 0 and self.priors.alpha is None:
-                    draw_alpha(self.tokens.starts, z, alpha, new_seed(rng), rng)
-                if done % period == 0 and self.priors.eta is None:
-                    eta[()] = draw_eta(self.tokens, z, float(eta), rng)
+                sweep(z, alpha, eta, rng)
+                if done % period == 0 and "alpha" in learned:
+                    draw_alpha(self.tokens.starts, z, alpha, learned["alpha"], new_seed(rng), rng)
+                if done % period == 0 and "eta" in learned:
+                    state["eta"][()] = eta = draw_eta(self.tokens, z, eta, learned["eta"], rng)
         state["sweeps"] += sweeps
 
+    def _in_topics(self, z: np.ndarray) -> np.ndarray:
+        """Return the counts by topic and word, the seed words' extra prior counts included."""
+        cells = cells_of(self.tokens, z)
+        counts = np.zeros((self.priors.topics, len(self.tokens.word_starts) - 1), np.int32)
+        counts[cells.topics, cells.words] = cells.counts
+        return counts
+
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
-        drawn = {"alpha": np.log(state["alpha"]), "eta": np.log(state["eta"])}
+        drawn = {"alpha": state["alpha"], "eta": state["eta"]}
         if "theta" in names:
             counts = document_counts(self.tokens.starts, state["z"], self.priors.topics)
-            drawn["theta"] = to_simplex_scale(log_gamma_draws(rng, counts + state["alpha"]))
+            drawn["theta"] = dirichlet_draws(rng, counts + state["alpha"])
         if "phi" in names:
-            cells = cells_of(self.tokens, state["z"])
-            shapes = np.full((self.priors.topics, len(self.tokens.word_starts) - 1), state["eta"])
-            shapes[cells.topics, cells.words] += cells.counts
-            drawn["phi"] = to_simplex_scale(log_gamma_draws(rng, shapes))
+            drawn["phi"] = dirichlet_draws(rng, self._in_topics(state["z"]) + state["eta"])
         return drawn
 
     def record(self, state: State, rng: np.random.Generator) -> State:
-        return self.tally.add(state, state["z"], state["alpha"], float(state["eta"]))
+        return self.tally.add(state, state["z"], *self._concentrations(state))
+
+    def statistics(self, state: State) -> State:
+        found = {}
+        if "alpha" not in self._learned:
+            found["alpha"] = document_counts(self.tokens.starts, state["z"], self.priors.topics)
+        if "eta" not in self._learned:
+            found["eta"] = self._in_topics(state["z"])
+            found["eta"][*self.priors.seeds.T] -= self.priors.seed_weight
+        return found
+
+    def log_marginal(self, hyper: Mapping[str, Any], statistics: Mapping[str, Any]) -> Any:
+        """Each concentration's counts are Dirichlet-multinomial."""
+        from zoo.distributions.counts import log_probability
+
+        words, total = len(self.tokens.word_starts) - 1, 0
+        extra = {"alpha": np.zeros(self.priors.topics), "eta": np.zeros(words)}
+        extra |= {"eta": self.priors.seed_counts(words)} if len(self.priors.seeds) else {}
+        for name, counts in statistics.items():
+            if hyper[name].owner:  # a constant has none
+                total += log_probability(counts, np.log(hyper[name] + extra[name])).sum()
+        return total

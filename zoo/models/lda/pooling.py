@@ -4,11 +4,11 @@ import numpy as np
 import xarray as xr
 
 from zoo.blocks.alignment import best_order
-from zoo.blocks.dirichlet import dirichlet_draws
 from zoo.blocks.draws import evenly_spaced
 from zoo.blocks.kept import kept
 from zoo.blocks.topics.assignments import Tokens, cells_of
-from zoo.blocks.topics.priors import Priors
+from zoo.blocks.topics.priors import TopicPriors
+from zoo.blocks.variates import dirichlet_draws
 from zoo.contract import State
 from zoo.data.corpus.corpus import Corpus
 from zoo.models.lda import tally
@@ -23,15 +23,16 @@ _DRAWS_FOR_INTERVALS = 400
 def pool(
     corpus: Corpus,
     tokens: Tokens,
-    priors: Priors,
+    priors: TopicPriors,
     states: list[State],
     log_joint: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[xr.Dataset, np.ndarray]:
-    """The pooled topics, largest first, and each chain's own label for each of them."""
+    """Return the pooled topics, by size among those with one prior, and each chain's labels."""
     reference = states[int(log_joint.mean(axis=1).argmax())]
-    fixed, sizes = priors.seeded_topics, corpus.lengths @ tally.mean_theta(reference)
-    by_size = np.r_[:fixed, fixed + np.argsort(-sizes[fixed:], kind="stable")]
+    classes, sizes = priors.classes, corpus.lengths @ tally.mean_theta(reference)
+    by_size = np.empty(priors.topics, int)
+    by_size[np.argsort(classes, kind="stable")] = np.lexsort((-sizes, classes))
     target = tally.mean_phi(reference)[by_size]
     roots = np.sqrt(target)
 
@@ -39,7 +40,7 @@ def pool(
     orders, overlaps = [], []
     for state in states:
         own = tally.mean_phi(state)
-        order = by_size if state is reference else best_order(roots @ np.sqrt(own).T, fixed)
+        order = by_size if state is reference else best_order(roots @ np.sqrt(own).T, classes)
         overlap = np.minimum(own := own[order], target).sum(axis=1)
         phi += own * (overlap >= ALIKE)[:, None]
         theta += tally.mean_theta(state)[:, order] * (overlap >= ALIKE)

@@ -1,18 +1,114 @@
 """The tables, exports and verdict of a topic model."""
 
 import json
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo.contract import Concern, Table
+from zoo.blocks.hashed import new_seed
+from zoo.blocks.topics import heldout
+from zoo.blocks.topics.assignments import Tokens
+from zoo.contract import Plots, State, Summary
+from zoo.data import datasets
 from zoo.data.corpus.corpus import Corpus
 from zoo.errors import listed
+from zoo.findings import Concern, Table
+from zoo.models.lda import pooling, quality
 from zoo.models.lda.pooling import ALIKE
 from zoo.models.lda.quality import WORDS_JUDGED
 
 _TYPICAL = 8
+
+
+class TopicSummary(Summary[Any, Corpus]):
+    @cached_property
+    def topics(self) -> xr.Dataset:
+        return self.idata["topics"].to_dataset()
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return Tokens.of(self.data, self.model.topic_priors(self.data))
+
+    def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        data, posterior = self.data, self.idata["posterior"].to_dataset()
+        priors, log_joint = self.model.topic_priors(data), posterior["log_joint"].values
+        topics, orders = pooling.pool(data, self.tokens, priors, states, log_joint, rng)
+        top = topics["top_word"].values[:, :WORDS_JUDGED]
+        coherence, left_out = quality.coherence(
+            top, data.counts[data.lengths > 0] if data.reference is None else data.reference
+        )
+        topics["coherence"], topics["pairs_left_out"] = ("topic", coherence), ("topic", left_out)
+        topics["exclusivity"] = "topic", quality.exclusivity(topics["phi"].values, top)
+        return {"posterior": _aligned(posterior, orders), "topics": topics}
+
+    def tables(self) -> list[Table]:
+        return tables(self.data, self.topics)
+
+    def concerns(self) -> list[Concern]:
+        return concerns(self.data, self.idata["posterior"].dataset["log_joint"].values, self.topics)
+
+    def exports(self) -> dict[str, pd.DataFrame | str]:
+        return exports(self.data, self.topics)
+
+    def plots(self) -> Plots:
+        from zoo.models.lda import plots
+
+        found = self.data, self.topics
+        return {"topics": lambda: plots.words(*found), "stability": lambda: plots.stability(*found)}
+
+    def sampled_topics(self) -> Iterator[heldout.Topics]:
+        return heldout.sampled_topics(self.tokens, self.topics)
+
+    def draws(self, count: int, rng: np.random.Generator) -> State:
+        """Return theta and phi drawn afresh, given the assignments that the fit kept."""
+        kernel, rows = self.model.kernel(self.data, self.model.priors(self.data)), []
+        for at in np.linspace(0, self.topics.sizes["sample"] - 1, count).astype(int):
+            state = {
+                name: self.topics[f"sample_{name}"].values[at] for name in ("z", "alpha", "eta")
+            }
+            state["z"] = self.tokens.with_seeds(state["z"])
+            rows.append(kernel.draw(state, rng, ["theta", "phi"]))
+        return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+    def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
+        """Proportions and perplexity of new documents; with none, proportions of the fitted."""
+        if new is None:
+            table = proportions_table(self.data, self.topics["theta"].values)
+            table.attrs["note"] = "Estimated topic proportions of the fitted documents."
+            return table
+        corpus, unseen = self.model.read_new(datasets.resolve_or_text(new), self.data)
+        pooled = (self.topics["overlap"].values >= ALIKE)[self.topics["sample_chain"].values]
+        theta = np.zeros((len(corpus.documents), self.model.topics))
+        halves = heldout.Completion(corpus)
+        for draw, used in zip(self.sampled_topics(), pooled, strict=True):
+            theta += heldout.proportions(corpus, draw, new_seed(rng)) * used / pooled.sum(axis=0)
+            halves.add(draw, new_seed(rng))
+        table = proportions_table(corpus, theta / theta.sum(1, keepdims=True), unseen=unseen)
+        found = halves.perplexity()
+        table.attrs = {
+            "note": "Estimated topic proportions; unseen words are counted and left out. The "
+            "perplexity is of half of each document given the other half.",
+            "perplexity": found.value,
+            "perplexity_se": found.se,
+            "tokens_scored": found.tokens,
+        }
+        return table
+
+
+def _aligned(posterior: xr.Dataset, chain_orders: np.ndarray) -> xr.Dataset:
+    """Return every draw relabelled: within its chain, and then to the pooled topics."""
+    order = np.take_along_axis(posterior["order"].values, chain_orders[:, None], axis=2)
+    posterior = posterior.drop_vars("order")
+    for name, array in posterior.data_vars.items():
+        if "topic" in array.dims:
+            others = [axis for axis in range(2, array.ndim) if array.dims[axis] != "topic"]
+            places, axis = np.expand_dims(order, tuple(others)), array.dims.index("topic")
+            posterior[name] = array.copy(data=np.take_along_axis(array.values, places, axis))
+    return posterior
 
 
 def top_words(corpus: Corpus, topics: xr.Dataset) -> np.ndarray:
@@ -139,7 +235,7 @@ def concerns(corpus: Corpus, log_joint: np.ndarray, topics: xr.Dataset) -> list[
             f"are found by every chain; treat the others ({listed(unstable, 8)}) as one reading "
             "among several. Predictions average over all the chains."
         )
-        found.append(Concern(message, fails=True))
+        found.append(Concern(message, fails=True, longer_helps=False))
     elif len(log_joint) > 1:
         found.append(Concern("Every chain found every topic.", fails=False))
     return found

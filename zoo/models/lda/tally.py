@@ -4,6 +4,7 @@ Each draw's topics are first matched to the running means, in case their labels 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numba import njit
@@ -11,7 +12,7 @@ from numba import njit
 from zoo.blocks import kept
 from zoo.blocks.alignment import best_order
 from zoo.blocks.topics.assignments import Cells, Tokens, cells_of, document_counts, log_joint
-from zoo.blocks.topics.priors import Priors
+from zoo.blocks.topics.priors import TopicPriors
 from zoo.contract import State
 
 _MAX_KEPT = 64
@@ -61,8 +62,12 @@ def _add_documents(
 @dataclass(frozen=True, eq=False)
 class Tally:
     tokens: Tokens
-    priors: Priors
+    priors: TopicPriors
     megabytes: float
+
+    @cached_property
+    def _classes(self) -> np.ndarray:
+        return self.priors.classes
 
     def empty(self) -> State:
         topics, size = self.priors.topics, int(self.tokens.starts[-1])
@@ -79,7 +84,7 @@ class Tally:
         """Tally one draw; `order[label]` is the sampler's topic that was given that label."""
         cells = cells_of(self.tokens, z)
         likeness = _likeness(cells, state["word_sums"], state["word_squares"])
-        order = best_order(likeness, self.priors.seeded_topics)
+        order = best_order(likeness, self._classes)
         labels = np.argsort(order)
 
         scales = 1 / (cells.totals + eta * len(state["word_sums"]))

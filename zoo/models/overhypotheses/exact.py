@@ -7,13 +7,12 @@ from scipy import sparse
 
 from zoo.blocks.dirichlet import log_multichoose_each
 from zoo.blocks.quadrature import integrate
-from zoo.contract import Evidence, Exact
 from zoo.data.counts.counts import Counts
 from zoo.errors import NoExactAnswer
+from zoo.findings import Evidence, Exact
 from zoo.models.overhypotheses import direct, stirling
-from zoo.models.overhypotheses.hyperprior import Hyperprior
-from zoo.models.overhypotheses.layout import labelled
-from zoo.models.overhypotheses.shrinkage import theta_mean, theta_sd
+from zoo.models.overhypotheses.shrinkage import labelled, theta_mean, theta_sd
+from zoo.priors import Prior
 
 _MAX_SECONDS = 40
 _MAX_LOG_ALPHA = 300
@@ -36,14 +35,20 @@ def seconds(data: Counts) -> float:
     return 2e-6 * data.cells + sum(min(stirling.seconds(b), direct.seconds(b)) for b in blocks)
 
 
-def posterior(data: Counts, prior: Hyperprior, beta_prior: np.ndarray) -> Exact:
-    if seconds(data) > _MAX_SECONDS:
+def refuse_if_slow(data: Counts, repeats: int = 1) -> None:
+    if seconds(data) * repeats > _MAX_SECONDS:
         raise NoExactAnswer(
             "This table is beyond the oracle, which handles about 100,000 observations in up to "
             f"{_MAX_CELLS:,} cells, or more in two or three categories. Sample it with `zoo fit`."
         )
+
+
+def posterior(data: Counts, prior: Prior, beta_prior: np.ndarray, with_log: bool) -> Exact:
+    """Return the exact posterior. Of alpha it has the log too if asked, or alone if it must."""
+    refuse_if_slow(data)
     answers = [_feature(data.matrix[:, at], prior, beta_prior[at]) for at in data.blocks.values()]
-    names = answers[0].mean
+    names = ["alpha"] * prior.has_moments + ["log_alpha"] * (with_log or not prior.has_moments)
+    names += ["beta", "theta"]
     method = "; ".join(dict.fromkeys(answer.method for answer in answers))
     error = max(1e-9, sum(answer.error for answer in answers))
     log_evidence = sum(answer.log_evidence for answer in answers)
@@ -57,7 +62,7 @@ def posterior(data: Counts, prior: Hyperprior, beta_prior: np.ndarray) -> Exact:
     )
 
 
-def _feature(counts: sparse.csr_array, prior: Hyperprior, beta_prior: np.ndarray) -> _Answer:
+def _feature(counts: sparse.csr_array, prior: Prior, beta_prior: np.ndarray) -> _Answer:
     by_stirling = stirling.seconds(counts) <= direct.seconds(counts)
     over_beta = (stirling.StirlingSum if by_stirling else direct.DirectSum)(counts, beta_prior)
     sizes, repeats = np.unique(counts.sum(axis=1).astype(float), return_counts=True)
@@ -73,15 +78,16 @@ def _feature(counts: sparse.csr_array, prior: Hyperprior, beta_prior: np.ndarray
     alpha = np.exp(log_alpha)
     beta, beta_squared = over_beta.beta_moments(log_alpha, weights)
 
-    name, values = ("alpha", alpha) if prior.has_moments else ("log_alpha", log_alpha)
+    scales = {"alpha": alpha} if prior.has_moments else {}
+    scales["log_alpha"] = log_alpha
     dense = counts.toarray()
     mean = {
-        name: weights @ values,
+        **{name: weights @ values for name, values in scales.items()},
         "beta": weights @ beta,
         "theta": theta_mean(dense, alpha, weights, beta),
     }
     sd = {
-        name: np.sqrt(weights @ (values - mean[name]) ** 2),
+        **{name: np.sqrt(weights @ (x - mean[name]) ** 2) for name, x in scales.items()},
         "beta": np.sqrt(np.maximum(weights @ beta_squared - mean["beta"] ** 2, 0)),
         "theta": theta_sd(dense, alpha, weights, beta, beta_squared),
     }

@@ -1,6 +1,22 @@
 """Each group's theta, averaged over weighted values of alpha and beta without drawing it."""
 
 import numpy as np
+import xarray as xr
+
+from zoo.data.counts.counts import Counts
+
+
+def labelled(data: Counts, **by_feature: list[np.ndarray] | list[float]) -> xr.Dataset:
+    """Join `alpha` or `log_alpha`, `beta` and `theta`, each given as one entry per feature."""
+    joined = xr.Dataset()
+    for name, parts in by_feature.items():
+        if name.endswith("alpha"):
+            joined[name] = ("feature", np.array(parts)) if data.features else parts[0]
+        else:
+            dims = ("group", "category") if name == "theta" else ("category",)
+            joined[name] = dims, np.concatenate(parts, axis=-1)
+    labels = {"feature": data.blocks, "group": data.groups, "category": data.categories}
+    return joined.assign_coords({dim: list(labels[str(dim)]) for dim in joined.dims})
 
 
 def theta_mean(

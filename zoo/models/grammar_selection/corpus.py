@@ -1,7 +1,8 @@
 """The data of a grammar selection: sentence types, and the candidates at each level of evidence."""
 
 import json
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -21,15 +22,17 @@ class Level(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Study(Data):
+class GrammarCorpus(Data):
     sentences: tuple[Sentence, ...]
     """Every type in the corpus, the most frequent first."""
     tokens: np.ndarray
     levels: tuple[Level, ...]
     """From the smallest. The last is the one that is fitted."""
-    sampled: str
-    """The candidate whose rule probabilities are declared and sampled."""
     reading: str
+    sampled: str = ""
+    """The candidate whose rule probabilities are declared and sampled; empty before the search."""
+    given: dict[str, Grammar] = field(default_factory=dict)
+    """The grammars that were read, from which the search makes the candidates."""
 
     @property
     def candidates(self) -> dict[str, Grammar]:
@@ -55,13 +58,27 @@ class Study(Data):
     def describe(self) -> str:
         used, types = self.levels[-1].types, len(self.sentences)
         part = f", of which the {used:,} most frequent are used" if used < types else ""
-        return (
-            f"{self.tokens.sum():,} sentences of {types:,} types{part}, {self.reading}. Rule "
-            f"probabilities are those of {self.sampled!r}."
+        rules = f" Rule probabilities are those of {self.sampled!r}." * bool(self.sampled)
+        return f"{self.tokens.sum():,} sentences of {types:,} types{part}, {self.reading}.{rules}"
+
+    @property
+    def words(self) -> list[str]:
+        """The sampled grammar's terminals, by whose places the graph knows them."""
+        return sorted({s for _, body in self.grammar.rules for s in body if isinstance(s, str)})
+
+    def holding(self, counts: Counter[Sentence], reading: str) -> Self:
+        """Return other sentences, with the sampled grammar as their one candidate."""
+        sentences, tokens = zip(*counts.most_common(), strict=True)
+        levels = (Level(len(sentences), {self.sampled: self.grammar}),)
+        return replace(
+            self, sentences=sentences, tokens=np.array(tokens), levels=levels, reading=reading
         )
 
+    def resized(self, size: int) -> Self:
+        return self.holding(Counter({max(self.sentences, key=len): size}), self.reading)
+
     def same_observations(self, other: Self) -> bool:
-        mine, theirs = (study.sentences[: study.levels[-1].types] for study in (self, other))
+        mine, theirs = (corpus.sentences[: corpus.levels[-1].types] for corpus in (self, other))
         return mine == theirs
 
     def to_text(self) -> str:

@@ -1,0 +1,83 @@
+"""The values in which models and oracles give their answers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A log marginal likelihood, with its standard or numerical error."""
+
+    value: float
+    se: float
+    method: str
+    of: str = "the ordered data"
+
+
+@dataclass(frozen=True)
+class Score:
+    """What `zoo compare` ranks one setting by."""
+
+    value: float
+    se: float
+    method: str
+    measure: str = "log evidence"
+    higher_is_better: bool = True
+    converged: bool | None = None
+    """Of the fit behind the score, if there was one; `zoo.compare` fills it in."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A finding. It is printed under its title, and is `key` in JSON and `key.csv` in an export.
+
+    A named index is shown as the first column. A cell may hold an `Evidence`.
+    """
+
+    key: str
+    title: str
+    frame: pd.DataFrame
+    note: str = ""
+    rows_shown: int = 12
+    """In a terminal; with 0 the table is for JSON, exports and plots."""
+    headings: Mapping[Any, str] | None = None
+    """With these, a report folds the rows away under one heading for each value of the index."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Exact:
+    """Posterior means and sds, with the names, dimensions and labels of the quantities."""
+
+    mean: xr.Dataset
+    sd: xr.Dataset
+    evidence: Evidence | None
+    method: str
+    error: float = 0.0
+    """The estimated numerical error of the means and sds, as a share of each sd."""
+    tables: tuple[Table, ...] = ()
+
+
+class Averages(NamedTuple):
+    """Estimates of quantities too numerous for their draws to be kept."""
+
+    mean: xr.Dataset
+    sd: xr.Dataset
+    mcse: xr.Dataset
+
+
+class Concern(NamedTuple):
+    """A model's own addition to the verdict; the message says what to do about it."""
+
+    message: str
+    fails: bool
+    question: Literal["sampler", "prior", "fit"] = "sampler"
+    """Which of the verdict's three questions it bears on."""
+    longer_helps: bool | None = None
+    """Whether a longer run could mend it. False also silences the advice to run longer."""

@@ -1,0 +1,201 @@
+"""What follows from draws of alpha and beta: theta, predictive checks and predictions."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+from scipy.special import softmax
+
+from zoo.blocks import predictive
+from zoo.blocks.dirichlet import log_multichoose_each
+from zoo.blocks.draws import batch_error, batches, evenly_spaced, pooled
+from zoo.blocks.variates import dirichlet_draws
+from zoo.contract import Plots, State, Summary
+from zoo.data import datasets
+from zoo.data.counts.counts import Counts, batch_size
+from zoo.findings import Averages, Concern
+from zoo.models.overhypotheses.shrinkage import labelled, theta_mean, theta_sd
+
+_MIN_WEIGHTED_DRAWS = 100
+_FEATURES_ANSWERED = 4
+_MAX_CELLS_SUMMARISED = 200_000
+_BATCH_DRAWS, _BATCH_VALUES = 20_000, 2e7
+
+
+class FeatureDraws(NamedTuple):
+    """One feature's columns, and its draws with the chains end to end."""
+
+    columns: slice
+    alpha: np.ndarray
+    beta: np.ndarray
+
+
+class GroupSummary(Summary[Any, Counts]):
+    @cached_property
+    def features(self) -> list[FeatureDraws]:
+        posterior = self.idata["posterior"].dataset
+        alpha, beta = pooled(posterior["alpha"]), pooled(posterior["beta"])
+        return [
+            FeatureDraws(columns, alpha.reshape(len(beta), -1)[:, at], beta[:, columns])
+            for at, columns in enumerate(self.data.blocks.values())
+        ]
+
+    def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        """Replicates get new thetas, so that the checks test what is shared between groups."""
+
+        def check(draws: FeatureDraws) -> xr.Dataset:
+            def theta(at: int, rows: np.ndarray) -> np.ndarray:
+                return dirichlet_draws(
+                    rng, np.tile(draws.alpha[at] * draws.beta[at], (len(rows), 1))
+                )
+
+            counts = self.data.matrix[:, draws.columns]
+            advice = "The groups may be of several kinds, or more alike than chance allows."
+            return predictive.of_counts(counts, len(draws.alpha), theta, rng, advice)
+
+        checks = [check(draws) for draws in self.features]
+        features = xr.DataArray(list(self.data.blocks), dims="feature", name="feature")
+        return {
+            "predictive_checks": xr.concat(checks, features) if self.data.features else checks[0]
+        }
+
+    def answer(self) -> str:
+        sentences = []
+        for name, draws in zip(self.data.blocks, self.features, strict=True):
+            low, middle, high = np.quantile(draws.alpha, [0.025, 0.5, 0.975])
+            # Given one observation in a category, the next is in it too with this chance.
+            same = np.mean((1 + draws.alpha * (draws.beta**2).sum(axis=1)) / (1 + draws.alpha))
+            apart = np.mean((draws.beta**2).sum(axis=1))
+            sentences.append(
+                f"{f'In {name}, two' if name else 'Two'} observations match with chance {same:.2f} "
+                f"within a group and {apart:.2f} between groups; alpha's median is {middle:.3g} "
+                f"(95% interval: {low:.3g} to {high:.3g})."
+            )
+        return " ".join([*sentences[:_FEATURES_ANSWERED], self._least_known_group()]).strip()
+
+    def _least_known_group(self) -> str:
+        sizes = self.data.matrix.sum(axis=1)
+        if self.data.features or not 0 < sizes[row := sizes.argmin()] < np.median(sizes):
+            return ""
+        [(_, alpha, beta)], counts = self.features, self.data.matrix[[row]].toarray()
+        [chances] = theta_mean(counts, alpha, np.full(len(alpha), 1 / len(alpha)), beta)
+        return (
+            f"The smallest group, {self.data.groups[row]}, next gives "
+            f"{self.data.categories[chances.argmax()]} with chance {chances.max():.3f}."
+        )
+
+    def _average_theta(self) -> Averages:
+        """Return theta's moments, to which each draw contributes its conditional ones."""
+        parts = [
+            _weighted_theta(
+                self.data.matrix[:, at].toarray(), alpha, beta, np.full(len(alpha), 1 / len(alpha))
+            )
+            for at, alpha, beta in self.features
+        ]
+        return Averages(
+            *(labelled(self.data, theta=list(each)) for each in zip(*parts, strict=True))
+        )
+
+    def averages(self) -> Averages | None:
+        is_needed = "theta" not in self.idata["posterior"]
+        return (
+            self._average_theta()
+            if is_needed and self.data.cells <= _MAX_CELLS_SUMMARISED
+            else None
+        )
+
+    def concerns(self) -> list[Concern]:
+        notes = []
+        if not self.model.priors(self.data)["alpha"].has_moments:
+            notes.append("Under this hyperprior alpha has no finite mean, so its log is reported.")
+        elif any(draws.alpha.std() > 2 * draws.alpha.mean() for draws in self.features):
+            notes.append(
+                "Rare large values make up the mean of alpha, so read its interval or its log."
+            )
+        if "theta" not in self.idata["posterior"]:
+            notes.append(
+                "Theta is averaged over the draws of alpha and beta, and has none of its own; "
+                "`zoo export` writes it as a table."
+            )
+        return [Concern(note, fails=False) for note in notes]
+
+    def plots(self) -> Plots:
+        from zoo.models.overhypotheses import plots
+
+        shown = self.data, self.features, self.model.shown(self.data)
+        return {"shrinkage": lambda: plots.shrinkage(*shown), "joint": lambda: plots.joint(*shown)}
+
+    def exports(self) -> dict[str, pd.DataFrame | str]:
+        averages = self._average_theta()._asdict()
+        return {f"theta_{name}.csv": one["theta"].to_pandas() for name, one in averages.items()}
+
+    def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
+        """For each row of a table; for an unseen group; or, with a number, for its counts."""
+        if size := batch_size(new):
+            return self._new_counts(size, rng)
+        if new is not None:
+            return _predict_groups(
+                self.features, self.model.read_new(datasets.resolve(new), self.data)
+            )
+        nothing = sparse.csr_array((1, len(self.data.categories)), dtype=np.int64)
+        return _predict_groups(self.features, replace(self.data, matrix=nothing, groups=("new",)))
+
+    def _new_counts(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
+        parts = []
+        for _, alpha, beta in self.features:
+            count = int(np.clip(_BATCH_VALUES / beta.shape[1], 1000, _BATCH_DRAWS))
+            picks = np.resize(evenly_spaced(len(alpha), count), count)
+            counts = rng.multinomial(size, dirichlet_draws(rng, alpha[picks, None] * beta[picks]))
+            lower, upper = np.quantile(counts, [0.025, 0.975], axis=0, method="inverted_cdf")
+            columns = {"expected": size * beta.mean(axis=0), "sd": counts.std(axis=0)}
+            parts.append(pd.DataFrame(columns | {"lower": lower, "upper": upper}))
+        frame = pd.concat(parts).set_axis(pd.Index(self.data.categories, name="category"))
+        frame.attrs["note"] = (
+            f"The estimated mean, sd and central 95% interval of each count among {size:,} "
+            "observations of a new group."
+        )
+        return frame
+
+
+def _weighted_theta(
+    counts: np.ndarray, alpha: np.ndarray, beta: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    mean = theta_mean(counts, alpha, weights, beta)
+    runs = [run for run in batches(len(alpha)) if weights[run].sum() > 0]
+    deviations = (
+        (theta_mean(counts, alpha[run], weights[run] / weights[run].sum(), beta[run]) - mean)
+        * (len(runs) * weights[run].sum())
+        for run in runs
+    )
+    return mean, theta_sd(counts, alpha, weights, beta, beta**2), batch_error(deviations)
+
+
+def _predict_groups(features: list[FeatureDraws], new: Counts) -> pd.DataFrame:
+    """Return each new group's theta. Weighting the draws lets it inform alpha and beta too."""
+    figures, fewest, table = np.empty((*new.matrix.shape, 3)), np.inf, new.dense()
+    for columns, alpha, beta in features:
+        log_alpha, log_beta = np.log(alpha), np.log(beta)
+        for row, counts in enumerate(table[:, columns].astype(float)):
+            seen = np.flatnonzero(counts)
+            cells = log_multichoose_each(log_alpha[:, None] + log_beta[:, seen], counts[seen])
+            weights = softmax(cells.sum(axis=1) - log_multichoose_each(log_alpha, counts.sum()))
+            fewest = min(fewest, 1 / (weights @ weights))
+            found = _weighted_theta(counts[None], alpha, beta, weights)
+            figures[row, columns] = np.concatenate(found).T
+    index = pd.MultiIndex.from_product([new.groups, new.categories], names=["group", "category"])
+    frame = pd.DataFrame(figures.reshape(-1, 3), index, ["probability", "sd", "mcse"])
+    frame.insert(0, "seen", table.ravel())
+    frame.attrs["note"] = (
+        "The estimated chance that the group's next observation is in each category, which is "
+        "the mean of its theta, with theta's sd and the Monte Carlo error."
+    )
+    if fewest < _MIN_WEIGHTED_DRAWS:
+        frame.attrs["note"] += (
+            f" UNRELIABLE: a group is so unlike the fitted ones that only {fewest:.0f} draws bear "
+            "on it. Add it to the data and fit again."
+        )
+    return frame
