@@ -148,7 +148,15 @@ def test_an_expression_must_fit():
 
 @pytest.mark.parametrize(
     "text",
-    "exponential(2) gamma(3,2) lognormal(1,2) half-cauchy(5) half-normal(3) inverse-gamma(3,2) textbook".split(),  # noqa: SIM905
+    [
+        "exponential(2)",
+        "gamma(3, 2)",
+        "lognormal(1, 2)",
+        "half-cauchy(5)",
+        "half-normal(3)",
+        "inverse-gamma(3, 2)",
+        "textbook",
+    ],
 )
 def test_the_graph_the_oracle_and_the_kernel_have_one_prior(text):
     built, prior = zoo.get("overhypotheses", hyperprior=text).build(MIXED), Prior.parse(text)

@@ -6,6 +6,7 @@ import sys
 import arviz as az
 import numpy as np
 import pymc as pm
+import pytest
 
 import zoo
 from tests.helpers import QUICK, ROOT, python

@@ -68,7 +68,7 @@ def run(
     processes = settings.processes(graph.gibbs.kernel.threads)
     with progress("Sampling", sum(schedule.sweeps - chain.sweeps for chain in chains)) as advance:
         for at, later in tasks.as_finished(calls, processes):
-            calls[at] = None  # type: ignore[assignment]  # or it would keep an old state alive
+            calls[at] = None  # type: ignore[call-overload]  # or it would keep an old state alive
             advance(later.sweeps - chains[later.number].sweeps)
             chains[later.number] = chains[later.number].followed_by(later)
             if not later.is_finished(schedule):
