@@ -11,7 +11,7 @@ from pytensor.compile import Mode
 from pytensor.graph import Variable
 
 from zoo.contract import Model, hyperparameter_named
-from zoo.distributions.compiled import distribution
+from zoo.distributions.compiled import distribution, interpreting
 from zoo.errors import InputError, unknown
 from zoo.priors import Prior, Priors
 
@@ -118,7 +118,8 @@ def shape_of(tensor: Any) -> tuple[int, ...]:
     """Return a tensor's shape, worked out without drawing any variable in it."""
     if None not in tensor.type.shape:
         return tensor.type.shape
-    return tuple(tensor.shape.eval(mode=Mode("py", "fast_run")).tolist())
+    with interpreting():
+        return tuple(tensor.shape.eval(mode=Mode("py", "fast_run")).tolist())
 
 
 def fitting(name: str, tensor: Any, dims: tuple[str, ...]) -> Any:

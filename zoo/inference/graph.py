@@ -15,15 +15,36 @@ import xarray as xr
 from pymc.backends.arviz import find_observations
 from pymc.logprob.basic import conditional_logp
 from pymc.pytensorf import find_rng_nodes, reseed_rngs
+from pytensor.compile import Mode
+from pytensor.compile.builders import OpFromGraph
+from pytensor.compile.rewriting import inline_ofg_node
+from pytensor.graph import FunctionGraph, node_rewriter
 from pytensor.graph.replace import clone_replace, vectorize_graph
+from pytensor.graph.rewriting.basic import MergeOptimizer, SequentialGraphRewriter, in2out
 from pytensor.graph.traversal import ancestors
+from pytensor.tensor.rewriting.basic import topo_constant_folding
 
 from zoo.contract import HasKernel, Model, Sampler, State
+from zoo.distributions.compiled import interpreting
 from zoo.distributions.declaration import Declaration, shape_of
-from zoo.inference.sampler import INTERPRETED, Gibbs
+from zoo.inference.sampler import Gibbs
 
 MAX_VALUES_A_DRAW = 4000
+# Rewriting these graphs any further would take longer than running them.
+_AS_WRITTEN = Mode("py", SequentialGraphRewriter(MergeOptimizer(), topo_constant_folding))
 _VALUES_AT_ONCE, _WORK_AN_OBSERVATION = 4_000_000, 30
+
+
+@node_rewriter([OpFromGraph])
+def _inline(graph: Any, node: Any) -> list[Any]:
+    return inline_ofg_node(node)
+
+
+def _inlined(terms: list[Any]) -> list[Any]:
+    """Return them with operations such as logsumexp spelt out, or these would run draw by draw."""
+    graph = FunctionGraph(outputs=terms, copy_inputs=False, copy_orphans=False)
+    in2out(_inline, ignore_newtrees=False).rewrite(graph)
+    return graph.outputs
 
 
 class Graph:
@@ -102,7 +123,8 @@ class Graph:
     @cached_property
     def _simulator(self) -> tuple[Any, list[Any]]:
         variables = self.built.basic_RVs
-        return pm.compile([], variables, mode=INTERPRETED), find_rng_nodes(variables)
+        with interpreting():
+            return pm.compile([], variables), find_rng_nodes(variables)
 
     def simulate(self, rng: np.random.Generator) -> tuple[State, State]:
         """Return one draw from the prior: the free variables, and the observed ones."""
@@ -147,9 +169,9 @@ class Graph:
             }
             terms, observed = clone_replace(terms, data), []
         inputs = [*batched.values(), *observed]
-        function = pytensor.function(
-            inputs, vectorize_graph(terms, batched), mode=INTERPRETED, on_unused_input="ignore"
-        )
+        with interpreting():
+            terms = vectorize_graph(_inlined(terms), batched)
+            function = pytensor.function(inputs, terms, mode=_AS_WRITTEN, on_unused_input="ignore")
         work = sum(self.size(value.name) for value in batched)
         work += _WORK_AN_OBSERVATION * sum(len(np.atleast_1d(x)) for x in self.observed.values())
         at_once = max(1, _VALUES_AT_ONCE // work)
@@ -219,13 +241,9 @@ class Graph:
         """Return, by draw, a posterior predictive draw of every observed variable."""
         free = {variable: self._values[variable] for variable in self.built.free_RVs}
         outputs = clone_replace(list(self.built.observed_RVs), free)
-        function = pm.compile(
-            list(free.values()),
-            outputs,
-            random_seed=int(rng.integers(2**63)),
-            mode=INTERPRETED,
-            on_unused_input="ignore",
-        )
+        with interpreting():
+            seed, inputs = int(rng.integers(2**63)), list(free.values())
+            function = pm.compile(inputs, outputs, random_seed=seed, on_unused_input="ignore")
         by_draw = zip(
             *(draws[value.name].astype(value.dtype) for value in free.values()), strict=True
         )

@@ -16,12 +16,11 @@ from pytensor.graph.traversal import ancestors
 
 from zoo.blocks.hyperprior import FAMILIES
 from zoo.contract import Collapsed, HasKernel, Kernel, State
+from zoo.distributions.compiled import interpreting
 from zoo.distributions.declaration import Declaration
 from zoo.errors import InputError, listed
 from zoo.priors import Priors
 
-INTERPRETED = "FAST_COMPILE"
-"""PyTensor's mode for graphs that take less time to run than to compile."""
 _TARGET_ACCEPT = 0.9
 _ADAPTATION, _POSITION = "nuts.", "position."
 
@@ -49,7 +48,7 @@ def _users_of(built: pm.Model, declaration: Declaration) -> dict[Any, str]:
 
 
 def _initial_point(built: pm.Model) -> State:
-    with pytensor.config.change_flags(mode=INTERPRETED):
+    with interpreting():
         return built.initial_point(random_seed=0)
 
 
@@ -259,7 +258,8 @@ class _Function:
         used = set(ancestors(outputs.values()))
         inputs = [value for value in (*built.value_vars, *more) if value in used]
         self.inputs, self.names = [value.name for value in inputs], list(outputs)
-        self.function = pytensor.function(inputs, list(outputs.values()), mode=INTERPRETED)
+        with interpreting():
+            self.function = pytensor.function(inputs, list(outputs.values()))
 
     def __call__(self, point: State) -> State:
         values = self.function(*(point[name] for name in self.inputs))
