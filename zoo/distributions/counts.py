@@ -30,7 +30,7 @@ def _row_terms(log_a: np.ndarray, rows: Any, columns: Any, counts: Any, size: An
 
 
 @njit(cache=True)
-def _slope(log_x: float, n: float) -> float:
+def log_multichoose_slope(log_x: float, n: float) -> float:
     """Return x (digamma(x + n) - digamma(x)), by recurrence and then Stirling's series."""
     x, total, steps = math.exp(min(max(log_x, -700.0), 700.0)), 0.0, min(n, 12.0)
     for step in range(int(steps)):
@@ -49,7 +49,7 @@ def _row_slopes(
     slopes = np.zeros(log_a.shape)
     for at in range(len(rows)):
         row, k = min(rows[at], len(log_a) - 1), columns[at]
-        slopes[row, k] += cotangent[rows[at]] * _slope(log_a[row, k], float(counts[at]))
+        slopes[row, k] += cotangent[rows[at]] * log_multichoose_slope(log_a[row, k], float(counts[at]))
     return slopes
 
 

@@ -1,0 +1,184 @@
+"""Kinds of bags: groups cluster into kinds, and each kind has an overhypothesis of its own."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from pydantic import Field
+
+from zoo.blocks.partitions.estimates import MAX_ROWS_IN_PAIRS
+from zoo.blocks.partitions.sticks import MAX_TRUNCATION, enough_components
+from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule, State
+from zoo.data.counts.counts import Counts, per_category
+from zoo.data.counts.layouts import CountTableOptions
+from zoo.errors import InputError
+from zoo.findings import Exact
+from zoo.models.kinds import exact
+from zoo.models.kinds.kernel import KindsKernel
+from zoo.models.kinds.summary import KindsSummary
+from zoo.options import Items, Positive, option
+from zoo.priors import Prior, Priors
+
+PriorCount = Annotated[float, Field(ge=1e-6, le=1e6)]
+Components = Annotated[int, Field(ge=2, le=MAX_TRUNCATION)]
+_WIDE_PRIOR = Prior("lognormal", (2, 4))
+_MAX_OBSERVATIONS, _MAX_PARAMETERS, _MAX_NUTS_WORK = 10**11, 2_000_000, 100_000
+_CELL_UPDATES, _QUICK_SECONDS = 40_000_000, 1.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kinds(CountTableOptions, Model[Counts]):
+    info = Info(
+        name="kinds",
+        summary="Counts in many groups: the kinds that they fall into, and what each kind is like.",
+        story=(
+            "A stick is broken into the weights of T kinds, and each group picks one.\n"
+            "A kind has a profile beta, and a concentration alpha that says how closely\n"
+            "its groups follow it; with several features, it has both for each. The\n"
+            "kind z and the proportions theta are summed out in the graph.\n\n"
+            "    v[k]      ~ Beta(1, gamma), and v[T] = 1\n"
+            f"    alpha[k]  ~ {_WIDE_PRIOR}, or exponential(alpha_rate)\n"
+            "    beta[k]   ~ Dirichlet(beta_prior)\n"
+            "    z[i]      ~ Categorical(v[k] (1 - v[1]) ... (1 - v[k - 1]))\n"
+            "    theta[i]  ~ Dirichlet(alpha[z[i]] * beta[z[i]])\n"
+            "    counts[i] ~ Multinomial(n[i], theta[i])"
+        ),
+        oracle=(
+            "A sum over all partitions, for the declared truncation, of the product of the "
+            f"blocks' overhypotheses evidences: up to {exact.MAX_GROUPS} groups."
+        ),
+        tags=("counts", "clustering", "hierarchical", "nonparametric"),
+        references=(
+            "Kemp, Perfors and Tenenbaum (2007), Learning overhypotheses with hierarchical "
+            "Bayesian models.",
+            "Holmes, Harris and Quince (2012), Dirichlet multinomial mixtures: generative models "
+            "for microbial metagenomics.",
+            "Jain and Neal (2007), Splitting and merging components of a nonconjugate Dirichlet "
+            "process mixture model.",
+        ),
+        default_data="solids-and-substances",
+    )
+    summary = KindsSummary
+
+    gamma: Annotated[float, Field(ge=1e-12, le=100)] = option(
+        0.5, "The Dirichlet process's concentration: how readily new kinds arise.", metavar="G"
+    )
+    alpha_rate: Positive | None = option(
+        None, "Give each alpha the paper's exponential prior, with this rate.", metavar="RATE"
+    )
+    beta_prior: PriorCount | Items[PriorCount] = option(
+        1.0, "A profile's prior count of every category, or of each in order.", metavar="B|A,B,C"
+    )
+    truncation: Components | None = option(
+        None, "Fix the most kinds that there can be; else that grows as needed.", metavar="T"
+    )
+    min_truncation: Components = option(20, "The least that it grows from.", metavar="T")
+    keep_theta: bool = option(False, "Keep draws of every group's theta.")
+    show_category: str | None = option(
+        None, "The category in the joint picture; by default the most telling.", metavar="NAME"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.alpha_rate and "alpha" in self.hyperprior_names:
+            raise InputError("--alpha-rate and --hyperprior both set alpha's prior; give one.")
+
+    def hyperparameters(self, data: Counts) -> dict[str, Any]:
+        return {
+            "gamma": self.gamma,
+            "alpha": Prior("exponential", (self.alpha_rate,)) if self.alpha_rate else _WIDE_PRIOR,
+            "beta_prior": per_category(self.beta_prior, data, "--beta-prior"),
+        }
+
+    def declare(self, data: Counts, hyper: Hyperparameters) -> None:
+        import pymc as pm
+
+        from zoo.distributions.count_mixture import count_mixture
+        from zoo.distributions.declaration import fitting
+        from zoo.distributions.simplex import dirichlet
+        from zoo.distributions.sticks import stick_breaking
+
+        components, feature = self.components(data), ("feature",) if data.features else ()
+        pm.modelcontext(None).add_coords(self._coords(data))
+
+        log_weights = stick_breaking(fitting("gamma", hyper("gamma"), ()), components)
+        alpha = fitting("alpha", hyper("alpha", ("component", *feature)), ("component", *feature))
+        alpha = (alpha if feature else alpha[..., None]) * np.ones((components, len(data.blocks)))
+        beta_prior = fitting("beta_prior", hyper("beta_prior"), ("category",))
+        beta = dirichlet("beta", beta_prior, ("component", "category"), data.starts)
+        dims = "group", "category"
+        count_mixture("counts", log_weights, alpha, beta, data.dense(), data.starts, dims)
+
+    def quantities(self, data: Counts, idata: xr.DataTree) -> xr.Dataset:
+        posterior = idata["posterior"].to_dataset()
+        found = posterior[["n_kinds"]].merge(self.learned(data, posterior, "gamma", "beta_prior"))
+        names = "entropy", "mean_log_alpha", "partition_fit", "together", "log_alpha", "theta"
+        return found.merge(posterior[[name for name in names if name in posterior]])
+
+    # The story ends here.
+
+    def _coords(self, data: Counts) -> dict[str, Any]:
+        coords: dict[str, Any] = {"group": data.groups, "category": data.categories}
+        if data.features:
+            coords["feature"] = tuple(data.blocks)
+        if 1 < len(data.groups) <= MAX_ROWS_IN_PAIRS:
+            coords["pair"] = exact.pairs(data)
+        return coords
+
+    def components(self, data: Counts) -> int:
+        """Return the number of kinds in the graph, occupied or not."""
+        enough = enough_components(len(data.groups), self.gamma)
+        return self.truncation or max(enough, self.min_truncation)
+
+    def priors(self, data: Counts) -> Priors:
+        if data.matrix.sum(dtype=float) > _MAX_OBSERVATIONS:
+            raise InputError(f"This model takes up to {_MAX_OBSERVATIONS:.0e} observations.")
+        if (size := self.components(data) * len(data.categories)) > _MAX_PARAMETERS:
+            raise InputError(
+                f"Kinds by categories make {size:,} parameters; the limit is {_MAX_PARAMETERS:,}. "
+                "Pool the rarest categories, or lower --truncation."
+            )
+        if self.show_category is not None:
+            data.place_of(self.show_category)
+        return super().priors(data)
+
+    def with_observations(self, like: Counts, drawn: State) -> Counts:
+        return like.simulated(drawn["counts"])
+
+    def learns(self) -> tuple[str, ...]:
+        return "alpha", "gamma"
+
+    def kernel(self, data: Counts, priors: Priors) -> KindsKernel:
+        return KindsKernel(data, priors, self.components(data), self.keep_theta)
+
+    def schedule(self, data: Counts, sampler: Sampler) -> Schedule:
+        if sampler == "nuts":
+            if data.cells * self.components(data) > _MAX_NUTS_WORK:
+                raise InputError("NUTS would take hours on this table. Use --sampler gibbs.")
+            return Schedule()
+        sweeps = int(np.clip(_CELL_UPDATES / (1 + data.matrix.nnz), 500, 5000))
+        return Schedule(max(300, sweeps // 8), min(sweeps, 1000), max(1, sweeps // 1000))
+
+    def exact(self, data: Counts) -> Exact:
+        return exact.posterior(data, self.priors(data), self.components(data))
+
+    def exact_is_quick(self, data: Counts) -> bool:
+        return exact.seconds(data, self.priors(data)) < _QUICK_SECONDS
+
+    @classmethod
+    def cases(cls) -> list[Case]:
+        bags = [[9, 0, 0], [0, 8, 0], [0, 0, 9], [3, 3, 3], [4, 2, 3], [2, 4, 3]]
+        objects = pd.DataFrame(
+            {"group": [*"aaabbbccddd"], "shape": [*"xxxyyyxzxyz"], "material": [*"pqpqpqpqqqq"]}
+        )
+        learned = ("gamma(2, 0.5)", "gamma=gamma(4, 4)")
+        return [
+            Case("two kinds", cls(alpha_rate=1, truncation=3), bags),
+            Case("wide priors", cls(truncation=3, beta_prior=(2, 1, 0.7)), bags[1:]),
+            Case("two features", cls(hyperprior=learned, truncation=4), objects),
+        ]
+
+
+MODEL = Kinds
