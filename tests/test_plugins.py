@@ -15,7 +15,17 @@ def test_a_model_in_another_package_appears_and_meets_the_contract(tmp_path):
     (installed / "METADATA").write_text("Name: zoo-normal-mean\nVersion: 0.1.0\n")
     (installed / "entry_points.txt").write_text(f"[zoo.models]\n{name} = {target}\n")
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-n0", "-q", "tests/test_contract.py", "-k", name],
+        [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-n0",
+            "-q",
+            "tests/test_contract.py",
+            "tests/test_graphs.py",
+            "-k",
+            name,
+        ],
         cwd=ROOT,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [tmp_path, PACKAGE]))},
         capture_output=True,

@@ -130,9 +130,9 @@ def test_the_oracle_refuses_a_large_table_and_an_improper_posterior():
 
 
 def test_predicting_a_new_group_equals_fitting_it():
-    fit = zoo.fit(NAME, MIXED, seed=1, cores=1)
+    fit = zoo.fit(PAPER, MIXED, seed=1, cores=1)
     predicted = fit.predict([[0, 3, 0]])
-    right = zoo.exact(NAME, [*MIXED, [0, 3, 0]]).summary()["mean"].iloc[-3:].to_numpy()
+    right = zoo.exact(PAPER, [*MIXED, [0, 3, 0]]).summary()["mean"].iloc[-3:].to_numpy()
     assert (abs(predicted["probability"] - right) < 4 * predicted["mcse"]).all()
     assert predicted["mcse"].max() < 0.003
 

@@ -1,4 +1,4 @@
-"""Dirichlet-multinomial counts, accurate for any concentration and quick on sparse tables."""
+"""Distributions of tables of counts, accurate for any concentration and quick on sparse tables."""
 
 import math
 from functools import partial
@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 from numba import njit
 
 from zoo.blocks.dirichlet import log_multichoose
-from zoo.distributions.compiled import differentiable, distribution
+from zoo.distributions.compiled import core, differentiable, distribution
 from zoo.distributions.simplex import random_simplexes
 
 _REMEMBERED = 16  # a category's term is worked out once for each count below this
@@ -101,6 +101,31 @@ def dirichlet_multinomial(
         logp=partial(_logp, starts),
         random=partial(_random, starts),
         signature="(b),(k)->(k)",
+        dtype="int64",
+        observed=observed,
+        dims=dims,
+    )
+
+
+def _multinomial_logp(value: Any, sizes: Any, log_theta: Any) -> Any:
+    coefficients = pt.gammaln(sizes + 1.0) - pt.gammaln(value + 1.0).sum(axis=-1)
+    return coefficients + pt.dot(core(log_theta, 1), value.T.astype("float64"))
+
+
+def _multinomial_random(sizes: np.ndarray, log_theta: Any, rng: Any, size: Any) -> np.ndarray:
+    return rng.multinomial(sizes, np.exp(core(log_theta, 1)), size)
+
+
+def multinomial(name: str, theta: Any, observed: np.ndarray, dims: tuple[str, str]) -> Any:
+    """Return the observed counts of rows that share theta; their density is one matrix product."""
+    return distribution(
+        "Multinomial",
+        name,
+        observed.sum(axis=1),
+        pt.log(theta),
+        logp=_multinomial_logp,
+        random=_multinomial_random,
+        signature="(),(k)->(k)",
         dtype="int64",
         observed=observed,
         dims=dims,

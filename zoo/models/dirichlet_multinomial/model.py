@@ -86,6 +86,7 @@ class DirichletMultinomial(CountTableOptions, Model[Counts]):
     def declare(self, data: Counts, hyper: Hyperparameters) -> None:
         import pymc as pm
 
+        from zoo.distributions.counts import multinomial
         from zoo.distributions.declaration import fitting
         from zoo.distributions.simplex import dirichlet
 
@@ -94,9 +95,7 @@ class DirichletMultinomial(CountTableOptions, Model[Counts]):
         alpha = fitting(self.scale, hyper(self.scale), ("category",)) * self.shares(data)
         theta = dirichlet("theta", alpha, dims="category")
         if self.likelihood == "multinomial":
-            counts = data.dense()
-            sizes = counts.sum(axis=1)
-            pm.Multinomial("counts", sizes, theta, observed=counts, dims=("group", "category"))
+            multinomial("counts", theta, data.dense(), dims=("group", "category"))
         else:
             sequence = _sequence(data)
             model.add_coord("observation", np.arange(1, len(sequence) + 1))
