@@ -197,6 +197,8 @@ class Model[D: Data](Options, ABC):
     summary: ClassVar[type[Summary[Any, Any]]] = Summary
     changes_observations: ClassVar[tuple[str, ...]] = ()
     """Options under which the same data count as different events, so scores don't compare."""
+    monitors: ClassVar[tuple[str, ...]] = ()
+    """Quantities that only watch the sampler and answer nothing, so a prior may move them."""
     improper: ClassVar[tuple[str, ...]] = ()
     """Hyperparameters whose posterior can be proper under an improper prior."""
 

@@ -30,7 +30,10 @@ class Prior:
     """A family and its parameters. The elements of a vector are independent under it."""
 
     family: str
-    parameters: tuple[float, ...]
+    parameters: tuple[Any, ...]
+    """Numbers. In a model's own default, a tuple in a number's place has one for each element."""
+    lower: float | tuple[float, ...] = 0.0
+    """If positive, the prior is truncated to values above this. `log_density` ignores it."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -51,7 +54,14 @@ class Prior:
         return cls(family, tuple(values.values()))
 
     def __str__(self) -> str:
-        return f"{self.family}({', '.join(f'{value:g}' for value in self.parameters)})"
+        shown = ("each its own" if np.ndim(x) else f"{x:g}" for x in self.parameters)
+        return f"{self.family}({', '.join(shown)})"
+
+    def element(self, at: int) -> Self:
+        """Return the prior of one element of a vector."""
+        both: tuple[Any, ...] = (*self.parameters, self.lower)
+        *parameters, lower = (x[at] if np.ndim(x) else x for x in both)
+        return type(self)(self.family, tuple(parameters), lower)
 
     @property
     def is_proper(self) -> bool:

@@ -1,27 +1,40 @@
 import itertools
 
+import arviz as az
 import numpy as np
 import pandas as pd
+import pymc as pm
+import pytensor
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy import stats
-from scipy.special import logsumexp, xlogy
+from scipy import integrate, stats
+from scipy.special import gammaln, logsumexp
 
 import zoo
 from tests.helpers import CASES, QUICK, assert_estimates, density
-from zoo.models.dp_mixture import clusters, crp, partition, sticks
-from zoo.models.dp_mixture.components import level_ids
+from zoo.blocks.partitions import sticks
+from zoo.checks.calibration import joint_z_scores
+from zoo.inference.graph import Graph
+from zoo.models.dp_mixture import crp
+from zoo.models.dp_mixture.components import Components
 
 NAME = "dp-mixture"
 EIGHT = {"alpha": 1, "prior_mean": 0, "prior_kappa": 0.1, "prior_df": 3, "prior_scale": 1}
+# Every kind of column, with missing cells in no order.
 TANGLED = pd.DataFrame(
     {
-        "x": [0.1, None, 2.0, 2.5, None],
-        "y": [1.0, 0.5, None, -1.0, None],
-        "z": [None, 0.3, None, 0.8, None],
-        "kind": ["a", "b", "b", None, "c"],
+        "x": [0.1, None, 2.0, 2.5, None, 0.1, 1.7],
+        "y": [1.0, 0.5, None, -1.0, None, 0.2, -0.4],
+        "z": [None, 0.3, None, 0.8, None, 1.9, 1.1],
+        "visits": [0, 3, 20, None, 1, 2, 0],
+        "stars": [1, 5, 5, 1, None, 1, 1],
+        "kind": ["a", "b", "b", None, "c", "a", "b"],
     }
+)
+COMPLETE = (
+    TANGLED.drop(columns="z")
+    .iloc[[0, 5, 6, 0, 6, 5]]
+    .assign(x=[0.1, 0.4, 2.0, 2.5, 1.2, -1], y=[1, 0.5, 0.7, -1, 0, 3], stars=[1, 5, 5, 1, 1, 5])
+    .reset_index(drop=True)
 )
 
 
@@ -76,49 +89,162 @@ def test_the_restaurant_process():
     assert_estimates(fit, {"n_clusters": 5.187378})
 
 
-def test_the_declared_density_with_any_pattern_of_missing_cells():
-    model = zoo.get(NAME, truncation=3, prior_df=6, prior_kappa=0.5)
-    data = model.prepare(TANGLED)
-    built, kernel, rng = model.build(data), model.kernel(data), np.random.default_rng(1)
-    variables = zoo.simulate(model, data, seed=1).variables
-    components = kernel.given_parameters(variables, rng)[0]
-    drawn = components.to_variables(kernel.groups, 0.5) | {"alpha": np.log(variables["alpha"])}
-    point = {built.rvs_to_values[v].name: drawn[v.name] for v in built.free_RVs}
-    declared = density(built, built.observed_RVs, sum=False)(point)[0]
+def test_the_declared_density_is_scipys():
+    graph = Graph(model := zoo.get(NAME, truncation=3, counts="visits"), model.prepare(TANGLED))
+    data, at = graph.data, graph.simulate(np.random.default_rng(1))[0]
+    assert data.likelihoods == ("normal", "normal", "normal", "count", "ordinal")
+    np.testing.assert_array_equal(graph.observed["rows"][:, :5], TANGLED.iloc[:, :5])
+    draws = {name: value[None] for name, value in at.items()}
 
-    (means, roots), unit = components.moments(), np.sqrt(kernel.priors.scale)
-    right = np.tile(components.log_weights, (5, 1))
+    weights = np.append(at["v"], 1) * np.append(1, np.cumprod(1 - at["v"]))
+    right = np.tile(np.log(weights), (7, 1))
     for row, k in np.ndindex(right.shape):
-        if (seen := ~np.isnan(data.values[row])).any():
-            covariance = (roots[k].T @ roots[k] * np.outer(unit, unit))[np.ix_(seen, seen)]
-            centre = (data.centres + unit * means[k])[seen]
-            right[row, k] += stats.multivariate_normal(centre, covariance).logpdf(
-                data.values[row, seen]
+        x, visits = data.measurements[row], TANGLED["visits"][row]
+        if (seen := ~np.isnan(x)).any():
+            normal = stats.multivariate_normal(
+                at["mu"][k, seen], at["Sigma"][k][np.ix_(seen, seen)]
             )
-        right[row, k] += components.log_levels[k, data.codes[row, 0]] * (data.codes[row, 0] >= 0)
-    assert declared == pytest.approx(logsumexp(right, axis=1))
-    ours = components.given(kernel.priors.standardised(data), level_ids(data)).log_joint
-    assert ours + kernel.priors.log_jacobians(data)[:, None] == pytest.approx(right)
-
-
-def test_the_kernels_collapsed_density_sums_to_the_oracles_evidence():
-    model = zoo.get(NAME, alpha=1.7, truncation=3)
-    data = model.prepare(
-        pd.DataFrame({"x": [0, 1, 5, 2.0], "y": [3, 1, 2, 0.0], "c": list("aabc")})
+            right[row, k] += normal.logpdf(x[seen])
+        if not np.isnan(visits):
+            right[row, k] += stats.nbinom(at["dispersion"][0], 1 - at["q"][k, 0]).logpmf(visits)
+        for name in (f"stars={TANGLED['stars'][row]:.0f}", f"kind={TANGLED['kind'][row]}"):
+            if name in data.level_names:
+                right[row, k] += np.log(at["p"][k, data.level_names.index(name)])
+    assert graph.log_likelihood(draws)["rows"][0] == pytest.approx(logsumexp(right, axis=1))
+    assert Components.from_variables(at, at["dispersion"]).given(data).log_joint == pytest.approx(
+        right
     )
-    kernel, terms = model.kernel(data), []
-    for z in map(np.array, itertools.product(range(3), repeat=4)):
-        found = clusters.build(kernel.rows, kernel.values, z, 3)
-        fit = sum(clusters.log_marginal(kernel.rows, found, k) for k in range(3))
-        terms.append(fit + sticks.log_prior(found.sizes, np.arange(3), 1.7))
-    evidence = logsumexp(terms) + kernel.priors.log_jacobians(data).sum()
-    assert evidence == pytest.approx(zoo.exact(model, data).log_evidence.value)
+
+    prior, wishart = (
+        graph.log_prior(draws),
+        stats.invwishart(float(at["prior_df"]), np.diag(at["prior_scale"])),
+    )
+    for k, (mu, sigma) in enumerate(zip(at["mu"], at["Sigma"], strict=True)):
+        assert prior["Sigma"][0, k] == pytest.approx(wishart.logpdf(sigma))
+        normal = stats.multivariate_normal(at["prior_mean"], sigma / at["prior_kappa"])
+        assert prior["mu"][0, k] == pytest.approx(normal.logpdf(mu))
 
 
-def test_twelve_rows_at_the_default_truncation_with_alpha_learned():
-    data = zoo.get(NAME).prepare().select(np.arange(0, 340, 29))
-    assert len(data.rows) == 12
-    assert zoo.fit(NAME, data, seed=1, cores=1).check().agrees
+def test_the_declared_gradient():
+    built, rng = (
+        zoo.get(NAME, truncation=3, counts="visits").build(TANGLED),
+        np.random.default_rng(1),
+    )
+    logp, slope = density(built), density(built, gradient=True)
+    with pytensor.config.change_flags(mode="FAST_COMPILE"):
+        point = {k: v + rng.normal(0, 0.3, v.shape) for k, v in built.initial_point().items()}
+    point = {value.name: np.asarray(point[value.name]) for value in built.value_vars}
+    slopes = np.split(slope(point), np.cumsum([value.size for value in point.values()]))
+    for (name, value), own in zip(point.items(), slopes, strict=False):
+        step = 1e-6 * rng.normal(size=value.shape)
+        rise = logp(point | {name: np.asarray(value + step)}) - logp(
+            point | {name: np.asarray(value - step)}
+        )
+        assert rise / 2 == pytest.approx(own @ step.ravel(), rel=1e-4), name
+
+
+@pytest.mark.parametrize("components", [{"truncation": 2}, {"clusters": 2}])
+def test_the_collapsed_densities_sum_to_the_oracles_evidence(components):
+    """The kernel's own, and that which NUTS moves hyperparameters by, which lacks a term in z."""
+    constants = []
+    for a, b in [(1.7, 0.4), (0.3, 2.5)]:
+        fixed = dict.fromkeys(["alpha", "prior_kappa", "dispersion", "prior_mean"], a)
+        fixed |= dict.fromkeys(["rating_prior", "feature_prior", "prior_scale"], b)
+        model = zoo.get(NAME, prior_df=3 + a, **fixed, **components)
+        data = zoo.get(NAME, counts="visits").prepare(COMPLETE)
+        kernel = model.kernel(data, priors := model.priors(data))
+        state = kernel.start(np.random.default_rng(1), 0)
+        inputs = {
+            k: pytensor.tensor.constant(v).type(k) for k, v in kernel.statistics(state).items()
+        }
+        marginal = kernel.log_marginal(priors, inputs)
+        marginal = pytensor.function([*inputs.values()], marginal, mode="FAST_COMPILE")
+        ours, theirs = [], []
+        for z in map(np.array, itertools.product(range(2), repeat=6)):
+            state["z"] = z
+            prior = sticks.log_prior(np.bincount(z, minlength=2), np.arange(2), a, kernel.finite)
+            ours.append(kernel.record(state, np.random.default_rng(1))["partition_fit"] + prior)
+            theirs.append(marginal(**kernel.statistics(state)))
+        evidence = zoo.exact(model, data).log_evidence.value
+        left_out = 6 * np.log(b) + gammaln(COMPLETE["visits"] + 1).sum()
+        assert logsumexp(ours) - left_out == pytest.approx(evidence)
+        constants.append(np.array(theirs) - ours + left_out)
+    assert constants[0] == pytest.approx(constants[1])
+
+
+def test_the_oracles_estimate_is_within_its_error_of_quadrature():
+    def exact(**options):
+        return zoo.exact(zoo.get(NAME, **EIGHT | options), CASES / "eight-points.csv")
+
+    logs = np.linspace(-14, 2, 81)
+    answers = [exact(prior_kappa=max(kappa, 1e-6)) for kappa in np.exp(logs)]
+    weights = stats.gamma(2, scale=0.1).pdf(np.exp(logs)) * np.exp(logs)
+    weights *= np.exp([answer.log_evidence.value for answer in answers])
+    means = [answer.summary().loc["n_clusters", "mean"] for answer in answers]
+    found = exact(prior_kappa=None, hyperprior="kappa=gamma(2, 10)")
+    assert 0 < found.log_evidence.se < 0.01
+    gap = found.log_evidence.value - np.log(integrate.trapezoid(weights, logs))
+    assert abs(gap) < 4 * found.log_evidence.se
+    mean = found.summary().loc["n_clusters", "mean"]
+    assert mean == pytest.approx(np.average(means, weights=weights), abs=2e-3)
+
+
+@pytest.mark.parametrize("table", ["every kind", pytest.param("penguins", marks=pytest.mark.slow)])
+def test_the_defaults_agree_with_the_oracle(table):
+    model = zoo.get(NAME, counts="visits" if table == "every kind" else None)
+    data = model.prepare().select(range(0, 340, 29)) if table == "penguins" else COMPLETE
+    fit = zoo.fit(model, data, seed=1, cores=1, draws=500)
+    assert fit.check().agrees, fit.check()
+
+
+def test_sweeps_keep_the_joint_distribution_of_every_hyperparameter():
+    """Geweke's test, with wide priors replaced so that seven rows can move each of them."""
+    priors = ["kappa=gamma(2, 4)", "df=gamma(8, 1)", "scale=gamma(3, 1)", "mean=normal(0, 2)"]
+    model = zoo.get(
+        NAME, truncation=4, counts="visits", hyperprior=[*priors, "dispersion=gamma(3, 1)"]
+    )
+    graph, rng, pairs = Graph(model, model.prepare(TANGLED)), np.random.default_rng(1), []
+    priors = model.priors(graph.data)
+    for _ in range(1000):
+        truth, observed = graph.simulate(rng)
+        kernel = model.kernel(model.with_observations(graph.data, observed), priors)
+        kernel.condition(state := kernel.start(rng, 0), truth, rng)
+        kernel.sweep(state, rng, 20)
+        both = truth, kernel.draw(state, rng, graph.free)
+        pairs.append([np.concatenate([x[name].ravel()[:3] for name in graph.free]) for x in both])
+    scores = joint_z_scores(np.array(pairs))
+    assert abs(scores).max() < stats.norm.isf(0.001 / 2 / scores.size)
+
+
+def test_a_users_own_prior_and_observation_match_quadrature():
+    logs, table = np.linspace(-4, 4, 41), CASES / "eight-points.csv"
+    options = EIGHT | {"truncation": 4, "alpha": None}
+    evidences = [zoo.exact(zoo.get(NAME, **options | {"alpha": a}), table) for a in np.exp(logs)]
+    weights = stats.norm.pdf(logs) * stats.poisson(np.exp(logs)).pmf(3)
+    weights *= np.exp([each.log_evidence.value for each in evidences])
+    with pm.Model():
+        alpha = pm.LogNormal("a", 0, 1)
+        zoo.get(NAME, **options).build(table, alpha=alpha)
+        pm.Poisson("extra", alpha, observed=3)
+        idata = pm.sample(
+            800, tune=200, chains=2, cores=1, step=zoo.step(), random_seed=1, quiet=True
+        )
+    assert {"v", "mu", "Sigma", "weights"} <= set(idata["posterior"])
+    assert az.ess(idata, var_names="a")["a"] > 400
+    gap = idata["posterior"]["a"].mean() - np.average(np.exp(logs), weights=weights)
+    assert abs(gap) < 4 * az.mcse(idata, var_names="a")["a"]
+
+
+@pytest.mark.slow
+def test_nuts_can_update_every_hyperparameter_beside_the_kernel():
+    """None of these priors is one that the kernel compiles."""
+    names = ["alpha", "kappa", "scale", "dispersion", "rating_prior", "feature_prior"]
+    priors = [*(f"{name}=inverse-gamma(6, 6)" for name in names), "df=inverse-gamma(9, 50)"]
+    priors.append("mean=half-normal(1)")
+    model = zoo.get(NAME, truncation=4, counts="visits", hyperprior=priors)
+    fit = zoo.fit(model, COMPLETE, seed=1, cores=1, thin=2, tune=300, draws=600)
+    assert fit.check().agrees, fit.check()
+    assert set(fit.draws(5)["posterior"]) >= {"prior_mean", "feature_prior", "q", "p", "Sigma"}
 
 
 @pytest.mark.parametrize(
@@ -155,7 +281,9 @@ def test_duplicate_rows_and_redundant_columns():
     frame = pd.DataFrame({"x": x, "flat": 5.0, "again": x, "inches": x * 2.54})
     fit = zoo.fit(NAME, frame, **QUICK)
     assert fit.data.numeric == ("x",)
-    assert [note.split("'")[1] for note in fit.data.notes] == ["flat", "again", "inches"]
+    assert [note.split("'")[1] for note in fit.data.notes] == ["flat", "again", "inches", "x"]
+    frame["x"] += np.random.default_rng(1).normal(0, 0.1, 40)
+    frame["again"] = frame["x"]
     kept = zoo.fit(zoo.get(NAME, columns=list(frame)), frame, **QUICK)
     assert np.isfinite(kept.predict()["log_density"]).all()
 
@@ -163,27 +291,9 @@ def test_duplicate_rows_and_redundant_columns():
 def test_extreme_concentrations():
     model = zoo.get(NAME, alpha=0.05, truncation=30)
     data = model.prepare(CASES / "eight-points.csv")
-    built, kernel, rng = model.build(data), model.kernel(data), np.random.default_rng(1)
-    logp, state = density(built), kernel.start(rng, 0)
-    for _ in range(50):
-        drawn = kernel.draw(state, rng, ["v"])
-        assert np.isfinite(
-            logp({built.rvs_to_values[v].name: drawn[v.name] for v in built.free_RVs})
-        )
+    short = zoo.fit(model, data, **QUICK)
+    for group in ("log_likelihood", "log_prior"):
+        assert all(np.isfinite(values).all() for values in short.idata[group].values())
     tight = zoo.fit(zoo.get(NAME, alpha=10, truncation=5), data, seed=1, cores=1)
     assert "--truncation" in tight.diagnose().problems[0]
     assert tight.check().agrees
-
-
-@settings(max_examples=15)
-@given(st.integers(0, 1000))
-def test_the_best_partition_beats_every_draw_it_started_from(seed):
-    draws = np.random.default_rng(seed).integers(3, size=(6, 7))
-
-    def loss(labels):
-        tables = [pd.crosstab(labels, z).to_numpy() for z in draws]
-        return sum(xlogy(t.sum(1), t.sum(1)).sum() - 2 * xlogy(t, t).sum() for t in tables)
-
-    best, certainty = partition.best_partition(draws)
-    assert loss(best) <= min(map(loss, draws)) + 1e-9
-    assert ((certainty >= 0) & (certainty <= 1)).all()

@@ -61,6 +61,13 @@ _FAMILIES = {
 }
 
 
+def _variable(name: str, prior: Prior, dims: Any) -> Any:
+    family = _FAMILIES[prior.family]
+    if not np.any(prior.lower):
+        return family(name, *prior.parameters, dims=dims)
+    return pm.Truncated(name, family.dist(*prior.parameters), np.asarray(prior.lower), dims=dims)
+
+
 def _tensor(name: str, value: Any, positive: bool) -> Any:
     if isinstance(value, Variable):
         return pt.as_tensor(value, allow_xtensor_conversion=True).astype("float64")
@@ -95,7 +102,7 @@ def build(model: Model[Any], data: Any, given: Mapping[str, Any]) -> pm.Model:
         elif positive and prior.family == "normal":
             raise InputError(f"{name} is positive, so its prior cannot be {prior}.")
         else:
-            tensor = _FAMILIES[prior.family](name, *prior.parameters, dims=dims or None)
+            tensor = _variable(name, prior, dims or None)
             declaration.priors[name] = prior
         declaration.hyperparameters[name] = tensor
         return tensor

@@ -7,6 +7,7 @@ import numpy as np
 import pymc as pm
 
 from zoo.contract import State
+from zoo.distributions.compiled import interpreting
 from zoo.inference.graph import Graph
 from zoo.inference.interrupts import passing_on_ctrl_c
 from zoo.inference.settings import Settings
@@ -50,7 +51,8 @@ def _kept(trace: Any, graph: Graph, settings: Settings) -> NutsChain:
 def run_here(graph: Graph, settings: Settings, numbers: range) -> list[NutsChain]:
     """Return those chains, which are the same whichever others run beside them."""
     built, schedule, traces = graph.built, settings.schedule, {}
-    starts, step = [None] * schedule.chains, None  # PyMC has its own steps for discrete variables
+    starts: list[Any] = [None] * schedule.chains
+    step = None  # PyMC has its own steps for discrete variables
     if not built.discrete_value_vars:
         starts, step = pm.init_nuts(
             model=built,
@@ -59,6 +61,10 @@ def run_here(graph: Graph, settings: Settings, numbers: range) -> list[NutsChain
             target_accept=_TARGET_ACCEPT,
             quiet=True,
         )
+        # PyMC takes no unconstrained start for a variable whose transform depends on others.
+        with interpreting():
+            natural = pm.compile(built.value_vars, built.replace_rvs_by_values(built.free_RVs))
+        starts = [dict(zip(graph.free, natural(**start), strict=True)) for start in starts]
     seeds = np.random.SeedSequence(settings.seed, n_children_spawned=numbers.start)
     with progress("Sampling", len(numbers) * schedule.sweeps) as advance:
 

@@ -66,7 +66,9 @@ class Gibbs:
         learned = {
             name: prior
             for name, prior in declaration.priors.items()
-            if name in model.learns() and prior.family in FAMILIES and hyper[name] not in users
+            if name in model.learns()
+            and prior.family in (*FAMILIES, "normal")
+            and hyper[name] not in users
         }
         handed = {name: tensor for name, tensor in hyper.items() if name not in learned}
         tensors = built.replace_rvs_by_values(list(handed.values())) if handed else []

@@ -1,45 +1,67 @@
 """Clusters with their parameters integrated out, updated one row at a time.
 
-Values are standardised, so the prior has mean 0 and scale matrix I. Each cluster keeps the Cholesky
-factor of its posterior scale matrix. A row with no numeric value at all counts in `sizes` but not
-in `measured`; other missing values are filled in by the kernel.
+Measurements are standardised, so the prior has mean 0 and scale matrix I. Each cluster keeps the
+Cholesky factor of its posterior scale matrix. A row with no measurement at all counts in `sizes`
+but not in `measured`; other missing measurements are filled in by the kernel.
+
+The densities of counts leave out each cell's binomial coefficient, which is the same in every
+cluster.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-compiled = njit(cache=True, error_model="numpy")
-# Inlined and without reference counts, or passing a dozen arrays would cost more than the work.
-uncounted = njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)
+from zoo.blocks.partitions.sticks import compiled, uncounted
+
 ADD, REMOVE = np.int64(1), np.int64(-1)
+_COUNTS_MULTIPLIED_OUT = 12
 
 
 class Rows(NamedTuple):
+    """What never changes in the data."""
+
     missing: np.ndarray
-    """By row and numeric column."""
+    """By row and normal column."""
     missing_counts: np.ndarray
     levels: np.ndarray
     """By row and categorical column, numbered across all the columns; -1 where missing."""
     level_starts: np.ndarray
+    counts: np.ndarray
+    """By row and count column; -1 where missing."""
+    typical_counts: np.ndarray
+
+
+class Base(NamedTuple):
+    """The hyperparameters of the base measure, in the data's units."""
+
+    mean: np.ndarray
     kappa: float
     df: float
-    feature: float
-    log_constants: np.ndarray
-    """Of the predictive t density, by the number of measured rows in the cluster."""
+    scale: np.ndarray
+    feature: np.ndarray
+    """By level."""
+    dispersion: np.ndarray
 
 
 class Clusters(NamedTuple):
+    rows: Rows
+    base: Base
+    x: np.ndarray
+    log_constants: np.ndarray
+    """Of the predictive t density, by the number of measured rows in the cluster."""
     sizes: np.ndarray
     measured: np.ndarray
     means: np.ndarray
     factors: np.ndarray
     log_roots: np.ndarray
     """Half the log determinant of each scale matrix."""
-    level_counts: np.ndarray
-    column_counts: np.ndarray
+    level_masses: np.ndarray
+    """By cluster and level: the Dirichlet posterior's parameters."""
+    column_masses: np.ndarray
+    betas: np.ndarray
+    """By cluster and count column: the beta posterior's two parameters, and log P(next is 0)."""
     work: np.ndarray
 
 
@@ -50,27 +72,25 @@ def log_constant(kappa: float, df: float, columns: int) -> float:
 
 
 @compiled
-def log_constants(kappas: np.ndarray, dfs: np.ndarray, columns: int) -> np.ndarray:
-    return np.array([log_constant(kappas[n], dfs[n], columns) for n in range(len(dfs))])
+def _log_constants(kappa: float, df: float, columns: int, rows: int) -> np.ndarray:
+    """Return `log_constant` for every size, by a recurrence, as log gammas would be slow."""
+    logs = np.zeros(rows)
+    for n in range(rows if columns else 0):
+        if n < 2:
+            logs[n] = log_constant(kappa + n, df + n, columns)
+        else:
+            k = kappa + n
+            pull = (k * (k - 1) / ((k + 1) * (kappa + (n - 2)))) ** (columns / 2)
+            logs[n] = logs[n - 2] + math.log(pull * (df + n - 1) / (df + n - 1 - columns))
+            if not np.isfinite(logs[n]):
+                logs[n] = log_constant(k, df + n, columns)
+    return logs
 
 
 @compiled
-def empty(rows: Rows, count: int) -> Clusters:
-    columns = rows.missing.shape[1]
-    clusters = Clusters(
-        np.zeros(count, np.int64),
-        np.zeros(count, np.int64),
-        np.zeros((count, columns)),
-        np.zeros((count, columns, columns)),
-        np.zeros(count),
-        np.zeros((count, rows.level_starts[-1]), np.int32),
-        np.zeros((count, rows.levels.shape[1]), np.int32),
-        np.zeros(columns),
-    )
-    for k in range(count):
-        for j in range(columns):
-            clusters.factors[k, j, j] = 1
-    return clusters
+def _log_zero(a: float, b: float, dispersion: float) -> float:
+    total = math.lgamma(b + dispersion) - math.lgamma(b)
+    return total + math.lgamma(a + b) - math.lgamma(a + b + dispersion)
 
 
 @uncounted
@@ -82,26 +102,38 @@ def copy(clusters: Clusters, source: int, target: int) -> None:
         clusters.means[target, i] = clusters.means[source, i]
         for j in range(i + 1):
             clusters.factors[target, i, j] = clusters.factors[source, i, j]
-    for level in range(clusters.level_counts.shape[1]):
-        clusters.level_counts[target, level] = clusters.level_counts[source, level]
-    for column in range(clusters.column_counts.shape[1]):
-        clusters.column_counts[target, column] = clusters.column_counts[source, column]
+    for level in range(clusters.level_masses.shape[1]):
+        clusters.level_masses[target, level] = clusters.level_masses[source, level]
+    for column in range(clusters.column_masses.shape[1]):
+        clusters.column_masses[target, column] = clusters.column_masses[source, column]
+    for column in range(clusters.betas.shape[1]):
+        for part in range(3):
+            clusters.betas[target, column, part] = clusters.betas[source, column, part]
 
 
 @uncounted
-def update(rows: Rows, x: np.ndarray, clusters: Clusters, k: int, row: int, sign: int) -> bool:
-    """Add a row or remove it. False if a removal lost the factor's precision."""
+def update(clusters: Clusters, k: int, row: int, sign: int) -> bool:
+    """Add a row or remove it. Return False if a removal lost the factor's precision."""
+    rows, x, betas = clusters.rows, clusters.x, clusters.betas
     clusters.sizes[k] += sign
     for column in range(rows.levels.shape[1]):
         if rows.levels[row, column] >= 0:
-            clusters.level_counts[k, rows.levels[row, column]] += sign
-            clusters.column_counts[k, column] += sign
+            clusters.level_masses[k, rows.levels[row, column]] += sign
+            clusters.column_masses[k, column] += sign
+    for column in range(rows.counts.shape[1]):
+        if rows.counts[row, column] >= 0:
+            dispersion = clusters.base.dispersion[column]
+            betas[k, column, 0] += sign * rows.counts[row, column]
+            betas[k, column, 1] += sign * dispersion
+            betas[k, column, 2] = _log_zero(betas[k, column, 0], betas[k, column, 1], dispersion)
     columns, work, factors = x.shape[1], clusters.work, clusters.factors
     if rows.missing_counts[row] == columns:
         return True
-    before = rows.kappa + clusters.measured[k]
+    before = clusters.base.kappa + clusters.measured[k]
     clusters.measured[k] += sign
-    after = rows.kappa + clusters.measured[k]
+    if clusters.measured[k] == 0:
+        return False
+    after = clusters.base.kappa + clusters.measured[k]
     stretch, growth = math.sqrt(before / after), 1.0
     for j in range(columns):
         gap = x[row, j] - clusters.means[k, j]
@@ -123,33 +155,81 @@ def update(rows: Rows, x: np.ndarray, clusters: Clusters, k: int, row: int, sign
     return True
 
 
+@uncounted
+def add(clusters: Clusters, k: int, row: int) -> None:
+    update(clusters, k, row, ADD)
+
+
 @compiled
-def build(rows: Rows, x: np.ndarray, z: np.ndarray, count: int) -> Clusters:
-    clusters = empty(rows, count)
+def build(rows: Rows, base: Base, values: np.ndarray, z: np.ndarray, count: int) -> Clusters:
+    """Return that many clusters. `values` are the measurements, complete and in their units."""
+    columns, starts = values.shape[1], rows.level_starts
+    clusters = Clusters(
+        rows,
+        base,
+        np.empty_like(values),
+        _log_constants(base.kappa, base.df, columns, len(z)),
+        np.zeros(count, np.int64),
+        np.zeros(count, np.int64),
+        np.zeros((count, columns)),
+        np.zeros((count, columns, columns)),
+        np.zeros(count),
+        np.zeros((count, starts[-1])),
+        np.zeros((count, len(starts) - 1)),
+        np.zeros((count, len(base.dispersion), 3)),
+        np.zeros(columns),
+    )
+    for j in range(columns):
+        clusters.factors[0, j, j], inverse = 1, 1 / math.sqrt(base.scale[j])
+        for row in range(len(z)):
+            clusters.x[row, j] = (values[row, j] - base.mean[j]) * inverse
+    for column in range(len(starts) - 1):
+        for level in range(starts[column], starts[column + 1]):
+            clusters.level_masses[0, level] = base.feature[level]
+            clusters.column_masses[0, column] += base.feature[level]
+    for column, dispersion in enumerate(base.dispersion):
+        b = 1 + dispersion / rows.typical_counts[column]
+        clusters.betas[0, column, 0], clusters.betas[0, column, 1] = 1.0, b
+        clusters.betas[0, column, 2] = _log_zero(1.0, b, dispersion)
+    for k in range(1, count):
+        copy(clusters, k - 1, k)
     for row in range(len(z)):
-        update(rows, x, clusters, z[row], row, ADD)
+        add(clusters, z[row], row)
     return clusters
 
 
 @uncounted
-def log_categorical(rows: Rows, clusters: Clusters, k: int, row: int) -> float:
-    total, above, below = 0.0, 1.0, 1.0
+def _log_discrete(clusters: Clusters, k: int, row: int) -> float:
+    rows, total, above, below = clusters.rows, 0.0, 1.0, 1.0
     for column in range(rows.levels.shape[1]):
         level = rows.levels[row, column]
         if level >= 0:
-            levels = rows.level_starts[column + 1] - rows.level_starts[column]
-            above *= clusters.level_counts[k, level] + rows.feature
-            below *= clusters.column_counts[k, column] + rows.feature * levels
+            above *= clusters.level_masses[k, level]
+            below *= clusters.column_masses[k, column]
             if above < 1e-100 or below > 1e100:
+                total, above, below = total + math.log(above / below), 1.0, 1.0
+    for column in range(rows.counts.shape[1]):
+        count, a = rows.counts[row, column], clusters.betas[k, column, 0]
+        if count >= 0:
+            total += clusters.betas[k, column, 2]
+            mass = a + clusters.betas[k, column, 1] + clusters.base.dispersion[column]
+            if count > _COUNTS_MULTIPLIED_OUT:
+                total += math.lgamma(a + count) - math.lgamma(a)
+                total -= math.lgamma(mass + count) - math.lgamma(mass)
+                continue
+            for step in range(count):
+                above *= a + step
+                below *= mass + step
+            if below > 1e50:
                 total, above, below = total + math.log(above / below), 1.0, 1.0
     return total + math.log(above / below) if above != below else total
 
 
 @uncounted
-def log_predictive(rows: Rows, x: np.ndarray, clusters: Clusters, k: int, row: int) -> float:
-    """Of a row that is not in the cluster, taking its filled-in values as data."""
-    total, work = log_categorical(rows, clusters, k, row), clusters.work
-    if rows.missing_counts[row] == x.shape[1]:
+def log_predictive(clusters: Clusters, k: int, row: int) -> float:
+    """Return the density of a row that is not in the cluster, taking filled-in values as data."""
+    total, work, x = _log_discrete(clusters, k, row), clusters.work, clusters.x
+    if clusters.rows.missing_counts[row] == x.shape[1]:
         return total
     distance = 0.0
     for i in range(x.shape[1]):
@@ -158,25 +238,18 @@ def log_predictive(rows: Rows, x: np.ndarray, clusters: Clusters, k: int, row: i
             gap -= clusters.factors[k, i, j] * work[j]
         work[i] = gap / clusters.factors[k, i, i]
         distance += work[i] ** 2
-    n = clusters.measured[k]
-    distance *= (rows.kappa + n) / (rows.kappa + n + 1)
-    total += rows.log_constants[n] - clusters.log_roots[k]
-    return total - (rows.df + n + 1) / 2 * math.log(1 + distance)
+    n, base = clusters.measured[k], clusters.base
+    distance *= (base.kappa + n) / (base.kappa + n + 1)
+    total += clusters.log_constants[n] - clusters.log_roots[k]
+    return total - (base.df + n + 1) / 2 * math.log(1 + distance)
 
 
 @uncounted
 def _solve_observed(
-    x: np.ndarray,
-    clusters: Clusters,
-    k: int,
-    row: int,
-    order: np.ndarray,
-    seen: int,
-    factor: np.ndarray,
-    size: int,
+    clusters: Clusters, k: int, row: int, order: np.ndarray, factor: np.ndarray, size: int
 ) -> float:
-    """Refactor the first `size` columns in `order`; return the distance over the first `seen`."""
-    distance = 0.0
+    """Refactor the first `size` columns in `order`; return the distance over the observed ones."""
+    distance, seen = 0.0, len(order) - clusters.rows.missing_counts[row]
     for i in range(size):
         for j in range(i + 1):
             value = 0.0
@@ -187,7 +260,7 @@ def _solve_observed(
             # The prior's I is part of every scale matrix, so no pivot is truly below 1.
             factor[i, j] = math.sqrt(max(value, 1.0)) if i == j else value / factor[j, j]
         if i < seen:
-            gap = x[row, order[i]] - clusters.means[k, order[i]]
+            gap = clusters.x[row, order[i]] - clusters.means[k, order[i]]
             for j in range(i):
                 gap -= factor[i, j] * clusters.work[j]
             clusters.work[i] = gap / factor[i, i]
@@ -197,20 +270,13 @@ def _solve_observed(
 
 @uncounted
 def log_predictive_observed(
-    rows: Rows,
-    x: np.ndarray,
-    clusters: Clusters,
-    k: int,
-    row: int,
-    order: np.ndarray,
-    factor: np.ndarray,
+    clusters: Clusters, k: int, row: int, order: np.ndarray, factor: np.ndarray
 ) -> float:
-    """With the row's missing values integrated out; `order` lists its observed columns first."""
-    seen = x.shape[1] - rows.missing_counts[row]
-    distance = _solve_observed(x, clusters, k, row, order, seen, factor, seen)
-    kappa, df = rows.kappa + clusters.measured[k], rows.df + clusters.measured[k]
-    df -= rows.missing_counts[row]
-    total = log_categorical(rows, clusters, k, row) + log_constant(kappa, df, seen)
+    """Return that with missing values integrated out; `order` lists the observed columns first."""
+    gaps, n = clusters.rows.missing_counts[row], clusters.measured[k]
+    seen, kappa, df = len(order) - gaps, clusters.base.kappa + n, clusters.base.df + n - gaps
+    distance = _solve_observed(clusters, k, row, order, factor, seen)
+    total = _log_discrete(clusters, k, row) + log_constant(kappa, df, seen)
     for j in range(seen):
         total -= math.log(factor[j, j])
     return total - (df + 1) / 2 * math.log1p(distance * kappa / (kappa + 1))
@@ -218,8 +284,6 @@ def log_predictive_observed(
 
 @compiled
 def fill_in(
-    rows: Rows,
-    x: np.ndarray,
     clusters: Clusters,
     k: int,
     row: int,
@@ -228,11 +292,11 @@ def fill_in(
     rng: np.random.Generator,
 ) -> None:
     """Draw the row's missing values from the cluster's predictive t, given its observed ones."""
-    columns, seen = x.shape[1], x.shape[1] - rows.missing_counts[row]
-    distance = _solve_observed(x, clusters, k, row, order, seen, factor, columns)
-    kappa, df = rows.kappa + clusters.measured[k], rows.df + clusters.measured[k]
-    spread = math.sqrt(((kappa + 1) / kappa + distance) / rng.chisquare(df - columns + 1 + seen))
-    for i in range(seen, columns):
+    x, n, gaps = clusters.x, clusters.measured[k], clusters.rows.missing_counts[row]
+    distance = _solve_observed(clusters, k, row, order, factor, len(order))
+    kappa, df = clusters.base.kappa + n, clusters.base.df + n
+    spread = math.sqrt(((kappa + 1) / kappa + distance) / rng.chisquare(df + 1 - gaps))
+    for i in range(len(order) - gaps, len(order)):
         clusters.work[i] = spread * rng.standard_normal()
         x[row, order[i]] = clusters.means[k, order[i]]
         for j in range(i + 1):
@@ -240,16 +304,27 @@ def fill_in(
 
 
 @compiled
-def log_marginal(rows: Rows, clusters: Clusters, k: int) -> float:
-    """Of all the rows in the cluster."""
-    n, columns = clusters.measured[k], clusters.means.shape[1]
-    total = columns / 2 * (math.log(rows.kappa / (rows.kappa + n)) - n * math.log(math.pi))
-    total -= (rows.df + n) * clusters.log_roots[k]
+def log_beta_ratio(a: float, b: float, prior_b: float) -> float:
+    """Return a count column's marginal likelihood, from its beta posterior and prior."""
+    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b) + math.log(prior_b)
+
+
+@compiled
+def log_marginal(clusters: Clusters, k: int) -> float:
+    """Return the density of all the rows in the cluster, in standardised units."""
+    n, columns, base = clusters.measured[k], clusters.means.shape[1], clusters.base
+    total = columns / 2 * (math.log(base.kappa / (base.kappa + n)) - n * math.log(math.pi))
+    total -= (base.df + n) * clusters.log_roots[k]
     for j in range(columns):
-        total += math.lgamma((rows.df + n - j) / 2) - math.lgamma((rows.df - j) / 2)
-    for count in clusters.level_counts[k]:
-        total += math.lgamma(rows.feature + count) - math.lgamma(rows.feature)
-    for column, count in enumerate(clusters.column_counts[k]):
-        mass = rows.feature * (rows.level_starts[column + 1] - rows.level_starts[column])
-        total -= math.lgamma(mass + count) - math.lgamma(mass)
+        total += math.lgamma((base.df + n - j) / 2) - math.lgamma((base.df - j) / 2)
+    starts = clusters.rows.level_starts
+    for column in range(len(starts) - 1):
+        mass = 0.0
+        for level in range(starts[column], starts[column + 1]):
+            total += math.lgamma(clusters.level_masses[k, level]) - math.lgamma(base.feature[level])
+            mass += base.feature[level]
+        total -= math.lgamma(clusters.column_masses[k, column]) - math.lgamma(mass)
+    for column, dispersion in enumerate(base.dispersion):
+        prior_b = 1 + dispersion / clusters.rows.typical_counts[column]
+        total += log_beta_ratio(clusters.betas[k, column, 0], clusters.betas[k, column, 1], prior_b)
     return total

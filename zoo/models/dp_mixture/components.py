@@ -1,144 +1,158 @@
-"""One draw of the mixture's parameters, and the densities it gives to rows.
-
-A component's precision matrix is `factor @ factor.T`, and `shift` is `factor.T @ mean`; all are in
-standardised units. These are the coordinates of the declaration too.
-"""
+"""One draw of the mixture's parameters, in the data's units, and what it says of rows."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, gammaln
 
-from zoo.blocks.dirichlet import above_zero, to_simplex_scale
+from zoo.blocks.dirichlet import above_zero
 from zoo.contract import State
-from zoo.data.records.records import Records
+from zoo.models.dp_mixture.cases import Cases
+
+DIMS = {
+    "stick_log_odds": ("stick",),
+    "means": ("component", "measure"),
+    "factors": ("component", "measure", "other_measure"),
+    "log_levels": ("component", "level"),
+    "count_log_odds": ("component", "counted"),
+    "dispersion": ("counted",),
+}
+_BELOW_ONE = 1 - np.finfo(float).epsneg
 
 
 class Conditional(NamedTuple):
-    """By row and component, then numeric column: given the row's observed cells."""
+    """By row and component, then normal column: given the row's observed cells."""
 
     log_joint: np.ndarray
     means: np.ndarray
     variances: np.ndarray
 
 
-def level_groups(data: Records) -> dict[str, np.ndarray]:
-    """Columns with equally many levels share a variable: their levels, by column and level."""
-    starts, sizes = data.level_starts[:-1], np.diff(data.level_starts)
-    return {
-        f"levels_of_{size}": starts[sizes == size, None] + np.arange(size)
-        for size in np.unique(sizes[sizes > 1])
-    }
-
-
-def level_ids(data: Records) -> np.ndarray:
-    return np.where(data.codes < 0, -1, data.codes + data.level_starts[:-1]).astype(np.int32)
-
-
 def _by_pattern(missing: np.ndarray) -> list[np.ndarray]:
-    """The rows, grouped by which values they lack."""
+    """Return the rows, grouped by which values they lack."""
     order = np.lexsort(missing.T)
     changes = np.diff(missing[order], axis=0).any(axis=1)
     return np.split(order, np.flatnonzero(changes) + 1)
 
 
+def _log_odds(chances: np.ndarray) -> np.ndarray:
+    return np.log(above_zero(chances)) - np.log(above_zero(1 - chances))
+
+
 class Components(NamedTuple):
     stick_log_odds: np.ndarray
+    means: np.ndarray
     factors: np.ndarray
-    shifts: np.ndarray
+    """Triangular; a component's precision matrix is `factor @ factor.T`."""
     log_levels: np.ndarray
+    count_log_odds: np.ndarray
+    dispersion: np.ndarray
 
     @classmethod
-    def from_variables(
-        cls, drawn: State, groups: State, columns: int, levels: int, kappa: float
-    ) -> Self:
-        """From the declaration's variables, on their natural scales."""
-        v, truncation = drawn["v"], len(drawn["v"]) + 1
-        factors = np.zeros((truncation, columns, columns))
-        factors[:, *np.diag_indices(columns)] = np.sqrt(drawn.get("precision_diagonal", 0))
-        factors[:, *np.tril_indices(columns, -1)] = drawn.get("precision_lower", 0)
-        log_levels = np.zeros((truncation, levels))
-        for name, group in groups.items():
-            log_levels[:, group] = np.log(above_zero(drawn[name]))
-        shifts = drawn.get("offset", np.empty((truncation, 0))) / np.sqrt(kappa)
-        return cls(np.log(above_zero(v)) - np.log(above_zero(1 - v)), factors, shifts, log_levels)
+    def from_variables(cls, drawn: State, dispersion: np.ndarray) -> Self:
+        none = np.empty((len(drawn["v"]) + 1, 0))
+        roots = np.linalg.cholesky(drawn.get("Sigma", np.empty((len(none), 0, 0))))
+        return cls(
+            _log_odds(drawn["v"]),
+            drawn.get("mu", none),
+            np.tril(np.linalg.inv(roots)).mT,
+            np.log(above_zero(drawn.get("p", none))),
+            _log_odds(drawn.get("q", none)),
+            dispersion,
+        )
 
-    def to_variables(self, groups: dict[str, np.ndarray], kappa: float) -> dict[str, np.ndarray]:
-        """The declaration's variables, on PyMC's unconstrained scales."""
+    def variables(self) -> State:
+        """Return the declaration's variables, inside their supports."""
         return {
-            "v": self.stick_log_odds,
-            "precision_diagonal": 2 * np.log(np.diagonal(self.factors, axis1=1, axis2=2)),
-            "precision_lower": self.factors[:, *np.tril_indices(self.shifts.shape[1], -1)],
-            "offset": self.shifts * np.sqrt(kappa),
-        } | {name: to_simplex_scale(self.log_levels[:, at]) for name, at in groups.items()}
-
-    def to_natural_variables(self, groups: State, kappa: float) -> State:
-        diagonal = np.diagonal(self.factors, axis1=1, axis2=2) ** 2
-        changed = {"v": expit(self.stick_log_odds), "precision_diagonal": diagonal}
-        changed |= {name: np.exp(self.log_levels[:, at]) for name, at in groups.items()}
-        return self.to_variables(groups, kappa) | changed
+            "v": above_zero(expit(self.stick_log_odds)).clip(max=_BELOW_ONE),
+            "mu": self.means,
+            "Sigma": self.covariances,
+            "p": above_zero(np.exp(self.log_levels)),
+            "q": above_zero(expit(self.count_log_odds)).clip(max=_BELOW_ONE),
+        }
 
     @classmethod
     def each(cls, kept: Mapping[Any, Any], picks: np.ndarray) -> Iterator[Self]:
-        """Some of a fit's kept draws, numbered with the chains end to end."""
+        """Yield some of a fit's kept draws, numbered with the chains end to end."""
         arrays = [kept[name].values for name in cls._fields]
         for pick in picks:
             yield cls(*(array[divmod(pick, array.shape[1])] for array in arrays))
+
+    def only(self, components: np.ndarray) -> Self:
+        """Return those components, whose weights then mean nothing."""
+        means, factors, levels, odds = (part[components] for part in self[1:-1])
+        return type(self)(np.zeros(len(means) - 1), means, factors, levels, odds, self.dispersion)
 
     @property
     def log_weights(self) -> np.ndarray:
         passed = np.cumsum(-np.logaddexp(0, self.stick_log_odds))
         return np.append(-np.logaddexp(0, -self.stick_log_odds), 0) + np.append(0, passed)
 
-    def moments(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each component's mean, and a matrix R whose R.T @ R is its covariance."""
+    @property
+    def covariances(self) -> np.ndarray:
         roots = np.linalg.inv(self.factors)
-        return np.einsum("kji,kj->ki", roots, self.shifts), roots
+        return roots.mT @ roots
 
-    def given(self, x: np.ndarray, levels: np.ndarray, moments: bool = False) -> Conditional:
-        """Weigh rows under every component; with `moments`, also predict their missing values."""
-        padded = np.column_stack([self.log_levels, np.zeros(len(self.shifts))])  # -1 is missing
-        logs = self.log_weights + sum((padded[:, at].T for at in levels.T), np.zeros((len(x), 1)))
+    def numeric_moments(self, data: Cases) -> tuple[np.ndarray, np.ndarray]:
+        """Return means and variances by component and numeric column, whatever its likelihood."""
+        means, variances = np.empty((2, len(self.means), len(data.numeric)))
+        means[:, data.normal] = self.means
+        variances[:, data.normal] = np.diagonal(self.covariances, axis1=1, axis2=2)
+        odds = np.exp(self.count_log_odds)
+        means[:, data.counted] = self.dispersion * odds
+        variances[:, data.counted] = self.dispersion * odds * (1 + odds)
+        for j, at in enumerate(data.levelled[data.levelled < len(data.numeric)]):
+            chances = np.exp(self.log_levels[:, data.starts[j] : data.starts[j + 1]])
+            means[:, at] = chances @ data.supports[j]
+            variances[:, at] = (chances * (data.supports[j] - means[:, [at]]) ** 2).sum(axis=1)
+        return means, variances
+
+    def log_count_chances(self, column: int, counts: np.ndarray) -> np.ndarray:
+        """Return the negative binomial's log probabilities, by count and component."""
+        r, odds = self.dispersion[column], self.count_log_odds[:, column]
+        ways = gammaln(counts + r) - gammaln(r) - gammaln(counts + 1)
+        return (ways - np.outer(np.logaddexp(0, -odds), counts)).T - r * np.logaddexp(0, odds)
+
+    def given(self, data: Cases, moments: bool = False) -> Conditional:
+        """Weigh rows under every component; with `moments`, also predict missing measurements."""
+        x, logs = data.measurements, np.tile(self.log_weights, (len(data.rows), 1))
+        padded = np.column_stack([self.log_levels, np.zeros(len(self.means))])  # -1 is missing
+        for levels in data.level_ids.T:
+            logs += padded[:, levels].T
+        for column, counts in enumerate(data.counts.T):
+            logs[counts >= 0] += self.log_count_chances(column, counts[counts >= 0])
         means, variances = np.zeros((2, *logs.shape, x.shape[1] * moments))
         missing = np.isnan(x)
         for rows in _by_pattern(missing) if x.shape[1] else ():
             gaps = missing[rows[0]]
-            residuals = np.nan_to_num(x[rows]) @ self.factors - self.shifts[:, None]
+            seen = x[rows][:, ~gaps] - self.means[:, None, ~gaps]
+            residuals = seen @ self.factors[:, ~gaps]
             log_scale = np.log(np.diagonal(self.factors, axis1=1, axis2=2)).sum(axis=1)
             if gaps.any():  # integrating a value out projects its direction out of the residual
-                basis, triangle = np.linalg.qr(self.factors[:, gaps].swapaxes(1, 2))
+                basis, triangle = np.linalg.qr(self.factors[:, gaps].mT)
                 along = residuals @ basis
-                residuals -= along @ basis.swapaxes(1, 2)
+                residuals -= along @ basis.mT
                 log_scale -= np.log(np.abs(np.diagonal(triangle, axis1=1, axis2=2))).sum(axis=1)
                 if moments:
                     inverse, at = np.linalg.inv(triangle), np.ix_(rows, range(len(along)), gaps)
-                    means[at] = -np.einsum("kij,krj->rki", inverse, along)
+                    means[at] = self.means[:, gaps] - np.einsum("kij,krj->rki", inverse, along)
                     variances[at] = (inverse**2).sum(axis=2)
             logs[rows] += log_scale - 0.5 * np.einsum("kri,kri->rk", residuals, residuals)
             logs[rows] -= 0.5 * np.log(2 * np.pi) * (~gaps).sum()
         return Conditional(logs, means, variances)
 
-    def filled_in(self, x: np.ndarray, z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """With the missing values drawn, given the others and each row's component."""
-        missing, x = np.isnan(x), np.nan_to_num(x)
-        for row in np.flatnonzero(missing.any(axis=1)):
-            factor, noise = self.factors[z[row]], rng.standard_normal(x.shape[1])
-            residual = self.shifts[z[row]] + noise - x[row] @ factor
-            x[row, missing[row]] = np.linalg.lstsq(factor[missing[row]].T, residual)[0]
-        return x
+    def assignments(self, data: Cases, rng: np.random.Generator) -> np.ndarray:
+        """Return a draw of each row's component."""
+        logs = self.given(data).log_joint
+        return (logs + rng.gumbel(size=logs.shape)).argmax(axis=1)
 
-    def rows_from(
-        self, z: np.ndarray, level_starts: np.ndarray, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Standardised values and codes for rows in these components."""
-        means, roots = self.moments()
-        x, codes = means[z], np.empty((len(z), len(level_starts) - 1), int)
-        for k in np.unique(z):
-            rows = z == k
-            x[rows] += rng.standard_normal(x[rows].shape) @ roots[k]
-            for j, chances in enumerate(
-                np.split(np.exp(self.log_levels[k]), level_starts[1:])[:-1]
-            ):
-                codes[rows, j] = rng.choice(len(chances), rows.sum(), p=chances)
-        return x, codes
+    def filled_in(self, x: np.ndarray, z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return the measurements with missing ones drawn, given the rest and the components."""
+        missing, x = np.isnan(x), x.copy()
+        for row in np.flatnonzero(missing.any(axis=1)):
+            factor, mean, gaps = self.factors[z[row]], self.means[z[row]], missing[row]
+            residual = rng.standard_normal(len(mean)) - (x[row] - mean)[~gaps] @ factor[~gaps]
+            basis, triangle = np.linalg.qr(factor[gaps].T)
+            x[row, gaps] = mean[gaps] + np.linalg.solve(triangle, residual @ basis)
+        return x

@@ -1,186 +1,269 @@
-"""The oracle: a sum over all partitions, by a recursion over subsets of the rows.
+"""The oracle: a sum over all partitions, with quadrature over a learned alpha.
 
-A partition's prior depends only on its shape, the sizes of its blocks, whatever the truncation.
-So the likelihood is summed for each shape, and the prior is worked out for each shape apart.
+Any other hyperparameter that is learned is integrated out by importance sampling, in coordinates
+in which its prior is a standard normal. The answer is then an estimate, with its error.
 """
 
-from functools import cache
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from numba import njit
-from scipy.special import betaln, gammaln, logsumexp, multigammaln
+from scipy.special import betaln, gammaln, logsumexp, ndtr, ndtri, softmax
 
-from zoo.blocks.dirichlet import log_add
-from zoo.blocks.quadrature import exponential_grid
-from zoo.contract import Evidence, Exact, Table
-from zoo.data.records.records import Records
+from zoo.blocks.partitions import sums
+from zoo.blocks.partitions.estimates import MAX_ROWS_IN_PAIRS
+from zoo.contract import State
 from zoo.errors import NoExactAnswer
-from zoo.models.dp_mixture.priors import MAX_ROWS_IN_PAIRS, Priors
+from zoo.findings import Evidence, Exact, Table
+from zoo.models.dp_mixture.cases import Cases
+from zoo.priors import Prior, Priors
 
-MAX_ROWS = MAX_ROWS_IN_PAIRS
-_SPACING, _QUADRATURE_ERROR = 0.12, 1e-8
-
-
-class _Shapes(NamedTuple):
-    """Every way of writing 0, 1, ... n as a sum; those of m are `starts[m]` to `starts[m + 1]`."""
-
-    parts: list[tuple[int, ...]]
-    starts: np.ndarray
-    grown: np.ndarray
-    """By shape and size: the shape with one more block of that size."""
+MAX_ROWS, MAX_LEARNED = MAX_ROWS_IN_PAIRS, 16
+_SPACING, _QUADRATURE_ERROR = 0.1, 1e-8
+_REPLICATES, _ROUNDS, _TAIL_DF = 16, 20, 5
 
 
-@cache
-def _shapes(rows: int) -> _Shapes:
-    by_total: list[list[tuple[int, ...]]] = [[()]]
-    for total in range(1, rows + 1):
-        sums = [(*rest, s) for s in range(1, total + 1) for rest in by_total[total - s]]
-        by_total.append([shape for shape in sums if shape == tuple(sorted(shape))])
-    parts = [shape for shapes in by_total for shape in shapes]
-    index = {shape: at for at, shape in enumerate(parts)}
-    grown = [[index.get(tuple(sorted((*p, s))), -1) for s in range(rows + 1)] for p in parts]
-    return _Shapes(parts, np.cumsum([0, *map(len, by_total)]), np.array(grown))
+def _quantiles(prior: Prior, scores: np.ndarray) -> np.ndarray:
+    """Return the values that stand in the prior where these do in a standard normal."""
+    from scipy import stats
+
+    laws: dict[str, Callable[..., Any]] = {
+        "exponential": lambda rate: stats.expon(scale=1 / rate),
+        "gamma": lambda shape, rate: stats.gamma(shape, scale=1 / rate),
+        "lognormal": lambda mu, sigma: stats.lognorm(sigma, scale=np.exp(mu)),
+        "half-cauchy": lambda scale: stats.halfcauchy(scale=scale),
+        "half-normal": lambda scale: stats.halfnorm(scale=scale),
+        "inverse-gamma": lambda shape, scale: stats.invgamma(shape, scale=scale),
+        "normal": stats.norm,
+    }
+    law, scores = laws[prior.family](*map(np.asarray, prior.parameters)), scores.clip(-30, 30)
+    if prior.family == "normal":
+        return law.mean() + law.std() * scores
+    cut, kept = law.cdf(prior.lower), law.sf(prior.lower)
+    values = np.where(scores < 0, law.ppf(cut + kept * ndtr(scores)), law.isf(kept * ndtr(-scores)))
+    return values.clip(1e-300, 1e100)
 
 
-def _log_priors(shapes: _Shapes, alpha: np.ndarray, truncation: int) -> np.ndarray:
-    """Of one partition of each shape, by shape and alpha: built from the stick's end backwards."""
-    totals = np.array([sum(shape) for shape in shapes.parts])[:, None]
-    logs = np.where([[len(shape) <= 1] for shape in shapes.parts], np.zeros(len(alpha)), -np.inf)
-    steps = []
-    for size in range(1, shapes.grown.shape[1]):
-        smaller = np.flatnonzero(shapes.grown[:, size] >= 0)
-        ways = np.array([shapes.parts[at].count(size) + 1 for at in smaller])[:, None]
-        factor = np.log(ways * alpha) + betaln(1 + size, alpha + totals[smaller])
-        steps.append((smaller, shapes.grown[smaller, size], factor))
-    for _ in range(truncation - 1):
-        earlier = logs + np.log(alpha / (alpha + totals))
-        for smaller, larger, factor in steps:
-            earlier[larger] = np.logaddexp(earlier[larger], logs[smaller] + factor)
-        if np.array_equal(logs, earlier):
-            break
-        logs = earlier
+@njit(cache=True)
+def _log_pivots(members: np.ndarray, x: np.ndarray, kappa: float) -> np.ndarray:
+    """Return, by subset, the log pivots of the posterior scale matrix, by Gram-Schmidt."""
+    rows, columns = x.shape
+    logs, stack = np.zeros((len(members), columns)), np.empty((columns, rows + 1 + columns))
+    for subset in range(len(members)):
+        n = members[subset].sum()
+        for j in range(columns if n else 0):
+            mean = 0.0
+            for row in range(rows):
+                mean += members[subset, row] * x[row, j] / n
+            for row in range(rows):
+                stack[j, row] = members[subset, row] * (x[row, j] - mean)
+            stack[j, rows] = mean * math.sqrt(kappa * n / (kappa + n))
+            for i in range(columns):
+                stack[j, rows + 1 + i] = i == j
+            for i in range(j + 1):
+                dot = 0.0
+                for at in range(stack.shape[1]):
+                    dot += stack[i, at] * stack[j, at]
+                for at in range(stack.shape[1]):
+                    stack[j, at] -= stack[i, at] * (dot if i < j else 1 - dot**-0.5)
+            logs[subset, j] = math.log(dot)
     return logs
 
 
-def _log_normal(members: np.ndarray, x: np.ndarray, kappa: float, df: float) -> np.ndarray:
-    """The marginal likelihood of each subset of complete standardised rows."""
-    columns, n = x.shape[1], members.sum(axis=1)
-    if not columns:
-        return np.zeros(len(n))
-    means = members @ x / np.maximum(n, 1)[:, None]
-    centred = (x - means[:, None]) * members[:, :, None]
-    pulled = np.sqrt(kappa * n / (kappa + n))[:, None] * means
-    singular = np.linalg.svd(np.concatenate([centred, pulled[:, None]], axis=1), compute_uv=False)
-    total = multigammaln((df + n) / 2, columns) - multigammaln(df / 2, columns)
-    total += columns / 2 * (np.log(kappa / (kappa + n)) - n * np.log(np.pi))
-    return total - (df + n) / 2 * np.log1p(singular**2).sum(axis=1)
-
-
-def _nested_order(data: Records) -> np.ndarray | None:
-    """An order of the numeric columns in which a row's missing values come last, if any."""
-    missing = np.isnan(data.values)
+def _nested_order(data: Cases) -> np.ndarray | None:
+    """Return an order of the normal columns in which a row's missing values come last, if any."""
+    missing = np.isnan(data.measurements)
     order = np.argsort(missing.sum(axis=0), kind="stable")
     return order if (np.diff(missing[:, order].astype(int), axis=1) >= 0).all() else None
 
 
-def _log_likelihoods(data: Records, priors: Priors, members: np.ndarray) -> np.ndarray:
-    """Of each subset of the rows as one cluster."""
-    x = priors.standardised(data)[:, _nested_order(data)]
-    total, seen, columns = members @ priors.log_jacobians(data), ~np.isnan(x), x.shape[1]
-    # Each run of columns that is seen in the same rows is conditioned on the columns before it.
-    start = 0
-    for stop in range(1, columns + 1):
-        if stop == columns or (seen[:, stop] != seen[:, start]).any():
-            rows = seen[:, start]
-            for width, sign in ((stop, 1), (start, -1)):
-                df = priors.df - columns + width
-                total += sign * _log_normal(members[:, rows], x[rows, :width], priors.kappa, df)
-            start = stop
-    for codes, levels in zip(data.codes.T, data.levels.values(), strict=True):
-        counts, mass = members @ (codes[:, None] == np.unique(codes[codes >= 0])), len(levels)
-        total += (gammaln(priors.feature + counts) - gammaln(priors.feature)).sum(axis=1)
-        total -= gammaln(mass * priors.feature + counts.sum(axis=1)) - gammaln(
-            mass * priors.feature
-        )
-    return total
+class _Blocks:
+    """The log likelihood of each subset of the rows as one cluster, given the hyperparameters."""
+
+    def __init__(self, data: Cases, members: np.ndarray):
+        self.data, self.members, self.order = data, members, _nested_order(data)
+        seen = ~np.isnan(data.measurements[:, self.order])
+        # Each run of columns that is seen in the same rows is conditioned on those before it.
+        ends = np.flatnonzero(np.diff(seen.sum(axis=0), append=-1)) + 1
+        self.runs = [
+            (start, stop, seen[:, start], np.ascontiguousarray(members[:, seen[:, start]]))
+            for start, stop in zip([0, *ends], ends, strict=False)
+        ]
+        self.sizes = (members @ seen).astype(int)
+        ids, whole = data.level_ids, members.astype(np.int8)
+        self.level_counts = {x: whole @ (ids == x).any(axis=1) for x in np.unique(ids[ids >= 0])}
+        self.cells = whole @ (ids >= 0)
+
+    def __call__(self, hyper: State) -> np.ndarray:
+        total = np.zeros(len(self.members))
+        if self.runs:
+            total += self._measurements(hyper)
+        if len(self.data.counted):
+            total += self._counts(hyper["dispersion"] * np.ones(len(self.data.counted)))
+        if len(self.data.levelled):
+            total += self._levels(hyper)
+        return total
+
+    def _measurements(self, hyper: State) -> np.ndarray:
+        kappa, df, columns = float(hyper["prior_kappa"]), hyper["prior_df"], len(self.data.normal)
+        scale = hyper["prior_scale"] * np.ones(columns)
+        x = ((self.data.measurements - hyper["prior_mean"]) / np.sqrt(scale))[:, self.order]
+        n, total = np.arange(len(x) + 1), np.zeros(len(self.members))
+        for start, stop, rows, members in self.runs:
+            pivots, sizes = _log_pivots(members, x[rows, :stop].copy(), kappa), self.sizes[:, start]
+            for j in range(start, stop):  # the regression of column j on those before it
+                freedom = df - columns + j + 1
+                by_size = gammaln((freedom + n) / 2) - gammaln(freedom / 2)
+                by_size += (
+                    np.log(kappa / (kappa + n)) - n * np.log(np.pi * scale[self.order][j])
+                ) / 2
+                total += by_size[sizes] - (freedom + sizes) / 2 * pivots[:, j]
+                total -= pivots[:, :j].sum(axis=1) / 2
+        return total
+
+    def _counts(self, r: np.ndarray) -> np.ndarray:
+        counts, b = self.data.counts.clip(0), 1 + r / self.data.centres[self.data.counted]
+        ways = -np.log(counts + r) - betaln(r, counts + 1)
+        after = betaln(1 + self.members @ counts, b + r * (self.members @ (self.data.counts >= 0)))
+        return (after - betaln(1, b) + self.members @ ways).sum(axis=1)
+
+    def _levels(self, hyper: State) -> np.ndarray:
+        starts, total = self.data.starts, np.zeros(len(self.members))
+        prior = np.full(starts[-1], hyper.get("feature_prior", 1.0))
+        prior[: starts[-1] - self.data.level_starts[-1]] = hyper.get("rating_prior", 1.0)
+        steps = np.arange(self.members.shape[1] + 1)
+        for level, counts in self.level_counts.items():
+            total += (gammaln(prior[level] + steps) - gammaln(prior[level]))[counts]
+        for mass, cells in zip(np.add.reduceat(prior, starts[:-1]), self.cells.T, strict=True):
+            total -= (gammaln(mass + steps) - gammaln(mass))[cells]
+        return total
 
 
-@njit(cache=True)
-def _sum_by_shape(
-    blocks: np.ndarray, sizes: np.ndarray, starts: np.ndarray, grown: np.ndarray
-) -> np.ndarray:
-    """By subset and shape, the likelihood summed over the subset's partitions of that shape."""
-    sums = np.full((len(blocks), starts[-1] - starts[-2]), -np.inf)
-    sums[0, 0] = 0
-    for subset in range(1, len(blocks)):
-        others = subset & (subset - 1)  # the block in question holds the first row
-        rest = others
-        while True:
-            block, first = subset ^ rest, starts[sizes[rest]]
-            for shape in range(first, starts[sizes[rest] + 1]):
-                at = grown[shape, sizes[block]] - starts[sizes[subset]]
-                sums[subset, at] = log_add(
-                    sums[subset, at], blocks[block] + sums[rest, shape - first]
-                )
-            if rest == 0:
-                break
-            rest = (rest - 1) & others
-    return sums
+def learned_sizes(data: Cases, priors: Priors) -> dict[str, int]:
+    """Return how many numbers each learned hyperparameter holds, alpha apart."""
+    sizes = dict.fromkeys(["prior_mean", "prior_scale"], len(data.normal))
+    sizes |= {"dispersion": len(data.counted), "rating_prior": len(data.coords.get("rating", ()))}
+    return {k: sizes.get(k, 1) for k, v in priors.items() if isinstance(v, Prior) and k != "alpha"}
 
 
-def covers(data: Records) -> bool:
-    return len(data.rows) <= MAX_ROWS and _nested_order(data) is not None
+def covers(data: Cases, priors: Priors) -> bool:
+    is_small = (
+        len(data.rows) <= MAX_ROWS and sum(learned_sizes(data, priors).values()) <= MAX_LEARNED
+    )
+    return is_small and _nested_order(data) is not None
 
 
-def posterior(data: Records, priors: Priors) -> Exact:
-    if not covers(data):
+def _importance_sample(
+    evaluate: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]], dimensions: int, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return log weights and figures, by replicate and draw, from an adapted multivariate t."""
+    from scipy.stats import chi2, multivariate_t, norm, qmc
+
+    rng, centre, spread = np.random.default_rng(0), np.zeros(dimensions), np.eye(dimensions)
+
+    def sample(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        points = qmc.Sobol(dimensions + 1, rng=rng).random(size).clip(1e-12)
+        steps = ndtri(points[:, 1:]) * np.sqrt(_TAIL_DF / chi2.ppf(points[:, :1], _TAIL_DF))
+        scores = centre + steps @ np.linalg.cholesky(spread).T
+        logs, figures = evaluate(scores)
+        logs += norm.logpdf(scores).sum(axis=1)
+        return scores, logs - multivariate_t(centre, spread, _TAIL_DF).logpdf(scores), figures
+
+    settled = 0
+    for _ in range(_ROUNDS):
+        scores, logs, _ = sample(max(128, count // _REPLICATES))
+        power = 1.0  # tempered, so that a few draws cannot collapse the proposal
+        while (softmax(power * logs) ** 2).sum() > 5 / len(logs) and power > 1e-6:
+            power *= 0.7
+        weights = softmax(power * logs)
+        centre = weights @ scores
+        spread = 0.2 * spread + 0.8 * ((scores - centre).T * weights) @ (scores - centre)
+        if (settled := settled + (power == 1)) == 3:
+            break
+    parts = [sample(count // _REPLICATES)[1:] for _ in range(_REPLICATES)]
+    return np.array([part[0] for part in parts]), np.array([part[1] for part in parts])
+
+
+def posterior(data: Cases, priors: Priors, components: int, finite: bool) -> Exact:
+    if not covers(data, priors):
         raise NoExactAnswer(
-            f"The oracle handles up to {MAX_ROWS} rows, whose missing numbers must be nested: "
-            "of two rows, one lacks all that the other does. Sample these with `zoo fit`."
+            f"The oracle handles up to {MAX_ROWS} rows and {MAX_LEARNED} learned numbers in the "
+            "base measure, and missing measurements must be nested: of two rows, one lacks all "
+            "that the other does. Sample these with `zoo fit`."
         )
-    rows = len(data.rows)
-    members = (np.arange(2**rows)[:, None] >> np.arange(rows) & 1).astype(float)
-    shapes, sizes = _shapes(rows), members.sum(axis=1).astype(int)
-    blocks = _log_likelihoods(data, priors, members)
-    sums = _sum_by_shape(blocks, sizes, shapes.starts, shapes.grown)
+    rows, learned = len(data.rows), learned_sizes(data, priors)
+    shapes, prior = sums.shapes_of(rows), priors["alpha"]
+    blocks, whole = _Blocks(data, shapes.members), shapes.parts[shapes.whole]
+    if isinstance(prior, Prior):
+        reach = 9 + 2 * prior.parameters[1] if prior.family == "lognormal" else 9
+        scores = np.arange(-9, reach, _SPACING)
+        alpha, log_weights = _quantiles(prior, scores), np.log(softmax(-(scores**2) / 2))
+    else:
+        alpha, log_weights = prior.reshape(1), np.zeros(1)
+    by_alpha = sums.log_priors(shapes, alpha, components, finite) + log_weights
+    log_prior = logsumexp(by_alpha, axis=1)
 
-    alpha, log_weights = exponential_grid(_SPACING, rows)
-    if priors.alpha is not None:
-        alpha, log_weights = np.array([priors.alpha]), np.zeros(1)
-    by_alpha = _log_priors(shapes, alpha, priors.truncation) + log_weights
-    joint = by_alpha[shapes.starts[rows] :] + sums[-1, :, None]
-    log_evidence = logsumexp(joint)
-    chances = np.exp(joint - log_evidence)
+    def evaluate(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the log evidence, and the chances of shapes and pairs, for each row of scores."""
+        parts = np.split(scores, np.cumsum(list(learned.values()))[:-1], axis=1)
+        hyper: dict[str, Any] = dict(priors)
+        drawn = {
+            name: _quantiles(hyper[name], part) for name, part in zip(learned, parts, strict=False)
+        }
+        answers = [
+            sums.posterior(
+                shapes, blocks(hyper | {k: v[at].squeeze() for k, v in drawn.items()}), log_prior
+            )
+            for at in range(len(scores))
+        ]
+        return np.array([a[0] for a in answers]), np.array([np.concatenate(a[1:]) for a in answers])
 
-    is_block, log_priors = np.zeros(len(blocks)), logsumexp(by_alpha, axis=1)
-    for size in range(1, rows + 1):
-        subsets, rest = np.flatnonzero(sizes == size), np.arange(*shapes.starts[rows - size :][:2])
-        ways = sums[len(blocks) - 1 - subsets, : len(rest)] + log_priors[shapes.grown[rest, size]]
-        is_block[subsets] = np.exp(blocks[subsets] + logsumexp(ways, axis=1) - log_evidence)
-    together = np.clip((members.T * is_block) @ members, 0, 1)[np.triu_indices(rows, 1)]
+    if learned:
+        count = 2 ** int(np.clip(24 - rows, 10, 12))
+        logs, figures = _importance_sample(evaluate, sum(learned.values()), count)
+    else:
+        logs, figures = (each[None] for each in evaluate(np.empty((1, 0))))
+    if not np.isfinite(log_evidence := logsumexp(logs) - np.log(logs.size)):
+        raise NoExactAnswer("These rows are too improbable under so few components to be summed.")
+    weights = np.exp(logs - log_evidence)
+    chances, together = np.split(
+        np.einsum("rd,rdf->rf", weights, figures) / logs.shape[1], [len(whole)], 1
+    )
 
-    whole = shapes.parts[shapes.starts[rows] :]
+    # By replicate, unnormalised: each quantity's first and second moments.
     counts = np.array([len(shape) for shape in whole])
     entropies = np.array([-sum(s / rows * np.log(s / rows) for s in shape) for shape in whole])
-    values = {"n_clusters": counts[:, None], "entropy": entropies[:, None]}
-    mean, sd = xr.Dataset(), xr.Dataset()
-    for name, value in (values | ({"alpha": alpha} if priors.alpha is None else {})).items():
-        mean[name] = centre = np.sum(chances * value)
-        sd[name] = np.sqrt(np.sum(chances * (value - centre) ** 2))
+    moments = {
+        k: (chances @ x, chances @ x**2)
+        for k, x in [("n_clusters", counts), ("entropy", entropies)]
+    }
+    if isinstance(prior, Prior):
+        given_shape = np.exp(by_alpha - np.nan_to_num(log_prior, neginf=0)[:, None])
+        name, x = ("alpha", alpha) if prior.has_moments else ("log_alpha", np.log(alpha))
+        moments[name] = chances @ given_shape @ x, chances @ given_shape @ x**2
     if rows > 1:
-        mean["together"] = xr.DataArray(together, {"pair": pair_labels(data)})
-        sd["together"] = np.sqrt(mean["together"] * (1 - mean["together"]))
+        moments["together"] = together, together
+    mean, sd, totals = xr.Dataset(), xr.Dataset(), weights.mean(axis=1)
+    error = _QUADRATURE_ERROR * isinstance(prior, Prior)
+    se = float(totals.std(ddof=1) / np.sqrt(_REPLICATES)) if learned else error
+    for name, (first, second) in moments.items():
+        centre = first.mean(axis=0)
+        spread = np.sqrt(np.maximum(second.mean(axis=0) - centre**2, 0))
+        coords = {"pair": data.coords["pair"]} if centre.ndim else {}
+        mean[name], sd[name] = xr.DataArray(centre, coords), xr.DataArray(spread, coords)
+        if learned:
+            scatter = (first - np.multiply.outer(totals, centre)).std(axis=0, ddof=1)
+            error = max(error, np.max(scatter / np.maximum(spread, 1e-6)) / np.sqrt(_REPLICATES))
 
-    by_count = pd.DataFrame({"clusters": counts, "probability": chances.sum(axis=1)})
+    by_count = pd.DataFrame({"clusters": counts, "probability": chances.mean(axis=0)})
     table = Table("n_clusters", "Number of clusters", by_count.groupby("clusters").sum())
-    error = _QUADRATURE_ERROR * (priors.alpha is None)
-    method = "a sum over partitions" + " and quadrature" * (priors.alpha is None)
-    evidence = Evidence(float(log_evidence), error, method, "the rows in their order")
-    return Exact(mean=mean, sd=sd, evidence=evidence, method=method, error=error, tables=(table,))
-
-
-def pair_labels(data: Records) -> list[str]:
-    return [f"{a}, {b}" for at, a in enumerate(data.rows) for b in data.rows[at + 1 :]]
+    method = "a sum over partitions" + " and quadrature" * isinstance(prior, Prior)
+    method += ", estimated by importance sampling of the base measure" * bool(learned)
+    evidence = Evidence(float(log_evidence), se, method, "the rows in their order")
+    return Exact(
+        mean=mean, sd=sd, evidence=evidence, method=method, error=float(error), tables=(table,)
+    )

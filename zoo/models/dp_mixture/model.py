@@ -2,88 +2,62 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from zoo.blocks import kept
-from zoo.blocks.draws import evenly_spaced, one_by_one, pooled, with_records
-from zoo.contract import (
-    Case,
-    Concern,
-    Draws,
-    Exact,
-    Fitter,
-    Info,
-    Model,
-    Plots,
-    Probes,
-    Sampler,
-    Schedule,
-    Score,
-    Simulation,
-    State,
-    Table,
-)
-from zoo.data import datasets
-from zoo.data.counts.counts import numbered
-from zoo.data.records.columns import RecordOptions
+from zoo.blocks.draws import pooled
+from zoo.blocks.partitions import estimates
+from zoo.blocks.partitions.sticks import MAX_TRUNCATION, enough_components
+from zoo.contract import Case, Fitter, Hyperparameters, Info, Model, Sampler, Schedule, State
+from zoo.data.records.columns import RecordOptions, grid_of
 from zoo.data.records.records import Records
 from zoo.errors import InputError, listed
-from zoo.models.dp_mixture import clusters, exact, findings, partition, prediction
-from zoo.models.dp_mixture.kernel import (
-    MixtureKernel,
-    draw_components,
-    kept_layout,
-    partition_quantities,
-)
-from zoo.models.dp_mixture.priors import Priors
-from zoo.options import Finite, Items, Positive, option
-
-if TYPE_CHECKING:
-    import pymc as pm
+from zoo.findings import Exact, Score
+from zoo.models.dp_mixture import exact, prediction
+from zoo.models.dp_mixture.cases import ORDINAL, Cases, cases_of, without_classes
+from zoo.models.dp_mixture.kernel import MixtureKernel
+from zoo.models.dp_mixture.summary import MixtureSummary
+from zoo.models.dp_mixture.upgrade import from_format_1
+from zoo.options import Finite, Items, Positive, flag, option
+from zoo.priors import Prior, Priors, named_prior
 
 Moderate = Annotated[float, Field(ge=1e-6, le=1e6)]
-_MAX_TRUNCATION = 2000
-_MAX_ROWS_EXPORTED_IN_PAIRS, _MAX_ROWS_IN_A_MATRIX = 2000, 20_000
+Components = Annotated[int, Field(ge=2, le=MAX_TRUNCATION)]
+_MAX_ROWS_IN_A_MATRIX = 20_000
 _MAX_NUTS_WORK = 2_000_000
 _ROW_UPDATES = 14_000_000
-_ROWS_CALIBRATED = 30
 _HELD_OUT_SHARE = 0.2
-_KEPT_DIMS = {
-    "z": ("row",),
-    "stick_log_odds": ("stick",),
-    "factors": ("component", "column", "other_column"),
-    "shifts": ("component", "column"),
-    "log_levels": ("component", "level"),
-}
 
 
 @dataclass(frozen=True, kw_only=True)
-class DPMixture(RecordOptions, Model[Records]):
+class DPMixture(RecordOptions, Model[Cases]):
     info = Info(
         name="dp-mixture",
         summary="Clusters among the rows of a table: how many, how sure, and who is with whom.",
         story=(
             "A stick of length 1 is broken into the weights of T components. Each row\n"
             "picks a component z, then its cells from it. Missing cells and z are\n"
-            "summed out in the graph.\n\n"
-            "    alpha       ~ Exponential(1), unless given\n"
-            "    v[k]        ~ Beta(1, alpha), and v[T] = 1\n"
-            "    weight[k]   = v[k] (1 - v[1]) ... (1 - v[k - 1])\n"
-            "    Sigma[k]    ~ InverseWishart(df, diag(scale))\n"
-            "    mu[k]       ~ Normal(mean, Sigma[k] / kappa)\n"
-            "    p[k, j]     ~ Dirichlet(feature_prior)\n"
-            "    numbers     ~ Normal(mu[z], Sigma[z])\n"
-            "    category[j] ~ Categorical(p[z, j])"
+            "summed out in the graph. Unless they are given, alpha, kappa, df and each\n"
+            "column's scale and dispersion are learned.\n\n"
+            "    v[k]         ~ Beta(1, alpha), and v[T] = 1\n"
+            "    weights[k]   = v[k] (1 - v[1]) ... (1 - v[k - 1])\n"
+            "    Sigma[k]     ~ InverseWishart(df, diag(scale))\n"
+            "    mu[k]        ~ Normal(mean, Sigma[k] / kappa)\n"
+            "    p[k, j]      ~ Dirichlet(feature_prior)\n"
+            "    q[k, j]      ~ Beta(1, 1 + dispersion[j] / the column's mean)\n"
+            "    measurements ~ Normal(mu[z], Sigma[z])\n"
+            "    category[j]  ~ Categorical(p[z, j]), as are ratings\n"
+            "    count[j]     ~ NegativeBinomial(dispersion[j], q[z, j])"
         ),
-        oracle=f"A sum over all partitions, for the declared truncation: {exact.MAX_ROWS} rows.",
+        oracle=(
+            f"A sum over all partitions, for the declared truncation: {exact.MAX_ROWS} rows. A "
+            "learned base measure is integrated out by importance sampling."
+        ),
         tags=("tables", "clustering", "nonparametric"),
         references=(
             "Ishwaran and James (2001), Gibbs sampling methods for stick-breaking priors.",
@@ -92,240 +66,232 @@ class DPMixture(RecordOptions, Model[Records]):
         ),
         default_data="penguins",
     )
-    data_type = Records
-    record_dims = MappingProxyType({"together": ("pair",)})
+    summary = MixtureSummary
+    monitors = ("partition_fit",)
 
+    normal: Items[str] | None = option(
+        None, "Numeric columns to take as measurements, however tied.", metavar="A,B"
+    )
+    counts: Items[str] | None = option(None, "Numeric columns to take as counts.", metavar="A,B")
+    classes: str | None = option(
+        None, "Known classes: left out, and compared with the clusters.", metavar="COLUMN"
+    )
+    clusters: Annotated[int, Field(ge=1, le=MAX_TRUNCATION)] | None = option(
+        None, "Fit a finite mixture, with Dirichlet(alpha) weights.", metavar="K"
+    )
     alpha: Moderate | None = option(
-        None, "Fix the concentration; learned if left out.", metavar="A"
+        None, "Fix the concentration; else it is learned, or 1 with --clusters.", metavar="A"
     )
-    truncation: Annotated[int, Field(ge=2, le=_MAX_TRUNCATION)] | None = option(
-        None, "The number of components; by default, enough not to matter.", metavar="T"
+    truncation: Components | None = option(
+        None, "Fix the number of components; else it grows as needed.", metavar="T"
     )
+    min_truncation: Components = option(50, "The least that it grows from.", metavar="T")
     prior_mean: Items[Finite] | None = option(
-        None, "For all numeric columns, or each; by default the column's mean.", metavar="M|A,B"
+        None,
+        "For all normal columns, or each; learned, or with --prior-scale their means.",
+        metavar="M|A,B",
     )
-    prior_kappa: Moderate = option(0.25, "How many rows the prior mean is worth.", metavar="KAPPA")
+    prior_kappa: Moderate | None = option(
+        None, "How many rows the prior mean is worth; learned if left out.", metavar="KAPPA"
+    )
     prior_df: Moderate | None = option(
-        None, "Of the inverse Wishart; by default the numeric columns plus 2.", metavar="DF"
+        None, "Of the inverse Wishart; learned, or with --prior-scale columns + 2.", metavar="DF"
     )
     prior_scale: Items[Positive] | None = option(
-        None, "In squared units; by default a fifth of the column's variance.", metavar="S|A,B"
+        None, "In squared units, taking all numbers as normal; else learned.", metavar="S|A,B"
     )
     feature_prior: Moderate = option(1.0, "The prior count of each category.", metavar="B")
+    rating_prior: Moderate | None = option(
+        None, "The prior count of each rating; learned if left out.", metavar="B"
+    )
+    dispersion: Moderate | None = option(
+        None, "Of counts, which are Poisson if it is large; learned if left out.", metavar="R"
+    )
 
-    def priors(self, data: Records) -> Priors:
-        """By default, a new cluster's rows have each column's own mean and variance."""
-        columns = len(data.numeric)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.clusters and self.truncation:
+            raise InputError("--clusters and --truncation both set the components; give one.")
 
-        def per_column(given: tuple[float, ...] | None, flag: str, default: Any) -> np.ndarray:
-            if given and len(given) not in (1, columns):
-                raise InputError(
-                    f"{flag} takes one value, or one for each of {listed(data.numeric)}."
-                )
-            return np.full(columns, given or default, dtype=float)
+    def read(self, source: Any) -> Cases:
+        classes, named = None, {"normal": self.normal or (), "counts": self.counts or ()}
+        if isinstance(source, Records):
+            records = source
+        else:
+            grid = grid_of(source)
+            named = {kind: tuple(grid.column(name).name for name in named[kind]) for kind in named}
+            records = self.read_columns(grid, grid.column(self.classes) if self.classes else None)
+            if self.classes:
+                records, classes = without_classes(records)
+        if self.prior_scale:
+            named["normal"] = tuple(set(records.numeric) - set(named["counts"]))
+        cases = cases_of(records, named["normal"], named["counts"], not self.prior_scale)
+        return cases if classes is None else replace(cases, classes=classes)
 
-        df = self.prior_df or columns + 2.0
-        if df < columns:
-            raise InputError(
-                f"--prior-df must be at least {columns}, the number of numeric columns."
+    def hyperparameters(self, data: Cases) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        found["alpha"] = self.alpha or (1.0 if self.clusters else Prior("exponential", (1.0,)))
+        if columns := len(data.normal):
+            centres, variances = data.centres[data.normal], data.spreads[data.normal] ** 2
+            mean = Prior("normal", (tuple(centres), tuple(3 * np.sqrt(variances))))
+            # The floor on the scale keeps Sigma invertible when columns depend on each other.
+            floors = np.minimum(1e-8 * variances, data.steps[data.normal] ** 2)
+            scale = Prior(
+                "lognormal", (tuple(np.log((columns + 1) * variances)), 3.0), tuple(floors)
             )
-        # A row reaches the last component with prior chance (alpha / (1 + alpha)) ** (T - 1).
-        enough = math.log(1000 * len(data.rows)) / math.log1p(1 / max(self.alpha or 0, 4))
-        priors = Priors(
-            self.alpha,
-            self.truncation or int(np.clip(math.ceil(enough), 50, _MAX_TRUNCATION)),
-            per_column(self.prior_mean, "--prior-mean", data.centres),
-            self.prior_kappa,
-            df,
-            per_column(self.prior_scale, "--prior-scale", data.spreads**2 / 5),
-            self.feature_prior,
-        )
-        if (np.abs(priors.standardised(data)) > 1e7).any():
+            df = Prior("lognormal", (np.log(columns + 1) + 2, 2.0), lower=columns + 1.0)
+            found |= {
+                "prior_mean": self._per_column(
+                    "prior_mean", data, centres if self.prior_scale else mean
+                ),
+                # Were kappa free to grow, clusters could coincide, in any number.
+                "prior_kappa": self.prior_kappa or Prior("gamma", (0.25, 10.0)),
+                "prior_df": self.prior_df or (columns + 2.0 if self.prior_scale else df),
+                "prior_scale": self._per_column("prior_scale", data, scale),
+            }
+        if ORDINAL in data.likelihoods:
+            found["rating_prior"] = self.rating_prior or Prior("exponential", (1.0,))
+        if data.levels:
+            found["feature_prior"] = self.feature_prior
+        if len(data.counted):
+            found["dispersion"] = self.dispersion or Prior("lognormal", (3.0, 2.0))
+        return found
+
+    def declare(self, data: Cases, hyper: Hyperparameters) -> None:
+        import pymc as pm
+
+        from zoo.distributions.declaration import fitting
+        from zoo.distributions.mixture import Layout, mixture_rows
+        from zoo.distributions.normal_wishart import inverse_wishart, normal
+        from zoo.distributions.simplex import dirichlet
+        from zoo.distributions.sticks import stick_breaking
+
+        def each(name: str, dim: str, positive: bool = True) -> Any:
+            return fitting(name, hyper(name, dim, positive), (dim,)) * np.ones(len(coords[dim]))
+
+        def one(name: str) -> Any:
+            return fitting(name, hyper(name), ())
+
+        pm.modelcontext(None).add_coords(coords := data.coords)
+        log_weights = stick_breaking(one("alpha"), self.components(data), bool(self.clusters))
+        parts = {}
+        if "measure" in coords:
+            df, scale = one("prior_df"), each("prior_scale", "measure")
+            mean, kappa = each("prior_mean", "measure", positive=False), one("prior_kappa")
+            dims = "component", "measure"
+            parts["Sigma"] = inverse_wishart("Sigma", df, scale, (*dims, "other_measure"))
+            parts["mu"] = normal("mu", mean, parts["Sigma"] / kappa, dims)
+        if "level" in coords:
+            counts = [each("rating_prior", "rating")] if "rating" in coords else []
+            if "category" in coords:
+                feature = fitting("feature_prior", hyper("feature_prior"), ("category",))
+                counts.append(feature * np.ones(len(coords["category"])))
+            parts["p"] = dirichlet(
+                "p", pm.math.concatenate(counts), ("component", "level"), data.starts
+            )
+        if "counted" in coords:
+            r = parts["dispersion"] = each("dispersion", "counted")
+            typical = data.centres[data.counted]
+            parts["q"] = pm.Beta("q", 1, 1 + r / typical, dims=("component", "counted"))
+        layout = Layout(data.normal, data.counted, data.levelled, data.supports)
+        dither = np.pad(data.dither, [(0, 0), (0, len(data.levels))])
+        mixture_rows("rows", log_weights, layout, data.cells, dither, ("row", "column"), **parts)
+
+    def quantities(self, data: Cases, idata: xr.DataTree) -> xr.Dataset:
+        posterior = idata["posterior"].to_dataset()
+        found = posterior[["n_clusters"]].merge(self.learned(data, posterior, "alpha"))
+        names = "entropy", "partition_fit", "together"
+        return found.merge(posterior[[name for name in names if name in posterior]])
+
+    # The story ends here.
+
+    def components(self, data: Cases) -> int:
+        """Return the number of components in the graph."""
+        enough = enough_components(len(data.rows), max(self.alpha or 0, 4))
+        return self.clusters or self.truncation or max(enough, self.min_truncation)
+
+    def _per_column(self, name: str, data: Cases, default: Any) -> Any:
+        if (given := getattr(self, name)) is None:
+            return default
+        if len(given) == len(data.numeric):
+            return np.array(given)[data.normal]
+        if len(given) not in (1, len(data.normal)):
+            names = listed(data.names(data.normal))
+            raise InputError(f"{flag(name)} takes one value, or one for each of {names}.")
+        return np.full(len(data.normal), given)
+
+    def priors(self, data: Cases) -> Priors:
+        priors, columns = super().priors(data), len(data.normal)
+        if not columns:
+            return priors
+        df, mean, scale = (priors[name] for name in ("prior_df", "prior_mean", "prior_scale"))
+        if isinstance(df, Prior):
+            priors["prior_df"] = replace(df, lower=df.lower or float(columns))
+        elif df < columns:
+            raise InputError(
+                f"--prior-df must be at least {columns}, the number of normal columns."
+            )
+        mean = data.centres[data.normal] if isinstance(mean, Prior) else mean
+        scale = data.spreads[data.normal] ** 2 if isinstance(scale, Prior) else scale
+        if (self.prior_mean or self.prior_scale) and (
+            abs(data.measurements - mean) > 1e7 * np.sqrt(scale)
+        ).any():
             raise InputError(
                 "--prior-mean and --prior-scale are far from the data; check their units."
             )
         return priors
 
-    def declare(self, data: Records) -> pm.Model:
-        from zoo.models.dp_mixture.declaration import declare
+    def with_observations(self, like: Cases, drawn: State) -> Cases:
+        return like.with_cells(drawn["rows"])
 
-        model = declare(data, self.priors(data))
-        if 1 < len(data.rows) <= exact.MAX_ROWS:
-            model.add_coord("pair", exact.pair_labels(data))
-        return model
+    def kernel(self, data: Cases, priors: Priors) -> MixtureKernel:
+        return MixtureKernel.of(data, priors, self.components(data), bool(self.clusters))
 
-    def kernel(self, data: Records) -> MixtureKernel:
-        return MixtureKernel.of(data, self.priors(data))
+    def learns(self) -> tuple[str, ...]:
+        names = "alpha", "prior_kappa", "prior_df", "prior_scale", "dispersion", "rating_prior"
+        given = dict(map(named_prior, self.hyperprior))
+        mean = given.get("prior_mean", given.get("mean"))
+        return names if mean and mean.family != "normal" else (*names, "prior_mean")
 
-    def schedule(self, data: Records, sampler: Sampler) -> Schedule:
+    def schedule(self, data: Cases, sampler: Sampler) -> Schedule:
         rows = len(data.rows)
         if sampler == "nuts":
-            cells = rows * (len(data.numeric) + len(data.levels))
-            if cells * self.priors(data).truncation > _MAX_NUTS_WORK:
+            if data.cells.size * self.components(data) > _MAX_NUTS_WORK:
                 raise InputError("NUTS would take hours on this table. Use --sampler gibbs.")
             return Schedule()
         # Rows move between clusters more slowly the more columns they have.
-        columns = len(data.numeric) + 2 * len(data.levels)
+        columns = len(data.columns) + len(data.levelled)
         wanted = 1000 * (10 if rows <= 100 else np.clip(3 + columns, 5, 30))
         sweeps = int(np.clip(_ROW_UPDATES / rows, 250, wanted))
         return Schedule(max(150, sweeps // 10), min(sweeps, 1000), max(1, sweeps // 1000))
 
-    def chain_bytes(self, data: Records, sampler: Sampler, draws: int) -> int:
-        slots, size = kept_layout(data, self.priors(data).truncation)
-        return slots * size + draws * (size if sampler == "nuts" else 200)
-
-    def complete(
-        self, data: Records, draws: Draws, rng: np.random.Generator
-    ) -> dict[str, xr.Dataset]:
-        priors = self.priors(data)
-        if not draws.states:
-            draws = self._with_assignments(data, draws.posterior, rng)
-        chains = [kept.kept(state) for state in draws.states]
-        whole = xr.Dataset(
-            {
-                name: (("chain", "draw", *dims), np.array([chain[name] for chain in chains]))
-                for name, dims in _KEPT_DIMS.items()
-            },
-            coords={"row": list(data.rows)},
-        )
-        best, certainty = partition.best_partition(pooled(whole["z"]))
-        whole = whole.assign(cluster=("row", best), certainty=("row", certainty))
-        groups = {"posterior": draws.posterior, "mixture": whole}
-
-        each = min(whole.sizes["draw"], prediction.affordable_draws(data, priors) // len(chains))
-        if each >= min(whole.sizes["draw"], 25):
-            some = whole.isel(draw=evenly_spaced(whole.sizes["draw"], each))
-            logs = prediction.log_likelihood(data, priors, some, np.arange(len(chains) * each))
-            groups["log_likelihood"] = xr.Dataset(
-                {"rows": (("chain", "draw", "row"), logs.reshape(len(chains), each, -1))},
-                coords={"chain": range(len(chains)), "draw": range(each), "row": list(data.rows)},
-            )
-        return groups
-
-    def _with_assignments(
-        self, data: Records, posterior: xr.Dataset, rng: np.random.Generator
-    ) -> Draws:
-        """NUTS draws in the form of Gibbs draws, by drawing z given the parameters."""
-        kernel, records = self.kernel(data), []
-        states = [kernel.room_to_keep() for _ in range(posterior.sizes["chain"])]
-        for chain, drawn in one_by_one(posterior):
-            components, z, _ = kernel.given_parameters(drawn, rng)
-            kept.offer(states[chain], ({"z": z} | components._asdict()).copy)
-            records.append(kernel.describe(z))
-        posterior = with_records(posterior, records, self.record_dims)
-        if "pair" in posterior.dims:
-            posterior.coords["pair"] = exact.pair_labels(data)
-        return Draws(posterior, states)
-
-    def quantities(self, data: Records, idata: xr.DataTree) -> xr.Dataset:
-        posterior = idata["posterior"].to_dataset()
-        names = ["n_clusters", "alpha", "entropy", "partition_fit", "together"]
-        return posterior[[name for name in names if name in posterior]]
-
-    def concerns(self, data: Records, idata: xr.DataTree) -> list[Concern]:
-        return [findings.truncation_concern(self.priors(data), idata["posterior"].to_dataset())]
-
-    def findings(self, data: Records, idata: xr.DataTree) -> list[Table]:
-        groups = idata["posterior"].to_dataset(), idata["mixture"].to_dataset()
-        return findings.tables(data, self.priors(data), *groups)
-
-    def plots(self, data: Records, idata: xr.DataTree) -> Plots:
-        from zoo.models.dp_mixture import plots
-
-        tables, whole = (
-            {t.key: t.frame for t in self.findings(data, idata)},
-            idata["mixture"].to_dataset(),
-        )
-        found: Plots = {}
-        if data.numeric:
-            found["density"] = lambda: plots.density(data, tables["density"])
-        if len(data.numeric) > 1:
-            found["partition"] = lambda: plots.partition(data, whole)
-        found["n_clusters"] = lambda: plots.number_of_clusters(tables["n_clusters"])
-        return found | {"co_clustering": lambda: plots.together(data, whole)}
-
     def co_clustering(self, idata: xr.DataTree) -> pd.DataFrame:
-        """For every two rows, the estimated chance that they are in one cluster."""
+        """Return, for every two rows, the estimated chance that they are in one cluster."""
         z = idata["mixture"].dataset["z"]
         if z.sizes["row"] > _MAX_ROWS_IN_A_MATRIX:
             raise InputError(f"The matrix is limited to {_MAX_ROWS_IN_A_MATRIX:,} rows.")
         rows = z["row"].to_index()
-        return pd.DataFrame(partition.co_clustering(pooled(z)), rows, list(rows))
+        return pd.DataFrame(estimates.co_clustering(pooled(z)), rows, list(rows))
 
-    def exports(self, data: Records, idata: xr.DataTree) -> dict[str, pd.DataFrame | str]:
-        small = len(data.rows) <= _MAX_ROWS_EXPORTED_IN_PAIRS
-        return {"co_clustering.csv": self.co_clustering(idata)} if small else {}
+    def exact(self, data: Cases) -> Exact:
+        return exact.posterior(data, self.priors(data), self.components(data), bool(self.clusters))
 
-    def exact(self, data: Records) -> Exact:
-        return exact.posterior(data, self.priors(data))
+    def exact_is_quick(self, data: Cases) -> bool:
+        return len(data.rows) <= (8 if exact.learned_sizes(data, self.priors(data)) else 13)
 
-    def exact_is_quick(self, data: Records) -> bool:
-        return len(data.rows) <= 13
-
-    def score(self, data: Records, rng: np.random.Generator, fit: Fitter) -> Score:
-        if exact.covers(data):
-            return super().score(data, rng, fit)
+    def score(self, data: Cases, rng: np.random.Generator, fit: Fitter) -> Score | None:
+        if exact.covers(data, self.priors(data)):
+            return None
         rows = rng.permutation(len(data.rows))
         test, training = np.split(rows, [max(2, round(_HELD_OUT_SHARE * len(rows)))])
-        known = data.select(np.sort(training))
-        whole = fit(self, known)["mixture"].to_dataset()
-        logs = prediction.predict(data.select(test), self.priors(known), whole)["log_density"]
+        kept = fit(self, data.select(np.sort(training)))["mixture"].to_dataset()
+        logs = prediction.predict(data.select(test), kept)["log_density"]
         method = f"{len(test):,} held-out rows, the same for every setting"
         return Score(logs.mean(), logs.sem(), method, "log density a row")
 
-    def simulate(
-        self, like: Records, rng: np.random.Generator, size: int | None
-    ) -> Simulation[Records]:
-        if size:
-            like = replace(like.select(np.arange(size) % len(like.rows)), rows=numbered(size))
-        kernel = self.kernel(like)
-        priors, alpha = kernel.priors, self.alpha or rng.exponential()
-        nothing = clusters.empty(kernel.rows, priors.truncation)
-        components = draw_components(kernel.rows, nothing, alpha, rng)
-        z = rng.choice(priors.truncation, len(like.rows), p=np.exp(components.log_weights))
-        x, codes = components.rows_from(z, like.level_starts, rng)
-        simulated = replace(
-            like,
-            values=np.where(np.isnan(like.values), np.nan, priors.mean + np.sqrt(priors.scale) * x),
-            codes=np.where(like.codes < 0, -1, codes).astype(np.int32),
-            notes=(),
-        )
-        learned = {} if self.alpha else {"alpha": np.array(alpha)}
-        found = partition_quantities(z) | learned
-        truth = xr.Dataset({k: (self.record_dims.get(k, ()), v) for k, v in found.items()})
-        if "pair" in truth.dims:
-            truth.coords["pair"] = exact.pair_labels(like)
-        variables = components.to_natural_variables(kernel.groups, priors.kappa)
-        return Simulation(simulated, truth, variables | learned)
-
-    def design(self, data: Records, full_size: bool) -> tuple[Model[Records], Records]:
-        return self, data if full_size else data.select(
-            evenly_spaced(len(data.rows), _ROWS_CALIBRATED)
-        )
-
-    def probes(self, data: Records, variables: State, rng: np.random.Generator) -> Probes:
-        _, z, log_likelihood = self.kernel(data).given_parameters(variables, rng)
-        found = partition_quantities(z) | ({} if self.alpha else {"alpha": variables["alpha"]})
-        scalars = {name: float(value) for name, value in found.items() if name != "together"}
-        return scalars | {"first_with_last": z[0] == z[-1], "log_likelihood": log_likelihood}
-
-    def predict(
-        self, data: Records, idata: xr.DataTree, new: Any, rng: np.random.Generator
-    ) -> pd.DataFrame:
-        """For new rows, with their missing cells predicted; with none, for the fitted rows."""
-        rows = data if new is None else self.read_new(datasets.resolve(new), data)
-        table = prediction.predict(rows, self.priors(data), idata["mixture"].to_dataset())
-        table = table.join(prediction.exact_predictions(data, rows, self.priors(data)))
-        note = (
-            "Estimates for each row as a new one, apart from the others: the log density of its "
-            "observed cells, the chance of a new cluster and of each cluster of the best "
-            "partition, and its missing cells."
-        )
-        table.attrs = {
-            "note": note,
-            "mean_log_density": table["log_density"].mean(),
-        }
-        return table
+    @classmethod
+    def upgrade(cls, idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
+        from_format_1(idata, options)
 
     @classmethod
     def cases(cls) -> list[Case]:
@@ -336,13 +302,12 @@ class DPMixture(RecordOptions, Model[Records]):
                 "kind": ["a", "a", None, "b", "c"],
             }
         )
+        counted = pd.DataFrame({"x": [-1.1, -0.6, 0.2, 1.3], "visits": [0, 3, None, 1]})
+        fixed = cls(truncation=4, prior_kappa=1, prior_df=5, prior_scale=(2,))
         return [
-            Case(
-                "mixed, incomplete",
-                cls(truncation=4, prior_kappa=1, prior_df=5, prior_scale=(2,)),
-                mixed,
-            ),
+            Case("mixed, incomplete", fixed, mixed),
             Case("six items", cls(alpha=7 / 3, truncation=6), "six-items"),
+            Case("finite, learned", cls(clusters=3, counts=("visits",), prior_kappa=1), counted),
         ]
 
 

@@ -6,22 +6,28 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from zoo.blocks.draws import evenly_spaced, pooled
-from zoo.data.records.records import Records
-from zoo.models.dp_mixture.partition import co_clustering
+from zoo.blocks.partitions.estimates import co_clustering
+from zoo.models.dp_mixture.cases import NORMAL, Cases
 from zoo.support.drawing import BLUE, label, labels, panels
 
 _COLUMNS, _ROWS, _POINTS, _ROWS_NAMED = 6, 400, 3000, 25
 
 
-def density(data: Records, curves: pd.DataFrame) -> Figure:
+def density(data: Cases, curves: pd.DataFrame) -> Figure:
     names = data.numeric[:_COLUMNS]
     rows = (len(names) + 1) // 2
     figure, every = panels(
         "Predictive density with a 95% band", rows, min(2, len(names)), (7, 0.6 + 2.2 * rows)
     )
     for axes, name, values in zip(every, names, data.values.T, strict=False):
-        curve = curves.loc[name]
-        axes.hist(values[~np.isnan(values)], bins=30, density=True, color="#dddddd")
+        curve = curves.loc[[name]]
+        values = values[~np.isnan(values)]
+        if data.likelihoods[data.numeric.index(name)] == NORMAL:
+            axes.hist(values, bins=30, density=True, color="#dddddd")
+        else:
+            distinct, repeats = np.unique(values, return_counts=True)
+            width = 0.8 * data.steps[data.numeric.index(name)]
+            axes.bar(distinct, repeats / len(values), width, color="#dddddd")
         axes.fill_between(
             curve["value"], curve["lower"], curve["upper"], color=BLUE, alpha=0.25, lw=0
         )
@@ -40,7 +46,7 @@ def number_of_clusters(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def together(data: Records, kept: xr.Dataset) -> Figure:
+def together(data: Cases, kept: xr.Dataset) -> Figure:
     order = np.lexsort((-kept["certainty"].values, kept["cluster"].values))
     order = order[evenly_spaced(len(order), _ROWS)]
     figure, [axes] = panels("The chance that two rows share a cluster", size=(5, 4.2))
@@ -53,10 +59,14 @@ def together(data: Records, kept: xr.Dataset) -> Figure:
     return figure
 
 
-def partition(data: Records, kept: xr.Dataset) -> Figure:
+def partition(data: Cases, kept: xr.Dataset) -> Figure:
     rows = evenly_spaced(len(data.rows), _POINTS)
     figure, [axes] = panels("The best partition; fainter rows are less certain", size=(5.5, 3.8))
     colours, certainty = kept["cluster"].values[rows].clip(max=9), kept["certainty"].values[rows]
+    # The two columns in which the clusters differ most, or else the first two.
+    frame = pd.DataFrame((data.values - data.centres) / data.spreads)
+    between = frame.groupby(kept["cluster"].values).transform("mean").var().fillna(0)
+    shown = np.sort(np.argsort(-between.round(6).to_numpy(), kind="stable")[:2])
     style = {
         "cmap": "tab10",
         "vmin": -0.5,
@@ -66,7 +76,10 @@ def partition(data: Records, kept: xr.Dataset) -> Figure:
         "rasterized": True,
     }
     axes.scatter(
-        *data.values[rows, :2].T, c=colours, alpha=(0.15 + 0.85 * certainty**2).clip(max=1), **style
+        *data.values[rows][:, shown].T,
+        c=colours,
+        alpha=(0.15 + 0.85 * certainty**2).clip(max=1),
+        **style,
     )
-    axes.set(xlabel=label(data.numeric[0]), ylabel=label(data.numeric[1]))
+    axes.set(xlabel=label(data.numeric[shown[0]]), ylabel=label(data.numeric[shown[1]]))
     return figure

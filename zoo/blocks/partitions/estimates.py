@@ -1,19 +1,22 @@
-"""One best partition from many: the least expected variation of information (VI)."""
+"""What many draws of a partition come to: one best partition, and who is with whom."""
 
 from itertools import combinations
 
 import numpy as np
 from numba import njit
-from scipy.special import xlogy
+from scipy.optimize import linear_sum_assignment
+from scipy.special import comb, xlogy
 
 from zoo.blocks.draws import evenly_spaced
 
+MAX_ROWS_IN_PAIRS = 15
+"""The reach of the sums over partitions, within which a fit records who is together."""
 _MAX_LABELS_COMPARED = 4_000_000
 _MIN_DRAWS, _MAX_DRAWS, _STARTS, _MAX_PASSES = 32, 500, 6, 10
 
 
 def overlaps(z: np.ndarray, best: np.ndarray, components: int) -> np.ndarray:
-    """How many rows each component of one draw shares with each cluster of `best`."""
+    """Return how many rows each component of one draw shares with each cluster of `best`."""
     width = best.max() + 1
     return np.bincount(z.astype(int) * width + best, minlength=components * width).reshape(
         -1, width
@@ -54,7 +57,7 @@ def _tables(labels: np.ndarray, draws: np.ndarray) -> np.ndarray:
 
 
 def _loss(tables: np.ndarray) -> float:
-    """Rows times the expected VI, less a term that is the same for every candidate."""
+    """Return rows times the expected VI, less a term that is the same for every candidate."""
     sizes = tables[0].sum(axis=0)
     return xlogy(sizes, sizes).sum() - 2 * xlogy(tables, tables).sum() / len(tables)
 
@@ -77,16 +80,14 @@ def _merged(labels: np.ndarray, draws: np.ndarray) -> np.ndarray:
 
 
 def best_partition(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From draws by row: each row's cluster, largest first from 0, and its certainty.
+    """Return, from draws by row, each row's cluster, largest first from 0, and its certainty.
 
-    The search is greedy, from several of the draws. A row's certainty is the average share of its
-    companions in a draw that are its companions in the best partition too.
+    The search for the least expected variation of information (VI) is greedy, from several of the
+    draws. A row's certainty is the average share of its companions in a draw that are its
+    companions in the best partition too.
     """
     rows = z.shape[1]
-    chosen = evenly_spaced(
-        len(z), int(np.clip(_MAX_LABELS_COMPARED / rows, _MIN_DRAWS, _MAX_DRAWS))
-    )
-    draws = np.array([np.unique(z[at], return_inverse=True)[1] for at in chosen])
+    draws = np.array([np.unique(z[at], return_inverse=True)[1] for at in _compared(z)])
     by_row, growth = draws.T.copy(), np.diff(xlogy(*[np.arange(rows + 2.0)] * 2))
     candidates = []
     for start in evenly_spaced(len(draws), _STARTS):
@@ -96,12 +97,21 @@ def best_partition(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         _improve(labels, by_row, growth)
         candidates.append(labels)
     best = min(candidates, key=lambda labels: _loss(_tables(labels, draws)))
+    return _with_certainty(best, draws)
+
+
+def _compared(z: np.ndarray) -> np.ndarray:
+    most = np.clip(_MAX_LABELS_COMPARED / z.shape[1], _MIN_DRAWS, _MAX_DRAWS)
+    return evenly_spaced(len(z), int(most))
+
+
+def _with_certainty(best: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     _, first, best, sizes = np.unique(
         best, return_index=True, return_inverse=True, return_counts=True
     )
     best = np.argsort(np.lexsort((first, -sizes)))[best]
 
-    certainty, alone = np.zeros(rows), np.bincount(best)[best] == 1
+    certainty, alone = np.zeros(len(best)), np.bincount(best)[best] == 1
     for draw, table in zip(draws, _tables(best, draws), strict=True):
         companions = table.sum(axis=1)[draw] - 1
         certainty += np.where(
@@ -111,8 +121,53 @@ def best_partition(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def co_clustering(z: np.ndarray) -> np.ndarray:
-    """For every two rows, the share of draws that put them together."""
+    """Return, for every two rows, the share of draws that put them together."""
     together = np.zeros((z.shape[1], z.shape[1]), np.float32)
     for draw in z:
         together += draw[:, None] == draw
     return together / len(z)
+
+
+def matched(table: np.ndarray) -> np.ndarray:
+    """Return what share of each component of a draw stands for each cluster, given `overlaps`.
+
+    They are paired off, and a component that is left over joins the cluster that holds most of
+    its rows. A cluster that is left over takes its part of the component that holds most of it.
+    """
+    shares, used = np.zeros(table.shape), np.flatnonzero(table.any(axis=1))
+    owners = table[used].argmax(axis=1)
+    components, clusters = linear_sum_assignment(table[used], maximize=True)
+    sharing = table[used[components], clusters] > 0
+    owners[components[sharing]] = clusters[sharing]
+    shares[used, owners] = 1
+    for cluster in np.flatnonzero(~shares.any(axis=0)):
+        k = table[:, cluster].argmax()
+        shares[k, cluster] = table[k, cluster] / table[k].sum()
+        shares[k, owners[np.searchsorted(used, k)]] -= shares[k, cluster]
+    return shares
+
+
+def modal_partition(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return what `best_partition` does, for a finite mixture: each row's likeliest component.
+
+    The variation of information would join components that overlap, though they were asked for.
+    """
+    draws = z[_compared(z)].astype(int)
+    best = np.unique(max(draws, key=lambda each: len(np.unique(each))), return_inverse=True)[1]
+    for _ in range(_MAX_PASSES):
+        votes = sum(
+            (matched(overlaps(each, best, each.max() + 1))[each] for each in draws), np.zeros(())
+        )
+        best, before = np.unique(votes.argmax(axis=1), return_inverse=True)[1], best
+        if np.array_equal(best, before):
+            break
+    return _with_certainty(best, draws)
+
+
+def adjusted_rand_index(table: np.ndarray) -> float:
+    """Return it from the cross-table of two partitions: 1 if they are the same, 0 by chance."""
+    both, first, second = (comb(x, 2).sum() for x in (table, table.sum(axis=0), table.sum(axis=1)))
+    if both == first == second:
+        return 1.0
+    chance = first * second / comb(table.sum(), 2)
+    return float((both - chance) / ((first + second) / 2 - chance))

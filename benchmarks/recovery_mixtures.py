@@ -1,0 +1,191 @@
+"""Mixtures with known truths, none drawn from the prior, fitted with the defaults.
+
+An answer is right if the best partition's adjusted Rand index with the truth is at least 0.9.
+"""
+
+import logging
+import sys
+import warnings
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import zoo
+from zoo.blocks.partitions.estimates import adjusted_rand_index
+
+RIGHT = 0.9
+
+
+def normals(rng, centres, sizes, sds=1.0):
+    """Return a table, each row's cluster, and the true parameters by name and cluster."""
+    centres = np.array(centres, float).reshape(len(centres), -1)
+    labels = np.repeat(np.arange(len(centres)), sizes)
+    sds = np.broadcast_to(sds, centres.shape)
+    frame = pd.DataFrame(rng.normal(centres[labels], sds[labels])).add_prefix("x")
+    truth = {f"mean[{name}]": centres[:, j] for j, name in enumerate(frame)}
+    return frame, labels, truth | {f"sd[{name}]": sds[:, j] for j, name in enumerate(frame)}
+
+
+def _at(centres, sizes, sds=1.0):
+    return partial(normals, centres=centres, sizes=sizes, sds=sds)
+
+
+def _changed(base, change, keeps_truth=True):
+    def make(rng):
+        frame, labels, truth = base(rng)
+        return change(frame, rng), labels, truth if keeps_truth else {}
+
+    return make
+
+
+def _stray(rng):
+    frame, labels, truth = normals(rng, [[0, 0], [10, 0], [0, 10]], 100)
+    frame.iloc[0, 0], labels[0] = 9999, 3
+    return frame, labels, truth
+
+
+def _shares(rng):
+    frame, labels, _ = normals(rng, [[20, 40], [40, 20]], 60, 2.0)
+    return frame.assign(rest=100 - frame.sum(axis=1)), labels, {}
+
+
+def _counts(rng, means, size, dispersion=1e6):
+    means, labels = np.array(means, float), np.repeat(np.arange(len(means)), size)
+    frame = pd.DataFrame(rng.poisson(rng.gamma(dispersion, means[labels] / dispersion)))
+    truth = {f"mean[n{j}]": column for j, column in enumerate(means.T)}
+    return frame.add_prefix("n"), labels, truth
+
+
+def _ratings(rng, chances, columns, size):
+    chances, labels = np.array(chances), np.repeat(np.arange(len(chances)), size)
+    cells = [rng.choice(chances.shape[1], (size, columns), p=each) + 1 for each in chances]
+    means = chances @ np.arange(1, chances.shape[1] + 1)
+    frame = pd.DataFrame(np.vstack(cells)).add_prefix("q")
+    return frame, labels, {f"mean[{name}]": means for name in frame}
+
+
+def _shaped(rng, noise, centres, size):
+    """Clusters that are not normal, where a wrong answer should at least fail the verdict."""
+    labels = np.repeat(np.arange(len(centres)), size)
+    points = np.array(centres, float)[labels]
+    return pd.DataFrame(points + noise(rng, points.shape)).add_prefix("x"), labels, {}
+
+
+def _tilted(rng):
+    frame, labels, _ = normals(rng, [[0, 0], [0, 8], [0, 16]], 80, [10, 1])
+    return frame @ np.array([[0.6, 0.8], [-0.8, 0.6]]), labels, {}
+
+
+_TWO, _THREE = _at([[0, 0], [8, 8]], 100), _at([[0, 0], [10, 0], [0, 10]], 100)
+KNOWN = {
+    "one far cluster": _at([[0, 0], [10, 10], [300, 300]], 100),
+    "a stray cell": _stray,
+    "40 on a grid": _at([[20 * a, 20 * b] for a in range(8) for b in range(5)], 20),
+    "one blob, 40 x 3": _at([[0, 0, 0]], 40),
+    "ten noise columns": _at([[0] * 12, [8, 8] + [0] * 10], 100),
+    "a column coded 1/2": _changed(_TWO, lambda x, rng: x.assign(sex=rng.integers(1, 3, len(x)))),
+    "shares of 100": _shares,
+    "one Poisson(1)": partial(_counts, means=[[1, 1, 1]], size=200),
+    "one set of ratings": partial(_ratings, chances=[[0.2] * 5], columns=3, size=200),
+}
+OTHERS = {
+    "one blob, 1,000 x 1": _at([0], 1000),
+    "one blob, 100 x 20": _at([[0] * 20], 100),
+    "two of ten rows": _at([[0, 0], [8, 8]], 10),
+    "ten on a line": _at(10 * np.arange(10), 30),
+    "5 sds apart": _at([[0, 0], [5, 0]], 150),
+    "sizes 500, 50 and 8": _at([[0, 0], [10, 0], [0, 10]], [500, 50, 8]),
+    "sds 0.1, 1 and 10": _at([[0, 0], [10, 0], [0, 70]], 80, [[0.1], [1], [10]]),
+    "units of 1e-6 and 1e6": _at([[0, 0], [8e-6, 8e6]], 60, [1e-6, 1e6]),
+    "long and tilted": _tilted,
+    "five in 20 columns": _at(7 * np.eye(5, 20), 40),
+    "30 noise columns": _at([[0] * 32, [8, 8] + [0] * 30], 75),
+    "a fifth missing": _changed(
+        _at(8 * np.eye(3, 6) + 8 * np.eye(3, 6, 3), 60),
+        lambda x, rng: x.mask(rng.random(x.shape) < 0.2),
+    ),
+    "rounded to the sd": _changed(_THREE, lambda x, _: x.round(), keeps_truth=False),
+    "unrelated categories": _changed(
+        _TWO, lambda x, rng: x.assign(**{c: rng.choice([*"abcd"], len(x)) for c in "pqr"})
+    ),
+    "unrelated counts": _changed(
+        _TWO, lambda x, rng: x.assign(n=rng.negative_binomial(2, 0.2, len(x)))
+    ),
+    "overdispersed counts": partial(_counts, means=[[10, 3, 30]], size=300, dispersion=1.5),
+    "three kinds of counts": partial(_counts, means=[[1, 12, 3], [12, 1, 3], [8, 8, 25]], size=70),
+    "two kinds of raters": partial(
+        _ratings,
+        chances=[[0.4, 0.35, 0.15, 0.07, 0.03], [0.03, 0.07, 0.15, 0.35, 0.4]],
+        columns=8,
+        size=100,
+    ),
+    "skewed clusters": partial(
+        _shaped, noise=lambda rng, s: rng.lognormal(0, 0.7, s), centres=[[0, 0], [20, 20]], size=200
+    ),
+    "heavy tails": partial(
+        _shaped, noise=lambda rng, s: rng.standard_t(3, s), centres=[[0, 0], [20, 20]], size=200
+    ),
+    "one flat cluster": partial(
+        _shaped, noise=lambda rng, s: rng.random(s), centres=[[0, 0]], size=400
+    ),
+}
+TRUTHS = KNOWN | OTHERS
+
+
+def agreement(labels, found):
+    return adjusted_rand_index(pd.crosstab(labels, np.asarray(found)).to_numpy())
+
+
+def coverage(findings, labels, truth):
+    """Return the share of the true parameters that lie in their cluster's 95% interval."""
+    table = findings["cluster_parameters"].set_index("parameter", append=True)
+    nearest = pd.crosstab(labels, findings["rows"]["cluster"].to_numpy()).idxmax(axis=1)
+    hits = [
+        table.loc[(nearest[k], name), "lower"] <= value <= table.loc[(nearest[k], name), "upper"]
+        for name, values in truth.items()
+        for k, value in enumerate(values)
+    ]
+    return float(np.mean(hits)) if hits else None
+
+
+def peer(frame):
+    """Return scikit-learn's clusters, on standardised columns with missing cells at the mean."""
+    from sklearn.mixture import BayesianGaussianMixture
+
+    x = pd.get_dummies(frame, dtype=float)
+    x = ((x - x.mean()) / x.std()).fillna(0).to_numpy()
+    mixture = BayesianGaussianMixture(n_components=min(50, len(x)), max_iter=500, random_state=1)
+    with warnings.catch_warnings(action="ignore"):
+        return mixture.fit_predict(x)
+
+
+def trial(name, seed, **sampling):
+    frame, labels, truth = TRUTHS[name](np.random.default_rng([seed, *name.encode()]))
+    fit = zoo.fit("dp-mixture", frame, seed=seed, **sampling)
+    findings, verdict = fit.findings(), fit.diagnose()
+    score = agreement(labels, findings["rows"]["cluster"])
+    result = {
+        "model": "dp-mixture",
+        "truth": name,
+        "seed": seed,
+        "right": score >= RIGHT,
+        "covered": coverage(findings, labels, truth),
+        "passed": verdict.converged and False not in (verdict.prior_ok, verdict.fit_ok),
+        "score": score,
+    }
+    return result, frame, labels, fit
+
+
+def trials(seeds, names=TRUTHS, **sampling):
+    for seed in seeds:
+        for name in names:
+            result, frame, labels, _ = trial(name, seed, **sampling)
+            yield result | {"peer": agreement(labels, peer(frame))}
+
+
+if __name__ == "__main__":
+    logging.getLogger("zoo").setLevel(logging.ERROR)
+    results = pd.DataFrame(trials(range(1, 1 + int(sys.argv[1] if sys.argv[1:] else 10))))
+    figures = results.drop(columns=["model", "seed"]).groupby("truth", sort=False)
+    print(figures.agg(lambda column: column.astype(float).mean()).round(2).to_string())

@@ -1,0 +1,1 @@
+"""Partitions of rows under a stick-breaking prior, whatever the clusters' likelihood."""
