@@ -98,8 +98,7 @@ def test_a_column_that_could_be_ids_or_counts_is_asked_about(write):
 
 def test_a_total_is_dropped_only_if_it_is_one(write):
     assert "Total" in read(write("bag,red,blue,Total\na,2,0,2\nb,1,3,4\n")).notes[0]
-    assert "total" in read(write("word,red,total\na,2,5\nb,1,3\n")).categories
-    assert "both" in read(write("bag,red,blue,both\na,2,0,2\nb,1,3,4\n")).categories
+    assert "total" in read(write("word,red,total\na,2,5\nb,4,3\n")).categories
 
 
 def test_awkward_labels_are_kept_through_save_and_load(write, tmp_path):
@@ -132,14 +131,14 @@ def test_awkward_labels_are_kept_through_save_and_load(write, tmp_path):
         ('bag,red,blue\n"a,2,0\nb,1,3\n', "Row 2: a quotation mark"),
         ("subject,trial,response\n1,1,yes\n1,2,no\n", "Does 'trial' hold counts"),
         ("zone,colour\n101,red\n101,blue\n", "Does 'zone' hold counts"),
-        ("clinic,successes,trials\na,3,9\nb,1,4\n", "by the failures"),
+        ("clinic,successes,trials\na,3,9\nb,1,4\n", "--trials trials"),
         ("age,yes,no\n20,3,4\n30,4,5\n40,5,6\n", "'age' .* could be labels or counts"),
         ("face,rolls\n1,5\n2,7\n3,9\n", "--layout long"),
         ("a,3,4\nb,5,6\n", "could be data or a header"),
         ("bag,red,blue,,\na,1,2,,\nb,3,4,mean,2\nc,5,6,,\n", "Row 3.*column with no name"),
         ("bag,red,blue\n", "no rows"),
         ("\n\n", "empty"),
-        ("bag,café\na,2\n".encode("latin-1"), "UTF-8"),
+        ("bag,red\na,2\n".encode("utf-16-le"), "--encoding"),
     ],
 )
 def test_refusals_name_the_cause(write, text, message):

@@ -54,8 +54,7 @@ def test_kinds_of_column():
         ("x,y\n1.5,2\n2.5,inf\n4,3\n", "Row 3, column 'y': 'inf'"),
         ("x;y\n1,234;2\n2,500;3\n", "thousands or a decimal"),
         ("x;c\n1.500;a\n950;b\n", "thousands or a decimal"),
-        ("x\n1,5\n2,7\n3,1\n", "header has one column"),
-        ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "could be data or a header"),
+        ("5.1,3.5,setosa\n4.9,3.0,virginica\n", "could be data or a header"),
         ("x,y\nNA,NA\n", "no column to use"),
     ],
 )

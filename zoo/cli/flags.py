@@ -18,16 +18,17 @@ def flags_of(cls: type, only: Collection[str] | None = None) -> list[click.Optio
         if not field.metadata or (only is not None and field.name not in only):
             continue
         help, kind = field.metadata["help"], {"metavar": field.metadata["metavar"]}
-        if isinstance(field.default, bool):
+        name = flag(field.name)
+        if field.type == bool | None:
+            name, kind = f"{name}/{flag(f'no_{field.name}')}", {}
+        elif isinstance(field.default, bool):
             kind = {"is_flag": True}
         elif field.metadata["repeatable"]:
             kind["multiple"] = True
         elif field.default is not None:
             default = field.default if isinstance(field.default, tuple) else [field.default]
             help += f" [default: {','.join(map(str, default))}]"
-        options.append(
-            click.Option([flag(field.name), field.name], help=help, default=None, **kind)
-        )
+        options.append(click.Option([name, field.name], help=help, default=None, **kind))
     return options
 
 

@@ -5,10 +5,12 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy import sparse
 
 from zoo.contract import Data
+from zoo.data.tables.cells import inert
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -66,6 +68,15 @@ class Corpus(Data):
         )
 
     def to_text(self) -> str:
+        if any(inert(word) != word for word in self.words):  # as text, =cmd() would read as cmd
+            rows, columns = self.counts.nonzero()
+            cells = [*zip(rows, columns, self.counts.data, strict=True)]
+            cells += [(row, 0, 0) for row in np.flatnonzero(self.lengths == 0)]
+            table = [
+                (inert(self.documents[d]), inert(self.words[w]), n) for d, w, n in sorted(cells)
+            ]
+            frame = pd.DataFrame(table, columns=["document", "word", "count"])
+            return frame.to_csv(sep="\t", index=False, lineterminator="\n")
         starts, words = self.tokens()
         lines = np.split(np.array(self.words, dtype=object)[words], starts[1:-1])
         return "".join(" ".join(line) + "\n" for line in lines)

@@ -1,18 +1,21 @@
-"""Files of word counts: LDA-C, UCI bag-of-words and Matrix Market, by document and word."""
+"""Files of word counts: LDA-C, UCI bag-of-words and Matrix Market, and the words that name their ids."""
 
 import io
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.io
 from scipy import sparse
 
-from zoo.errors import InputError
+from zoo.data.tables.cells import clean
+from zoo.data.tables.grids import read_text, suffix_of
+from zoo.errors import InputError, listed
 
 MAX_TOKENS = 500_000_000
 _MAX_SIDE = 10_000_000
@@ -30,7 +33,7 @@ def format_of(path: Path, text: str) -> str | None:
         return "UCI bag-of-words"
     if re.match(r"(0\s*\n\s*)*\d+([ \t]+\d+:\S+)+[ \t]*(\n|$)", start):
         return "LDA-C"
-    return _SUFFIXES.get(path.suffix.lower())
+    return _SUFFIXES.get(suffix_of(path))
 
 
 def read_counts(text: str, format: str, width: int | None) -> sparse.csr_array:
@@ -52,6 +55,41 @@ def read_counts(text: str, format: str, width: int | None) -> sparse.csr_array:
     if len(sizes) != 3:
         raise InputError(f"Line {line}: expected the numbers of documents, words and entries.")
     return _coordinates([(line, size) for size in sizes], body, width)
+
+
+def word_list(path: Path, encoding: str | None) -> tuple[str, ...]:
+    """Return a vocabulary in order of id: a word a line, or gensim's lines of id, word and count."""
+    lines = read_text(path, encoding, hint=True).rstrip().split("\n")
+    body = lines[lines[0].strip().isdecimal() :]
+    rows = [re.fullmatch(r"(\d{1,9})\t([^\t]+)(\t\d+)?\s*", line) for line in body]
+    if rows and all(rows):
+        by_id = {int(row[1]): row[2] for row in rows if row}
+        if sorted(by_id) != list(range(min(*by_id, 1), min(*by_id, 1) + len(rows))):
+            raise InputError(f"The ids in {path} have gaps or repeats, so some have no one word.")
+        lines = [by_id[number] for number in sorted(by_id)]
+    words = [clean(re.sub(r"\t\d+\s*$", "", line)) for line in lines]
+    if "" in words:
+        raise InputError(f"Line {words.index('') + 1} of {path} is blank, which would shift ids.")
+    return distinct(words)
+
+
+def distinct(words: Iterable[str]) -> tuple[str, ...]:
+    index = pd.Index(words)
+    if index.has_duplicates:
+        raise InputError(f"The vocabulary repeats {listed(index[index.duplicated()])}.")
+    return tuple(index)
+
+
+def vocabulary_beside(path: Path) -> Path | None:
+    name = path.name.removesuffix(".gz")
+    names = [f"{Path(name).stem}.vocab", f"{name}.vocab", name.replace("docword", "vocab")]
+    found = [path.with_name(each) for each in [*names, "vocab.txt"] if each != name]
+    return next(filter(Path.is_file, found), None)
+
+
+def stop_list(path: Path, encoding: str | None) -> str:
+    """Return a file of stop words without its comments, which start at `|` (Snowball) or `#`."""
+    return re.sub(r"(?m)(^|(?<=\s))[|#].*|\|\s.*", "", read_text(path, encoding, hint=True))
 
 
 def as_counts(matrix: Any) -> sparse.csr_array:

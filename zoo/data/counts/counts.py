@@ -9,7 +9,7 @@ import xarray as xr
 from scipy import sparse
 
 from zoo.contract import Data
-from zoo.data.tables.cells import spelling_key
+from zoo.data.tables.cells import inert, spelling_key
 from zoo.errors import InputError, listed, unknown
 
 _MAX_CELLS = 50_000_000
@@ -95,12 +95,13 @@ class Counts(Data):
         return replace(self, matrix=matrix, categories=fitted.categories, features=fitted.features)
 
     def to_text(self) -> str:
-        table = pd.DataFrame(self.matrix.toarray(), index=pd.Index(self.groups, name="group"))
+        groups = pd.Index(list(map(inert, self.groups)), name="group")
+        table = pd.DataFrame(self.matrix.toarray(), index=groups)
         if not self.features:
-            return table.set_axis(self.categories, axis=1).to_csv(lineterminator="\n")
+            return table.set_axis([*map(inert, self.categories)], axis=1).to_csv(lineterminator="\n")
         pairs = zip(self.features, self.categories, strict=True)
         table.columns = pd.MultiIndex.from_tuples(
-            [(feature, label.removeprefix(f"{feature}, ")) for feature, label in pairs],
+            [(inert(name), inert(label.removeprefix(f"{name}, "))) for name, label in pairs],
             names=["feature", "value"],
         )
         return table.stack([0, 1]).rename("count").to_csv(lineterminator="\n")

@@ -1,30 +1,27 @@
 """Works out whether a table of counts is wide, long, or one observation a row."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from zoo.contract import announced
-from zoo.data.corpus.matrices import names_features, stacked, tidy, wide
-from zoo.data.counts.cells import COUNT_NAME, MAX_COUNT, is_total
+from zoo.data.counts import roles
 from zoo.data.counts.counts import Counts, numbered
-from zoo.data.tables.grids import Column, Grid, read_grid
-from zoo.data.tables.numbers import holds_numbers
-from zoo.errors import InputError, listed
-from zoo.options import Items, Options, option
+from zoo.data.counts.matrices import stacked, tidy, wide
+from zoo.data.tables import names
+from zoo.data.tables.cells import Column, Grid, spelling_key
+from zoo.data.tables.numbers import MAX_COUNT
+from zoo.data.tables.options import OF_TABLES, TableOptions
+from zoo.data.tables.summaries import drop_summary_rows
+from zoo.errors import InputError
+from zoo.options import Items, option
 
-_CATEGORY_NAME = re.compile(r"category|value|outcome|response|colou?r|face|rating|score", re.I)
-_MEASURE_NAME = re.compile(r"rt|(reaction|response)?[ _]?time|latency|age|score|rating", re.I)
-_SHARE_NAME = re.compile(r"%|percent|pct|prop|share|cumul|rel", re.I)
-_ROWS_THAT_PROVE_NUMBERING = 5
+_OF_COLUMNS = ("group", "columns", "count_column", "trials")
 
 
 @dataclass(frozen=True, kw_only=True)
-class CountTableOptions(Options):
+class CountTableOptions(TableOptions):
     """The options of every model that reads a table of counts."""
 
     group: str | None = option(None, "The column that labels the groups.", metavar="COLUMN")
@@ -35,10 +32,14 @@ class CountTableOptions(Options):
     columns: Items[str] | None = option(
         None, "Read only these columns, besides the groups'.", metavar="A,B"
     )
+    count_column: str | None = option(None, "The counts of a long table.", metavar="COLUMN")
+    trials: str | None = option(
+        None, "The column of trials, whose remainder is one more category.", metavar="COLUMN"
+    )
     exact_labels: bool = option(False, "Keep labels such as Red and red apart.")
 
     def read(self, source: Any) -> Counts:
-        counts = self._read(source)
+        counts = self._sparse(source) if sparse.issparse(source) else self._table(source)
         for feature, block in counts.blocks.items():
             if block.stop - block.start < 2:
                 raise InputError(
@@ -49,171 +50,194 @@ class CountTableOptions(Options):
         return counts
 
     def read_new(self, source: Any, fitted: Counts) -> Counts:
-        """New groups for a fit. They may lack categories, and need not be laid out as it was."""
-        grid = read_grid(source)
-        names = {column.name.casefold() for column in grid.columns}
-        if not grid.has_header and len(grid.columns) == len(fitted.categories):
-            pairs = zip(fitted.categories, grid.columns, strict=True)
-            grid.columns = [Column(name, column.codes, column.texts) for name, column in pairs]
-        known = [c.name for c in grid.columns if c.name in {*fitted.categories, *fitted.features}]
-        first = grid.columns[0].name
-        group = self.group if self.group and self.group.casefold() in names else None
-        if known and group is None and first not in known and not holds_numbers(grid.columns[0]):
-            group = first
-        is_wide = bool(known) and not fitted.features
-        options = CountTableOptions(
-            group=group,
-            no_group=group is None and first in known,
-            layout="wide"
-            if is_wide
-            else "observations"
-            if known
-            else self.layout
-            if self.layout != "wide"
-            else None,
+        """Return new groups for a fit. They may lack categories, and be laid out differently."""
+        wanted = tuple(fitted.blocks) if fitted.features else fitted.categories
+        grid = self.read_grid(source.toarray() if sparse.issparse(source) else source, wanted)
+        if not grid.has_header and len(grid.columns) == len(wanted) and not fitted.features:
+            grid.columns = [replace(c, name=n) for c, n in zip(grid.columns, wanted, strict=True)]
+        drop_summary_rows(grid, of_counts=True)
+        keys = {spelling_key(name) for name in wanted}
+        known = [c for c in grid.columns if spelling_key(c.name) in keys]
+        values = [c for c in grid.columns if keys.issuperset(map(spelling_key, c.texts))]
+        values = [c for c in values if not c.holds_numbers]
+        grid.kept |= {name.casefold() for name in (*wanted, *(c.name for c in known + values))}
+        group = grid.find(self.group)
+        labels = [c for c in grid.columns if c not in known + values and not c.is_remarks]
+        if (known and fitted.features) or (values and not known):
+            labels = [c for c in labels if names.is_label(c.name) or not c.holds_numbers]
+            group = group or (None if self.no_group else next(iter(labels), None))
+        layout = self.layout if self.layout != "wide" else None
+        if known:
+            is_long = fitted.features and any(names.is_count(c.name) for c in grid.columns)
+            layout = "long" if is_long else "observations" if fitted.features else "wide"
+        counts = CountTableOptions(
+            group=group and group.name,
+            no_group=not group and (self.no_group or bool(known and fitted.features)),
+            layout=layout,
+            columns=tuple(c.name for c in known) if known and self.columns else self.columns,
+            count_column=self.count_column if grid.find(self.count_column) and not known else None,
+            trials=self.trials if grid.find(self.trials) and known else None,
             exact_labels=self.exact_labels,
-            columns=tuple(known) if self.columns and known else None,
-        )
-        return announced(options.read_grid_of_counts(grid, bool(fitted.features))).in_categories_of(
-            fitted
-        )
+        ).counts_of(grid, bool(fitted.features))
+        return announced(counts).in_categories_of(fitted)
 
-    def _read(self, source: Any) -> Counts:
-        if not sparse.issparse(source):
-            return self.read_grid_of_counts(read_grid(source))
-        matrix = sparse.csr_array(source)
+    def _sparse(self, source: Any) -> Counts:
+        self.refuse_flags("a sparse matrix", "encoding", *OF_TABLES, *_OF_COLUMNS)
+        if self.layout not in (None, "wide"):
+            self.refuse_flags("a sparse matrix", "layout")
+        matrix = sparse.csr_array(source.T if self.transpose else source)
         if not ((matrix.data >= 0) & (matrix.data <= MAX_COUNT) & (matrix.data % 1 == 0)).all():
             raise InputError(f"Counts must be whole numbers from 0 to {MAX_COUNT:.0e}.")
         rows, columns = matrix.shape
         return Counts(matrix=tidy(matrix), groups=numbered(rows), categories=numbered(columns))
 
-    def read_grid_of_counts(self, grid: Grid, name_features: bool = False) -> Counts:
+    def _table(self, source: Any) -> Counts:
+        grid = self.read_grid(source)
+        if self.layout != "observations":
+            drop_summary_rows(grid, of_counts=True)
+        return self.counts_of(grid)
+
+    def counts_of(self, grid: Grid, name_features: bool = False) -> Counts:
+        """Return the counts in a grid. With `name_features`, even a lone feature is named."""
         if self.group is not None and self.no_group:
             raise InputError("Give --group or --no-group, not both.")
-        if self.columns:
-            wanted = [grid.column(name) for name in self.columns]
-            labels = grid.columns[0] if self.group is None else grid.column(self.group)
-            keep_labels = not self.no_group and labels not in wanted
-            grid.columns = [labels, *wanted] if keep_labels else wanted
-        group = None if self.group is None else grid.column(self.group)
-        if group is None and not self.no_group:
-            _move_groups_first(grid)
-        layout = self.layout or _layout(grid, group)
+        group, count, trials = map(grid.flagged, (self.group, self.count_column, self.trials))
+        given = [column for column in (group, count, trials) if column]
+        chosen = [column for name in self.columns or () if (column := grid.flagged(name))]
+        if len(set(given)) < len(given):
+            raise InputError("--group, --count-column and --trials must name different columns.")
+        if chosen:
+            label = None if group or self.no_group else roles.row_label(grid)
+            for column in [c for c in grid.columns if c not in (label, *given, *chosen)]:
+                grid.leave_out(column, "--columns does not name it")
+            grid.columns = list(dict.fromkeys(filter(None, [label, *given, *chosen])))
+            group = group or (label if label not in chosen and len(chosen) > 1 else None)
+        words = [c for c in grid.columns if not c.holds_numbers and c not in given + chosen]
+        for column in [c for c in words if c.is_remarks and not grid.keeps(c.name)]:
+            is_needed = column is grid.columns[0] and not names.is_remarks(column.name)
+            if len(grid.columns) > 2 and not is_needed and not names.is_category(column.name):
+                grid.leave_out(column, "it holds remarks; see --keep")
+
+        layout = self.layout or ("wide" if trials else "long" if count else _layout(grid, group))
+        if (trials and layout != "wide") or (count and layout != "long"):
+            self.refuse_flags(f"--layout {layout}", "trials" if trials else "count_column")
         if layout == "wide":
-            return wide(grid, group if group or self.no_group else _wide_labels(grid))
-        count = _count_column(grid, group) if layout == "long" else None
-        labels_ = [column for column in grid.columns if column not in (group, count)]
-        for share in [
-            c for c in labels_ if count and _SHARE_NAME.match(c.name) and holds_numbers(c)
-        ]:
-            grid.notes.append(f"Left out {share.name!r}, which follows from the counts.")
-            labels_.remove(share)
-        if group is None and len(labels_) > 1 and _only_numbers_the_rows(labels_[0], labels_):
-            grid.notes.append(f"Left out {labels_.pop(0).name or 'the first column'!r}: row ids.")
-        if group is None and not self.no_group and len(labels_) > 1:
-            group = next(column for column in labels_ if not names_features(column))
-            labels_.remove(group)
-        if not labels_:
+            return self._wide(grid, group, trials, chosen)
+        if layout == "long":
+            count = count or _count_column(grid, group)
+        elif not self.layout and (left := [c for c in grid.unused if names.is_count(c.name)]):
+            flags = "Give it as --count-column, or give --layout observations."
+            grid.ask(f"Without {left[0]}, each row would be one observation.", flags)
+        labels = _labels(grid, count, [*given, *chosen])
+        if group is None and not self.no_group and len(labels) > 1:
+            group = _group_among(grid, labels)
+        labels = [grid.labels(c, self.exact_labels) for c in labels if c is not group]
+        if not labels:
             raise InputError(f"Read as {layout}, the table has no column of categories.")
-        if not self.exact_labels:
-            group = group and group.unified(grid.notes)
-            labels_ = [column.unified(grid.notes) for column in labels_]
-        return stacked(grid, group, labels_, count, name_features)
+        group = group and grid.labels(group, self.exact_labels)
+        return stacked(grid, group, labels, count, name_features)
 
-
-def _move_groups_first(grid: Grid) -> None:
-    """In `colour, bag` or `count, colour, bag`, the names outweigh the order."""
-    labels = [column for column in grid.columns if not COUNT_NAME.fullmatch(column.name)]
-    if len(labels) != 2 or labels[0].is_id or holds_numbers(labels[0]):
-        return
-    is_long = len(grid.columns) == 3 and not holds_numbers(labels[1])
-    if (labels[1].is_id and labels[0].repeats) or (
-        is_long and _CATEGORY_NAME.fullmatch(labels[0].name)
-    ):
-        grid.columns.sort(key=lambda column: column is not labels[1])
-
-
-def _only_numbers_the_rows(column: Column, labels: list[Column]) -> bool:
-    """Whether this is a saved index, as opposed to the labels of groups of one."""
-    unnamed = re.fullmatch(r"|unnamed: \d+", column.name, re.I)
-    return not column.repeats and holds_numbers(column) and bool(unnamed or len(labels) > 2)
+    def _wide(
+        self, grid: Grid, group: Column | None, trials: Column | None, chosen: list[Column]
+    ) -> Counts:
+        if self.transpose is None and not group and not grid.is_new:
+            roles.ask_about_taxa(grid)
+        if not group and not self.no_group:
+            group = roles.row_label(replace(grid, columns=[c for c in grid.columns if c != trials]))
+        roles.keep_only_counts(grid, [group, trials, *chosen])
+        counts = wide(grid, group, trials, self.exact_labels)
+        if trials or len(counts.categories) > 20:
+            return counts
+        notes = roles.ask_about_trials(grid, counts.matrix.toarray(), counts.categories)
+        return replace(counts, notes=(*counts.notes, *notes))
 
 
 def _layout(grid: Grid, group: Column | None) -> str:
-    others = [column for column in grid.columns if column is not group]
-    if group is None and len(others) > 1 and (grid.has_index or others[0].is_id):
-        group, others = others[0], others[1:]
-    numeric = [column for column in others if holds_numbers(column)]
-    text = [column for column in others if column not in numeric]
+    first, last = grid.columns[0], grid.columns[-1]
+    is_label = len(grid.columns) > 2 or not last.holds_numbers or first.repeats
+    if group is None and (grid.has_index or (is_label and names.is_label(first.name))):
+        group = first
+    others = [column for column in grid.columns if column is not group] or grid.columns
+    numeric = [column for column in others if column.holds_numbers]
+    if len(others) > 2 and len(numeric) > 1:
+        numeric = [c for c in numeric if not (names.is_id(c.name) and c.is_unique)] or numeric
     if not numeric:
-        named = len(others) > 1 and COUNT_NAME.fullmatch(others[-1].name)
-        return "long" if named else "observations"
-    if len(grid.columns) > 1 and _names_its_counts(grid, numeric, text, group):
-        return "long"
-    # Words in a later column than the numbers are slips among counts, unless it has no number.
-    slips = others[-1] in text and others[-1].numeric.any()
-    if len(numeric) > 1 or len(grid.columns) == 1 or slips:
+        return "long" if len(others) > 1 and names.is_count(last.name) else "observations"
+    if len(grid.columns) == 1 or len(numeric) > 6:
         return "wide"
-    labels = pd.DataFrame([column.codes for column in grid.columns if column is not numeric[0]]).T
-    is_measure = numeric[0].is_id or _MEASURE_NAME.fullmatch(numeric[0].name)
-    if numeric[0] is not grid.columns[-1] or is_measure or labels.duplicated().any():
-        raise InputError(
-            f"Does {numeric[0].name!r} hold counts? If so, name it 'count' or give --layout long. "
-            "If each row is one observation, give --layout observations, --group and --columns."
+    count = _count_column(grid, group)
+    keys = [c for c in grid.columns if c is not count and len(c.texts) > 1]
+    keys = [c for c in keys if not (c in numeric and roles.is_share(grid, c, count))]
+    is_named, coded = names.is_count(count.name), [c for c in keys if c in numeric]
+    if len(numeric) == 1 or (is_named and not coded and len(grid.lines) > 1):
+        if is_named:
+            return "long"
+        if not last.holds_numbers and last.numeric.any():
+            return "wide"  # its words are slips among counts
+        is_hinted = names.is_label(count.name) or names.is_measure(count.name)
+        if len(grid.columns) == 2 and names.is_label(count.name) and first.repeats and not group:
+            return "observations"
+        if count is last and not is_hinted and (not keys or roles.tell_rows_apart(keys)):
+            return "long"
+        grid.ask(
+            f"Does {count} hold counts?",
+            "If so, give --layout long. If each row is one observation, give --layout "
+            "observations, --group and --columns.",
         )
-    return "long"
-
-
-def _names_its_counts(
-    grid: Grid, numeric: list[Column], text: list[Column], group: Column | None
-) -> bool:
-    """Whether a column named like `count` holds the counts, and is not a category or a total."""
-    named = [column for column in numeric if COUNT_NAME.fullmatch(column.name)]
-    if not named or len(numeric) > 3:
-        return False
-    rest = [column for column in numeric if column is not named[-1]]
-    if not rest or (group and group.repeats) or any(c is not grid.columns[0] for c in text):
-        return True
-    if named[-1].name.casefold() == "n":  # as in y, n
-        return any(_CATEGORY_NAME.fullmatch(c.name) or _SHARE_NAME.match(c.name) for c in rest)
-    values = [pd.to_numeric(column.cells, errors="coerce") for column in (named[-1], *rest)]
-    return len(rest) == 1 or not np.array_equal(values[0], np.sum(values[1:], axis=0))
+        return "long"
+    # With several columns of numbers, the table is long if all but one are codes for labels.
+    repeating = [key for key in keys if key.repeats]
+    if is_named and len(coded) == 1:
+        is_coded = count.name.casefold() != "n" or names.is_category(coded[0].name)
+        is_keyed = len(keys) == 1 or all(key.repeats for key in keys if key not in coded)
+        if (is_coded and is_keyed) or grid.find("feature"):
+            return "long"
+    has_labels = any(key not in numeric for key in repeating)
+    if roles.are_crossed(repeating if is_named else keys) and (is_named or has_labels):
+        return "long"
+    if grid.has_header and len(grid.lines) > 3 and roles.are_crossed(keys, fill=1):
+        flags = "Give --layout long if they are labels, or --layout wide if they are counts."
+        grid.ask(f"The columns before {count} take every combination of values once.", flags)
+    return "wide"
 
 
 def _count_column(grid: Grid, group: Column | None) -> Column:
-    others = [column for column in grid.columns if column is not group]
-    named = [column for column in others if COUNT_NAME.fullmatch(column.name)]
-    return (named or [column for column in others if holds_numbers(column)] or grid.columns)[-1]
+    """The one named so, or else the last whose numbers are neither fractions, shares nor codes."""
+    others = [column for column in grid.columns if column is not group] or grid.columns
+    if named := [column for column in others if names.is_count(column.name)]:
+        return named[-1]
+    numeric = [c for c in others if c.holds_numbers and not roles.is_measured(grid, c)][-6:]
+    plain = [c for c in numeric if not any(roles.is_share(grid, c, n) for n in numeric if n != c)]
+    crossed = [c for c in plain if roles.are_crossed([k for k in grid.columns if k is not c])]
+    return (crossed or plain or others)[-1]
 
 
-def _wide_labels(grid: Grid) -> Column | None:
-    """The column that labels the rows of a wide table, if it has one."""
-    first, last = grid.columns[0], grid.columns[-1]
-    labelled_twice = len(grid.columns) > 2 and not holds_numbers(grid.columns[1])
-    if labelled_twice and first.is_id and _only_numbers_the_rows(first, grid.columns):
-        grid.notes.append(f"Left out {first.name or 'the first column'!r}: row ids.")
-        del grid.columns[0]
-        return grid.columns[0]
-    if grid.has_index or first.is_id or not holds_numbers(first):
-        return first
-    if len(grid.lines) > 1 and not (last.numeric | last.blank).any():
-        return last
-    if not grid.has_header and not grid.separator:
-        return None
-    cells = [text for text in first.cells if not is_total(text)]
-    if len(cells) < 2 or not all(text.isdecimal() and len(text) < 19 for text in cells):
-        return first if len(cells) < len(first.cells) else None
-    ids = np.array([int(text) for text in cells])
-    numbering = ids.min() <= 1 and np.array_equal(np.sort(ids), ids.min() + np.arange(len(ids)))
-    if numbering and len(ids) >= _ROWS_THAT_PROVE_NUMBERING and len(grid.columns) > 2:
-        return first
-    steps = np.diff(ids)
-    evenly = len(set(steps)) == 1 and (len(ids) > 2 or steps[0] == 1)
-    rising = (steps > 0).all() and (len(ids) >= _ROWS_THAT_PROVE_NUMBERING or evenly)
-    if (numbering or rising) and (len(grid.columns) > 2 or (grid.has_header and len(ids) > 2)):
-        raise InputError(
-            f"The column {first.name!r} ({listed(cells, 3)}) could be labels or counts. Give "
-            f"--group {first.name!r} if it labels the groups, --layout long if it names the "
-            "categories, or --no-group if it holds counts."
-        )
-    return first if len(cells) < len(first.cells) else None
+def _labels(grid: Grid, count: Column | None, given: list[Column]) -> list[Column]:
+    """The columns of groups and categories, without any that only describe the rows."""
+    size = len(grid.lines)
+    for column in reversed(grid.columns[:]):
+        rest = [c for c in grid.columns if c not in (column, count)]
+        if column is count or column in given or grid.keeps(column.name) or not rest:
+            continue
+        is_spare = len(rest) > 1 and size > 2
+        is_index = column.holds_numbers and column.name.lower() in ("", "unnamed: 0")
+        if count and column.holds_numbers and roles.is_share(grid, column, count):
+            grid.leave_out(column, "it follows from the counts; see --keep")
+        elif not column.repeats and (is_index or (is_spare and any(c.repeats for c in rest))):
+            grid.leave_out(column, "it differs in every row; see --keep")
+        elif is_spare and len(column.texts) == 1 and column is not grid.columns[0]:
+            grid.leave_out(column, "it is the same in every row")
+        elif count and is_spare and not grid.find("feature") and roles.are_crossed(rest, fill=0):
+            grid.leave_out(column, "the other labels already tell the rows apart; see --keep")
+    return [column for column in grid.columns if column is not count]
+
+
+def _group_among(grid: Grid, labels: list[Column]) -> Column:
+    """The first, unless the names say otherwise, as in `colour, bag`."""
+
+    def rank(column: Column) -> tuple[bool, ...]:
+        is_label = names.is_label(column.name) and (labels[0].repeats or column is labels[0])
+        is_value = names.is_category(column.name) or column.name.casefold() == "feature"
+        return not is_label, is_value, grid.is_new and grid.keeps(column.name)
+
+    return min(labels, key=rank)

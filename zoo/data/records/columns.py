@@ -1,91 +1,111 @@
 """Decides which columns of a table are labels, numbers and categories, and reads them."""
 
-import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from shlex import quote
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from zoo.contract import announced
-from zoo.data.counts.counts import numbered
+from zoo.data.records.dependence import dependent_columns, sentinel
 from zoo.data.records.records import Records
-from zoo.data.tables.cells import spelling_key
-from zoo.data.tables.grids import Column, Grid, read_grid
-from zoo.data.tables.numbers import holds_numbers, is_missing, numbers_in
+from zoo.data.tables import names
+from zoo.data.tables.cells import MISSING, Column, Grid, spelling_key
+from zoo.data.tables.numbers import numbers_in
+from zoo.data.tables.options import TableOptions, row_labels, row_names
+from zoo.data.tables.summaries import drop_summary_rows
 from zoo.errors import InputError, listed
-from zoo.options import Items, Options, option
+from zoo.options import Items, option
 
-_STRICT_ID = re.compile(r"(.*[ _.-])?id", re.I)
-_SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average|median|sd", re.I)
-_ROWS_THAT_PROVE_A_PATTERN = 5
 _LEVELS_OF_FREE_TEXT = 20
 _MAX_LEVELS = 1000
 _MAX_NUMERIC = 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecordOptions(Options):
+class RecordOptions(TableOptions):
     """The options of every model that reads one case a row."""
 
     columns: Items[str] | None = option(None, "Use only these columns.", metavar="A,B")
-    ignore: Items[str] | None = option(None, "Leave these columns out.", metavar="A,B")
     categorical: Items[str] | None = option(
         None, "Columns whose numbers are codes for categories.", metavar="A,B"
     )
+    id_column: str | None = option(None, "The column that names the rows.", metavar="COLUMN")
     exact_labels: bool = option(False, "Keep labels such as Red and red apart.")
 
     def read(self, source: Any) -> Records:
-        return self.read_columns(grid_of(source))
+        return self.read_columns(self.read_grid(source))
+
+    def read_grid(self, source: Any, fitted: Collection[str] | None = None) -> Grid:
+        """Return the grid of cases, without any rows that summarise them."""
+        notes: list[str] = []
+        source = self.loaded(source, notes, fitted is not None)
+        is_vector = isinstance(source, np.ndarray | list | tuple) and all(map(np.isscalar, source))
+        if is_vector or isinstance(source, pd.Series):
+            series = pd.Series(source)
+            source = series.to_frame("x" if series.name is None else series.name)
+        grid = self.grid_of(source, notes, fitted)
+        drop_summary_rows(grid, of_counts=False)
+        return grid
 
     def read_columns(self, grid: Grid, last: Column | None = None) -> Records:
-        """`last` is to be the last categorical column, whatever the options say."""
+        """Return the cases. `last` is to be the last categorical column, whatever the options."""
         required = [last] if last else []
         named = [grid.column(name) for name in self.columns or ()]
         coded = [*required, *(grid.column(name) for name in self.categorical or ())]
-        ignored = [grid.column(name) for name in self.ignore or ()]
-        rows, id_column = _row_labels(grid, keep=named + coded)
+        asked = [*named, *coded, *(c for c in grid.columns if grid.keeps(c.name))]
+        label = self._label(grid, asked)
+        if label in asked:
+            raise InputError(f"{label} cannot be both the --id-column and a column to use.")
+        used = [c for c in dict.fromkeys([*named, *asked] if named else grid.columns) if c != last]
+        for column in [c for c in grid.columns if c not in (label, last, *used)]:
+            grid.leave_out(column, "--columns does not name it")
+
         numeric: dict[str, np.ndarray] = {}
         categorical: dict[str, Column] = {}
-        for column in [
-            *dict.fromkeys(c for c in named or grid.columns if c is not last),
-            *required,
-        ]:
-            if column is id_column or (column in ignored and column not in required):
-                continue
-            if not column.name:
+        for column in (column for column in [*used, *required] if column is not label):
+            present = column.select(~column.among(MISSING))
+            is_flag = set(present.texts) <= {"0", "1", "0.0", "1.0", "0,0", "1,0"}
+            if not len(present.texts) and column is not last:
+                grid.leave_out(column, "it is empty")
+            elif column not in asked and (why := _unusable(grid, column, present)):
+                grid.leave_out(column, f"{why}; see --keep")
+            elif not column.name:
                 raise grid.refuse(column, ~column.blank, "is in a column with no name")
-            is_flag = set(column.texts[column.codes[column.numeric]]) <= {"0", "1", "0.0", "1.0"}
-            is_flag = is_flag and (column.numeric | is_missing(column)).all()
-            if is_missing(column).all() and column is not last:
-                grid.notes.append(f"Left out {column.name!r}, which is empty.")
-            elif _STRICT_ID.fullmatch(column.name) and column not in named + coded:
-                grid.notes.append(f"Left out {column.name!r}, which holds ids.")
-            elif holds_numbers(column) and column not in coded and not is_flag:
-                values = numbers_in(grid, column)
-                if redundancy := _redundancy(values, numeric):
-                    kept = bool(named) or len(grid.columns) == 1
-                    verb = "Kept" if kept else "Left out"
-                    grid.notes.append(f"{verb} {column.name!r}, which {redundancy}.")
-                    if not kept:
-                        continue
-                numeric[column.name] = values
-            elif _is_free_text(column) and column not in named + coded:
-                grid.notes.append(f"Left out {column.name!r}: nearly every cell is different.")
+            elif column.holds_numbers and column not in coded and not is_flag:
+                numeric[column.name] = numbers_in(grid, column)
+                if column not in asked:
+                    _ask_about_codes(grid, column, numeric[column.name])
             else:
-                categorical[column.name] = self._labels(column, grid, categorical)
-        if not numeric and not categorical:
-            raise InputError(" ".join(["The table has no column to use.", *grid.notes]))
+                categorical[column.name] = self._categories(column, grid, categorical)
         if len(numeric) > _MAX_NUMERIC:
             raise InputError(f"The limit is {_MAX_NUMERIC} numeric columns; see --columns.")
+        by_right = sorted(numeric, key=lambda name: grid.column(name) not in asked)
+        for name, why in dependent_columns({name: numeric[name] for name in by_right}).items():
+            if (column := grid.column(name)) in asked or len(grid.columns) == 1:
+                grid.notes.append(f"Kept {name!r}, although {why}.")
+            else:
+                grid.leave_out(column, why)
+                del numeric[name]
+        if not numeric and not categorical:
+            raise InputError(" ".join(["The table has no column to use.", *grid.all_notes()]))
+        for name, code in ((name, sentinel(values)) for name, values in numeric.items()):
+            doubt = f"In {name!r}, {code} is far from every other value, and was read as a number."
+            grid.notes += [f"{doubt} If it means missing, give --missing {code}."] * bool(code)
 
+        rows = row_labels(grid, label)
         levels = {
-            name: tuple(sorted(column.select(~is_missing(column)).texts))
-            for name, column in categorical.items()
+            n: tuple(sorted(c.select(~c.among(MISSING)).texts)) for n, c in categorical.items()
         }
         values = np.array(list(numeric.values())).reshape(len(numeric), len(rows)).T.copy()
         centres, spreads = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
         varies = np.nanmax(values, axis=0) > np.nanmin(values, axis=0)
+        roles = {"numbers": list(numeric), "categories": list(levels)}
+        reading = [
+            f"{role} in {listed(map(repr, each), 8)}" for role, each in roles.items() if each
+        ]
         return Records(
             rows=rows,
             numeric=tuple(numeric),
@@ -94,97 +114,76 @@ class RecordOptions(Options):
             spreads=np.where(varies, spreads, np.where(centres, np.abs(centres), 1)),
             levels=levels,
             codes=_codes(grid, categorical, levels, self.exact_labels),
-            notes=tuple(grid.notes),
+            reading="; ".join([*reading, *([f"rows named by {label}"] if label else [])]),
+            notes=grid.all_notes(),
         )
 
-    def _labels(self, column: Column, grid: Grid, earlier: dict[str, Column]) -> Column:
-        column = column if self.exact_labels else column.unified(grid.notes)
+    def _label(self, grid: Grid, used: list[Column]) -> Column | None:
+        candidates = [c for c in grid.columns if c not in used and len(grid.columns) > 1]
+        return grid.flagged(self.id_column) or row_names(grid, candidates)
+
+    def _categories(self, column: Column, grid: Grid, earlier: dict[str, Column]) -> Column:
+        column = grid.labels(column, self.exact_labels)
         if len(column.texts) > _MAX_LEVELS:
-            raise InputError(f"{column.name!r} has over {_MAX_LEVELS:,} categories; see --ignore.")
+            raise InputError(f"{column} has over {_MAX_LEVELS:,} categories; see --ignore.")
         if len(column.texts) == 1:
-            grid.notes.append(f"The column {column.name!r} is constant, and has no effect.")
+            grid.notes.append(f"The column {column} is constant, and has no effect.")
         elif twins := [n for n, other in earlier.items() if (other.codes == column.codes).all()]:
-            grid.notes.append(f"The column {column.name!r} repeats {twins[0]!r}; both count.")
+            grid.notes.append(f"The column {column} repeats {twins[0]!r}; both count.")
         return column
 
     def read_new(self, source: Any, fitted: Records) -> Records:
-        """New rows in a fit's columns. A column that is absent is missing in every row."""
-        grid, wanted = grid_of(source), [*fitted.numeric, *fitted.levels]
-        if not grid.has_header:
+        """Return new rows in a fit's columns. A column that is absent is missing in every row."""
+        wanted = [*fitted.numeric, *fitted.levels]
+        grid = self.read_grid(source, wanted)
+        if not grid.has_header and not all(map(str.isdecimal, wanted)):
             if len(grid.columns) != len(wanted) or fitted.levels:
                 raise InputError(f"Give the new rows a header, with any of: {listed(wanted)}.")
-            pairs = zip(grid.columns, wanted, strict=True)
-            grid.columns = [replace(column, name=name) for column, name in pairs]
-        present = {column.name.casefold() for column in grid.columns}
-        found = {name: grid.column(name) for name in wanted if name.casefold() in present}
+            grid.columns = [replace(c, name=n) for c, n in zip(grid.columns, wanted, strict=True)]
+        found = {name: column for name in wanted if (column := grid.find(name))}
         if not found:
             raise InputError(f"The new rows have none of the fitted columns: {listed(wanted)}.")
-        rows, _ = _row_labels(grid, keep=list(found.values()))
-        values = np.full((len(rows), len(fitted.numeric)), np.nan)
+        label = self._label(grid, list(found.values()))
+        for column in [c for c in grid.columns if c not in (label, *found.values())]:
+            grid.leave_out(column, "the fit has no such column")
+        values = np.full((len(grid.lines), len(fitted.numeric)), np.nan)
         for at, name in enumerate(fitted.numeric):
             if name in found:
                 values[:, at] = numbers_in(grid, found[name])
         codes = _codes(grid, found, fitted.levels, self.exact_labels)
         absent = [name for name in wanted if name not in found]
         grid.notes += [f"Not in the new rows, so missing: {listed(absent)}."] * bool(absent)
-        return announced(
-            replace(fitted, rows=rows, values=values, codes=codes, notes=tuple(grid.notes))
+        rows, notes = row_labels(grid, label), grid.all_notes()
+        return announced(replace(fitted, rows=rows, values=values, codes=codes, notes=notes))
+
+
+def _unusable(grid: Grid, column: Column, present: Column) -> str:
+    """Why the column is no measurement or category, if it is none."""
+    is_index = column is grid.columns[0] and (grid.has_index or not column.name)
+    if names.is_id(column.name) or (is_index and len(grid.columns) > 1):
+        return "it holds ids"
+    if column.holds_numbers:
+        return ""
+    size, levels = len(present.codes), len(present.texts)
+    if levels == size >= 5 or levels > max(_LEVELS_OF_FREE_TEXT, size / 2):
+        return "nearly every cell is different"
+    if column.is_remarks:
+        return "it holds remarks"
+    return "it is constant" if levels == 1 < size and len(grid.columns) > 1 else ""
+
+
+def _ask_about_codes(grid: Grid, column: Column, values: np.ndarray) -> None:
+    """Whole numbers that go up by one, row by row or in blocks, are ids more often than not."""
+    steps, runs = np.diff(values), np.bincount(column.codes)
+    in_order = ((steps == 0) | (steps == 1)).all() and values[0] % 1 == 0 and len(runs) >= 4
+    is_even = np.ptp(runs) == 0 and len(values) >= 6
+    is_high = values[0] >= 100 and values[0] % 100 <= 1
+    if in_order and (is_even or is_high) and grid.has_header and len(grid.columns) > 1:
+        name = quote(column.name)
+        grid.ask(
+            f"The column {column} ({listed(column.cells, 4)}) could be ids or a measurement.",
+            f"Give --ignore {name}, --categorical {name} or --keep {name}.",
         )
-
-
-def grid_of(source: Any) -> Grid:
-    is_vector = isinstance(source, np.ndarray | list | tuple) and all(map(np.isscalar, source))
-    if is_vector or isinstance(source, pd.Series):
-        series = pd.Series(source)
-        source = series.to_frame("x" if series.name is None else series.name)
-    elif isinstance(source, list) and all(isinstance(row, dict) for row in source):
-        source = pd.DataFrame(source)
-    grid = read_grid(source)
-    first = grid.columns[0]
-    while len(grid.lines) > 2 and _SUMMARY.fullmatch(label := first.cells[-1]):
-        if (first.cells == label).sum() > 1:
-            break
-        grid.notes.append(f"Left out row {grid.lines[-1]}, {label!r}, as a summary of the others.")
-        grid.keep_rows(grid.lines != grid.lines[-1])
-        first = grid.columns[0]
-    return grid
-
-
-def _row_labels(grid: Grid, keep: list[Column]) -> tuple[tuple[str, ...], Column | None]:
-    first, size = grid.columns[0], len(grid.lines)
-    distinct = len(first.texts) == size and not first.blank.any()
-    if first in keep or len(grid.columns) == 1:
-        return numbered(size), None
-    if grid.has_index or not first.name:
-        return tuple(first.cells) if distinct else numbered(size), first
-    whole = all(map(str.isdecimal, first.texts))
-    counts_up = whole and list(first.cells[-1:]) in ([str(size)], [str(size - 1)])
-    counts_up = counts_up and set(first.texts) <= {"0", *numbered(size)} and grid.has_header
-    looks_like_ids = size >= _ROWS_THAT_PROVE_A_PATTERN and (counts_up or not holds_numbers(first))
-    if distinct and (looks_like_ids or (first.is_id and (whole or not holds_numbers(first)))):
-        grid.notes.append(f"Took {first.name!r} as the rows' labels; --columns overrides that.")
-        return tuple(first.cells), first
-    return numbered(size), None
-
-
-def _is_free_text(column: Column) -> bool:
-    all_differ = len(column.texts) == len(column.codes) >= _ROWS_THAT_PROVE_A_PATTERN
-    return all_differ or len(column.texts) > max(_LEVELS_OF_FREE_TEXT, (~column.blank).sum() / 2)
-
-
-def _redundancy(values: np.ndarray, earlier: dict[str, np.ndarray]) -> str:
-    """A direction with no variance rewards large clusters without limit."""
-    seen = ~np.isnan(values)
-    if not seen.any() or np.ptp(values[seen]) == 0:
-        return "is constant" if seen.sum() != 1 else ""
-    for name, other in earlier.items():
-        if np.array_equal(values, other, equal_nan=True):
-            return f"repeats {name!r}"
-        if seen.sum() >= _ROWS_THAT_PROVE_A_PATTERN and np.array_equal(seen, ~np.isnan(other)):
-            with np.errstate(invalid="ignore"):
-                if abs(np.corrcoef(values[seen], other[seen])[0, 1]) > 1 - 1e-12:
-                    return f"repeats {name!r} in other units"
-    return ""
 
 
 def _codes(
@@ -196,6 +195,6 @@ def _codes(
         if column := columns.get(name):
             places = {key(level): code for code, level in enumerate(known)}
             codes[:, at] = np.array([places.get(key(t), -1) for t in column.texts])[column.codes]
-            if (unseen := (codes[:, at] < 0) & ~is_missing(column)).any():
+            if (unseen := (codes[:, at] < 0) & ~column.among(MISSING)).any():
                 raise grid.refuse(column, unseen, f"is not a fitted category: {listed(known)}")
     return codes

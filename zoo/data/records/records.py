@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from zoo.contract import Data
+from zoo.data.tables.cells import inert
 
 _ROWS_CALIBRATED = 30
 
@@ -25,6 +26,8 @@ class Records(Data):
     """Of each categorical column."""
     codes: np.ndarray
     """By row and categorical column; -1 where missing."""
+    reading: str = ""
+    """The role that each column was given."""
 
     @property
     def level_starts(self) -> np.ndarray:
@@ -48,7 +51,8 @@ class Records(Data):
         columns = " and ".join(f"{count} {kind}" for kind, count in kinds.items() if count)
         missing = np.isnan(self.values).sum() + (self.codes < 0).sum()
         gaps = f", with {missing:,} missing cell(s)" if missing else ""
-        return f"{len(self.rows):,} rows of {columns} column(s){gaps}."
+        roles = f": {self.reading}" if self.reading else ""
+        return f"{len(self.rows):,} rows of {columns} column(s){gaps}{roles}."
 
     def to_frame(self) -> pd.DataFrame:
         frame = pd.DataFrame(self.values, pd.Index(self.rows, name="row"), list(self.numeric))
@@ -57,7 +61,9 @@ class Records(Data):
         return frame
 
     def to_text(self) -> str:
-        return self.to_frame().to_csv(lineterminator="\n")
+        levels = {name: tuple(map(inert, each)) for name, each in self.levels.items()}
+        frame = replace(self, levels=levels).to_frame().rename(index=inert, columns=inert)
+        return frame.to_csv(lineterminator="\n")
 
     def to_dataset(self) -> xr.Dataset:
         def texts(labels: object) -> np.ndarray:
@@ -77,6 +83,7 @@ class Records(Data):
                 "numeric": texts(self.numeric),
                 "categorical": texts(list(self.levels)),
             },
+            attrs={"reading": self.reading},
         )
 
     @classmethod
@@ -91,4 +98,5 @@ class Records(Data):
             centres=dataset["centres"].values,
             spreads=dataset["spreads"].values,
             codes=dataset["codes"].values,
+            reading=dataset.attrs.get("reading", ""),
         )

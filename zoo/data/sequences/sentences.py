@@ -5,24 +5,27 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from shlex import quote
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from zoo.data import datasets
-from zoo.data.counts.cells import COUNT_NAME, counts_in
 from zoo.data.sequences import transcripts
-from zoo.data.tables.cells import clean
-from zoo.data.tables.grids import TABLE_SUFFIXES, read_grid, read_text
-from zoo.data.tables.numbers import holds_numbers
+from zoo.data.tables import grids, names
+from zoo.data.tables.cells import Grid, clean, revived
+from zoo.data.tables.headers import HEADER_FLAGS
+from zoo.data.tables.numbers import counts_in, counts_up
+from zoo.data.tables.options import OF_TABLES, TableOptions
+from zoo.data.tables.summaries import drop_summary_rows
 from zoo.errors import InputError, listed
-from zoo.options import Items, Options, option
+from zoo.options import Items, option
 
 type Sentence = tuple[str, ...]
 
 _DROPPED = "-"
 _NOT_ADULTS = re.compile(r"child|brother|sister|sibling|playmate|cousin|girl|boy|media", re.I)
-_SENTENCE_NAMES = {"sentence", "sentences", "tags", "text", "utterance", "categories"}
+_OF_COLUMNS = (*OF_TABLES, "transpose", "text_column", "count_column")
 
 
 class Sentences(NamedTuple):
@@ -33,7 +36,7 @@ class Sentences(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SentenceOptions(Options):
+class SentenceOptions(TableOptions):
     """The options of every model that reads sentences."""
 
     speakers: Items[str] = option(
@@ -44,10 +47,14 @@ class SentenceOptions(Options):
         "A tag and its category on each line. By default coarse for transcripts, else none.",
         metavar="coarse|none|FILE",
     )
+    text_column: str | None = option(None, "The column of sentences.", metavar="COLUMN")
+    count_column: str | None = option(None, "The column of their counts.", metavar="COLUMN")
 
-    def read_sentences(self, source: Any) -> Sentences:
+    def read_sentences(self, source: Any, is_new: bool = False) -> Sentences:
+        """Return each sentence's count. For a fit's new sentences, flags apply where they can."""
         notes: list[str] = []
         if isinstance(source, Path) and (files := transcripts.files_in(source)):
+            self.refuse_flags("transcripts", *([] if is_new else ["encoding", *_OF_COLUMNS]))
             spoken = [u for file in files for u in transcripts.utterances(file, notes)]
             tagged = Counter(words for role, words in spoken if self._keeps(role))
             if left_out := Counter(role for role, _ in spoken if not self._keeps(role)):
@@ -58,12 +65,81 @@ class SentenceOptions(Options):
             counts = self._mapped(tagged, self.categories or "coarse", notes)
             reading = f"read from {len(files)} transcript(s)"
         else:
-            plain, reading = _plain(source, notes)
+            if self.speakers not in (("adults",), ("all",)) and not is_new:
+                self.refuse_flags("anything but transcripts", "speakers")
+            plain, reading = self._plain(self.loaded(source, notes, is_new), notes, is_new)
             tagged = Counter({tuple((tag,) for tag in words): n for words, n in plain.items()})
             counts = self._mapped(tagged, self.categories or "none", notes)
         if not counts:
             raise InputError(" ".join(["There are no sentences.", *notes]))
         return Sentences(counts, reading, notes)
+
+    def _plain(self, source: Any, notes: list[str], is_new: bool) -> tuple[Counter[Sentence], str]:
+        is_flagged = not is_new and any(getattr(self, name) is not None for name in _OF_COLUMNS)
+        pairs: Iterable[tuple[Any, Any]]
+        reading = "given as sentences"
+        if isinstance(source, Path) and grids.suffix_of(source) not in grids.TABLES:
+            text = grids.read_text(source, self.encoding, notes, is_new)
+            lines = [revived(line.strip()) for line in text.split("\n") if line.strip()]
+            if len(lines) > 1 and all(re.search(r"^\d+[\t,;]|[\t,;]\d+$", x) for x in lines[1:]):
+                is_flagged = True
+            elif fields := self._counted(lines):
+                source, is_flagged = fields, True
+            if not is_flagged:
+                source, reading = lines, "read a line each"
+        is_records = isinstance(source, list) and source and isinstance(source[0], dict)
+        if is_records or isinstance(source, Path | pd.DataFrame):
+            grid = self.grid_of(source, notes[:], ["sentence"] if is_new else None)
+            pairs, reading = self._table(grid)
+            notes[:] = grid.all_notes()
+        elif isinstance(source, Iterable):
+            self.refuse_flags("a list of sentences", *([] if is_new else _OF_COLUMNS))
+            pairs = source.items() if isinstance(source, dict) else [(item, 1) for item in source]
+        else:
+            raise InputError("Give sentences as a file, a table, or a list of texts or of words.")
+        counts: Counter[Sentence] = Counter()
+        for item, count in pairs:
+            if not isinstance(item, Iterable) or not pd.api.types.is_integer(count) or count < 0:
+                raise InputError(f"{item!r} is not a sentence with a count.")
+            if words := clean(item if isinstance(item, str) else " ".join(map(str, item))).split():
+                counts[tuple(words)] += int(count)
+        return counts, reading
+
+    def _counted(self, lines: list[str]) -> list[dict[str, str]]:
+        """Lines such as `12 det n v`, as `uniq -c` writes them, or with the count last."""
+        if self.text_column == "1" and self.count_column is None:
+            return [{"1": line} for line in lines]
+        for pattern in (r"(?P<count>\d+) +(?P<tags>.+)", r"(?P<tags>.+?) +(?P<count>\d+)"):
+            rows = [match.groupdict() for x in lines if (match := re.fullmatch(pattern, x))]
+            has_numbers = any(re.search(r"(^| )\d+( |$)", row["tags"]) for row in rows)
+            if len(rows) == len(lines) > 1 and not has_numbers:
+                return rows
+        return []
+
+    def _table(self, grid: Grid) -> tuple[Iterable[tuple[str, int]], str]:
+        drop_summary_rows(grid, of_counts=True)
+        text, count = grid.flagged(self.text_column), grid.flagged(self.count_column)
+        words = [column for column in grid.columns if not column.holds_numbers]
+        named = [column for column in words if names.is_sentence(column.name)]
+        texts = [text] if text else named or [c for c in words if c.words > 1] or words
+        if len(texts) != 1:
+            raise InputError("Which column holds the sentences? Give --text-column.")
+        if " " in texts[0].name and grid.separator and not text and self.header is None:
+            raise InputError(f"The first row looks like a sentence. {HEADER_FLAGS}")
+        numbers = [c for c in grid.columns if c.holds_numbers and c not in texts]
+        counts = [count] if count else [c for c in numbers if names.is_count(c.name)]
+        doubtful = [c for c in numbers if not (names.is_label(c.name) or counts_up(grid, c))]
+        if len(counts) > 1 or (doubtful and not counts):
+            name = quote((counts or doubtful)[0].name)
+            flags = f"Give --count-column {name}, or --ignore {name}."
+            grid.ask(f"Does {(counts or doubtful)[0]} count the sentences?", flags)
+        if counts and counts[0].blank.any():
+            raise grid.refuse(counts[0], counts[0].blank, "should hold a count")
+        for column in [c for c in grid.columns if c not in texts + counts[:1]]:
+            grid.leave_out(column, "it is neither the sentences nor their counts")
+        times = counts_in(grid, counts[0]).tolist() if counts else [1] * len(grid.lines)
+        counted = f" with counts in {counts[0]}" if counts else ""
+        return zip(texts[0].cells, times, strict=True), f"read from the column {texts[0]}{counted}"
 
     def _keeps(self, role: str) -> bool:
         wanted = {name.casefold() for name in self.speakers}
@@ -94,54 +170,10 @@ class SentenceOptions(Options):
 def _mapping(categories: str | Path) -> dict[str, str]:
     path = datasets.resolve("coarse-categories" if categories == "coarse" else categories)
     mapping = {}
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
+    for number, line in enumerate(grids.read_text(path).split("\n"), start=1):
         fields = line.split() if len(line.split()) == 2 else re.split(r"\s*[,;]\s*", line.strip())
         if line.strip() and not line.startswith("# "):
             if len(fields) != 2:
                 raise InputError(f"Line {number} of {path} should hold a tag and its category.")
             mapping[fields[0].rstrip(",;") or fields[0]] = fields[1]
     return mapping
-
-
-def _plain(source: Any, notes: list[str]) -> tuple[Counter[Sentence], str]:
-    is_table = isinstance(source, Path) and source.suffix.lower() in TABLE_SUFFIXES
-    reading = "given as sentences"
-    if is_table or isinstance(source, pd.DataFrame):
-        pairs, reading = _table(source, notes)
-    elif isinstance(source, Path):
-        lines = list(filter(str.strip, read_text(source).split("\n")))
-        if len(lines) > 1 and all(re.search(r"^\d+[\t,;]|[\t,;]\d+\s*$", x) for x in lines[1:]):
-            raise InputError("These lines have counts; save them as .csv or .tsv, with a header.")
-        pairs, reading = [(line, 1) for line in lines], "read a line each"
-    elif isinstance(source, dict):
-        pairs = list(source.items())
-    elif isinstance(source, Iterable):
-        pairs = [(item, 1) for item in source]
-    else:
-        raise InputError("Give sentences as a file, a table, or a list of texts or of words.")
-    counts: Counter[Sentence] = Counter()
-    for item, count in pairs:
-        if not isinstance(item, Iterable) or not pd.api.types.is_integer(count) or count < 0:
-            raise InputError(f"{item!r} is not a sentence with a count.")
-        if words := tuple(
-            clean(item if isinstance(item, str) else " ".join(map(str, item))).split()
-        ):
-            counts[words] += int(count)
-    return counts, reading
-
-
-def _table(source: Any, notes: list[str]) -> tuple[list[tuple[Any, int]], str]:
-    grid = read_grid(source)
-    texts = [column for column in grid.columns if not holds_numbers(column)]
-    texts = [column for column in texts if column.name.casefold() in _SENTENCE_NAMES] or texts
-    others = [column for column in grid.columns if column not in texts]
-    numbers = [column for column in others if COUNT_NAME.fullmatch(column.name)]
-    headless = texts and (" " in texts[0].name)
-    if len(texts) != 1 or len(numbers) > 1 or headless:
-        raise InputError("The table needs a header with a column 'sentence', and perhaps 'count'.")
-    if numbers and numbers[0].blank.any():
-        raise grid.refuse(numbers[0], numbers[0].blank, "should hold a count")
-    counts = counts_in(grid, numbers[0]).tolist() if numbers else [1] * len(grid.lines)
-    unused = [repr(column.name) for column in others if column not in numbers]
-    notes += grid.notes + [f"Left out {listed(unused)}; counts go in 'count'."] * bool(unused)
-    return list(zip(texts[0].cells, counts, strict=True)), f"read from the column {texts[0].name!r}"

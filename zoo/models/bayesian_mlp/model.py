@@ -10,9 +10,8 @@ import xarray as xr
 from pydantic import Field
 
 from zoo.contract import Case, Fitter, Hyperparameters, Info, Model, Sampler, Schedule, State
-from zoo.data.records.columns import RecordOptions, grid_of
+from zoo.data.records.columns import RecordOptions
 from zoo.data.records.records import Records
-from zoo.data.tables.numbers import holds_numbers
 from zoo.errors import InputError, listed
 from zoo.findings import Evidence, Exact, Score
 from zoo.models.bayesian_mlp import evidence, exact, network, summary
@@ -62,9 +61,9 @@ class BayesianMLP(RecordOptions, Model[Records]):
         object.__setattr__(self, "hidden", tuple(sorted(set(self.hidden))))
 
     def read(self, source: Any) -> Records:
-        grid = grid_of(source)
+        grid = self.read_grid(source)
         guesses = [column for column in grid.columns if column.name.casefold() in _TARGET_NAMES]
-        guesses = guesses or [column for column in grid.columns if not holds_numbers(column)]
+        guesses = guesses or [column for column in grid.columns if not column.holds_numbers]
         if self.target is None and len(guesses) != 1:
             raise InputError("Which column is to be predicted? Give --target.")
         data = self.read_columns(grid, last=grid.column(self.target or guesses[0].name))

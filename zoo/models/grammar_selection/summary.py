@@ -74,7 +74,8 @@ class GrammarSummary(Summary[Any, GrammarCorpus]):
             rest = slice(used % len(data.sentences), None)
             counts = Counter(dict(zip(data.sentences[rest], data.tokens[rest], strict=True)))
         else:
-            counts = announced(self.model.read_sentences(datasets.resolve_or_text(new))).counts
+            source = datasets.resolve_or_text(new)
+            counts = announced(self.model.read_sentences(source, is_new=True)).counts
         return _predict(counts, set(data.sentences[:used]), self.fitted)
 
 

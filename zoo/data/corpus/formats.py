@@ -1,0 +1,170 @@
+"""Chooses the reader for a corpus: a folder, lines, a table, a file of counts, or a list."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from zoo.data.corpus import documents, tables, word_counts
+from zoo.data.corpus.corpus import Corpus
+from zoo.data.counts.counts import numbered
+from zoo.data.tables import grids
+from zoo.data.tables.cells import clean, is_numeral, series_of
+from zoo.data.tables.options import OF_TABLES, TableOptions
+from zoo.errors import InputError, listed
+from zoo.options import option
+
+type Words = tuple[str, ...] | None
+
+_COUNT_FILES = ("*.dat", "*.ldac", "*.lda-c", "*.mtx", "*.mm", "docword.*")
+_TEXT_SUFFIXES = {".txt", ".text", ".md", ""}
+_OF_COLUMNS = (*OF_TABLES, "text_column", "id_column", "count_column")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DocumentOptions(TableOptions):
+    text_column: str | None = option(None, "The column or field with the text.", metavar="NAME")
+    id_column: str | None = option(None, "The column that names the documents.", metavar="NAME")
+    count_column: str | None = option(None, "The counts of a tidy table.", metavar="NAME")
+
+    def read_documents(self, source: Any, words: Words, fitted: Words = None) -> Corpus:
+        """Return every word of the documents. `words` name ids; `fitted` marks new documents."""
+        notes: list[str] = []
+        is_new = fitted is not None
+
+        def text_of(path: Path) -> str:
+            return grids.read_text(path, self.encoding, notes, is_new)
+
+        def taken(what: str, corpus: Corpus, *also: str) -> Corpus:
+            self.refuse_flags(what, *([] if is_new else [*_OF_COLUMNS, *also]))
+            return replace(corpus, notes=tuple(dict.fromkeys([*notes[:5], *corpus.notes])))
+
+        source = self.loaded(source, notes, is_new)
+        if isinstance(source, Path) and source.is_dir():
+            files = _files_in(source, notes)
+            if isinstance(files, dict):
+                texts = list(map(text_of, files.values()))
+                corpus = documents.from_texts(texts, "read as a document a file", list(files))
+                return taken("a folder", corpus, "transpose")
+            source = files
+        if isinstance(source, Path) and grids.suffix_of(source) not in grids.TABLES:
+            text = text_of(source)
+            if format := word_counts.format_of(source, text):
+                beside = None if words else word_counts.vocabulary_beside(source)
+                words = word_counts.word_list(beside, self.encoding) if beside else words or fitted
+                width = len(words) if words and not self.transpose else None
+                counts = word_counts.read_counts(text, format, width)
+                named = f" with the words in {beside.name}" if beside else ""
+                return taken(format, self._from_counts(counts, words, f"read as {format}{named}"))
+            lines = text.rstrip().split("\n")
+            if fields := self._fields(lines, is_new):
+                source = fields
+            elif not _has_columns(lines) and (is_new or not self._names_columns()):
+                corpus = documents.from_texts(lines, "read as a document a line")
+                return taken("lines of text", corpus, "transpose")
+        is_array = isinstance(source, np.ndarray) and source.dtype.kind in "iuf"
+        if is_array or sparse.issparse(source):
+            counts = word_counts.as_counts(source)
+            return taken("a matrix", self._from_counts(counts, words or fitted, "given as counts"))
+        if isinstance(source, dict) and (self.text_column or "text" in source):
+            is_record = any(np.isscalar(value) for value in source.values())
+            source = [source] if is_record else pd.DataFrame(source)
+        is_records = isinstance(source, list) and source and isinstance(source[0], dict)
+        if not (is_records or isinstance(source, Path | pd.DataFrame)):
+            return taken("a list of documents", _from_items(source), "transpose")
+        grid = self.grid_of(source, notes, [self.text_column or "text"] if is_new else None)
+        if grid.separator and self.header is None and not grid.find(self.text_column):
+            tables.refuse_text_as_header(grid)
+        columns = self.text_column, self.id_column, self.count_column
+        return tables.from_table(grid, *columns, is_oriented=self.transpose is not None)
+
+    def _names_columns(self) -> bool:
+        return any(getattr(self, name) is not None for name in (*_OF_COLUMNS, "transpose"))
+
+    def _fields(self, lines: list[str], is_new: bool) -> list[dict[str, str]]:
+        """MALLET's lines, `name label text` with spaces between them, as records."""
+        rows = [line.split(maxsplit=2) for line in lines if line.strip()]
+        if len(rows) < 2 or any(len(row) < 3 for row in rows) or any("\t" in x for x in lines):
+            return []
+        ids = {row[0] for row in rows}
+        series = {series_of(name) for name in ids}
+        is_named = len(ids) == len(rows) and len(series) == 1 and re.search(r"[^\W\d]", min(series))
+        is_named = is_named and len(min(series)) > 1 and series_of(rows[0][1]) not in series
+        if self.text_column in ("1", "2", "3") and (is_named or not is_new):
+            split = (line.split(maxsplit=int(self.text_column) - 1) for line in lines)
+            return [dict(zip("123", fields, strict=False)) for fields in split]
+        if is_named and not is_new and not self._names_columns():
+            raise InputError(
+                f"Each line starts with a name, such as {rows[0][0]!r}. Give --text-column 3 if a "
+                "label and the text follow, as for MALLET; 2 if the text does; or 1 if it is text."
+            )
+        return []
+
+    def _from_counts(self, counts: sparse.csr_array, words: Words, reading: str) -> Corpus:
+        counts = word_counts.as_counts(counts.T) if self.transpose else counts
+        if words and len(words) != counts.shape[1]:
+            raise InputError(
+                f"The counts have {counts.shape[1]} words, the vocabulary {len(words)}. If each "
+                "row is a word, give --transpose."
+            )
+        words = words or tuple(f"w{number}" for number in numbered(counts.shape[1]))
+        rows = numbered(counts.shape[0])
+        return Corpus(counts=counts, documents=rows, words=words, reading=reading)
+
+
+def _has_columns(lines: list[str]) -> bool:
+    """Whether tabs part each line alike, into text and something else such as an id."""
+    rows = [line.split("\t") for line in lines[: grids.ROWS_TO_SNIFF] if line.strip()]
+    if len(rows) < 2 or min(map(len, rows)) < 2 or len(rows[0]) != len(rows[len(rows) // 2]):
+        return False
+    columns = [[cell.strip() for cell in cells] for cells in zip(*rows, strict=False)]
+    is_single = [all(cells) and not any(" " in cell for cell in cells[1:]) for cells in columns]
+    has_numbers = any(all(map(is_numeral, cells[1:])) for cells in columns)
+    return has_numbers or (any(is_single) and not all(is_single))
+
+
+def _files_in(folder: Path, notes: list[str]) -> dict[str, Path] | Path:
+    """The folder's texts by name or, if it is not a folder of texts, its one file of counts."""
+    files = {
+        path.relative_to(folder).as_posix(): path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and not any(p.startswith(".") for p in path.relative_to(folder).parts)
+    }
+    texts = {name: path for name, path in files.items() if grids.suffix_of(path) in _TEXT_SUFFIXES}
+    found = {path for pattern in _COUNT_FILES for path in folder.glob(pattern)}
+    counts = sorted(path for path in found if word_counts.format_of(path, grids.read_text(path)))
+    prose = [name for name in texts if not re.match("(?i)vocab|docword|readme|licen[cs]e", name)]
+    if len(counts) > 1 and len(prose) < 2:
+        raise InputError(f"Name one of the files of counts here: {listed(p.name for p in counts)}.")
+    if counts and len(prose) < 2:
+        notes.append(f"Of the folder's files, read {counts[0].name}.")
+        return counts[0]
+    if not texts:
+        raise InputError(f"The folder {folder} holds no .txt files.")
+    if others := sorted(files.keys() - texts.keys()):
+        notes.append(f"Left out files that are not .txt or .md: {listed(others)}.")
+    return texts
+
+
+def _from_items(source: Any) -> Corpus:
+    labels = [clean(label) for label in source] if isinstance(source, dict) else ()
+    source = source.values() if isinstance(source, dict) else source
+    items = list(source) if isinstance(source, Iterable) and not np.isscalar(source) else [source]
+    absent = [
+        item is None or item is pd.NA or (isinstance(item, float) and item != item)
+        for item in items
+    ]
+    items = ["" if gap else item for item, gap in zip(items, absent, strict=True)]
+    if all(isinstance(item, str) for item in items):
+        return documents.from_texts(items, "given as texts", labels)
+    for item in items:
+        is_list = isinstance(item, list | tuple | np.ndarray) or item == ""
+        if not is_list or not all(isinstance(token, str) for token in item):
+            raise InputError("Give texts, lists of words, or counts as an array or sparse matrix.")
+    corpus = documents.from_tokens((filter(None, map(clean, d)) for d in items), "given as tokens")
+    return replace(corpus, documents=tuple(labels) or corpus.documents)

@@ -1,0 +1,174 @@
+"""Documents in a table: a column of texts or tokens, tidy counts, or documents by words."""
+
+from dataclasses import replace
+from shlex import quote
+
+import numpy as np
+
+from zoo.data.corpus import documents
+from zoo.data.corpus.corpus import Corpus
+from zoo.data.corpus.word_counts import as_counts
+from zoo.data.counts import matrices, roles
+from zoo.data.counts.counts import Counts, numbered
+from zoo.data.tables import names
+from zoo.data.tables.cells import ERROR, MISSING, TOKEN_BREAK, Column, Grid, series_of, word_count
+from zoo.data.tables.headers import HEADER_FLAGS
+from zoo.data.tables.numbers import counts_up
+from zoo.data.tables.options import row_labels, row_names
+from zoo.data.tables.summaries import drop_summary_rows
+from zoo.errors import InputError, listed
+
+_WORDS_OF_A_TEXT = 8
+_COLUMNS_OF_A_VOCABULARY = 30
+
+
+def from_table(
+    grid: Grid, text: str | None, label: str | None, count: str | None, is_oriented: bool
+) -> Corpus:
+    """Return the corpus. The arguments are the flags that name columns, and settle transposing."""
+    chosen, ids, counts = map(grid.flagged, (text, label, count))
+    others = [column for column in grid.columns if column not in (ids, counts)]
+    words = [column for column in others if not column.holds_numbers]
+    if chosen and chosen is ids:
+        raise InputError("--text-column and --id-column must name different columns.")
+    if tidy := _tidy_columns(grid, chosen, ids, counts):
+        ids, chosen, counts = tidy
+        for column in [c for c in grid.columns if c not in tidy]:
+            grid.leave_out(column, "it is not the document, the word or the count")
+        found = matrices.stacked(grid, ids, [chosen], counts, False)
+        roles_ = f"documents in {ids}, words in {chosen}" + (f", counts in {counts}" * bool(counts))
+        return _as_corpus(found, f"read as a tidy table with {roles_}")
+    lists = [column for column in words if any(TOKEN_BREAK in text for text in column.texts)]
+    chosen = chosen or (grid.find("text") if grid.find("text") in words else None)
+    if not chosen and not lists and _is_matrix(grid, others, words):
+        return _matrix(grid, ids, is_oriented)
+    return _texts(grid, chosen or _text_among(words or others), ids, lists)
+
+
+def _tidy_columns(
+    grid: Grid, word: Column | None, ids: Column | None, count: Column | None
+) -> tuple[Column, Column, Column | None] | None:
+    """The document, the word and perhaps the count, if a row is a word in a document."""
+    free = [column for column in grid.columns if column not in (word, ids, count)]
+    terms = [word] if word else [c for c in free if not c.holds_numbers][::-1]
+    terms = [c for c in terms if count or (c.words < 1.5 and TOKEN_BREAK not in "".join(c.texts))]
+    word = max(terms, key=lambda c: names.is_word(c.name), default=None)
+    free = [column for column in free if column is not word]
+    is_given, is_named = bool(count), bool(word and names.is_word(word.name))
+    count = count or next((c for c in free if names.is_count(c.name) and c.holds_numbers), None)
+    keys = [c for c in free if c is not count and (c.repeats or is_given or (count and is_named))]
+    ids = ids or max(keys, key=lambda c: bool(c.name) and names.is_label(c.name), default=None)
+    rest = [c for c in free if c not in (ids, count) and c.name and not roles.is_measured(grid, c)]
+    if is_given and not (word and ids):
+        raise InputError("--count-column needs a --text-column of words and an --id-column.")
+    if not word or not ids or (not is_given and any(c.words >= 3 for c in rest)):
+        return None
+    if not count and len(rest) == 1 and rest[0].holds_numbers and not counts_up(grid, rest[0]):
+        if not (word.repeats and roles.tell_rows_apart([ids, word])):
+            return None
+        return ids, word, rest[0]
+    is_tidy = is_given or (len(rest) < 3 and (is_named or (count and word.repeats)))
+    return (ids, word, count) if is_tidy and (count or (ids.repeats and not rest)) else None
+
+
+def _is_matrix(grid: Grid, others: list[Column], words: list[Column]) -> bool:
+    """Whether the numbers are counts of words, as opposed to facts about a column of texts."""
+    numbers = [column for column in others if column not in words]
+    length = max((column.words for column in words), default=0)
+    if len(numbers) < 2 or length <= 1:
+        return len(numbers) >= max(2, len(words))
+    is_sparse = np.mean([column.among(frozenset({"0", ""})).mean() for column in numbers]) >= 0.2
+    are_words = np.mean([c.name.isalpha() or not series_of(c.name) for c in numbers]) > 0.5
+    if not are_words or (len(numbers) < _COLUMNS_OF_A_VOCABULARY and not is_sparse):
+        return False
+    longest = max(words, key=lambda column: column.words)
+    if length < _WORDS_OF_A_TEXT and len(numbers) >= _COLUMNS_OF_A_VOCABULARY:
+        return True
+    if len(numbers) < 3 or (length >= _WORDS_OF_A_TEXT and len(numbers) < _COLUMNS_OF_A_VOCABULARY):
+        return False
+    name = quote(longest.name)
+    grid.ask(
+        f"Is {longest} the text, or the title of a row of word counts?",
+        f"Give --text-column {name}, or --id-column {name}.",
+    )
+    return True
+
+
+def _matrix(grid: Grid, ids: Column | None, is_oriented: bool) -> Corpus:
+    first, name = grid.columns[0], ids and ids.name
+    if names.is_word(first.name) and not first.holds_numbers and not (is_oriented or ids):
+        flags = "Give --transpose if each column is a document, or else --no-transpose."
+        grid.ask("The rows may be words, and the columns documents.", flags)
+    drop_summary_rows(grid, of_counts=True)
+    first = grid.columns[0]
+    # Any name can be a word, so the numbers must look like ids too.
+    if ids or not first.holds_numbers or grid.has_index or not first.name:
+        ids = grid.find(name) or roles.row_label(grid)
+    elif first.is_unique and not grid.keeps(first.name) and len(grid.lines) > 1:
+        is_named, in_order = names.is_label(first.name), counts_up(grid, first)
+        if names.is_id(first.name) or (in_order and (is_named or len(grid.lines) >= 5)):
+            ids = first
+        elif is_named or (in_order and len(grid.lines) > 2 and grid.has_header):
+            flags = f"Give --id-column {quote(first.name)}, or --keep {quote(first.name)}."
+            grid.ask(f"The column {first} could be labels or the counts of a word.", flags)
+    ids = ids or row_names(grid, [c for c in grid.columns if not c.holds_numbers])
+    roles.keep_only_counts(grid, [ids], of_words=True)
+    if ids and not ids.is_unique:
+        at, labels = grid.columns.index(ids), np.array(row_labels(grid, ids), dtype=object)
+        ids = grid.columns[at] = Column.of(ids.name, labels)
+    labelled = f", labelled by {ids}" if ids else ""
+    found = matrices.wide(grid, ids, None, exact=True)
+    return _as_corpus(found, f"read as a table of counts, documents by words{labelled}")
+
+
+def _as_corpus(table: Counts, reading: str) -> Corpus:
+    counts, rows, words = as_counts(table.matrix), table.groups, table.categories
+    return Corpus(counts=counts, documents=rows, words=words, reading=reading, notes=table.notes)
+
+
+def _text_among(columns: list[Column]) -> Column:
+    """The one with a usual name and the most words, or with far more words than any other."""
+    sizes = {c: c.words * len(c.select(~c.blank).texts) for c in columns}
+    longest, *rest = sorted(columns, key=sizes.__getitem__, reverse=True)
+    if names.is_text(longest.name) or not rest or sizes[longest] > 1.5 * sizes[rest[0]]:
+        return longest
+    raise InputError(
+        f"Which of {listed(c.name for c in columns)} holds the text? Give --text-column."
+    )
+
+
+def _texts(grid: Grid, column: Column, ids: Column | None, lists: list[Column]) -> Corpus:
+    others = [c for c in grid.columns if c is not column]
+    if ids is None and (unique := [c for c in others if c.is_unique and c not in lists]):
+        first = unique[0] if unique[0] is grid.columns[0] and unique[0].name else None
+        ids = row_names(grid, unique) or (first if first and not first.holds_numbers else None)
+        ids = ids if ids and (ids.name or grid.has_index or not ids.holds_numbers) else None
+    for other in (other for other in others if other is not ids):
+        grid.leave_out(other, "it is not the text; see --text-column")
+    texts = np.where(column.among(MISSING) | column.matching(ERROR), "", column.cells)
+    labels = row_labels(grid, ids)
+    if ids is None:  # a blank row is an empty document, so that the numbers are the file's
+        places, filled = grid.lines - grid.above - 1, texts
+        texts, labels = np.full(places[-1] + 1, "", dtype=object), numbered(places[-1] + 1)
+        texts[places] = filled
+    reading = f"read from the column {column}" + (f" and labelled by {ids}" if ids else "")
+    if column not in lists:
+        return documents.from_texts(list(texts), reading, labels, grid.all_notes())
+    tokens = (filter(None, text.split(TOKEN_BREAK)) for text in texts)
+    return replace(documents.from_tokens(tokens, reading), documents=labels, notes=grid.all_notes())
+
+
+def refuse_text_as_header(grid: Grid) -> None:
+    """Ask about a header that reads like the rows under it, unless some column shows it is one."""
+    prose = [c for c in grid.columns if word_count(c.name) > 2 and c.words > 2]
+    is_shown = any(
+        not series_of(c.name)
+        and all(len(series_of(text)) > 1 or text.isdecimal() for text in c.texts)
+        for c in grid.columns
+    )
+    if (
+        prose
+        and not is_shown
+        and not any(c.name.endswith("?") for c in prose[:1] if grid.columns[1:])
+    ):
+        raise InputError(f"The first row looks like a document. {HEADER_FLAGS}")

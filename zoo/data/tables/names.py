@@ -1,0 +1,41 @@
+"""What a name hints at. A hint chooses among readings that the cells allow, or prompts a question."""
+
+import re
+from collections.abc import Callable
+
+
+def _hint(pattern: str) -> Callable[[str], bool]:
+    compiled = re.compile(pattern, re.I)
+    return lambda name: bool(compiled.fullmatch(name.rstrip(":.")))
+
+
+_ID = r"#|unnamed: \d+|(.*[ _.-])?id|id[ _.-].*|(?-i:.*[a-z]I[dD])|subj(ect)?|participant"
+_TOTAL = (
+    r"((grand|row|column|col|sub)[ _-]?)?(total(s|e|es)?|totaal|totalt|sum|summe|suma|summa|somme)"
+    r"|total[ _].*|.* total|all|overall|margin|(ins)?gesamt|razem|итого|всего|合计|合計|总计|σ"  # noqa: RUF001
+)
+_COUNT = r"counts?|n|freq|frequency|tally|tokens|occurrences|anzahl|häufigkeit|effectif|frecuencia"
+
+is_id = _hint(_ID)
+is_label = _hint(
+    rf"|{_ID}|(.*[ _.-])?(index|idx|nr|number)|(group|bag|row|subject|participant|experiment|trial"
+    r"|item|case|study|site|sample|doc|document|year|month|week|day|wave|block|school|clinic"
+    r"|session|batch|unit|urn|jar|box|kind|object|label|name|title)s?([ _.]?no)?"
+)
+is_total = _hint(_TOTAL)
+is_summary = _hint(
+    rf"{_TOTAL}|mean|average|avg|median|s\.?d|st(d|andard)?[ ._]*(dev(iation)?)?|mittel(wert)?"
+)
+is_statistic = _hint(r"min(imum)?|max(imum)?|n|count|m|sem?|var(iance)?")
+is_count = _hint(_COUNT)
+is_trials = _hint(
+    rf"{_COUNT}|{_TOTAL}|(.*[ _.]|n)?(trials|attempts|tested|size|total|enrolled|exposed)"
+    r"|out[ _]of|at[ _.-]?(bats|risk)|ab|versuche|essais|ensayos|intentos"
+)
+is_category = _hint(r"category|value|outcome|response|colou?r|face|rating|score|term|word|token")
+is_measure = _hint(r"rt|(reaction|response)?[ _]?time|latency|age|score|rating|year")
+is_remarks = _hint(r"(note|remark|comment)s?")
+is_text = _hint(r"text|body|content|document|abstract")
+is_word = _hint(r"(term|word|token|lemma|feature)s?")
+is_sentence = _hint(r"sentences?|tags|text|utterance|categories")
+is_taxon = _hint(r"#?(otu|asv|feature|taxon|taxa|species|genus)s?([ _.]?id)?")
