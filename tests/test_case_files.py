@@ -71,7 +71,7 @@ def test_a_sentinel_is_pointed_out_and_can_be_made_missing():
 @pytest.mark.parametrize(
     ("name", "question", "answer", "lengths", "word"),
     [
-        ("meta-question.csv", None, {}, [12, 15], "lectures"),
+        ("meta-question.csv", None, {}, [13, 16], "lectures"),
         ("array.json", None, {}, [3, 3], "rail"),
         ("stm1.csv", None, {}, [20, 0, 5, 20, 20, 20], "rail"),
         ("tidy.csv", None, {}, [5, 5, 3], "rail"),

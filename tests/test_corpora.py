@@ -83,8 +83,8 @@ def test_one_matrix_in_every_format_with_its_last_word_unused(write, counts, ran
     [
         ("a.mtx", "%%MatrixMarket matrix coordinate real general\n%\n2 2 3\n1 1 1\n", "Line 3 ann"),
         ("a.txt", "2\n2\n5\n1 1 1\n2 2 1\n", "Line 3 announces 5 entries"),
-        ("a.txt", "2\n2\n2\n1 1 1\n2 3 1\n", "Line 5: the word id, by the size on line 2"),
-        ("a.txt", "2\n2\n2\n0 1 1\n2 2 1\n", "Line 4: the document id"),
+        ("a.txt", "2\n2\n2\n1 1 1\n2 3 1\n", "Line 5: Column index.*2 by 2, end on line 3"),
+        ("a.txt", "2\n2\n2\n0 1 1\n2 2 1\n", "Line 4: Row index"),
         ("a.ldac", "1 0:1\n3 0:1 1:2\n", "Line 2 announces 3 words"),
         ("a.ldac", "2 0:1 1:0.5\n", "Line 1: a count"),
         ("a.ldac", "2 0:1 1:400000000\n1 0:400000000\n", "limit"),

@@ -138,7 +138,7 @@ def test_a_doubtful_table_is_asked_about_and_the_flag_settles_it(read, text, ans
     "text",
     [
         f"animal,x,y/{ANIMALS}",
-        f"animal,x,y/{ANIMALS}/Keskiarvo,4.45,50.5/Hajonta,2.53,27.6",
+        f"animal,x,y/{ANIMALS}/Keskiarvo,4.45,50.5/Hajonta,2.52,27.6",
         f"animal,x,y/{ANIMALS}/Moyenne,4.5,50/Total,26.7,303",
         f"animal,x,y/Mean,4.45,50.5/{ANIMALS}",
         f"animal,x,y/,cm,g/{ANIMALS}",

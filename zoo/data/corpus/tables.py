@@ -38,11 +38,11 @@ def from_table(
         found = matrices.stacked(grid, ids, [chosen], counts, False)
         roles_ = f"documents in {ids}, words in {chosen}" + (f", counts in {counts}" * bool(counts))
         return _as_corpus(found, f"read as a tidy table with {roles_}")
-    lists = [column for column in words if any(TOKEN_BREAK in text for text in column.texts)]
+    lists = [column for column in words if column.holds_lists]
     chosen = chosen or (grid.find("text") if grid.find("text") in words else None)
     if not chosen and not lists and _is_matrix(grid, others, words):
         return _matrix(grid, ids, is_oriented)
-    return _texts(grid, chosen or _text_among(words or others), ids, lists)
+    return _texts(grid, chosen or _text_among(lists or words or others), ids)
 
 
 def _tidy_columns(
@@ -51,7 +51,7 @@ def _tidy_columns(
     """The document, the word and perhaps the count, if a row is a word in a document."""
     free = [column for column in grid.columns if column not in (word, ids, count)]
     terms = [word] if word else [c for c in free if not c.holds_numbers][::-1]
-    terms = [c for c in terms if count or (c.words < 1.5 and TOKEN_BREAK not in "".join(c.texts))]
+    terms = [c for c in terms if count or (c.words < 1.5 and not c.holds_lists)]
     word = max(terms, key=lambda c: names.is_word(c.name), default=None)
     free = [column for column in free if column is not word]
     is_given, is_named = bool(count), bool(word and names.is_word(word.name))
@@ -73,7 +73,7 @@ def _tidy_columns(
 
 def _is_matrix(grid: Grid, others: list[Column], words: list[Column]) -> bool:
     """Whether the numbers are counts of words, as opposed to facts about a column of texts."""
-    numbers = [column for column in others if column not in words]
+    numbers = [column for column in others if column.holds_numbers]
     length = max((column.words for column in words), default=0)
     if len(numbers) < 2 or length <= 1:
         return len(numbers) >= max(2, len(words))
@@ -100,18 +100,15 @@ def _matrix(grid: Grid, ids: Column | None, is_oriented: bool) -> Corpus:
         flags = "Give --transpose if each column is a document, or else --no-transpose."
         grid.ask("The rows may be words, and the columns documents.", flags)
     drop_summary_rows(grid, of_counts=True)
+    # Any name can be a word, so numbers must look like ids too.
     first = grid.columns[0]
-    # Any name can be a word, so the numbers must look like ids too.
-    if ids or not first.holds_numbers or grid.has_index or not first.name:
-        ids = grid.find(name) or roles.row_label(grid)
-    elif first.is_unique and not grid.keeps(first.name) and len(grid.lines) > 1:
-        is_named, in_order = names.is_label(first.name), counts_up(grid, first)
-        if names.is_id(first.name) or (in_order and (is_named or len(grid.lines) >= 5)):
-            ids = first
-        elif is_named or (in_order and len(grid.lines) > 2 and grid.has_header):
-            flags = f"Give --id-column {quote(first.name)}, or --keep {quote(first.name)}."
-            grid.ask(f"The column {first} could be labels or the counts of a word.", flags)
-    ids = ids or row_names(grid, [c for c in grid.columns if not c.holds_numbers])
+    plain = [c for c in grid.columns if c is first or not c.holds_numbers or counts_up(grid, c)]
+    ids = grid.find(name) or row_names(grid, plain, least=1)
+    is_sure = name or grid.has_index or not first.name or names.is_id(first.name)
+    if ids is first and first.holds_numbers and not (is_sure or counts_up(grid, first)):
+        flags = f"Give --id-column {quote(first.name)}, or --keep {quote(first.name)}."
+        grid.ask(f"The column {first} could be labels or the counts of a word.", flags)
+    ids = ids or (None if first.holds_numbers else first)
     roles.keep_only_counts(grid, [ids], of_words=True)
     if ids and not ids.is_unique:
         at, labels = grid.columns.index(ids), np.array(row_labels(grid, ids), dtype=object)
@@ -137,12 +134,15 @@ def _text_among(columns: list[Column]) -> Column:
     )
 
 
-def _texts(grid: Grid, column: Column, ids: Column | None, lists: list[Column]) -> Corpus:
+def _texts(grid: Grid, column: Column, ids: Column | None) -> Corpus:
     others = [c for c in grid.columns if c is not column]
-    if ids is None and (unique := [c for c in others if c.is_unique and c not in lists]):
-        first = unique[0] if unique[0] is grid.columns[0] and unique[0].name else None
-        ids = row_names(grid, unique) or (first if first and not first.holds_numbers else None)
-        ids = ids if ids and (ids.name or grid.has_index or not ids.holds_numbers) else None
+    ids = ids or row_names(grid, [c for c in others if c.is_unique and not c.holds_lists], least=1)
+    first = grid.columns[0]
+    ids = ids or (
+        first if first in others and first.is_unique and not first.holds_numbers else None
+    )
+    if ids and not ids.name and ids.holds_numbers and not grid.has_index:
+        ids = None  # a saved index, which counts from 0
     for other in (other for other in others if other is not ids):
         grid.leave_out(other, "it is not the text; see --text-column")
     texts = np.where(column.among(MISSING) | column.matching(ERROR), "", column.cells)
@@ -152,7 +152,7 @@ def _texts(grid: Grid, column: Column, ids: Column | None, lists: list[Column]) 
         texts, labels = np.full(places[-1] + 1, "", dtype=object), numbered(places[-1] + 1)
         texts[places] = filled
     reading = f"read from the column {column}" + (f" and labelled by {ids}" if ids else "")
-    if column not in lists:
+    if not column.holds_lists:
         return documents.from_texts(list(texts), reading, labels, grid.all_notes())
     tokens = (filter(None, text.split(TOKEN_BREAK)) for text in texts)
     return replace(documents.from_tokens(tokens, reading), documents=labels, notes=grid.all_notes())

@@ -1,10 +1,9 @@
-"""Files of word counts: LDA-C, UCI bag-of-words and Matrix Market, and the words that name their ids."""
+"""LDA-C, UCI bag-of-words and Matrix Market files, and lists of words."""
 
 import io
 import re
 from array import array
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +20,6 @@ MAX_TOKENS = 500_000_000
 _MAX_SIDE = 10_000_000
 _SUFFIXES = {".ldac": "LDA-C", ".lda-c": "LDA-C", ".mtx": "Matrix Market", ".mm": "Matrix Market"}
 
-type Lines = Iterator[tuple[int, list[str]]]
-
 
 def format_of(path: Path, text: str) -> str | None:
     """The format of a file of counts, or None for any other file."""
@@ -37,28 +34,30 @@ def format_of(path: Path, text: str) -> str | None:
 
 
 def read_counts(text: str, format: str, width: int | None) -> sparse.csr_array:
-    """`width` is the size of the vocabulary, if there is one."""
-    lines = ((n, fields) for n, line in enumerate(io.StringIO(text), 1) if (fields := line.split()))
+    """Return the counts. `width` is the size of the vocabulary, if there is one."""
     if format == "LDA-C":
-        return _ldac(lines, width)
-    if format == "UCI bag-of-words":
-        return _coordinates([(n, fields[0]) for n, fields in islice(lines, 3)], lines, width)
-    if not re.match(
-        r"\s*%%matrixmarket\s+matrix\s+coordinate\s+(integer|real)\s+general", text, re.I
-    ):
-        try:  # dense, symmetric and pattern matrices are rare and small
-            return as_counts(scipy.io.mmread(io.StringIO(text.lstrip()), spmatrix=False))
-        except ValueError as error:
-            raise InputError(f"Cannot read this as Matrix Market: {error}") from None
-    body = (line for line in lines if not line[1][0].startswith("%"))
-    line, sizes = next(body, (1, []))
-    if len(sizes) != 3:
-        raise InputError(f"Line {line}: expected the numbers of documents, words and entries.")
-    return _coordinates([(line, size) for size in sizes], body, width)
+        return _ldac(text, width)
+    if format == "UCI bag-of-words":  # Matrix Market, but for its three lines of sizes
+        banner = "%%MatrixMarket matrix coordinate real general\n%\n"
+        text = re.sub(r"\A\s*(\d+)\s+(\d+)\s+", rf"{banner}\1 \2 ", text)
+    lines = enumerate(io.StringIO(text := text.lstrip()), start=1)
+    entries = ((number, line) for number, line in lines if line.strip() and line[0] != "%")
+    number, sizes = next(entries, (1, ""))
+    try:
+        _, _, announced, layout, *_ = scipy.io.mminfo(io.StringIO(text))
+        found = sum(1 for _ in entries)
+        if announced != found if layout == "coordinate" else announced > 3 * found:
+            raise InputError(f"Line {number} announces {announced} entries, but {found} follow.")
+        return as_counts(scipy.io.mmread(io.StringIO(text), spmatrix=False))
+    except InputError:
+        raise
+    except (ValueError, OverflowError) as error:
+        sizes = f"The sizes, {' by '.join(sizes.split()[:2])}, end on line {number}."
+        raise InputError(f"Cannot read this as {format}. {error} {sizes}") from None
 
 
 def word_list(path: Path, encoding: str | None) -> tuple[str, ...]:
-    """Return a vocabulary in order of id: a word a line, or gensim's lines of id, word and count."""
+    """Return the words in order of id: one a line, or in gensim's lines of id, word and count."""
     lines = read_text(path, encoding, hint=True).rstrip().split("\n")
     body = lines[lines[0].strip().isdecimal() :]
     rows = [re.fullmatch(r"(\d{1,9})\t([^\t]+)(\t\d+)?\s*", line) for line in body]
@@ -119,9 +118,10 @@ def _whole(text: str, line: int, what: str, least: int, most: int) -> int:
     return int(value)
 
 
-def _ldac(lines: Lines, width: int | None) -> sparse.csr_array:
+def _ldac(text: str, width: int | None) -> sparse.csr_array:
     words, counts, starts = array("q"), array("q"), [0]
-    for line, (size, *pairs) in lines:
+    lines = enumerate(map(str.split, io.StringIO(text)), start=1)
+    for line, (size, *pairs) in ((line, fields) for line, fields in lines if fields):
         if _whole(size, line, "the number of words", 0, _MAX_SIDE) != len(pairs):
             raise InputError(f"Line {line} announces {size} words, but has {len(pairs)}.")
         for word, _, count in (pair.partition(":") for pair in pairs):
@@ -130,28 +130,3 @@ def _ldac(lines: Lines, width: int | None) -> sparse.csr_array:
         starts.append(len(words))
     shape = len(starts) - 1, width or max(words, default=0) + 1
     return as_counts(sparse.csr_array((counts, words, starts), shape))
-
-
-def _coordinates(
-    header: list[tuple[int, str]], lines: Lines, width: int | None
-) -> sparse.csr_array:
-    documents, words = (_whole(size, line, "a size", 1, _MAX_SIDE) for line, size in header[:2])
-    if width is not None and words != width:
-        raise InputError(
-            f"Line {header[1][0]} announces {words} words; the vocabulary has {width}."
-        )
-    document_id, word_id = (
-        f"the {kind} id, by the size on line {line},"
-        for kind, (line, _) in zip(("document", "word"), header, strict=False)
-    )
-    rows, columns, counts = array("q"), array("q"), array("q")
-    for line, fields in lines:
-        if len(fields) != 3:
-            raise InputError(f"Line {line}: expected a document, a word and a count.")
-        rows.append(_whole(fields[0], line, document_id, 1, documents) - 1)
-        columns.append(_whole(fields[1], line, word_id, 1, words) - 1)
-        counts.append(_whole(fields[2], line, "the count", 0, MAX_TOKENS))
-    line, entries = header[2]
-    if entries != str(len(counts)):
-        raise InputError(f"Line {line} announces {entries} entries, but {len(counts)} follow.")
-    return as_counts(sparse.coo_array((counts, (rows, columns)), (documents, words)))

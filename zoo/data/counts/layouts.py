@@ -1,6 +1,7 @@
 """Works out whether a table of counts is wide, long, or one observation a row."""
 
 from dataclasses import dataclass, replace
+from shlex import quote
 from typing import Any, Literal
 
 from scipy import sparse
@@ -59,7 +60,8 @@ class CountTableOptions(TableOptions):
         keys = {spelling_key(name) for name in wanted}
         known = [c for c in grid.columns if spelling_key(c.name) in keys]
         values = [c for c in grid.columns if keys.issuperset(map(spelling_key, c.texts))]
-        values = [c for c in values if not c.holds_numbers]
+        counted = [c for c in grid.columns if names.is_count(c.name) and c not in known]
+        values = [c for c in values if not c.holds_numbers or (counted and c not in counted)][-1:]
         grid.kept |= {name.casefold() for name in (*wanted, *(c.name for c in known + values))}
         group = grid.find(self.group)
         labels = [c for c in grid.columns if c not in known + values and not c.is_remarks]
@@ -67,9 +69,10 @@ class CountTableOptions(TableOptions):
             labels = [c for c in labels if names.is_label(c.name) or not c.holds_numbers]
             group = group or (None if self.no_group else next(iter(labels), None))
         layout = self.layout if self.layout != "wide" else None
-        if known:
-            is_long = fitted.features and any(names.is_count(c.name) for c in grid.columns)
-            layout = "long" if is_long else "observations" if fitted.features else "wide"
+        if known and not fitted.features:
+            layout = "wide"
+        elif known or (values and counted):
+            layout = "long" if counted else "observations"
         counts = CountTableOptions(
             group=group and group.name,
             no_group=not group and (self.no_group or bool(known and fitted.features)),
@@ -206,6 +209,7 @@ def _count_column(grid: Grid, group: Column | None) -> Column:
     others = [column for column in grid.columns if column is not group] or grid.columns
     if named := [column for column in others if names.is_count(column.name)]:
         return named[-1]
+    others = [c for c in others if c.holds_numbers and not names.is_id(c.name)] or others
     numeric = [c for c in others if c.holds_numbers and not roles.is_measured(grid, c)][-6:]
     plain = [c for c in numeric if not any(roles.is_share(grid, c, n) for n in numeric if n != c)]
     crossed = [c for c in plain if roles.are_crossed([k for k in grid.columns if k is not c])]
@@ -227,8 +231,12 @@ def _labels(grid: Grid, count: Column | None, given: list[Column]) -> list[Colum
             grid.leave_out(column, "it differs in every row; see --keep")
         elif is_spare and len(column.texts) == 1 and column is not grid.columns[0]:
             grid.leave_out(column, "it is the same in every row")
-        elif count and is_spare and not grid.find("feature") and roles.are_crossed(rest, fill=0):
-            grid.leave_out(column, "the other labels already tell the rows apart; see --keep")
+        elif count and is_spare and column is not grid.columns[0] and roles.are_crossed(rest):
+            if len({*zip(rest[0].codes, column.codes, strict=True)}) == len(rest[0].texts):
+                grid.leave_out(column, f"it only describes {rest[0]}; see --keep")
+            elif not grid.find("feature"):
+                flags = f"Give --ignore {quote(column.name)}, or --keep {quote(column.name)}."
+                grid.ask(f"{column} could be a feature, or a remark on each count.", flags)
     return [column for column in grid.columns if column is not count]
 
 
@@ -236,8 +244,13 @@ def _group_among(grid: Grid, labels: list[Column]) -> Column:
     """The first, unless the names say otherwise, as in `colour, bag`."""
 
     def rank(column: Column) -> tuple[bool, ...]:
-        is_label = names.is_label(column.name) and (labels[0].repeats or column is labels[0])
-        is_value = names.is_category(column.name) or column.name.casefold() == "feature"
-        return not is_label, is_value, grid.is_new and grid.keeps(column.name)
+        is_movable = labels[0].repeats and (len(labels) == 2 or names.is_group(column.name))
+        is_label = names.is_label(column.name) and (is_movable or column is labels[0])
+        is_value = len(labels) == 2 and names.is_category(column.name)
+        return (
+            not is_label,
+            is_value or column is grid.find("feature"),
+            grid.is_new and grid.keeps(column.name),
+        )
 
     return min(labels, key=rank)

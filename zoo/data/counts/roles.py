@@ -10,9 +10,9 @@ import pandas as pd
 from zoo.data.tables import names
 from zoo.data.tables.cells import MISSING, Column, Grid
 from zoo.data.tables.numbers import AMBIGUOUS, counts_up, is_percent, last_place, values_of
+from zoo.data.tables.options import row_names
 from zoo.errors import InputError, listed
 
-_ROWS_THAT_PROVE_NUMBERING = 5
 _LINEAGE = re.compile(r"(\w__[^;|]*[;|]\s*)+.*|(Bacteria|Archaea|Eukaryota|Fungi)[;|].*")
 
 
@@ -55,39 +55,25 @@ def is_share(grid: Grid, column: Column, count: Column) -> bool:
     return False
 
 
-def row_label(grid: Grid, ask: bool = True) -> Column | None:
+def row_label(grid: Grid) -> Column | None:
     """Return the column that labels the rows of a wide table, if it has one."""
     first, size = grid.columns[0], len(grid.lines)
-    is_named = grid.has_header and names.is_label(first.name) and not grid.keeps(first.name)
-    words = [c for c in grid.columns if not c.holds_numbers and not c.numeric.any()]
-    words = [c for c in words if size > 1 or c is first or names.is_label(c.name)]
-    unique = sorted(
-        (c for c in words if c.is_unique), key=lambda c: (not names.is_label(c.name), c.is_remarks)
-    )
-    only_numbers = first.holds_numbers and (not first.name or names.is_id(first.name))
-    if grid.has_index or (is_named and first.is_unique and not (only_numbers and unique)):
-        return first
-    ids = [
-        c for c in grid.columns if names.is_id(c.name) and c.is_unique and not grid.keeps(c.name)
-    ]
-    if labels := [c for c in unique if not c.is_remarks] + ids + unique:
-        return labels[0]
-    if is_named or not (first.holds_numbers or first.is_remarks):
-        return first
-    words = [column for column in words if len(column.texts) > 1 and not column.is_remarks]
-    if words and not counts_up(grid, first):
-        return words[0]
-    from_file = grid.has_header or grid.separator
-    if not (from_file and size > 1 and first.numeric.all()) or grid.keeps(first.name):
+    # A lone word among the counts of a single row is a slip, and so is a number among words.
+    usable = [c for c in grid.columns if c.holds_numbers or (size > 1 and not c.numeric.any())]
+    usable = [c for c in [first, *usable] if not c.holds_numbers or len(grid.columns) > 2]
+    if label := row_names(grid, usable, least=1):
+        return label
+    if grid.keeps(first.name):
         return None
-    ids = values_of(grid, first).clip(-1e18, 1e18)
-    numbering = ids.min() <= 1 and np.array_equal(np.sort(ids), ids.min() + np.arange(size))
-    if numbering and size >= _ROWS_THAT_PROVE_NUMBERING and len(grid.columns) > 2:
+    words = [c for c in usable if not c.holds_numbers and len(c.texts) > 1 and not c.is_remarks]
+    if grid.has_index or names.is_label(first.name) or not (first.holds_numbers or words):
         return first
-    steps = np.diff(ids)
+    if words or size < 2 or not (first.numeric.all() and (grid.has_header or grid.separator)):
+        return next(iter(words), None)
+    steps = np.diff(values_of(grid, first).clip(-1e18, 1e18))
     evenly = len(set(steps)) == 1 and (size > 2 or steps[0] == 1)
-    rising = (steps > 0).all() and (size >= _ROWS_THAT_PROVE_NUMBERING or evenly)
-    if ask and (numbering or rising) and (len(grid.columns) > 2 or (grid.has_header and size > 2)):
+    is_rising = (steps > 0).all() and (size >= 5 or evenly)
+    if is_rising and (len(grid.columns) > 2 or (grid.has_header and size > 2)):
         grid.ask(
             f"The column {first} ({listed(first.cells, 3)}) could be labels or counts.",
             f"Give --group {first.name!r} if it labels the groups, --layout long if it names the "
@@ -99,42 +85,46 @@ def row_label(grid: Grid, ask: bool = True) -> Column | None:
 def keep_only_counts(grid: Grid, spared: list[Column | None], of_words: bool = False) -> None:
     """Leave out the columns of a wide table that are not counts, and ask about doubtful ones."""
     size, others = len(grid.lines), [column for column in grid.columns if column not in spared]
-    whole = [c for c in grid.columns if c.holds_numbers and not is_measured(grid, c)]
+    numeric = [column for column in grid.columns if column.holds_numbers and column != spared[0]]
+    measured = {column for column in numeric if is_measured(grid, column)}
+    has_gaps = any(column.blank.any() and not column.blank.all() for column in numeric)
+    few = {c: values_of(grid, c).clip(-1e18, 1e18) for c in numeric[:20] if c not in measured}
+    is_small = any(np.median(values) < 1000 for values in few.values())
     for column in (column for column in others if not grid.keeps(column.name)):
-        is_words = not column.holds_numbers and not column.numeric.any()
-        if is_words and not column.among(MISSING).all() and (size > 1 or column.is_remarks):
+        is_words = not (column.holds_numbers or column.numeric.any() or column.among(MISSING).all())
+        is_id = (not column.name or names.is_id(column.name)) and column.is_unique
+        values, doubt = values_of(grid, column), ""
+        parts = [each for other, each in few.items() if other is not column]
+        is_derived = len(numeric) <= 20 and len(parts) > 1 and _is_derived(values, np.array(parts))
+        if column.is_remarks or (is_words and size > 1):
             grid.leave_out(column, "words are not counts")
-        elif column.is_remarks and 2 * column.numeric.sum() < size and size > 1:
-            grid.leave_out(column, "words are not counts")
-        elif len(whole) > 1 and is_measured(grid, column):
-            grid.leave_out(column, "fractions and percentages are not counts")
-        elif (not column.name or names.is_id(column.name)) and column.is_unique and size > 1:
-            if not of_words or counts_up(grid, column):
-                grid.leave_out(column, "ids are not counts; see --keep")
-    counts = [column for column in grid.columns if column in others and column.holds_numbers]
-    if len(counts) < 3 or not grid.has_header:
-        return
-    few = len(counts) <= 20
-    table = np.column_stack([values_of(grid, c) for c in counts[:20]]).clip(-1e18, 1e18)
-    typical = np.median(np.nan_to_num(table))
-    for column in (column for column in counts if not grid.keeps(column.name)):
-        values = values_of(grid, column)
-        rest = np.nansum(table, axis=1) - values
-        with np.errstate(invalid="ignore", divide="ignore"):
-            derived = [rest / (len(counts) - 1), *(100 * table.T / np.where(rest, rest, np.nan))]
-        if few and size > 1 and any(_follows(values, each) for each in derived):
-            kind = "the mean or a percentage of the others"
-        elif ((values >= 1900) & (values <= 2100)).all() and typical < 1000 and size > 1:
-            kind = "years"
-        elif counts_up(grid, column) and size >= (3 if values[0] > 99 else 6):
-            kind = "ids"
-        elif few and not of_words and size > 1 and re.fullmatch("(?i)age|year", column.name):
-            kind = f"each row's {column.name}"
-        else:
+        elif size < 2 or len(numeric) < 2:
             continue
-        name = quote(column.name)
-        flags = f"Give --ignore {name}, or --keep {name} if it holds counts."
-        grid.ask(f"The column {column} ({listed(column.cells, 3)}) could be {kind}.", flags)
+        elif column in measured and (is_derived or len(numeric) > 10 * len(measured)):
+            grid.leave_out(column, "fractions and percentages are not counts")
+        elif column.blank.all() and len(numeric) > 2 and not has_gaps:
+            grid.leave_out(column, "it is empty; see --keep")
+        elif is_id and (not of_words or counts_up(grid, column)):
+            grid.leave_out(column, "ids are not counts; see --keep")
+        elif is_derived:
+            doubt = "the mean or a percentage of the others"
+        elif is_small and ((values >= 1900) & (values <= 2100)).all():
+            doubt = "years"
+        elif counts_up(grid, column) and size >= (3 if values[0] > 99 else 6):
+            doubt = "ids"
+        elif len(numeric) <= 20 and not of_words and column.name.casefold() in ("age", "year"):
+            doubt = "a fact about each row"
+        if doubt and grid.has_header:
+            name = quote(column.name)
+            flags = f"Give --ignore {name}, or --keep {name} if it holds counts."
+            grid.ask(f"The column {column} ({listed(column.cells, 3)}) could be {doubt}.", flags)
+
+
+def _is_derived(values: np.ndarray, parts: np.ndarray) -> bool:
+    """Whether the values are the mean of these columns, or the share of one of them."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        shares = parts / parts.sum(axis=0)
+        return any(_follows(values, each) for each in [parts.mean(axis=0), *shares, *100 * shares])
 
 
 def ask_about_trials(grid: Grid, table: np.ndarray, categories: tuple[str, ...]) -> list[str]:

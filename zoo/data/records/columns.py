@@ -163,7 +163,7 @@ def _unusable(grid: Grid, column: Column, present: Column) -> str:
     if names.is_id(column.name) or (is_index and len(grid.columns) > 1):
         return "it holds ids"
     if column.holds_numbers:
-        return ""
+        return "it holds ids" * (len(grid.columns) > 1 and bool(row_names(grid, [column])))
     size, levels = len(present.codes), len(present.texts)
     if levels == size >= 5 or levels > max(_LEVELS_OF_FREE_TEXT, size / 2):
         return "nearly every cell is different"
@@ -176,8 +176,8 @@ def _ask_about_codes(grid: Grid, column: Column, values: np.ndarray) -> None:
     """Whole numbers that go up by one, row by row or in blocks, are ids more often than not."""
     steps, runs = np.diff(values), np.bincount(column.codes)
     in_order = ((steps == 0) | (steps == 1)).all() and values[0] % 1 == 0 and len(runs) >= 4
-    is_even = np.ptp(runs) == 0 and len(values) >= 6
-    is_high = values[0] >= 100 and values[0] % 100 <= 1
+    is_even = np.ptp(runs) == 0 and runs[0] > 1
+    is_high = values[0] >= 100 and values[0] % 100 == 1 and not 1800 < values[0] < 2100
     if in_order and (is_even or is_high) and grid.has_header and len(grid.columns) > 1:
         name = quote(column.name)
         grid.ask(

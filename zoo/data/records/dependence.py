@@ -26,11 +26,8 @@ def dependent_columns(columns: dict[str, np.ndarray]) -> dict[str, str]:
             found[name] = f"it repeats {twins[0]!r}"
         elif weights := _relation(values, free):
             added = [other for other, weight in weights.items() if weight > 0]
-            if (
-                len(weights) > 1
-                and len(added) == 1
-                and np.allclose(np.abs([*weights.values()]), 1, atol=0.05)
-            ):
+            is_sum = np.allclose(np.abs([*weights.values()]), 1, atol=0.05) and len(weights) > 1
+            if is_sum and len(added) == 1 and np.quantile(seen, 0.3) >= 0:
                 free[name], name = values, added[0]  # a total that came before its parts
                 weights = {n: 1 for n in [*weights, next(reversed(free))] if n != name}
                 del free[name]
@@ -54,8 +51,9 @@ def _relation(values: np.ndarray, others: dict[str, np.ndarray]) -> dict[str, fl
     error = np.linalg.norm(scaled[:, :-1] @ weights - scaled[:, -1]) / np.sqrt(spare)
     units = np.array([last_place(column) for column in table.T]) / np.where(sds, sds, np.inf)
     rounding = np.linalg.norm(units * [*weights, 1]) / np.sqrt(12)
-    # Coarse rounding, or few rows, would let merely correlated columns pass.
-    is_rounded = spare >= 8 and error < min(rounding * (1 + 2 / np.sqrt(spare)), 0.2)
+    # Few values, or few rows, would let merely correlated columns pass.
+    is_varied = spare >= 8 and len(np.unique(table[:, -1])) > 6
+    is_rounded = is_varied and error < min(rounding * (1 + 2 / np.sqrt(spare)), 0.2)
     if error > 1e-6 and not is_rounded:
         return {}
     terms = zip(others, weights, sds, strict=False)

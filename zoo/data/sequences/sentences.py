@@ -24,6 +24,7 @@ from zoo.options import Items, option
 type Sentence = tuple[str, ...]
 
 _DROPPED = "-"
+_COUNT_CELL = r"^\d+[\t,;]|[\t,;]\d+$"
 _NOT_ADULTS = re.compile(r"child|brother|sister|sibling|playmate|cousin|girl|boy|media", re.I)
 _OF_COLUMNS = (*OF_TABLES, "transpose", "text_column", "count_column")
 
@@ -81,10 +82,9 @@ class SentenceOptions(TableOptions):
         if isinstance(source, Path) and grids.suffix_of(source) not in grids.TABLES:
             text = grids.read_text(source, self.encoding, notes, is_new)
             lines = [revived(line.strip()) for line in text.split("\n") if line.strip()]
-            if len(lines) > 1 and all(re.search(r"^\d+[\t,;]|[\t,;]\d+$", x) for x in lines[1:]):
-                is_flagged = True
-            elif fields := self._counted(lines):
+            if fields := self._counted(lines):
                 source, is_flagged = fields, True
+            is_flagged |= len(lines) > 1 and all(re.search(_COUNT_CELL, x) for x in lines[1:])
             if not is_flagged:
                 source, reading = lines, "read a line each"
         is_records = isinstance(source, list) and source and isinstance(source[0], dict)
@@ -109,9 +109,9 @@ class SentenceOptions(TableOptions):
         """Lines such as `12 det n v`, as `uniq -c` writes them, or with the count last."""
         if self.text_column == "1" and self.count_column is None:
             return [{"1": line} for line in lines]
-        for pattern in (r"(?P<count>\d+) +(?P<tags>.+)", r"(?P<tags>.+?) +(?P<count>\d+)"):
+        for pattern in (r"(?P<count>\d+)\s+(?P<tags>.+)", r"(?P<tags>[^,;]+?)\s+(?P<count>\d+)"):
             rows = [match.groupdict() for x in lines if (match := re.fullmatch(pattern, x))]
-            has_numbers = any(re.search(r"(^| )\d+( |$)", row["tags"]) for row in rows)
+            has_numbers = any(re.search(r"(^|\s)\d+(\s|$)|\t", row["tags"]) for row in rows)
             if len(rows) == len(lines) > 1 and not has_numbers:
                 return rows
         return []

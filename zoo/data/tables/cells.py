@@ -132,10 +132,14 @@ class Column:
         gaps = self.among(MISSING_NUMBER) & ~numbers if numbers.any() else self.blank
         return bool(2 * numbers.sum() >= (~gaps).sum())
 
+    @property
+    def holds_lists(self) -> bool:
+        return any(text.endswith(TOKEN_BREAK) for text in self.texts)
+
     @cached_property
     def words(self) -> float:
         """The mean number of words in a cell that is filled."""
-        sample = self.cells[~self.blank]
+        sample = self.cells[~self.blank & ~self.numeric]
         return float(np.mean([*map(word_count, sample[:: len(sample) // 500 + 1])] or [0]))
 
     @property

@@ -149,9 +149,9 @@ def _is_header(first: Row, body: list[Row], numeric: set[int]) -> bool:
     numerals = [cell for cell in first if is_numeral(cell)]
     words = [cell for cell in first if cell and not is_numeral(cell)]
     over_numbers = [first[at] for at in numeric if at < len(first) and not is_numeral(first[at])]
-    if body and any(cell.casefold() not in MISSING_NUMBER for cell in over_numbers):
-        if len(numerals) <= len(words) or first[0] in over_numbers or len(first) < 3:
-            return True
+    is_wordy = len(numerals) <= len(words) or first[0] in over_numbers
+    if body and is_wordy and any(cell.casefold() not in MISSING_NUMBER for cell in over_numbers):
+        return True
     counted = [int(cell) for cell in numerals if cell.isdecimal() and len(cell) < 10]
     rising = len(counted) == len(numerals) > 1 and set(np.diff(counted)) == {1}
     alike = [

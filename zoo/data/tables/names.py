@@ -1,4 +1,4 @@
-"""What a name hints at. A hint chooses among readings that the cells allow, or prompts a question."""
+"""What names hint at. A hint picks among readings that the cells allow, or prompts a question."""
 
 import re
 from collections.abc import Callable
@@ -17,6 +17,7 @@ _TOTAL = (
 _COUNT = r"counts?|n|freq|frequency|tally|tokens|occurrences|anzahl|häufigkeit|effectif|frecuencia"
 
 is_id = _hint(_ID)
+is_group = _hint(rf"{_ID}|group|bag|kind")
 is_label = _hint(
     rf"|{_ID}|(.*[ _.-])?(index|idx|nr|number)|(group|bag|row|subject|participant|experiment|trial"
     r"|item|case|study|site|sample|doc|document|year|month|week|day|wave|block|school|clinic"
@@ -30,7 +31,7 @@ is_statistic = _hint(r"min(imum)?|max(imum)?|n|count|m|sem?|var(iance)?")
 is_count = _hint(_COUNT)
 is_trials = _hint(
     rf"{_COUNT}|{_TOTAL}|(.*[ _.]|n)?(trials|attempts|tested|size|total|enrolled|exposed)"
-    r"|out[ _]of|at[ _.-]?(bats|risk)|ab|versuche|essais|ensayos|intentos"
+    r"|number|.*[._]tot|out[ _]of|at[ _.-]?(bats|risk)|ab|versuche|essais|ensayos|intentos"
 )
 is_category = _hint(r"category|value|outcome|response|colou?r|face|rating|score|term|word|token")
 is_measure = _hint(r"rt|(reaction|response)?[ _]?time|latency|age|score|rating|year")

@@ -15,7 +15,7 @@ from zoo.errors import InputError, unknown
 from zoo.options import Items, Options, flag, option
 
 OF_TABLES = ("sheet", "missing", "header", "decimal", "ignore", "keep")
-_ROWS_THAT_PROVE_NAMES = 5
+_ROWS_OF_PROOF = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,9 +138,7 @@ def _check(grid: Grid) -> Grid:
 
 def _transposed(grid: Grid) -> Grid:
     first = grid.columns[0]
-    is_first = grid.has_index or names.is_label(first.name) or names.is_taxon(first.name)
-    words = [column for column in grid.columns if not column.holds_numbers and column.is_unique]
-    labels = first if is_first or counts_up(grid, first) else next(iter(words), None)
+    labels = first if names.is_taxon(first.name) else row_names(grid, grid.columns, least=1)
     places = {column: at for at, column in enumerate(grid.columns, start=1)}
     if any(column.numeric.any() for column in grid.columns if column is not labels):
         for column in [c for c in grid.columns if c is not labels and not c.numeric.any()]:
@@ -165,29 +163,33 @@ def _transposed(grid: Grid) -> Grid:
     )
 
 
-def row_names(grid: Grid, candidates: list[Column]) -> Column | None:
-    """Return the column that names the rows, wherever it stands. Words are preferred to numbers."""
+def row_names(grid: Grid, candidates: list[Column], least: int = _ROWS_OF_PROOF) -> Column | None:
+    """Return the column that names the rows, wherever it stands. Words are preferred to numbers.
+
+    With fewer rows than `least`, words that all differ may well be categories.
+    """
     first, size = grid.columns[0], len(grid.lines)
 
     def claim(column: Column) -> int:
-        is_first, is_long = column is first, size >= _ROWS_THAT_PROVE_NAMES
+        is_first = column is first
         is_named = names.is_id(column.name) or (is_first and names.is_label(column.name))
         if is_first and grid.has_index and column.is_unique:
             return 6
         if not column.holds_numbers:
-            if column.is_unique and (is_named or names.is_label(column.name)):
-                return 5 if is_named else 4 * is_long
-            is_varied = 5 * (len(column.texts) - column.blank.any()) >= 4 * size
-            return 3 * (is_long and is_varied and not column.is_remarks)
-        if not (column.is_unique and grid.has_header and all(map(str.isdecimal, column.texts))):
+            if column.is_unique and is_named:
+                return 5
+            is_varied = 5 * (len(column.texts) - column.blank.any()) >= 4 * size >= 4 * least
+            return is_varied * (4 if names.is_label(column.name) else 3 * (not column.is_remarks))
+        if not (column.is_unique and all(map(str.isdecimal, column.texts))):
             return 0
         if is_named:
             return 4 if column.name and not column.name.lower().startswith("unnamed") else 2
-        numbers = {str(n) for n in range(size + 1)}
-        is_numbering = numbers.issuperset(column.texts) and (is_first or counts_up(grid, column))
-        return is_long and is_numbering and column.cells[-1] in (str(size), str(size - 1))
+        numbers = np.sort(column.texts.astype(float))
+        is_numbering = numbers[0] <= 1 and (np.diff(numbers) == 1).all() and size >= _ROWS_OF_PROOF
+        is_placed = (is_first and grid.has_header) or counts_up(grid, column)
+        return int(is_numbering and is_placed and bool(grid.has_header or grid.separator))
 
-    best = max(candidates, key=claim, default=None)
+    best = max((c for c in candidates if not grid.keeps(c.name)), key=claim, default=None)
     return best if best and claim(best) else None
 
 

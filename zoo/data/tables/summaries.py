@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from enum import IntEnum
 from shlex import quote
 
 import numpy as np
@@ -17,29 +18,33 @@ _COLUMNS_TO_TEST = 40
 _SUSPICIOUS, _CONVINCING = 12, 100
 
 
-def _ask(grid: Grid, what: str, label: str, does: str) -> None:
-    flags = f"Give --ignore {quote(label)} if it is a summary, or --keep {quote(label)} if not."
-    grid.ask(f"The {what} {label!r} {does}.", flags)
+class _Verdict(IntEnum):
+    USUAL = 0  # its label is like the others', or the user keeps it
+    PLAIN = 1
+    STATISTIC = 2  # it matches a statistic of the others, as any row might by chance
+    DOUBTFUL = 3
+    SUMMARY = 4
+    TOTAL = 5  # which also proves that the rows it leaves out are no data
 
 
-def _is_proven(grid: Grid, what: str, label: str, parts: int, cells: int, odds: float) -> bool:
+def _ask(grid: Grid, what: str, label: str) -> None:
+    flags = f"Give --ignore {quote(label)} if it is, or --keep {quote(label)} if not."
+    grid.ask(f"The {what} {label!r} could be a summary of the others.", flags)
+
+
+def _by_odds(parts: int, cells: int, odds: float) -> _Verdict:
     """Judge a match, in so many cells, with the sum or mean of so many parts."""
-    if parts < 2 or odds < _SUSPICIOUS:
-        return False
-    if odds >= _CONVINCING and cells >= 2 and max(parts, cells) >= 3:
-        return True
-    if cells >= 2 or parts >= 3:
-        _ask(grid, what, label, "equals the sum or mean of the others")
-    else:
-        grid.notes.append(f"Kept the {what} {label!r}, the sum of the other two; see --ignore.")
-    return False
+    if parts < 2 or odds < _SUSPICIOUS or (parts, cells) == (2, 1):
+        return _Verdict.STATISTIC
+    is_sure = odds >= _CONVINCING ** (1 + (cells == 1)) and max(parts, cells) >= 3
+    return _Verdict.SUMMARY if is_sure else _Verdict.DOUBTFUL
 
 
 def without_total(
     grid: Grid, lines: sparse.csr_array, labels: Sequence[str], what: str
 ) -> np.ndarray:
     """Return which of these lines of counts to keep: all but one that is the sum of the rest."""
-    kept, sizes, sums = np.ones(len(labels), bool), lines.sum(axis=1), lines.sum(axis=0)
+    sizes, sums = lines.sum(axis=1), lines.sum(axis=0)
     for at in np.flatnonzero((2 * sizes == sizes.sum()) & (sizes > 0))[::-1]:
         line, label = lines[[at]].toarray()[0], labels[at]
         if grid.keeps(label) or not np.array_equal(2 * line, sums):
@@ -47,112 +52,104 @@ def without_total(
         # Twenty groups that are all (5, 5, 10) are no better evidence than one.
         distinct = np.unique(np.sqrt(np.arange(len(labels)) + 2.0) @ lines, return_index=True)[1]
         cells, parts = np.count_nonzero(line[distinct]), np.count_nonzero(sizes) - 1
-        is_named = names.is_total(label) or (names.is_count(label) and min(parts, cells) > 1)
+        is_named = names.is_total(label) or (names.is_trials(label) and min(parts, cells) > 1)
         odds = np.prod(1.0 + np.sort(line[distinct])[-10:])
         in_series = series_of(label) and [*map(series_of, labels)].count(series_of(label)) > 1
-        is_placed = at == len(labels) - 1 or cells > 1
-        if is_named or (
-            not in_series and is_placed and _is_proven(grid, what, label, parts, cells, odds)
-        ):
-            kept[at] = False
+        is_placed = not in_series and (at == len(labels) - 1 or cells > 1)
+        verdict = _by_odds(parts, cells, odds) if is_placed else _Verdict.PLAIN
+        if is_named or verdict == _Verdict.SUMMARY:
             grid.notes.append(f"Left out the {what} {label!r}, the total of the others.")
-            break
-    return kept
-
-
-class _Row:
-    """How one row of a table compares with the statistics of some others."""
-
-    def __init__(self, grid: Grid, table: np.ndarray, at: int, others: np.ndarray) -> None:
-        seen = np.isfinite(table[at]) & np.isfinite(table[others]).any(axis=0)
-        row, body = table[at, seen], table[others][:, seen]
-        self.at, self.parts, self.cells = at, len(body), np.count_nonzero(row)
-        unit = np.array([last_place(value) for value in row[:, None]])
-        total, mean, sd = np.nansum(body, 0), np.nanmean(body, 0), np.nanstd(body, 0, ddof=1)
-        size = np.isfinite(body).sum(axis=0)
-        statistics = [total, mean, sd, np.nanstd(body, 0), sd**2, sd / np.sqrt(size), size]
-        statistics += [f(body, 0) for f in (np.nanmin, np.nanmax, np.nanmedian) if body.size]
-        close = np.abs(np.array(statistics) - row) <= 0.501 * unit + 1e-9 * np.abs(row)
-        self.is_statistic = bool(self.cells and close.any(axis=0).all())
-        self.is_near_mean = bool(self.cells and (np.abs(row - mean) < sd / 2).all())
-        self.is_largest = bool(self.cells and (row >= np.nanmax(body, 0)).all())
-        # Rows near the mean are common, so such a match counts for less.
-        odds = np.where(close[0] & (row > 0).all(), np.abs(row), np.nan_to_num(2 * sd)) / unit + 1
-        self.odds = odds.clip(max=1e6).prod() / (1 if close[0].all() and (body >= 0).all() else 50)
-        self.odds *= bool(self.cells and close[:2].any(axis=0).all())
-
-        words, self.is_usual, self.breaks_series = [], False, False
-        for column in grid.columns:
-            text = column.texts[column.codes[at]]
-            words += [text] if text and not is_numeral(text) else []
-            if not column.holds_numbers and not column.is_remarks:
-                above = column.cells[others][-200:]
-                series = set(map(series_of, above))
-                self.is_usual |= bool(text) and (text in above or series_of(text) in series - {""})
-                is_series = len(series) == 1 and "" not in series and len(above) > 2
-                self.breaks_series |= is_series or (not text and all(above))
-            elif text and not is_numeral(text) and column.numeric[others].all():
-                self.breaks_series |= column is grid.columns[0]
-        named = [word for word in words if names.is_summary(word) or names.is_statistic(word)]
-        self.label = next(iter(named + words), f"row {grid.lines[at]}")
-        self.has_label, self.is_named = bool(words), bool(named) and not self.is_usual
-        self.breaks_series &= not self.is_usual
-        self.is_kept = grid.keeps(self.label) or grid.keeps(f"row {grid.lines[at]}")
-
-    def is_summary(self, grid: Grid, of_counts: bool, is_last: bool) -> bool:
-        if self.is_kept or self.is_usual:
-            return False
-        if self.is_named and (self.is_statistic if self.parts > 1 else self.odds):
-            return bool(self.odds) or self.breaks_series or not of_counts
-        if self.is_named and names.is_summary(self.label) and is_last and self.parts > 1:
-            if not of_counts:
-                return True
-            if self.is_largest and names.is_total(self.label):
-                _ask(grid, "row", self.label, "is not the sum of the others")
-        elif self.breaks_series and self.odds and self.parts > 1:
-            return True
-        elif self.breaks_series and self.is_near_mean and is_last and not of_counts:
-            _ask(grid, "row", self.label, "is unlike the others in name, and near their mean")
-        elif self.has_label and (self.at or self.cells > 1):
-            return _is_proven(grid, "row", self.label, self.parts, self.cells, self.odds)
-        elif self.at and self.parts > 2 and self.odds >= _CONVINCING and grid.has_header:
-            _ask(grid, "row", self.label, "equals the sum or mean of the others")
-        return False
+            return np.arange(len(labels)) != at
+        if verdict == _Verdict.DOUBTFUL:
+            _ask(grid, what, label)
+        elif is_placed and odds >= _SUSPICIOUS and parts == 2:
+            grid.notes.append(f"Kept the {what} {label!r}, the sum of the other two; see --ignore.")
+    return np.ones(len(labels), bool)
 
 
 def drop_summary_rows(grid: Grid, of_counts: bool) -> None:
     """Leave out totals, means and the like under the table or atop it, and subtotals within it."""
     numeric = [column for column in grid.columns if column.holds_numbers][:_COLUMNS_TO_TEST]
-    size = len(grid.lines)
-    if not numeric or size < 2:
+    if not numeric or (size := len(grid.lines)) < 2:
         return
     table = np.column_stack([values_of(grid, column) for column in numeric])
     table[~(np.abs(table) < 1e100)] = np.nan
     places, dropped = np.arange(size), _subtotals(grid, np.nan_to_num(table))
-
-    def compared(at: int, end: int) -> _Row:
-        others = (places < end) & (places != at) & ~np.isin(places, list(dropped))
-        with warnings.catch_warnings(action="ignore"):  # the sd of one number
-            return _Row(grid, table, at, others)
-
-    for end in range(max(1, size - _MOST_SUMMARIES), size):
-        if end in dropped:
+    blocks = [places[start:] for start in places[1:][-_MOST_SUMMARIES:]] + [places[:1]] * (size > 2)
+    for block in (block for block in blocks if block[0] not in dropped):
+        others = ~np.isin(places, [*block, *dropped])
+        judged = (_judged(grid, table, at, others, of_counts) for at in block)
+        if (first := next(judged))[0] < _Verdict.STATISTIC:
             continue
-        first, *rest = (compared(at, end) for at in range(end, size))
-        strays = [r for r in rest if r.is_usual or not (r.is_statistic or r.is_named)]
-        is_plain = not strays or first.is_named or first.breaks_series
-        if is_plain and first.is_summary(grid, of_counts, is_last=not strays):
-            for row in strays:
-                if not (row.is_usual or row.is_kept):
-                    _ask(grid, "row", row.label, f"comes after the summary {first.label!r}")
-            dropped |= {r.at: r.label for r in (first, *rest) if r not in strays and not r.is_kept}
-            break
-    if size - len(dropped) > 2 and (top := compared(0, size)).is_summary(grid, of_counts, False):
-        dropped[0] = top.label
+        verdicts, labels = zip(first, *judged, strict=True)
+        is_led = first[0] >= _Verdict.DOUBTFUL or _Verdict.TOTAL in verdicts
+        if first[0] < _Verdict.SUMMARY and not (is_led and min(verdicts) >= _Verdict.STATISTIC):
+            continue
+        for at, verdict, label in zip(block, verdicts, labels, strict=True):
+            if verdict >= _Verdict.STATISTIC and max(verdicts) >= _Verdict.SUMMARY:
+                dropped[at] = label
+            elif verdict != _Verdict.USUAL:
+                _ask(grid, "row", label)
     for at, label in sorted(dropped.items()):
         grid.notes.append(f"Left out row {grid.lines[at]}, {label!r}, as a summary; see --keep.")
     if dropped:
         grid.keep_rows(~np.isin(places, list(dropped)))
+
+
+def _judged(
+    grid: Grid, table: np.ndarray, at: int, others: np.ndarray, of_counts: bool
+) -> tuple[_Verdict, str]:
+    """How surely one row is a summary of some others, and its label."""
+    words, is_usual, stands_out = [], False, False
+    for column in grid.columns:
+        text, above = column.texts[column.codes[at]], column.texts[column.codes[others][-200:]]
+        words += [text] if (is_word := bool(text) and not is_numeral(text)) else []
+        if column.holds_numbers:
+            stands_out |= is_word and column is grid.columns[0]
+        elif not column.is_remarks:
+            series = set(map(series_of, above))
+            in_series = series_of(text) in series - {""} and not names.is_total(text)
+            is_usual |= in_series or (bool(text) and text in above)
+            is_series = len(series) == 1 and "" not in series and len(above) > 2
+            stands_out |= is_series or (not text and all(above))
+    named = [word for word in words if names.is_summary(word) or names.is_statistic(word)]
+    label = next(iter(named + words), place := f"row {grid.lines[at]}")
+    seen = np.isfinite(table[at]) & np.isfinite(table[others]).any(axis=0)
+    if is_usual or grid.keeps(label) or grid.keeps(place) or not table[at, seen].any():
+        return _Verdict.USUAL, label
+
+    row, body = table[at, seen], table[others][:, seen]
+    with warnings.catch_warnings(action="ignore"):  # the sd of one number
+        total, mean, sd = np.nansum(body, 0), np.nanmean(body, 0), np.nanstd(body, 0, ddof=1)
+    size, unit = np.isfinite(body).sum(axis=0), np.array([last_place(x) for x in row[:, None]])
+    rest = [f(body, 0) for f in (np.nanstd, np.nanmin, np.nanmax, np.nanmedian)]
+    statistics = np.array([total, mean, sd, sd**2, sd / np.sqrt(size), size, *rest])
+    close = np.abs(statistics - row) <= 0.501 * unit + 1e-9 * np.abs(row)
+    is_match, is_statistic = close[:2].any(axis=0).all(), close.any(axis=0).all()
+    is_sum, is_summary = close[0].all() and len(body) > 1, names.is_summary(label)
+    sure = _Verdict.TOTAL if is_sum else _Verdict.SUMMARY
+    if is_match and (is_summary or ((named or stands_out) and len(body) > 1)):
+        return sure, label
+    if is_summary and at and len(body) > 1 and not of_counts:
+        return _Verdict.SUMMARY, label
+    is_stale_total = names.is_total(label) and (row >= np.nanmax(body, 0)).all()
+    is_rough_mean = stands_out and not of_counts and (np.abs(row - mean) < sd / 2).all()
+    if len(body) > 1 and at and ((named and is_statistic) or is_stale_total or is_rough_mean):
+        return _Verdict.DOUBTFUL, label
+    # Whole counts often round to their mean by chance.
+    is_weak = of_counts and not is_sum and (unit == 1).all()
+    is_placed = at or (is_sum and len(row) > 1)
+    if not (is_match and is_placed) or (is_weak and not np.allclose(row, mean)):
+        return _Verdict.STATISTIC if is_statistic or named else _Verdict.PLAIN, label
+    # Rows near the mean are common, so such a match counts for less; so does one with no label.
+    miss = np.maximum(2 * np.abs(row - mean), last_place(body) / size)
+    odds = np.abs(row) / last_place(body) if is_sum else np.nan_to_num(2 * sd) / miss
+    odds = (1 + odds).clip(max=1e6).prod() / (1 if is_sum and np.nanmin(body) >= 0 else 50)
+    verdict = _by_odds(len(body), np.count_nonzero(row), odds)
+    if not words or is_weak:
+        is_doubtful = verdict == _Verdict.SUMMARY and at and len(body) > 2 and grid.has_header
+        return _Verdict.DOUBTFUL if is_doubtful else _Verdict.STATISTIC, label
+    return sure if verdict == _Verdict.SUMMARY else verdict, label
 
 
 def _subtotals(grid: Grid, table: np.ndarray) -> dict[int, str]:
