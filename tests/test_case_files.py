@@ -16,21 +16,45 @@ def read(model, name, **options):
 @pytest.mark.parametrize(
     ("name", "question", "answer", "categories", "counts"),
     [
-        ("successes-n.csv", "--trials n", {"trials": "n"}, "successes,not successes", [[2, 18], [5, 15], [1, 18], [4, 14]]),
+        (
+            "successes-n.csv",
+            "--trials n",
+            {"trials": "n"},
+            "successes,not successes",
+            [[2, 18], [5, 15], [1, 18], [4, 14]],
+        ),
         ("summe-row.csv", None, {}, "rot,blau", [[3, 4], [5, 2], [4, 6]]),
         ("total-mean-row.csv", None, {}, "red,blue", [[3, 4], [5, 2], [4, 6]]),
-        ("wide-year.csv", "--ignore year", {"ignore": "year"}, "red,blue", [[3, 4], [5, 1], [2, 2]]),
+        (
+            "wide-year.csv",
+            "--ignore year",
+            {"ignore": "year"},
+            "red,blue",
+            [[3, 4], [5, 1], [2, 2]],
+        ),
         ("religiosity.csv", None, {}, "1,2,3", [[3, 4, 9], [5, 1, 0]]),
         ("long-de.csv", None, {}, "rot,blau", [[3, 4], [5, 1]]),
         ("ages-head.csv", "--header", {"header": True}, "18,24,30", [[1, 2, 3], [5, 4, 3]]),
-        ("otu-tax.tsv", "--transpose", {"transpose": True}, "OTU_1,OTU_2,OTU_3", [[10, 1, 4], [0, 7, 2], [3, 0, 9]]),
-        ("otu-tax.tsv", "--no-transpose", {"transpose": False}, "S1,S2,S3", [[10, 0, 3], [1, 7, 0], [4, 2, 9]]),
+        (
+            "otu-tax.tsv",
+            "--transpose",
+            {"transpose": True},
+            "OTU_1,OTU_2,OTU_3",
+            [[10, 1, 4], [0, 7, 2], [3, 0, 9]],
+        ),
+        (
+            "otu-tax.tsv",
+            "--no-transpose",
+            {"transpose": False},
+            "S1,S2,S3",
+            [[10, 0, 3], [1, 7, 0], [4, 2, 9]],
+        ),
         ("case-wide.csv", None, {}, "Red,blue", [[3, 3], [9, 6]]),
         ("second-sheet.xlsx", "--sheet", {"sheet": "Data"}, "red,blue", [[3, 4], [5, 1]]),
         ("unicode-text.txt", None, {}, "rot,grün", [[3, 4], [5, 1]]),
         ("cp1252.csv", None, {}, "rot,grün", [[3, 4], [5, 1]]),
     ],
-)  # fmt: skip
+)
 def test_counts(name, question, answer, categories, counts):
     if question:
         with pytest.raises(zoo.InputError, match=question):

@@ -14,6 +14,7 @@ import zoo
 
 NAMES = ["ant", "bee", "Kühe", "dog", "émeu", "fox", "gnu", "hen", "ibis"]
 COLUMNS = ["rot", "grün", "bleu", "amarillo"]
+CELLS = ["", "0", "1", "2", "3", "1.5", "-", "NA", "a", "b", "n", "id", "Total", "x y z", "#"]
 SUMMARIES = {"sum": ["Total", "Summe", "Yhteensä", ""], "mean": ["Mean", "Moyenne", "Keskiarvo"]}
 
 
@@ -93,9 +94,9 @@ def test_refusing_everything_would_not_pass(write, model):
 @pytest.mark.parametrize("model", ["overhypotheses", "dp-mixture", "lda", "grammar-selection"])
 @settings(max_examples=100)
 @given(
-    cells=st.lists(st.lists(st.sampled_from(["", "0", "1", "2", "3", "1.5", "-", "NA", "a", "b", "n", "id", "Total", "x y z", "#"]), max_size=4), max_size=6),
+    cells=st.lists(st.lists(st.sampled_from(CELLS), max_size=4), max_size=6),
     transpose=st.sampled_from([None, None, True]),
-)  # fmt: skip
+)
 def test_no_table_gives_a_traceback(write, model, cells, transpose):
     reader = zoo.get(model, transpose=transpose)
     path = write("\n".join(map(",".join, cells)))

@@ -1,4 +1,4 @@
-"""Each kind of misreading, in other languages and orders, beside ordinary tables that resemble it."""
+"""Each kind of misreading, in other languages and orders, and ordinary tables that resemble it."""
 
 import gzip
 import json
@@ -123,6 +123,9 @@ def test_ordinary_counts_are_read_whole_with_no_flag(read, text):
         ("a,b,c/1,1,3/1,2,4/2,1,5/2,2,1", {"layout": "long"}, 13),
         ("bag;red;blue/a;1.234;0", {"decimal": ","}, 1234),
         ("bag,red,blue/a,2,NA/b,1,3", {"missing": "NA"}, 6),
+        ("site,pvm,red,blue/N,20200103,3,4/S,20210207,5,1", {"ignore": "pvm"}, 13),
+        ("bag,red,blue/north,3,4/south,5,2/east,4,6/Promedio,4,4", {"ignore": "Promedio"}, 24),
+        (",S1,S2/ASV1,1,2/ASV2,3,1", {"transpose": True}, 7),
         ("a,3,4/b,5,6", {"header": False}, 18),
         ("# from biom/#OTU ID\tS1\tS2/7\t1\t2/9\t3\t4", {"transpose": True}, 10),
     ],
@@ -144,12 +147,19 @@ def test_a_doubtful_table_is_asked_about_and_the_flag_settles_it(read, text, ans
         f"animal,x,y/,cm,g/{ANIMALS}",
         f"animal,x,y/-,[cm],[g]/{ANIMALS}",
         "x,animal,y/" + re.sub(r"(\w+),([\d.]+)", r"\2,\1", ANIMALS),
-        ",x,y,animal/" + "/".join(f"{n},{row[4:]},{row[:3]}" for n, row in enumerate(ANIMALS.split("/"))),
-        "Bemerkung,animal,x,y/" + "/".join(f"{n},{row}" for n, row in zip(["seen twice", "", "", "a bit wet", "", ""], ANIMALS.split("/"), strict=True)),
+        ",x,y,animal/"
+        + "/".join(f"{n},{row[4:]},{row[:3]}" for n, row in enumerate(ANIMALS.split("/"))),
+        "Bemerkung,animal,x,y/"
+        + "/".join(
+            f"{n},{row}"
+            for n, row in zip(
+                ["seen twice", "", "", "a bit wet", "", ""], ANIMALS.split("/"), strict=True
+            )
+        ),
         "animal,x,y,status/" + ANIMALS.replace("/", ",checked/") + ",",
         "animal x y/" + ANIMALS.replace(",", "   ").replace(".", ","),
     ],
-)  # fmt: skip
+)
 def test_cases_keep_their_names_and_nothing_else_counts(read, text):
     data = read("dp-mixture", text)
     assert (data.rows, data.levels) == (("ant", "bee", "cow", "dog", "eel", "fox"), {})
@@ -171,11 +181,16 @@ def test_rows_keep_their_numbers_past_a_blank_row(read):
 @pytest.mark.parametrize(
     ("text", "answer", "shape"),
     [
-        ("Vp,x/" + "/".join(f"{101 + n // 2},{n * 7 % 5}.5" for n in range(8)), {"ignore": "Vp"}, (8, 1)),
+        (
+            "Vp,x/" + "/".join(f"{101 + n // 2},{n * 7 % 5}.5" for n in range(8)),
+            {"ignore": "Vp"},
+            (8, 1),
+        ),
+        ("Vp,x/7,1.5/7,2/12,9/12,3/31,4/31,1/44,6/44,2", {"ignore": "Vp"}, (8, 1)),
         ("nro,x,y/p1,1,30/p2,9,10/p3,4,80/p4,6,41/Ka,5.5,45", {"ignore": "Ka"}, (4, 2)),
         ('x,y/"1,234",1/"2,500",7/"3,750",2', {"decimal": ","}, (3, 2)),
     ],
-)  # fmt: skip
+)
 def test_doubtful_cases_are_asked_about(read, text, answer, shape):
     with pytest.raises(zoo.InputError, match=f"--{next(iter(answer))}"):
         read("dp-mixture", text)
@@ -263,6 +278,11 @@ def test_counts_of_words_in_any_table(read, text, options):
     assert corpus.counts.toarray().tolist() == [[3, 2, 0], [0, 4, 1]]
 
 
+def test_weights_are_not_counts_of_words(read):
+    with pytest.raises(zoo.InputError, match=r"'0\.3' is not a count"):
+        read("lda", "doc,term,tfidf/a,rail,0.3/a,bank,0.2/b,bank,0.1")
+
+
 def test_a_column_of_token_lists(read, write, tmp_path):
     frame = pd.DataFrame({"id": ["a", "b", "c"], "words": [["New York", "the"], [], ["the"]]})
     frame.to_parquet(tmp_path / "a.parquet")
@@ -339,6 +359,7 @@ def test_hidden_sheets_and_formulas_with_no_value(read, tmp_path):
         ("overhypotheses", BAGS, {"trials": "blue"}),
         ("overhypotheses", BAGS, {"trials": "blue", "layout": "long"}),
         ("overhypotheses", BAGS, {"group": "bag", "ignore": "bag"}),
+        ("overhypotheses", "bag,r,b,Total/a,2,1,3/b,3,4,7", {"columns": "r,b,Total"}),
         ("overhypotheses", "bag,c,n/a,r,2/a,b,3", {"columns": "c"}),
         ("overhypotheses", sparse.eye_array(2), {"group": "bag"}),
         ("overhypotheses", np.eye(2), {"header": True}),
@@ -425,7 +446,8 @@ def test_written_data_hold_no_formula_and_read_back_the_same(read, write):
         ("lda", [labels, [], labels[:2]], ["documents", "words", "size"]),
     ]:
         data = read(model, source)
-        assert not re.search(r'(^|[,\t])"?[=+@-]', text := data.to_text(), re.M)
+        text = data.to_text()
+        assert not re.search(r'(^|[,\t])"?[=+@-]', text, re.M)
         again = read(model, write(text, "simulated"))
         assert [getattr(again, name) for name in fields] == [getattr(data, name) for name in fields]
 

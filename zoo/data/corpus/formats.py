@@ -14,7 +14,7 @@ from zoo.data.corpus import documents, tables, word_counts
 from zoo.data.corpus.corpus import Corpus
 from zoo.data.counts.counts import numbered
 from zoo.data.tables import grids
-from zoo.data.tables.cells import clean, is_numeral, series_of
+from zoo.data.tables.cells import clean, series_of, word_count
 from zoo.data.tables.options import OF_TABLES, TableOptions
 from zoo.errors import InputError, listed
 from zoo.options import option
@@ -92,9 +92,9 @@ class DocumentOptions(TableOptions):
         if len(rows) < 2 or any(len(row) < 3 for row in rows) or any("\t" in x for x in lines):
             return []
         ids = {row[0] for row in rows}
-        series = {series_of(name) for name in ids}
-        is_named = len(ids) == len(rows) and len(series) == 1 and re.search(r"[^\W\d]", min(series))
-        is_named = is_named and len(min(series)) > 1 and series_of(rows[0][1]) not in series
+        series, *other_series = {series_of(name) for name in ids}
+        is_named = len(ids) == len(rows) and not other_series and word_count(series) > 0
+        is_named = is_named and len(series) > 1 and series_of(rows[0][1]) != series
         if self.text_column in ("1", "2", "3") and (is_named or not is_new):
             split = (line.split(maxsplit=int(self.text_column) - 1) for line in lines)
             return [dict(zip("123", fields, strict=False)) for fields in split]
@@ -118,14 +118,11 @@ class DocumentOptions(TableOptions):
 
 
 def _has_columns(lines: list[str]) -> bool:
-    """Whether tabs part each line alike, into text and something else such as an id."""
-    rows = [line.split("\t") for line in lines[: grids.ROWS_TO_SNIFF] if line.strip()]
-    if len(rows) < 2 or min(map(len, rows)) < 2 or len(rows[0]) != len(rows[len(rows) // 2]):
-        return False
-    columns = [[cell.strip() for cell in cells] for cells in zip(*rows, strict=False)]
-    is_single = [all(cells) and not any(" " in cell for cell in cells[1:]) for cells in columns]
-    has_numbers = any(all(map(is_numeral, cells[1:])) for cells in columns)
-    return has_numbers or (any(is_single) and not all(is_single))
+    """Whether most lines have an id or a label, set off by a tab or as in `doc1,text`."""
+    lines = [line.strip() for line in lines[: grids.ROWS_TO_SNIFF] if line.strip()]
+    found = [x for x in lines if re.search(r"^[^ \t]+ ?\t|\t[^ \t]+$|^[\w.-]*\d[,;][^\s\d]", x)]
+    is_mixed = any(re.search(r" |(^|\t)\d+(\t|$)", line) for line in found)  # not only tokens
+    return is_mixed and len(found) >= max(2, len(lines) / 2)
 
 
 def _files_in(folder: Path, notes: list[str]) -> dict[str, Path] | Path:

@@ -63,6 +63,8 @@ def _tidy_columns(
         raise InputError("--count-column needs a --text-column of words and an --id-column.")
     if not word or not ids or (not is_given and any(c.words >= 3 for c in rest)):
         return None
+    if is_named and not count:  # weights such as tf-idf, which are then refused as counts
+        count = next((c for c in free if c is not ids and not rest and c.name), None)
     if not count and len(rest) == 1 and rest[0].holds_numbers and not counts_up(grid, rest[0]):
         if not (word.repeats and roles.tell_rows_apart([ids, word])):
             return None
@@ -73,7 +75,7 @@ def _tidy_columns(
 
 def _is_matrix(grid: Grid, others: list[Column], words: list[Column]) -> bool:
     """Whether the numbers are counts of words, as opposed to facts about a column of texts."""
-    numbers = [column for column in others if column.holds_numbers]
+    numbers = [column for column in others if column.numeric.any() and column.holds_numbers]
     length = max((column.words for column in words), default=0)
     if len(numbers) < 2 or length <= 1:
         return len(numbers) >= max(2, len(words))
@@ -95,7 +97,7 @@ def _is_matrix(grid: Grid, others: list[Column], words: list[Column]) -> bool:
 
 
 def _matrix(grid: Grid, ids: Column | None, is_oriented: bool) -> Corpus:
-    first, name = grid.columns[0], ids and ids.name
+    first, name = grid.columns[0], ids.name if ids else None
     if names.is_word(first.name) and not first.holds_numbers and not (is_oriented or ids):
         flags = "Give --transpose if each column is a document, or else --no-transpose."
         grid.ask("The rows may be words, and the columns documents.", flags)

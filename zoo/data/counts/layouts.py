@@ -68,13 +68,13 @@ class CountTableOptions(TableOptions):
         if (known and fitted.features) or (values and not known):
             labels = [c for c in labels if names.is_label(c.name) or not c.holds_numbers]
             group = group or (None if self.no_group else next(iter(labels), None))
-        layout = self.layout if self.layout != "wide" else None
+        layout: Any = self.layout if self.layout != "wide" else None
         if known and not fitted.features:
             layout = "wide"
         elif known or (values and counted):
             layout = "long" if counted else "observations"
         counts = CountTableOptions(
-            group=group and group.name,
+            group=group.name if group else None,
             no_group=not group and (self.no_group or bool(known and fitted.features)),
             layout=layout,
             columns=tuple(c.name for c in known) if known and self.columns else self.columns,
@@ -149,6 +149,12 @@ class CountTableOptions(TableOptions):
             group = roles.row_label(replace(grid, columns=[c for c in grid.columns if c != trials]))
         roles.keep_only_counts(grid, [group, trials, *chosen])
         counts = wide(grid, group, trials, self.exact_labels)
+        read = {spelling_key(name) for name in counts.categories}
+        for total in [
+            c for c in chosen if c not in (group, trials) and spelling_key(c.name) not in read
+        ]:
+            flags = f"Take it out of --columns, or give --keep {quote(total.name)}."
+            grid.ask(f"The column {total} is the total of the others.", flags)
         if trials or len(counts.categories) > 20:
             return counts
         notes = roles.ask_about_trials(grid, counts.matrix.toarray(), counts.categories)

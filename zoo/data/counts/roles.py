@@ -13,7 +13,9 @@ from zoo.data.tables.numbers import AMBIGUOUS, counts_up, is_percent, last_place
 from zoo.data.tables.options import row_names
 from zoo.errors import InputError, listed
 
-_LINEAGE = re.compile(r"(\w__[^;|]*[;|]\s*)+.*|(Bacteria|Archaea|Eukaryota|Fungi)[;|].*")
+_LINEAGE = re.compile(
+    r"(\w__[^;|]*[;|]\s*)+.*|(Bacteria|Archaea|Eukaryota|Fungi)[;|].*|(z?OTU|ASV)_?\d+"
+)
 
 
 def tell_rows_apart(keys: list[Column]) -> bool:
@@ -40,8 +42,8 @@ def is_measured(grid: Grid, column: Column) -> bool:
 
 
 def _follows(values: np.ndarray, exact: np.ndarray) -> bool:
-    close = np.abs(values - exact) <= 0.501 * last_place(values)
-    return bool(close.all()) and np.ptp(values) > 5 * last_place(values)
+    is_close = np.allclose(values, exact, rtol=0, atol=0.501 * last_place(values))
+    return bool(is_close and np.isfinite(values).all() and np.ptp(values) > 5 * last_place(values))
 
 
 def is_share(grid: Grid, column: Column, count: Column) -> bool:
@@ -112,7 +114,9 @@ def keep_only_counts(grid: Grid, spared: list[Column | None], of_words: bool = F
             doubt = "years"
         elif counts_up(grid, column) and size >= (3 if values[0] > 99 else 6):
             doubt = "ids"
-        elif len(numeric) <= 20 and not of_words and column.name.casefold() in ("age", "year"):
+        elif len(parts) > 1 and values.min() > max(9999, 500 * np.max(parts)):
+            doubt = "dates or codes"
+        elif len(numeric) <= 20 and not of_words and names.is_fact(column.name):
             doubt = "a fact about each row"
         if doubt and grid.has_header:
             name = quote(column.name)
@@ -145,7 +149,7 @@ def ask_about_trials(grid: Grid, table: np.ndarray, categories: tuple[str, ...])
                 f"{doubt} Give --trials {quote(name)} if it is the number of trials, or "
                 f"--keep {quote(name)} if it is a category of its own."
             )
-        if len(categories) == 2 and size > 2:
+        if len(categories) == 2 and size > 1:
             return [f"{doubt} It was read as a category; if it is the trials, see --trials."]
     return []
 
@@ -155,7 +159,9 @@ def ask_about_taxa(grid: Grid) -> None:
     corner = grid.columns[0].name
     doubt = "The rows may be taxa, and the columns samples."
     has_lineage = any(
-        c.matching(_LINEAGE).mean() > 0.5 for c in grid.columns if not c.holds_numbers
+        names.is_lineage(c.name) or c.matching(_LINEAGE).mean() > 0.5
+        for c in grid.columns
+        if not c.holds_numbers
     )
     if has_lineage or (names.is_taxon(corner) and re.match("(?i)#?(otu|asv)", corner)):
         grid.ask(doubt, "Give --transpose if each column is a group, or else --no-transpose.")

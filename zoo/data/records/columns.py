@@ -173,12 +173,15 @@ def _unusable(grid: Grid, column: Column, present: Column) -> str:
 
 
 def _ask_about_codes(grid: Grid, column: Column, values: np.ndarray) -> None:
-    """Whole numbers that go up by one, row by row or in blocks, are ids more often than not."""
-    steps, runs = np.diff(values), np.bincount(column.codes)
-    in_order = ((steps == 0) | (steps == 1)).all() and values[0] % 1 == 0 and len(runs) >= 4
-    is_even = np.ptp(runs) == 0 and runs[0] > 1
-    is_high = values[0] >= 100 and values[0] % 100 == 1 and not 1800 < values[0] < 2100
-    if in_order and (is_even or is_high) and grid.has_header and len(grid.columns) > 1:
+    """Whole numbers in blocks, or that count up from 101, are ids more often than not."""
+    runs, steps = np.bincount(column.codes), np.diff(values)
+    if len(runs) < 4 or (values % 1 != 0).any() or np.count_nonzero(steps) >= len(runs):
+        return
+    is_even, by_one = np.ptp(runs) == 0 and runs[0] > 1, np.isin(steps, (0, 1)).all()
+    is_high = values[0] > 100 and values[0] % 100 == 1 and not 1800 < values[0] < 2100
+    leads = column is grid.columns[0] and runs.min() > 1 and (values % 5).any()
+    is_coded = (by_one and (is_even or is_high or leads)) or (is_even and leads)
+    if is_coded and grid.has_header and len(grid.columns) > 1:
         name = quote(column.name)
         grid.ask(
             f"The column {column} ({listed(column.cells, 4)}) could be ids or a measurement.",

@@ -41,8 +41,8 @@ def read_text(
             raw = b"" if (large := path.stat().st_size > _MAX_BYTES) else file.read(_MAX_BYTES + 1)
         if large or len(raw) > _MAX_BYTES:
             raise InputError(f"{path} is over the limit of {_MAX_BYTES // 10**6} MB.")
-        if encoding and not hint:
-            text, used = raw.decode(encoding), "utf"
+        if not raw or (encoding and not hint):
+            text, used = raw.decode(encoding or "utf-8"), "utf"
         else:
             found = UnicodeDammit(raw, user_encodings=["utf-8", encoding or "windows-1252"])
             text, used = found.unicode_markup or "", found.original_encoding or "utf"

@@ -180,7 +180,12 @@ def _is_footer(rows: list[list[Any]], last: int, first: int) -> bool:
     """A remark under the table, as opposed to a row that stops short."""
     text, *rest = map(clean, rows[last])
     usual = clean(rows[first][0])
-    if any(rest) or is_numeral(text) or word_count(usual) >= 3 or text.isalnum():
+    if (
+        any(rest)
+        or is_numeral(text)
+        or (word_count(usual) >= 3 and word_count(text) > 0)
+        or text.isalnum()
+    ):
         return False
     if series_of(text) and series_of(text) == series_of(usual):
         return False

@@ -31,12 +31,15 @@ is_statistic = _hint(r"min(imum)?|max(imum)?|n|count|m|sem?|var(iance)?")
 is_count = _hint(_COUNT)
 is_trials = _hint(
     rf"{_COUNT}|{_TOTAL}|(.*[ _.]|n)?(trials|attempts|tested|size|total|enrolled|exposed)"
-    r"|number|.*[._]tot|out[ _]of|at[ _.-]?(bats|risk)|ab|versuche|essais|ensayos|intentos"
+    r"|number|.*[._]tot|out[ _]of|at[ _.-]?(bats|risk)|ab|patients"
+    r"|versuche|stichprobe|essais|ensayos|intentos"
 )
 is_category = _hint(r"category|value|outcome|response|colou?r|face|rating|score|term|word|token")
 is_measure = _hint(r"rt|(reaction|response)?[ _]?time|latency|age|score|rating|year")
+is_fact = _hint(r"age|year|month|week|date")
 is_remarks = _hint(r"(note|remark|comment)s?")
 is_text = _hint(r"text|body|content|document|abstract")
 is_word = _hint(r"(term|word|token|lemma|feature)s?")
 is_sentence = _hint(r"sentences?|tags|text|utterance|categories")
+is_lineage = _hint(r"taxonomy|lineage|kingdom|phylum")
 is_taxon = _hint(r"#?(otu|asv|feature|taxon|taxa|species|genus)s?([ _.]?id)?")

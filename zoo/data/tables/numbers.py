@@ -62,7 +62,7 @@ def values_of(grid: Grid, column: Column, mark: str | None = None) -> np.ndarray
 def _settled(grid: Grid, column: Column, whole: bool) -> np.ndarray:
     mark = _decimal_mark(grid, column, whole)
     if mark is None and (unclear := column.matching(AMBIGUOUS)).any():
-        reason = "could be in thousands or a decimal; give --decimal . or --decimal ,"
+        reason = "could be in thousands or a decimal; give --decimal '.' or --decimal ','"
         raise grid.refuse(column, unclear, reason)
     return values_of(grid, column, mark)
 

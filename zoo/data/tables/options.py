@@ -51,7 +51,8 @@ class TableOptions(Options):
         if suffix in (None, *grids.SPREADSHEETS, *grids.PARQUET) and not is_new:
             self.refuse_flags("anything but a text file", "encoding")
         if suffix in grids.JSON:
-            return grids.parsed_json(grids.read_text(source, self.encoding, notes, is_new))
+            found = grids.parsed_json(grids.read_text(source, self.encoding, notes, is_new))
+            return [found] if isinstance(found, dict) and suffix != ".json" else found
         return grids.parquet_frame(source) if suffix in grids.PARQUET else source
 
     def read_grid(self, source: Any, fitted: Collection[str] | None = None) -> Grid:
@@ -178,8 +179,12 @@ def row_names(grid: Grid, candidates: list[Column], least: int = _ROWS_OF_PROOF)
         if not column.holds_numbers:
             if column.is_unique and is_named:
                 return 5
+            if re.fullmatch(r"\d+[.,]\d+ ?[^\W\d]+", column.texts[0]):  # such as 1.5 cm
+                return 0
             is_varied = 5 * (len(column.texts) - column.blank.any()) >= 4 * size >= 4 * least
-            return is_varied * (4 if names.is_label(column.name) else 3 * (not column.is_remarks))
+            return bool(is_varied) * (
+                4 if names.is_label(column.name) else 3 * (not column.is_remarks)
+            )
         if not (column.is_unique and all(map(str.isdecimal, column.texts))):
             return 0
         if is_named:

@@ -51,7 +51,7 @@ def without_total(
             continue
         # Twenty groups that are all (5, 5, 10) are no better evidence than one.
         distinct = np.unique(np.sqrt(np.arange(len(labels)) + 2.0) @ lines, return_index=True)[1]
-        cells, parts = np.count_nonzero(line[distinct]), np.count_nonzero(sizes) - 1
+        cells, parts = int((line[distinct] > 0).sum()), int((sizes > 0).sum()) - 1
         is_named = names.is_total(label) or (names.is_trials(label) and min(parts, cells) > 1)
         odds = np.prod(1.0 + np.sort(line[distinct])[-10:])
         in_series = series_of(label) and [*map(series_of, labels)].count(series_of(label)) > 1
@@ -144,9 +144,12 @@ def _judged(
     # Rows near the mean are common, so such a match counts for less; so does one with no label.
     miss = np.maximum(2 * np.abs(row - mean), last_place(body) / size)
     odds = np.abs(row) / last_place(body) if is_sum else np.nan_to_num(2 * sd) / miss
-    odds = (1 + odds).clip(max=1e6).prod() / (1 if is_sum and np.nanmin(body) >= 0 else 50)
-    verdict = _by_odds(len(body), np.count_nonzero(row), odds)
-    if not words or is_weak:
+    discount = 1 if is_sum and np.nanmin(body) >= 0 else 5 if is_weak and len(body) > 2 else 50
+    odds = (1 + odds).clip(max=1e6).prod() / discount
+    verdict = _by_odds(len(body), int((row != 0).sum()), odds)
+    if is_weak and words:
+        return min(verdict, _Verdict.DOUBTFUL), label
+    if not words:
         is_doubtful = verdict == _Verdict.SUMMARY and at and len(body) > 2 and grid.has_header
         return _Verdict.DOUBTFUL if is_doubtful else _Verdict.STATISTIC, label
     return sure if verdict == _Verdict.SUMMARY else verdict, label
