@@ -11,6 +11,8 @@ import pytest
 from scipy import sparse
 
 import zoo
+from tests.helpers import QUICK
+from zoo.data import datasets
 
 BAGS = "bag,red,blue/A,13,4/B,5,12/C,9,16"
 COUNTS = [[13, 4], [5, 12], [9, 16]]
@@ -428,7 +430,7 @@ def test_new_cases_documents_and_sentences_need_not_suit_every_flag(write):
     ):
         assert model.read_new(source, corpus)[0].size == 2
     model = zoo.get("grammar-selection", speakers="Mother", count_column="k")
-    assert model.read_sentences(["n v"], is_new=True).counts == {("n", "v"): 1}
+    assert model.read_sentences(["n v"], {}).counts == {("n", "v"): 1}
 
 
 def test_written_data_hold_no_formula_and_read_back_the_same(read, write):
@@ -450,6 +452,31 @@ def test_written_data_hold_no_formula_and_read_back_the_same(read, write):
         assert not re.search(r'(^|[,\t])"?[=+@-]', text, re.M)
         again = read(model, write(text, "simulated"))
         assert [getattr(again, name) for name in fields] == [getattr(data, name) for name in fields]
+
+
+def test_a_saved_fit_keeps_its_categories_and_writes_no_formula(write, tmp_path):
+    tags, grammar = write("N =n\nV v\n", "tags.txt"), write("S -> '=n' 'v' | '=n'", "g.cfg")
+    model = zoo.get("grammar-selection", categories=tags, grammar=grammar)
+    zoo.fit(model, ["N V", "N"], **QUICK).save(tmp_path / "fit.nc")
+    tags.unlink()
+    fit = zoo.load(tmp_path / "fit.nc")
+    assert fit.predict(["N V"])["accepts"].all()
+    assert fit.data.to_text() == "'=n v\n'=n\n"
+    again = zoo.get("grammar-selection").read_sentences(write(fit.data.to_text(), "again"))
+    assert tuple(again.counts) == fit.data.sentences
+
+
+def test_every_file_that_is_read_counts_as_an_input(write):
+    words, counts = write("cat\ndog\n", "vocab.txt"), write("2 0:1 1:2\n", "a.ldac")
+    with datasets.watching() as inputs:
+        zoo.get("lda").prepare(counts)
+    assert set(inputs) == {words, counts}
+
+
+def test_the_target_is_not_mistaken_for_names_or_remarks(read):
+    rows = zip(ANIMALS.split("/"), "ababab", ["", "seen twice", "", "", "", ""], strict=True)
+    data = read("bayesian-mlp", "animal,x,y,sort,aside/" + "/".join(map(",".join, rows)))
+    assert (list(data.levels), data.rows[0]) == (["sort"], "ant")
 
 
 def test_no_note_holds_a_folder(read, write, tmp_path):

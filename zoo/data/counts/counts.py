@@ -98,7 +98,9 @@ class Counts(Data):
         groups = pd.Index(list(map(inert, self.groups)), name="group")
         table = pd.DataFrame(self.matrix.toarray(), index=groups)
         if not self.features:
-            return table.set_axis([*map(inert, self.categories)], axis=1).to_csv(lineterminator="\n")
+            return table.set_axis([*map(inert, self.categories)], axis=1).to_csv(
+                lineterminator="\n"
+            )
         pairs = zip(self.features, self.categories, strict=True)
         table.columns = pd.MultiIndex.from_tuples(
             [(inert(name), inert(label.removeprefix(f"{name}, "))) for name, label in pairs],

@@ -59,7 +59,7 @@ class RecordOptions(TableOptions):
         label = self._label(grid, asked)
         if label in asked:
             raise InputError(f"{label} cannot be both the --id-column and a column to use.")
-        used = [c for c in dict.fromkeys([*named, *asked] if named else grid.columns) if c != last]
+        used = [c for c in dict.fromkeys(named or grid.columns) if c != last]
         for column in [c for c in grid.columns if c not in (label, last, *used)]:
             grid.leave_out(column, "--columns does not name it")
 

@@ -34,6 +34,8 @@ class Sentences(NamedTuple):
     """In order of first appearance."""
     reading: str
     notes: list[str]
+    mapping: dict[str, str]
+    """The categories from a user's file, which a fit keeps so as to read new sentences alike."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,9 +53,11 @@ class SentenceOptions(TableOptions):
     text_column: str | None = option(None, "The column of sentences.", metavar="COLUMN")
     count_column: str | None = option(None, "The column of their counts.", metavar="COLUMN")
 
-    def read_sentences(self, source: Any, is_new: bool = False) -> Sentences:
-        """Return each sentence's count. For a fit's new sentences, flags apply where they can."""
+    def read_sentences(self, source: Any, fitted: dict[str, str] | None = None) -> Sentences:
+        """Return each sentence's count. For new sentences, `fitted` is the fit's mapping."""
         notes: list[str] = []
+        is_new, is_own = fitted is not None, self.categories not in (None, "coarse", "none")
+        own = fitted or (_mapping(self.categories or "") if is_own else {})
         if isinstance(source, Path) and (files := transcripts.files_in(source)):
             self.refuse_flags("transcripts", *([] if is_new else ["encoding", *_OF_COLUMNS]))
             spoken = [u for file in files for u in transcripts.utterances(file, notes)]
@@ -63,17 +67,17 @@ class SentenceOptions(TableOptions):
                 notes.append(
                     f"Left out {left_out.total():,} utterances by {roles}; see --speakers."
                 )
-            counts = self._mapped(tagged, self.categories or "coarse", notes)
+            counts = self._mapped(tagged, own or self.categories or "coarse", notes)
             reading = f"read from {len(files)} transcript(s)"
         else:
             if self.speakers not in (("adults",), ("all",)) and not is_new:
                 self.refuse_flags("anything but transcripts", "speakers")
             plain, reading = self._plain(self.loaded(source, notes, is_new), notes, is_new)
             tagged = Counter({tuple((tag,) for tag in words): n for words, n in plain.items()})
-            counts = self._mapped(tagged, self.categories or "none", notes)
+            counts = self._mapped(tagged, own or self.categories or "none", notes)
         if not counts:
             raise InputError(" ".join(["There are no sentences.", *notes]))
-        return Sentences(counts, reading, notes)
+        return Sentences(counts, reading, notes, own)
 
     def _plain(self, source: Any, notes: list[str], is_new: bool) -> tuple[Counter[Sentence], str]:
         is_flagged = not is_new and any(getattr(self, name) is not None for name in _OF_COLUMNS)
@@ -148,10 +152,12 @@ class SentenceOptions(TableOptions):
 
     @staticmethod
     def _mapped(
-        tagged: Counter[transcripts.Words], categories: str | Path, notes: list[str]
+        tagged: Counter[transcripts.Words],
+        categories: dict[str, str] | str | Path,
+        notes: list[str],
     ) -> Counter[Sentence]:
         """Each word comes with its tags from the most specific to the plainest."""
-        mapping = {} if categories == "none" else _mapping(categories)
+        mapping = categories if isinstance(categories, dict) else _mapping(categories)
         counts: Counter[Sentence] = Counter()
         unmapped = set()
         for words, count in tagged.items():
@@ -168,6 +174,8 @@ class SentenceOptions(TableOptions):
 
 
 def _mapping(categories: str | Path) -> dict[str, str]:
+    if categories == "none":
+        return {}
     path = datasets.resolve("coarse-categories" if categories == "coarse" else categories)
     mapping = {}
     for number, line in enumerate(grids.read_text(path).split("\n"), start=1):

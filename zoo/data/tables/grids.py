@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from zoo.data.datasets import as_input
 from zoo.data.tables.cells import Column, Grid, clean, is_numeral, revived
 from zoo.errors import InputError, listed, unknown
 
@@ -37,7 +38,7 @@ def read_text(
     from bs4.dammit import UnicodeDammit
 
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(as_input(path), "rb") as file:
             raw = b"" if (large := path.stat().st_size > _MAX_BYTES) else file.read(_MAX_BYTES + 1)
         if large or len(raw) > _MAX_BYTES:
             raise InputError(f"{path} is over the limit of {_MAX_BYTES // 10**6} MB.")
@@ -73,7 +74,7 @@ def parsed_json(text: str) -> Any:
 
 def parquet_frame(path: Path) -> pd.DataFrame:
     try:
-        return pd.read_parquet(path)
+        return pd.read_parquet(as_input(path))
     except (OSError, ValueError, NotImplementedError) as error:
         raise InputError(f"Cannot read {path} as Parquet: {error}") from None
 
@@ -83,7 +84,7 @@ def sheet_rows(path: Path, wanted: str | None, is_new: bool, notes: list[str]) -
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(as_input(path)) as book:
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
             name = next((n for n in book.sheet_names if clean(n) == wanted), None)
             if wanted and not name and not is_new:

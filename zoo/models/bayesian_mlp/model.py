@@ -63,7 +63,8 @@ class BayesianMLP(RecordOptions, Model[Records]):
     def read(self, source: Any) -> Records:
         grid = self.read_grid(source)
         guesses = [column for column in grid.columns if column.name.casefold() in _TARGET_NAMES]
-        guesses = guesses or [column for column in grid.columns if not column.holds_numbers]
+        words = [column for column in grid.columns if not column.holds_numbers]
+        guesses = guesses or [c for c in words if c.repeats and not c.is_remarks] or words
         if self.target is None and len(guesses) != 1:
             raise InputError("Which column is to be predicted? Give --target.")
         data = self.read_columns(grid, last=grid.column(self.target or guesses[0].name))

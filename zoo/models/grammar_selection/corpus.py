@@ -13,6 +13,7 @@ from zoo.blocks.grammars.forest import Forest, Substrings, parse
 from zoo.blocks.grammars.grammar import Grammar
 from zoo.contract import Data
 from zoo.data.sequences.sentences import Sentence
+from zoo.data.tables.cells import inert
 
 
 class Level(NamedTuple):
@@ -33,6 +34,8 @@ class GrammarCorpus(Data):
     """The candidate whose rule probabilities are declared and sampled; empty before the search."""
     given: dict[str, Grammar] = field(default_factory=dict)
     """The grammars that were read, from which the search makes the candidates."""
+    mapping: dict[str, str] = field(default_factory=dict)
+    """The categories of tags, if they came from the user's own file."""
 
     @property
     def candidates(self) -> dict[str, Grammar]:
@@ -83,7 +86,7 @@ class GrammarCorpus(Data):
 
     def to_text(self) -> str:
         pairs = zip(self.sentences, self.tokens, strict=True)
-        return "".join(f"{' '.join(sentence)}\n" * count for sentence, count in pairs)
+        return "".join(f"{inert(' '.join(sentence))}\n" * count for sentence, count in pairs)
 
     def to_dataset(self) -> xr.Dataset:
         grammars = [
@@ -97,7 +100,11 @@ class GrammarCorpus(Data):
                 "tokens": ("sentence", self.tokens),
                 "grammars": ("grammar", np.array(grammars, object)),
             },
-            attrs={"sampled": self.sampled, "reading": self.reading},
+            attrs={
+                "sampled": self.sampled,
+                "reading": self.reading,
+                "mapping": json.dumps(self.mapping),
+            },
         )
 
     @classmethod
@@ -113,4 +120,5 @@ class GrammarCorpus(Data):
             levels=tuple(Level(*item) for item in levels.items()),
             sampled=dataset.attrs["sampled"],
             reading=dataset.attrs["reading"],
+            mapping=json.loads(dataset.attrs.get("mapping", "{}")),
         )

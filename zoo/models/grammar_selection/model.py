@@ -124,6 +124,7 @@ class GrammarSelection(SentenceOptions, Model[GrammarCorpus]):
             tokens=np.array(tokens),
             levels=tuple(Level(size, {}) for size in sizes),
             given=given,
+            mapping=corpus.mapping,
             reading="synthetic: simulated from english-compact" if is_synthetic else corpus.reading,
             notes=(*corpus.notes, *notes),
         )
