@@ -268,6 +268,7 @@ def test_only_the_text_is_modelled(read, text, name, options):
         ("rail,bank,year/3,2,0/0,4,1", {}),
         ("rail,bank,year,file/3,2,0,a.txt/0,4,1,b.txt", {}),
         ("doc,rail,bank,year,Total/a,3,2,0,5/b,0,4,1,5", {}),
+        ("doc,word,count/a,rail,3/a,bank,2/b,bank,4/b,year,1", {}),
         ("term,a,b/rail,3,0/bank,2,4/year,0,1", {"transpose": True}),
     ],
 )
@@ -278,6 +279,14 @@ def test_counts_of_words_in_any_table(read, text, options):
     corpus = read("lda", text, **options)
     assert corpus.words == ("rail", "bank", "year")
     assert corpus.counts.toarray().tolist() == [[3, 2, 0], [0, 4, 1]]
+
+
+def test_rising_numbers_could_be_ids_or_a_word(read):
+    text = "Dok,rail,bank/4,3,0/7,0,2/19,1,1"
+    with pytest.raises(zoo.InputError, match="--id-column Dok, or --keep Dok"):
+        read("lda", text)
+    assert read("lda", text, id_column="Dok").documents == ("4", "7", "19")
+    assert read("lda", text, keep="Dok").size == 37
 
 
 def test_weights_are_not_counts_of_words(read):
@@ -469,7 +478,7 @@ def test_a_saved_fit_keeps_its_categories_and_writes_no_formula(write, tmp_path)
 def test_every_file_that_is_read_counts_as_an_input(write):
     words, counts = write("cat\ndog\n", "vocab.txt"), write("2 0:1 1:2\n", "a.ldac")
     with datasets.watching() as inputs:
-        zoo.get("lda").prepare(counts)
+        zoo.get("lda").read(counts)
     assert set(inputs) == {words, counts}
 
 

@@ -1,5 +1,6 @@
 """Documents in a table: a column of texts or tokens, tidy counts, or documents by words."""
 
+import re
 from dataclasses import replace
 from shlex import quote
 
@@ -13,7 +14,7 @@ from zoo.data.counts.counts import Counts, numbered
 from zoo.data.tables import names
 from zoo.data.tables.cells import ERROR, MISSING, TOKEN_BREAK, Column, Grid, series_of, word_count
 from zoo.data.tables.headers import HEADER_FLAGS
-from zoo.data.tables.numbers import counts_up
+from zoo.data.tables.numbers import counts_up, values_of
 from zoo.data.tables.options import row_labels, row_names
 from zoo.data.tables.summaries import drop_summary_rows
 from zoo.errors import InputError, listed
@@ -49,28 +50,31 @@ def _tidy_columns(
     grid: Grid, word: Column | None, ids: Column | None, count: Column | None
 ) -> tuple[Column, Column, Column | None] | None:
     """The document, the word and perhaps the count, if a row is a word in a document."""
-    free = [column for column in grid.columns if column not in (word, ids, count)]
-    terms = [word] if word else [c for c in free if not c.holds_numbers][::-1]
-    terms = [c for c in terms if count or (c.words < 1.5 and not c.holds_lists)]
-    word = max(terms, key=lambda c: names.is_word(c.name), default=None)
-    free = [column for column in free if column is not word]
-    is_given, is_named = bool(count), bool(word and names.is_word(word.name))
-    count = count or next((c for c in free if names.is_count(c.name) and c.holds_numbers), None)
-    keys = [c for c in free if c is not count and (c.repeats or is_given or (count and is_named))]
-    ids = ids or max(keys, key=lambda c: bool(c.name) and names.is_label(c.name), default=None)
-    rest = [c for c in free if c not in (ids, count) and c.name and not roles.is_measured(grid, c)]
-    if is_given and not (word and ids):
+    if count and not (word and ids):
         raise InputError("--count-column needs a --text-column of words and an --id-column.")
-    if not word or not ids or (not is_given and any(c.words >= 3 for c in rest)):
+    free = [c for c in grid.columns if c not in (word, ids, count) and (c.name or c.repeats)]
+    if word and ids and count:
+        return ids, word, count
+    terms = [c for c in ([word] if word else free[::-1]) if not (c.holds_numbers or c.holds_lists)]
+    word = max(
+        (c for c in terms if c.words < 1.5), key=lambda c: names.is_word(c.name), default=None
+    )
+    free = [column for column in free if column is not word]
+    named = [column for column in free if names.is_count(column.name) and column.holds_numbers]
+    ids = ids or max(
+        (c for c in free if c not in named),
+        key=lambda c: (names.is_label(c.name), c.repeats),
+        default=None,
+    )
+    rest = [column for column in free if column is not ids]
+    if not (word and ids and ids.repeats) or any(c.words >= 3 for c in rest) or len(rest) > 5:
         return None
-    if is_named and not count:  # weights such as tf-idf, which are then refused as counts
-        count = next((c for c in free if c is not ids and not rest and c.name), None)
-    if not count and len(rest) == 1 and rest[0].holds_numbers and not counts_up(grid, rest[0]):
-        if not (word.repeats and roles.tell_rows_apart([ids, word])):
-            return None
-        return ids, word, rest[0]
-    is_tidy = is_given or (len(rest) < 3 and (is_named or (count and word.repeats)))
-    return (ids, word, count) if is_tidy and (count or (ids.repeats and not rest)) else None
+    if named or len(rest) == 1:
+        count = (named or rest)[0]
+    is_clear = names.is_word(word.name) or (
+        count and word.repeats and roles.tell_rows_apart([ids, word])
+    )
+    return (ids, word, count) if is_clear and (count.holds_numbers if count else not rest) else None
 
 
 def _is_matrix(grid: Grid, others: list[Column], words: list[Column]) -> bool:
@@ -107,7 +111,13 @@ def _matrix(grid: Grid, ids: Column | None, is_oriented: bool) -> Corpus:
     plain = [c for c in grid.columns if c is first or not c.holds_numbers or counts_up(grid, c)]
     ids = grid.find(name) or row_names(grid, plain, least=1)
     is_sure = name or grid.has_index or not first.name or names.is_id(first.name)
-    if ids is first and first.holds_numbers and not (is_sure or counts_up(grid, first)):
+    rises = (
+        len(grid.lines) > 2
+        and grid.has_header
+        and (np.diff(values_of(grid, first).clip(max=1e18)) > 0).all()
+    )
+    is_doubtful = not (is_sure or counts_up(grid, first)) if ids is first else rises and not ids
+    if is_doubtful and first.holds_numbers and not grid.keeps(first.name):
         flags = f"Give --id-column {quote(first.name)}, or --keep {quote(first.name)}."
         grid.ask(f"The column {first} could be labels or the counts of a word.", flags)
     ids = ids or (None if first.holds_numbers else first)
@@ -139,10 +149,8 @@ def _text_among(columns: list[Column]) -> Column:
 def _texts(grid: Grid, column: Column, ids: Column | None) -> Corpus:
     others = [c for c in grid.columns if c is not column]
     ids = ids or row_names(grid, [c for c in others if c.is_unique and not c.holds_lists], least=1)
-    first = grid.columns[0]
-    ids = ids or (
-        first if first in others and first.is_unique and not first.holds_numbers else None
-    )
+    if not ids and (first := grid.columns[0]) in others and first.is_unique and first.words:
+        ids = first  # such as a title, however long
     if ids and not ids.name and ids.holds_numbers and not grid.has_index:
         ids = None  # a saved index, which counts from 0
     for other in (other for other in others if other is not ids):
@@ -163,14 +171,8 @@ def _texts(grid: Grid, column: Column, ids: Column | None) -> Corpus:
 def refuse_text_as_header(grid: Grid) -> None:
     """Ask about a header that reads like the rows under it, unless some column shows it is one."""
     prose = [c for c in grid.columns if word_count(c.name) > 2 and c.words > 2]
-    is_shown = any(
-        not series_of(c.name)
-        and all(len(series_of(text)) > 1 or text.isdecimal() for text in c.texts)
-        for c in grid.columns
-    )
-    if (
-        prose
-        and not is_shown
-        and not any(c.name.endswith("?") for c in prose[:1] if grid.columns[1:])
-    ):
+    is_question = len(grid.columns) > 1 and any(column.name.endswith("?") for column in prose)
+    plain = [column for column in grid.columns if not series_of(column.name)]
+    is_over_digits = any(all(re.search(r"\d", x) for x in c.texts) for c in plain if c not in prose)
+    if prose and not is_question and not is_over_digits:
         raise InputError(f"The first row looks like a document. {HEADER_FLAGS}")

@@ -57,6 +57,7 @@ class CountTableOptions(TableOptions):
         if not grid.has_header and len(grid.columns) == len(wanted) and not fitted.features:
             grid.columns = [replace(c, name=n) for c, n in zip(grid.columns, wanted, strict=True)]
         drop_summary_rows(grid, of_counts=True)
+        # The fit's names settle the layout: they head columns, or else fill one.
         keys = {spelling_key(name) for name in wanted}
         known = [c for c in grid.columns if spelling_key(c.name) in keys]
         values = [c for c in grid.columns if keys.issuperset(map(spelling_key, c.texts))]
@@ -150,9 +151,7 @@ class CountTableOptions(TableOptions):
         roles.keep_only_counts(grid, [group, trials, *chosen])
         counts = wide(grid, group, trials, self.exact_labels)
         read = {spelling_key(name) for name in counts.categories}
-        for total in [
-            c for c in chosen if c not in (group, trials) and spelling_key(c.name) not in read
-        ]:
+        for total in {c for c in chosen if spelling_key(c.name) not in read} - {group, trials}:
             flags = f"Take it out of --columns, or give --keep {quote(total.name)}."
             grid.ask(f"The column {total} is the total of the others.", flags)
         if trials or len(counts.categories) > 20:
@@ -162,6 +161,7 @@ class CountTableOptions(TableOptions):
 
 
 def _layout(grid: Grid, group: Column | None) -> str:
+    """No column of numbers means observations; one means long; several usually mean wide."""
     first, last = grid.columns[0], grid.columns[-1]
     is_label = len(grid.columns) > 2 or not last.holds_numbers or first.repeats
     if group is None and (grid.has_index or (is_label and names.is_label(first.name))):
@@ -175,6 +175,7 @@ def _layout(grid: Grid, group: Column | None) -> str:
     if len(grid.columns) == 1 or len(numeric) > 6:
         return "wide"
     count = _count_column(grid, group)
+    # The keys are what would tell a long table's rows apart; coded keys are those of numbers.
     keys = [c for c in grid.columns if c is not count and len(c.texts) > 1]
     keys = [c for c in keys if not (c in numeric and roles.is_share(grid, c, count))]
     is_named, coded = names.is_count(count.name), [c for c in keys if c in numeric]
