@@ -31,7 +31,8 @@ def main(seeds: int, parts: list[str]) -> None:
     for name, own in [*trials.groupby("model", sort=False), ("all", trials)]:
         right, wrong = own[own["right"]], own[~own["right"]]
         print(
-            f"{name}: {len(right)} of {len(own)} right; intervals cover {own['covered'].mean():.1%}; "
+            f"{name}: {len(right)} of {len(own)} right; "
+            f"intervals cover {own['covered'].mean():.1%}; "
             f"{wrong['passed'].sum()} of {len(wrong)} wrong answers pass the verdict, and "
             f"{(~right['passed']).sum()} of {len(right)} right ones fail it."
         )

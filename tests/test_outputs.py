@@ -142,11 +142,10 @@ def test_a_second_writer_corrupts_nothing(command, folder, monkeypatch, cli):
 
 
 def test_a_report_quotes_no_document_and_nothing_saved_holds_a_path(write, cli, tmp_path):
+    saved = tmp_path / "fit.nc"
     texts = write("my secret is apples and pears\npears and plums\ntaxes and votes\n", "texts.txt")
     flags = ["--stop-words", write("and\nis\n", "stop.txt"), "--reference", texts, "--topics=2"]
-    assert (
-        cli("fit", "lda", texts, *flags, *SHORT, "--out", saved := tmp_path / "fit.nc").status == 0
-    )
+    assert cli("fit", "lda", texts, *flags, *SHORT, "--out", saved).status == 0
     assert cli("report", saved).status == cli("predict", saved, "plums").status == 0
     page = saved.with_suffix(".html")
     assert "my secret is" not in page.read_text()

@@ -14,7 +14,7 @@ from zoo.blocks.draws import pooled
 from zoo.blocks.partitions import estimates
 from zoo.blocks.partitions.sticks import MAX_TRUNCATION, enough_components
 from zoo.contract import Case, Fitter, Hyperparameters, Info, Model, Sampler, Schedule, State
-from zoo.data.records.columns import RecordOptions, grid_of
+from zoo.data.records.columns import RecordOptions
 from zoo.data.records.records import Records
 from zoo.errors import InputError, listed
 from zoo.findings import Exact, Score
@@ -118,7 +118,7 @@ class DPMixture(RecordOptions, Model[Cases]):
         if isinstance(source, Records):
             records = source
         else:
-            grid = grid_of(source)
+            grid = self.read_grid(source)
             named = {kind: tuple(grid.column(name).name for name in named[kind]) for kind in named}
             records = self.read_columns(grid, grid.column(self.classes) if self.classes else None)
             if self.classes:
