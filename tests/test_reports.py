@@ -17,6 +17,7 @@ TABLE = pd.DataFrame([[5, 1, 2, 9], [1, 4, 4, 0], [2, 2, 0, 1], [0, 3, 1, 1]], L
 AWKWARD = {
     "dirichlet-multinomial": ({}, TABLE),
     "overhypotheses": ({}, TABLE),
+    "kinds": ({}, TABLE),
     "lda": ({"topics": 2}, {label: LABELS[n:] * 3 for n, label in enumerate(LABELS)}),
     "dp-mixture": ({}, (TABLE * 1.5).assign(kind=LABELS)),
     "grammar-selection": ({"effort": 0.01}, [LABELS, LABELS[1:], LABELS[::-1]]),

@@ -49,7 +49,9 @@ def _row_slopes(
     slopes = np.zeros(log_a.shape)
     for at in range(len(rows)):
         row, k = min(rows[at], len(log_a) - 1), columns[at]
-        slopes[row, k] += cotangent[rows[at]] * log_multichoose_slope(log_a[row, k], float(counts[at]))
+        slopes[row, k] += cotangent[rows[at]] * log_multichoose_slope(
+            log_a[row, k], float(counts[at])
+        )
     return slopes
 
 

@@ -49,7 +49,9 @@ def _block(counts: np.ndarray, prior: Prior, beta_prior: np.ndarray) -> tuple[fl
     def log_density(nodes: np.ndarray) -> np.ndarray:
         logs = np.minimum(nodes, _MAX_LOG_ALPHA)
         cells = logsumexp(over_beta.coefficients + logs * over_beta.powers, axis=1)
-        return prior.log_density(nodes[:, 0]) + cells - log_multichoose_each(logs, sizes).sum(axis=1)
+        return (
+            prior.log_density(nodes[:, 0]) + cells - log_multichoose_each(logs, sizes).sum(axis=1)
+        )
 
     grid = integrate(log_density, np.zeros(1))
     logs = grid.nodes[:, 0]
@@ -78,7 +80,9 @@ def posterior(data: Counts, priors: Priors, components: int) -> Exact:
         for name in ("beta_prior", "gamma"):
             if isinstance(values[name], Prior):
                 return over_hyperparameter(
-                    lambda x, name=name: at_values(values | {name: x}), name, values[name]  # type: ignore[misc]
+                    lambda x, name=name: at_values(values | {name: x}),
+                    name,
+                    values[name],  # type: ignore[misc]
                 )
         log_prior = sums.log_priors(shapes, np.ravel(values["gamma"]), components, False)[:, 0]
         return _summed(data, shapes, blocks(*np.ravel(values["beta_prior"])), log_prior)

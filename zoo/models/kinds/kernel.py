@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import entr, expit
+from scipy.special import entr, expit, softmax
 
 from zoo.blocks import kept
 from zoo.blocks.dirichlet import above_zero
@@ -16,10 +16,11 @@ from zoo.contract import Kernel, State
 from zoo.data.counts.counts import Counts
 from zoo.models.kinds import moves
 from zoo.models.kinds.cells import Cells, log_likelihoods
-from zoo.models.kinds.proposals import Base, likeliest
+from zoo.models.kinds.proposals import Base, likeliest, weigh
 from zoo.priors import Prior, Priors
 
-_STARTING_KINDS = (1, 8, 2, 4)
+_STARTING_KINDS = ((1, 4), (12, 2))
+_GROUPS_THAT_MIX_FREELY, _PILOT_SWEEPS, _PILOT_DRAWS = 30, 50, 10
 _KEPT_MEGABYTES, _MAX_KEPT = 16, 256
 
 
@@ -76,21 +77,48 @@ class KindsKernel(Kernel):
         return np.argsort(state["order"])[state["z"]]
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
-        """Return the groups dealt at random to one kind, or to several."""
-        state = {"gamma": np.array(rng.lognormal()), "order": np.arange(self.shape[0])}
-        state |= {k: np.array(v) for k, v in self.priors.items() if not isinstance(v, Prior)}
-        z = state["z"] = rng.integers(min(_STARTING_KINDS[chain % 4], self.shape[0]), size=len(self.rows))
-        state["log_a"] = np.zeros((self.shape[0], self.starts[-1]))
-        for kind in np.unique(z):
-            state["log_a"][kind] = likeliest(self.cells, self._base(state), self.rows[z == kind], kind)
+        """Return the better of two short runs: one from few kinds, and one from many.
+
+        A large table can hold a chain for a thousand sweeps in a mode of negligible probability.
+        """
+        rivals = [self._dealt(kinds, rng) for kinds in _STARTING_KINDS[chain % 2]]
+        state = rivals[chain // 2 % 2]
+        if len(self.rows) > _GROUPS_THAT_MIX_FREELY:
+            state = max(rivals, key=lambda rival: self._log_mass_after_pilot(rival, rng))
         example = self._whole(state, np.random.default_rng(0))
         size = sum(array.nbytes for array in example.values())
         return state | kept.room_for(kept.slots_within(_KEPT_MEGABYTES, size, _MAX_KEPT), **example)
 
+    def _dealt(self, kinds: int, rng: np.random.Generator) -> State:
+        """Return a state whose groups are dealt at random to that many kinds."""
+        z = rng.integers(min(kinds, self.shape[0]), size=len(self.rows))
+        state = {"z": z, "order": np.arange(self.shape[0]), "gamma": np.array(rng.lognormal())}
+        state |= {k: np.array(v) for k, v in self.priors.items() if not isinstance(v, Prior)}
+        log_a, base = np.zeros((self.shape[0], self.starts[-1])), self._base(state)
+        for kind in np.unique(z):
+            log_a[kind] = likeliest(self.cells, base, self.rows[z == kind], kind)
+        return state | {"log_a": log_a}
+
+    def _log_mass_after_pilot(self, state: State, rng: np.random.Generator) -> float:
+        """Return a rough log probability of the mode reached: mean log joint plus entropy."""
+        self.sweep(state, rng, _PILOT_SWEEPS)
+        z, log_a, base, total = state["z"], state["log_a"], self._base(state), 0.0
+        for _ in range(_PILOT_DRAWS):
+            self.sweep(state, rng, 2)
+            sizes, kinds = np.bincount(z, minlength=self.shape[0]), np.unique(z)
+            total += sticks.log_prior(sizes, state["order"], float(state["gamma"]), False)
+            for k in kinds:
+                total += weigh(self.cells, base, self.rows[z == k], k, log_a[k], False, rng)
+            logs = [log_likelihoods(self.cells, self.rows, log_a[k]) for k in kinds]
+            total += entr(softmax(np.log(sizes[kinds, None]) + logs, axis=0)).sum()
+        return total / _PILOT_DRAWS
+
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
         state["gamma"] = np.array(variables.get("gamma", state["gamma"]))
         alpha = np.full(self.shape, (state | variables)["alpha"])
-        state["log_a"] = np.ascontiguousarray(log_concentrations(alpha, variables["beta"], self.starts))
+        state["log_a"] = np.ascontiguousarray(
+            log_concentrations(alpha, variables["beta"], self.starts)
+        )
         logs = np.array([log_likelihoods(self.cells, self.rows, each) for each in state["log_a"]])
         logs += log_weights(variables["v"])[:, None] + rng.gumbel(size=logs.shape)
         state["z"], state["order"] = logs.argmax(axis=0), np.arange(self.shape[0])
@@ -102,7 +130,11 @@ class KindsKernel(Kernel):
 
     def _whole(self, state: State, rng: np.random.Generator) -> State:
         """Return z and every variable, with the sticks and the empty kinds drawn afresh."""
-        z, base, log_a = self._positions(state), self._base(state), self._log_a(state)[state["order"]]
+        z, base, log_a = (
+            self._positions(state),
+            self._base(state),
+            self._log_a(state)[state["order"]],
+        )
         sizes, log_alpha = np.bincount(z, minlength=self.shape[0]), self._log_alpha(log_a)
         beta = np.exp(log_a - np.repeat(log_alpha, np.diff(self.starts), axis=1))
         empty = sizes == 0
@@ -112,7 +144,9 @@ class KindsKernel(Kernel):
             log_alpha[empty] = _log_draws(prior, log_alpha[empty].shape, rng)
         return {
             "z": z.astype(np.uint16),
-            "v": expit(sticks.draw_sticks(sizes, float(state["gamma"]), False, rng)).clip(1e-300, 1 - 1e-16),
+            "v": expit(sticks.draw_sticks(sizes, float(state["gamma"]), False, rng)).clip(
+                1e-300, 1 - 1e-16
+            ),
             "alpha": above_zero(np.exp(log_alpha)).reshape(self.shape),
             "beta": above_zero(beta),
             "gamma": state["gamma"].copy(),

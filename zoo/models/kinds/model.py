@@ -23,7 +23,7 @@ from zoo.priors import Prior, Priors
 
 PriorCount = Annotated[float, Field(ge=1e-6, le=1e6)]
 Components = Annotated[int, Field(ge=2, le=MAX_TRUNCATION)]
-_WIDE_PRIOR = Prior("lognormal", (2, 4))
+_WIDE_PRIOR = Prior("lognormal", (2.0, 4.0))
 _MAX_OBSERVATIONS, _MAX_PARAMETERS, _MAX_NUTS_WORK = 10**11, 2_000_000, 100_000
 _CELL_UPDATES, _QUICK_SECONDS = 40_000_000, 1.5
 
@@ -61,6 +61,7 @@ class Kinds(CountTableOptions, Model[Counts]):
         default_data="solids-and-substances",
     )
     summary = KindsSummary
+    monitors = ("entropy", "partition_fit")
 
     gamma: Annotated[float, Field(ge=1e-12, le=100)] = option(
         0.5, "The Dirichlet process's concentration: how readily new kinds arise.", metavar="G"

@@ -16,7 +16,7 @@ from zoo.blocks.partitions.sticks import compiled
 from zoo.models.kinds.cells import Cells, log_likelihoods, log_sum, repeats_in, tabulated
 from zoo.models.kinds.proposals import Base, likeliest, mode, weigh
 
-_GROUPS_OFFERED_A_NEW_KIND, _LAUNCH_SCANS = 6, 4
+_GROUPS_OFFERED_A_NEW_KIND, _LAUNCH_SCANS = 6, 8
 _CHANCE_OF_SPLIT_OR_MERGE, _CHANCE_OF_SLICING = 0.3, 0.15
 
 
@@ -114,22 +114,26 @@ def _launch(
     The first two members anchor the halves, and restricted scans refine them (Jain and Neal 2007).
     """
     count, pooled = len(members), likeliest(cells, base, members, left)
-    sides, chances, strength = np.full(count, left), np.empty(count), 30 ** rng.random()
+    sides, chances, strength = np.full(count, left), np.zeros(count), 30 ** rng.random()
     lefts = log_likelihoods(cells, members, _leaning(cells, base, pooled, members[:1], strength))
     rights = log_likelihoods(cells, members, _leaning(cells, base, pooled, members[1:2], strength))
     # One group says little about a kind, so only the order of these odds is trusted.
     middle, sides[1] = (rights[2:].sum() - lefts[2:].sum()) / max(1, count - 2), right
     for at in range(2, count):
         sides[at] = right if rights[at] - lefts[at] > middle else left
-    for _ in range(_LAUNCH_SCANS):
+    # Averaged and tempered chances allow for how the halves' parameters would vary with the split.
+    heat = 1.0 + (rng.random() < 0.6)
+    for scan in range(_LAUNCH_SCANS):
         on_left, on_right = _side(members, sides, left), _side(members, sides, right)
         lefts = log_likelihoods(cells, members, likeliest(cells, base, on_left, left))
         rights = log_likelihoods(cells, members, likeliest(cells, base, on_right, right))
-        moved = False
+        moved, tilt = False, math.log(len(on_left) / len(on_right))
         for at in range(2, count):
-            chance = 1 / (1 + len(on_left) / len(on_right) * math.exp(lefts[at] - rights[at]))
-            chances[at] = chance + (0.5 - chance) / count  # no one group can forbid a merge
-            side = right if rng.random() < chance else left
+            odds = tilt + lefts[at] - rights[at]
+            chance = 1 / (1 + math.exp(odds / heat))
+            chance += (0.5 - chance) / count  # so that no one group can forbid a merge
+            chances[at] += (chance - chances[at]) * (0.4 if scan > 2 else 1.0)
+            side = right if rng.logistic() * max(1.0, heat**2 * 0.75**scan) > odds else left
             moved, sides[at] = moved or side != sides[at], side
         if not moved:
             break

@@ -24,11 +24,16 @@ def _most_telling(kinds: Profiles, count: int) -> np.ndarray:
 
 def heat_map(data: Counts, kinds: Profiles, kept: xr.Dataset) -> Figure:
     rows = np.lexsort((-kept["certainty"].values.round(1), kept["kind"].values))
-    rows, columns = rows[evenly_spaced(len(rows), _GROUPS)], _most_telling(kinds, _CATEGORIES_MAPPED)
+    rows, columns = (
+        rows[evenly_spaced(len(rows), _GROUPS)],
+        _most_telling(kinds, _CATEGORIES_MAPPED),
+    )
     if data.features or len(columns) == len(data.categories):
         columns = np.sort(columns)
     else:
-        columns = columns[np.argsort(kinds.beta.mean(axis=0).argmax(axis=0)[columns], kind="stable")]
+        columns = columns[
+            np.argsort(kinds.beta.mean(axis=0).argmax(axis=0)[columns], kind="stable")
+        ]
     counts, own = data.matrix[rows].toarray(), kept["kind"].values[rows]
     totals = np.repeat(np.add.reduceat(counts, data.starts[:-1], 1), np.diff(data.starts), 1)
     shares = (counts / np.maximum(totals, 1))[:, columns]

@@ -52,7 +52,9 @@ class Predictor:
         # Draws from the prior would seldom suit the group, so a new kind is importance-sampled.
         cells, row = Cells.of(counts[None], self.starts), np.zeros(1, np.int64)
         new = np.zeros((len(self.bases), len(counts)))
-        alone = [weigh(cells, b, row, 0, a, True, rng) for b, a in zip(self.bases, new, strict=True)]
+        alone = [
+            weigh(cells, b, row, 0, a, True, rng) for b, a in zip(self.bases, new, strict=True)
+        ]
         chances = softmax(self.log_weights + np.r_[logs, alone])
 
         shapes = np.exp(np.vstack([self.log_a, new]).clip(-700, 600)) + counts

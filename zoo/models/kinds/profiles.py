@@ -54,7 +54,9 @@ def shares(data: Counts, kinds: Profiles) -> pd.DataFrame:
 
 def telling_categories(data: Counts, kinds: Profiles) -> pd.DataFrame:
     """Return for each kind the categories whose share most surely exceeds that in the others."""
-    others = kinds.sizes * (1 - np.eye(len(kinds.sizes))) if len(kinds.sizes) > 1 else np.ones((1, 1))
+    others = (
+        kinds.sizes * (1 - np.eye(len(kinds.sizes))) if len(kinds.sizes) > 1 else np.ones((1, 1))
+    )
     elsewhere = (others / others.sum(axis=1, keepdims=True)) @ kinds.beta
     share, rest = kinds.beta.mean(axis=0), elsewhere.mean(axis=0)
     index = {"kind": kinds.numbers, "category": data.categories}

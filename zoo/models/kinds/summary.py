@@ -46,7 +46,9 @@ class KindsSummary(Summary[Any, Counts]):
         chains, data = [kept.kept(state) for state in states], self.data
         dims = {"z": ("group",), "v": ("stick",), "alpha": ("component", "feature")}
         dims |= {"beta": ("component", "category"), "gamma": (), "beta_prior": ("category",)}
-        whole = xr.Dataset(coords={"draw": int(states[0]["stride"]) * np.arange(len(chains[0]["z"]))})
+        whole = xr.Dataset(
+            coords={"draw": int(states[0]["stride"]) * np.arange(len(chains[0]["z"]))}
+        )
         for name, own in dims.items():
             values = np.array([chain[name] for chain in chains])
             whole[name] = ("chain", "draw", *own)[: values.ndim], values
@@ -130,7 +132,9 @@ class KindsSummary(Summary[Any, Counts]):
 
     def answer(self) -> str:
         sizes, chances = self._profiles.sizes, self._number_of_kinds["probability"]
-        text = f"The likeliest number of kinds is {chances.idxmax()} (probability {chances.max():.2f})."
+        likeliest, chance = chances.idxmax(), min(chances.max(), 0.99)
+        text = f"The likeliest number of kinds is {likeliest} (probability {chance:.2f}"
+        text += " or more)." if chances.max() > chance else ")."
         if len(sizes) == 1:
             return f"{text} The best single partition keeps all the groups together."
         spread = f"{sizes[-1]:,} to {sizes[0]:,}"
@@ -185,7 +189,7 @@ class KindsSummary(Summary[Any, Counts]):
                 "groups",
                 "Each group's kind",
                 groups,
-                "Certainty is the share of a group's companions in a draw that are of its kind here.",
+                "Certainty is the share of a group's companions in a draw that share its kind here.",
                 rows_shown=6,
             ),
         ]
