@@ -77,14 +77,20 @@ class KindsKernel(Kernel):
         return np.argsort(state["order"])[state["z"]]
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
-        """Return the better of two short runs: one from few kinds, and one from many.
+        """Return the best of some short runs: from few kinds, from many, and from forced merges.
 
-        A large table can hold a chain for a thousand sweeps in a mode of negligible probability.
+        A large table can hold a chain for thousands of sweeps in a mode of negligible probability.
         """
         rivals = [self._dealt(kinds, rng) for kinds in _STARTING_KINDS[chain % 2]]
         state = rivals[chain // 2 % 2]
         if len(self.rows) > _GROUPS_THAT_MIX_FREELY:
-            state = max(rivals, key=lambda rival: self._log_mass_after_pilot(rival, rng))
+            masses = [self._log_mass_after_pilot(rival, rng) for rival in rivals]
+            state, best = rivals[np.argmax(masses)], max(masses)
+            while np.ptp(state["z"]):
+                fewer = self._merged(state)
+                if (mass := self._log_mass_after_pilot(fewer, rng)) <= best:
+                    break
+                state, best = fewer, mass
         example = self._whole(state, np.random.default_rng(0))
         size = sum(array.nbytes for array in example.values())
         return state | kept.room_for(kept.slots_within(_KEPT_MEGABYTES, size, _MAX_KEPT), **example)
@@ -98,6 +104,18 @@ class KindsKernel(Kernel):
         for kind in np.unique(z):
             log_a[kind] = likeliest(self.cells, base, self.rows[z == kind], kind)
         return state | {"log_a": log_a}
+
+    def _merged(self, state: State) -> State:
+        """Return a copy in which the kind whose groups lose least by it has joined another."""
+        state = {name: value.copy() for name, value in state.items()}
+        z, log_a, kinds = state["z"], state["log_a"], np.unique(state["z"])
+        logs = np.array([log_likelihoods(self.cells, self.rows, log_a[k]) for k in kinds])
+        totals = logs @ (z[:, None] == kinds)
+        losses = totals.diagonal() - totals + np.diag(np.full(len(kinds), np.inf))
+        host, gone = kinds[list(np.unravel_index(losses.argmin(), losses.shape))]
+        z[z == gone] = host
+        log_a[host] = likeliest(self.cells, self._base(state), self.rows[z == host], host)
+        return state
 
     def _log_mass_after_pilot(self, state: State, rng: np.random.Generator) -> float:
         """Return a rough log probability of the mode reached: mean log joint plus entropy."""
