@@ -1,4 +1,7 @@
-"""Each fault is written into a copy of the source, and the real command must catch it."""
+"""Each fault is written into a copy of the source, and the real command must catch it.
+
+The same command must pass without the fault, or catching it would show nothing.
+"""
 
 import json
 import shutil
@@ -10,20 +13,17 @@ import pytest
 
 from tests.helpers import CASES, ROOT
 
-MARBLES = ["check", "dirichlet-multinomial", "marbles", "--alpha=3", "--draws=10000"]
-BAGS = ["check", "overhypotheses", CASES / "mixed-bags.csv", "--draws=3000"]
-TINY = ["check", "lda", CASES / "tiny.ldac", "--topics=2", "--draws=4000", "--thin=2"]
-FIXED = [*TINY, "--alpha=0.5", "--eta=0.3"]
-THREADS = [*FIXED, "--threads=1"]
-POINTS = ["check", "dp-mixture", CASES / "eight-points.csv", "--draws=3000", "--thin=2"]
-TREES = [
-    "check",
-    "grammar-selection",
-    CASES / "attachment.txt",
-    "--grammar",
-    CASES / "attachment.cfg",
-    "--draws=10000",
-]
+MARBLES = "check", "dirichlet-multinomial", "marbles", "--alpha=3", "--draws=10000"
+BAGS = "check", "overhypotheses", CASES / "mixed-bags.csv", "--alpha-rate=1", "--draws=3000"
+SHAPES = "check", "overhypotheses", "shape-bias", "--alpha-rate=1"
+TINY = "check", "lda", CASES / "tiny.ldac", "--topics=2", "--chains=4", "--draws=4000", "--thin=2"
+FIXED = *TINY, "--alpha=0.5", "--eta=0.3"
+THREADS = *FIXED, "--threads=1"
+STICKY = *TINY, "--alpha=0.1", "--eta=0.5", "--threads=1", "--thin=5"
+ATTACHMENT = "grammar-selection", CASES / "attachment.txt", "--grammar", CASES / "attachment.cfg"
+TREES = "check", *ATTACHMENT, "--draws=10000"
+# The oracle cannot reach the number of topics from which the sparse sweep is used.
+SPARSE = "models/lda/model", "_SPARSE_FROM_TOPICS = 49", "_SPARSE_FROM_TOPICS = 1"
 
 
 class Fault(NamedTuple):
@@ -31,86 +31,107 @@ class Fault(NamedTuple):
     file: str
     right: str
     wrong: str
-    command: list
+    command: tuple
+    setting: tuple = ()
+    """Another edit, which the control has too."""
 
 
 # fmt: off
 FAULTS = {
-    "dirichlet_multinomial": [
-        Fault("prior 20% off", "kernel", "self.prior +", "1.2 * self.prior +", MARBLES),
-        Fault("a count left out", "kernel",
+    "dirichlet-multinomial": [
+        Fault("prior 20% off", "models/dirichlet_multinomial/kernel",
+              "state[self.name] * self.base +", "1.2 * state[self.name] * self.base +", MARBLES),
+        Fault("a count left out", "models/dirichlet_multinomial/kernel",
               "+ self.totals", "+ self.totals - (self.totals == 5)", MARBLES),
-        Fault("shapes off by one", "kernel", "+ self.totals", "+ self.totals - 1",
-              ["calibrate", "dirichlet-multinomial", "--alpha=2", "--replicates=100"]),
+        Fault("shapes off by one", "models/dirichlet_multinomial/kernel",
+              "+ self.totals", "+ self.totals - 1",
+              ("calibrate", "dirichlet-multinomial", "--alpha=2", "--replicates=100")),
     ],
     "overhypotheses": [
-        Fault("prior 20% off", "kernel",
+        Fault("prior 20% off", "blocks/hyperprior",
               "power=1.0, rate=rate", "power=1.0, rate=1.2 * rate", BAGS),
-        Fault("no Jacobian", "kernel", " - prior_total * log_alpha", "", BAGS),
-        Fault("stale totals", "kernel", "log_after += log_alpha - old", "pass",
-              ["check", "overhypotheses", "shape-bias"]),
+        Fault("no Jacobian", "blocks/concentration", " - prior_total * log_alpha", "", BAGS),
+        Fault("stale totals", "blocks/concentration",
+              "log_after += log_alpha - old", "pass", SHAPES),
     ],
     "lda": [
-        Fault("prior 20% off", "kernel", "totals, alpha, eta,", "totals, alpha, 1.2 * eta,", FIXED),
-        Fault("a count not removed", "sweeps",
+        Fault("prior 20% off", "models/lda/kernel",
+              "totals, alpha, eta,", "totals, alpha, 1.2 * eta,", FIXED),
+        Fault("a count not removed", "blocks/topics/sweeps",
               "float32(word_counts[word, old] - 1)", "float32(word_counts[word, old])", FIXED),
-        Fault("no Jacobian", "assignments", "return log_eta - eta +", "return -eta +", TINY),
-        Fault("stale totals", "sweeps",
+        Fault("no Jacobian", "blocks/topics/assignments",
+              "return log_hyperprior(log_eta, context[0])",
+              "return log_hyperprior(log_eta, context[0]) - log_eta", TINY),
+        Fault("stale totals", "blocks/topics/sweeps",
               "totals[old] -= 1\n            factors[old] = factor\n            word_counts",
               "factors[old] = factor\n            word_counts", FIXED),
-        Fault("threads: prior 20% off", "parallel", "scales, alpha, token_seed",
-              "scales, 1.2 * alpha, token_seed", [*THREADS, "--draws=10000"]),
-        Fault("threads: a count not removed", "sweeps",
+        Fault("sparse: smoothing counted twice", "blocks/topics/sweeps",
+              "eta * (factor_sum - held)", "2 * eta * (factor_sum - held)", FIXED, SPARSE),
+        Fault("sparse: a count not removed", "blocks/topics/sweeps",
+              "float32(counts[first + own] - 1)", "float32(counts[first + own])", FIXED, SPARSE),
+        Fault("threads: prior 20% off", "blocks/topics/parallel", "scales, own, token_seed",
+              "scales, 1.2 * own, token_seed", (*THREADS, "--draws=10000")),
+        Fault("threads: a count not removed", "blocks/topics/sweeps",
               "(in_document[old] - 1) + prior[old]) * scales",
               "(in_document[old]) + prior[old]) * scales", THREADS),
-        Fault("threads: topics not normalised", "parallel", "(1 / sums)", "(sums**0)", THREADS),
+        Fault("threads: topics not normalised", "blocks/topics/parallel",
+              "(1 / sums)", "(sums**0)", THREADS),
+        Fault("threads: stale phi", "blocks/topics/parallel", "_draw_weights(tokens, z, eta, *",
+              "_draw_weights(tokens, vars(self).setdefault('z', z.copy()), eta, *", STICKY),
     ],
-    "dp_mixture": [
-        Fault("prior 20% off", "kernel",
-              "float(alpha), learn", "1.2 * float(alpha), learn", [*POINTS, "--alpha=1"]),
-        Fault("no proposal ratio", "moves", "return log_chance", "return 0.0", POINTS),
-        Fault("a row not removed", "moves", "= 0, len(z) - 1,", "= 0, len(z),", POINTS),
-    ],
-    "grammar_selection": [
-        Fault("prior 20% off", "kernel",
-              "self.problem.alpha + state", "1.2 * self.problem.alpha + state", TREES),
-        Fault("trees never redrawn", "kernel", "if problem.is_ambiguous:", "if False:", TREES),
-        Fault("stale counts", "kernel",
+    "grammar-selection": [
+        Fault("prior 20% off", "models/grammar_selection/kernel",
+              'starts, state["alpha"] + state', 'starts, 1.2 * state["alpha"] + state', TREES),
+        Fault("trees never redrawn", "models/grammar_selection/kernel",
+              "if self.problem.is_ambiguous:", "if False:", TREES),
+        Fault("stale counts", "models/grammar_selection/kernel",
               "alpha + uses, rng), sh", "alpha + 0 * uses, rng), sh", TREES),
+        Fault("shapes off by one", "models/grammar_selection/kernel",
+              "standard_gamma(shapes[rule] + 1)", "standard_gamma(shapes[rule] + 2)",
+              ("calibrate", *ATTACHMENT, "--replicates=40")),
     ],
 }
 # fmt: on
+EVERY = [(model, fault) for model, own in FAULTS.items() for fault in own]
+CONTROLS = {(f.command, f.setting): f"{model}: {f.name}" for model, f in reversed(EVERY)}
+
+
+def run(folder, command, *edits):
+    for name in ("zoo", "data"):
+        shutil.copytree(ROOT / name, folder / name)
+    for file, right, wrong in filter(None, edits):
+        source = (path := folder / f"zoo/{file}.py").read_text(encoding="utf-8")
+        assert source.count(right) == 1
+        path.write_text(source.replace(right, wrong), encoding="utf-8")
+    flags = [*map(str, command), "--sampler=gibbs", "--seed=1", "--cores=1", "--json"]
+    program = [sys.executable, "-m", "zoo", *flags]
+    return subprocess.run(program, cwd=folder, capture_output=True, text=True, timeout=600)
 
 
 @pytest.mark.parametrize(
-    ("model", "fault"),
+    "fault",
     [
-        # Most need the kernels compiled afresh, so only each model's first is a quick test.
-        pytest.param(model, fault, id=f"{model}: {fault.name}", marks=[pytest.mark.slow] * (at > 0))
-        for model, faults in FAULTS.items()
-        for at, fault in enumerate(faults)
+        # Most need a kernel compiled afresh, so only the very first is a quick test.
+        pytest.param(fault, id=f"{model}: {fault.name}", marks=[pytest.mark.slow] * (place > 0))
+        for place, (model, fault) in enumerate(EVERY)
     ],
 )
-def test_the_fault_is_caught(model, fault, tmp_path):
-    for folder in ("zoo", "data"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
-    path = tmp_path / f"zoo/models/{model}/{fault.file}.py"
-    path = path if path.exists() else tmp_path / f"zoo/blocks/topics/{fault.file}.py"
-    source = path.read_text(encoding="utf-8")
-    assert source.count(fault.right) == 1
-    path.write_text(source.replace(fault.right, fault.wrong), encoding="utf-8")
-    if fault.file != "kernel":  # a caller's cache does not notice an edit in another file
-        shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
-
-    flags = [*map(str, fault.command), "--sampler=gibbs", "--seed=1", "--cores=1", "--json"]
-    done = subprocess.run(
-        [sys.executable, "-m", "zoo", *flags],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
+def test_the_fault_is_caught(fault, tmp_path):
+    done = run(tmp_path, fault.command, fault.setting, (fault.file, fault.right, fault.wrong))
     assert done.returncode == 1, done.stderr
     verdict = json.loads(done.stdout)
     problems = " ".join(verdict.get("problems") or verdict["runs"][0]["problems"])
     assert any(sign in problems for sign in ("is off", "not uniform", "joint distribution"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("command", "setting"), CONTROLS, ids=CONTROLS.values())
+def test_the_command_passes_without_the_fault(command, setting, tmp_path):
+    done = run(tmp_path, command, setting)
+    assert done.returncode == 0, done.stdout[:2000] + done.stderr
+
+
+def test_every_fault_still_fits_the_source():
+    for _, fault in EVERY:
+        source = (ROOT / f"zoo/{fault.file}.py").read_text(encoding="utf-8")
+        assert source.count(fault.right) == 1, fault
