@@ -215,6 +215,7 @@ def test_a_column_that_follows_from_others_is_named_and_left_out(read, seed):
         assert set(columns) - set(data.numeric) == {dependent}
         assert f"Left out '{dependent}'" in " ".join(data.notes)
         assert dependent in read("dp-mixture", pd.DataFrame(columns), keep=dependent).numeric
+        assert dependent in read("dp-mixture", pd.DataFrame(columns), normal=dependent).numeric
     far = np.repeat([0, 10, 300, 301], 10)
     for columns in [
         {"a": (far + rng.normal(size=40)).round(), "b": (far + rng.normal(size=40)).round()},

@@ -24,8 +24,8 @@ class TableOptions(Options):
 
     sheet: str | None = option(None, "The sheet of a workbook to read.", metavar="NAME")
     encoding: str | None = option(None, "The encoding of text, such as cp1251.", metavar="NAME")
-    header: bool | None = option(None, "Whether the first row names the columns.")
-    transpose: bool | None = option(None, "Whether to swap the table's rows and columns.")
+    header: bool | None = option(None, "The first row names the columns; or --no-header.")
+    transpose: bool | None = option(None, "Swap the rows and columns; or --no-transpose.")
     decimal: Literal[".", ","] | None = option(None, "The decimal mark.", metavar=".|,")
     missing: Items[str | float] | None = option(
         None, "Read cells that hold this as empty.", metavar="CODE", repeatable=True

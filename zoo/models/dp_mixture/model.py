@@ -120,6 +120,7 @@ class DPMixture(RecordOptions, Model[Cases]):
         else:
             grid = self.read_grid(source)
             named = {kind: tuple(grid.column(name).name for name in named[kind]) for kind in named}
+            grid.kept |= {name.casefold() for names in named.values() for name in names}
             records = self.read_columns(grid, grid.column(self.classes) if self.classes else None)
             if self.classes:
                 records, classes = without_classes(records)
