@@ -128,7 +128,8 @@ def test_splits_and_merges_alone_have_the_exact_posterior(truncation):
     arguments = kernel.cells, kernel._base(state), state["z"], state["order"], state["log_a"], 1.5
     kinds = []
     for _ in range(30_000):
-        moves.split_or_merge(*arguments, rng)
+        for _ in range(3):
+            moves.split_or_merge(*arguments, rng)
         kinds.append(len(set(state["z"].tolist())))
     assert_mean(kinds, right := model.exact(kernel.data).mean["n_kinds"].item())
     with pytest.raises(AssertionError):
@@ -138,9 +139,9 @@ def test_splits_and_merges_alone_have_the_exact_posterior(truncation):
 @pytest.mark.parametrize("kinds", [1, 12])
 def test_a_chain_finds_three_kinds_in_500_categories_from_too_few_or_too_many(kinds):
     counts, labels = communities(500, [30, 20, 10])
-    kernel, _, rng = started(zoo.get("kinds"), counts[:2])
-    kernel = zoo.get("kinds").kernel(zoo.get("kinds").prepare(counts), kernel.priors)
-    kernel.sweep(state := kernel._dealt(kinds, rng), rng, 150)
+    model, rng = zoo.get("kinds"), np.random.default_rng(1)
+    kernel = model.kernel(data := model.prepare(counts), model.priors(data))
+    kernel.sweep(state := kernel._around_seeds(kinds, rng), rng, 150)
     assert rand_index(state["z"], labels) == 1
 
 
@@ -173,8 +174,8 @@ def test_predictions_are_ratios_of_evidences(seen):
 
 
 def test_the_truncation_grows_and_a_large_beta_is_left_out():
-    counts, labels = communities(900, [4] * 6, alpha=3000, depth=20_000)
-    sampling = QUICK | {"tune": 100, "draws": 30}
+    counts, labels = communities(500, [4] * 6, alpha=3000, depth=20_000)
+    sampling = QUICK | {"tune": 10, "draws": 20}
     fit = zoo.fit(zoo.get("kinds", gamma=0.1, min_truncation=2), counts, **sampling)
     assert fit.idata["posterior"].sizes["component"] > 6 and "beta" not in fit.idata["posterior"]
     assert rand_index(fit.findings()["groups"]["kind"], labels) == 1

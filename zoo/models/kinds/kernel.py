@@ -19,8 +19,7 @@ from zoo.models.kinds.cells import Cells, log_likelihoods
 from zoo.models.kinds.proposals import Base, likeliest, weigh
 from zoo.priors import Prior, Priors
 
-_STARTING_KINDS = ((1, 4), (12, 2))
-_GROUPS_THAT_MIX_FREELY, _PILOT_SWEEPS, _PILOT_DRAWS = 30, 50, 10
+_CELLS_THAT_MIX_FREELY, _PILOT_SWEEPS, _PILOT_DRAWS = 300, 30, 10
 _KEPT_MEGABYTES, _MAX_KEPT = 16, 256
 
 
@@ -81,9 +80,10 @@ class KindsKernel(Kernel):
 
         A large table can hold a chain for thousands of sweeps in a mode of negligible probability.
         """
-        rivals = [self._dealt(kinds, rng) for kinds in _STARTING_KINDS[chain % 2]]
-        state = rivals[chain // 2 % 2]
-        if len(self.rows) > _GROUPS_THAT_MIX_FREELY:
+        few, many = (1, self.shape[0]) if chain % 4 < 2 else (2, self.shape[0] // 2)
+        rivals = [self._around_seeds(kinds, rng) for kinds in (few, many)]
+        state = rivals[chain % 2]
+        if self.data.matrix.nnz > _CELLS_THAT_MIX_FREELY:
             masses = [self._log_mass_after_pilot(rival, rng) for rival in rivals]
             state, best = rivals[np.argmax(masses)], max(masses)
             while np.ptp(state["z"]):
@@ -95,9 +95,15 @@ class KindsKernel(Kernel):
         size = sum(array.nbytes for array in example.values())
         return state | kept.room_for(kept.slots_within(_KEPT_MEGABYTES, size, _MAX_KEPT), **example)
 
-    def _dealt(self, kinds: int, rng: np.random.Generator) -> State:
-        """Return a state whose groups are dealt at random to that many kinds."""
-        z = rng.integers(min(kinds, self.shape[0]), size=len(self.rows))
+    def _around_seeds(self, kinds: int, rng: np.random.Generator) -> State:
+        """Return a state with that many kinds, seeded as by k-means++ in Hellinger distance."""
+        counts = self.data.matrix
+        roots = (counts / np.maximum(counts.sum(axis=1), 1)[:, None]).tocsr().sqrt()
+        z, nearest = np.zeros_like(self.rows), np.full(len(self.rows), np.inf)
+        for kind in range(min(kinds, len(z))):
+            seed = np.argmax(nearest.clip(0, 1) ** 2 / rng.standard_exponential(len(z)))
+            distances = 1 - roots @ roots[[seed]].toarray()[0]
+            z[distances < nearest], nearest = kind, np.minimum(distances, nearest)
         state = {"z": z, "order": np.arange(self.shape[0]), "gamma": np.array(rng.lognormal())}
         state |= {k: np.array(v) for k, v in self.priors.items() if not isinstance(v, Prior)}
         log_a, base = np.zeros((self.shape[0], self.starts[-1])), self._base(state)

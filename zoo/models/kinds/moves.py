@@ -17,7 +17,7 @@ from zoo.models.kinds.cells import Cells, log_likelihoods, log_sum, repeats_in, 
 from zoo.models.kinds.proposals import Base, likeliest, mode, weigh
 
 _GROUPS_OFFERED_A_NEW_KIND, _LAUNCH_SCANS = 6, 8
-_CHANCE_OF_SPLIT_OR_MERGE, _CHANCE_OF_SLICING = 0.3, 0.15
+_SPLIT_MERGE_TRIES, _SHARE_ALWAYS_TRIED, _CHANCE_OF_SLICING = 3, 0.08, 0.15
 
 
 @compiled
@@ -155,6 +155,9 @@ def split_or_merge(
     second = (first + 1 + int(rng.random() * (len(z) - 1))) % len(z)
     left, right, splitting = z[first], z[second], z[first] == z[second]
     members, sizes = _where(z, left, right), _sizes(z, len(order))
+    # Large kinds cost more, so they are tried less often; a move and its reverse are thinned alike.
+    if rng.random() * len(members) > _SHARE_ALWAYS_TRIED * len(z):
+        return
     for place, anchor in enumerate((first, second)):
         members[_where(members, anchor, anchor)[0]] = members[place]
         members[place] = anchor
@@ -250,7 +253,7 @@ def sweep(
     """
     for _ in range(sweeps):
         _reassign(cells, base, z, order, log_a, gamma, exchangeable, rng)
-        if len(z) > 1 and rng.random() < _CHANCE_OF_SPLIT_OR_MERGE:
+        for _ in range(_SPLIT_MERGE_TRIES * (len(z) > 1)):
             split_or_merge(cells, base, z, order, log_a, gamma, rng)
         sizes = _sizes(z, len(order))
         for kind in order:

@@ -38,7 +38,7 @@ def heat_map(data: Counts, kinds: Profiles, kept: xr.Dataset) -> Figure:
     totals = np.repeat(np.add.reduceat(counts, data.starts[:-1], 1), np.diff(data.starts), 1)
     shares = (counts / np.maximum(totals, 1))[:, columns]
 
-    figure, [axes] = panels("The groups, sorted into kinds", size=(7.5, 2 + 0.13 * len(columns)))
+    figure, [axes] = panels("The groups, sorted into kinds", size=(7.5, 2.4 + 0.12 * len(columns)))
     image = axes.imshow(
         shares.T, norm=PowerNorm(0.5, 0), cmap="Blues", aspect="auto", interpolation="nearest"
     )
@@ -46,7 +46,7 @@ def heat_map(data: Counts, kinds: Profiles, kept: xr.Dataset) -> Figure:
     for edge in np.flatnonzero(np.diff(own)):
         axes.axvline(edge + 0.5, color=ORANGE)
     axes.set_yticks(range(len(columns)), labels(data.categories[k] for k in columns), size=7)
-    names = labels(data.groups[row] for row in rows) if len(rows) <= _GROUPS_NAMED else []
+    names = [label(data.groups[row], 14) for row in rows] if len(rows) <= _GROUPS_NAMED else []
     axes.set_xticks(range(len(names)), names, rotation=90, size=7)
     shown = np.unique(own)[:_KINDS]
     top = axes.secondary_xaxis("top", xlabel="kind")
