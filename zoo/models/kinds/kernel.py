@@ -1,6 +1,7 @@
 """Gibbs sampling of each group's kind, with split-merge moves that propose whole kinds."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,17 @@ class KindsKernel(Kernel):
         if keeps_theta:
             self.record_dims["theta"] = "group", "category"
 
-    def _base(self, state: State) -> Base:
+    @cached_property
+    def _if_alone(self) -> np.ndarray:
+        """Each group's rough log evidence as a kind of its own. It is the same in every chain."""
+        base, log_a = self._base(self.priors), np.zeros(self.starts[-1])
+        rng, rows = np.random.default_rng(0), self.rows[:, None] if self.exchangeable else []
+        logs = [
+            [weigh(self.cells, base, row, 0, log_a, True, rng) for row in rows] for _ in range(2)
+        ]
+        return np.max(logs, axis=0)
+
+    def _base(self, state: Mapping[str, Any]) -> Base:
         alpha = 5.0 if self.alpha_prior.is_learned else state["alpha"]
         log_alpha = np.log(np.full(self.shape, alpha)).reshape(self.shape[0], -1)
         return Base(self.alpha_prior, np.full(self.starts[-1], state["beta_prior"]), log_alpha)
@@ -150,7 +161,7 @@ class KindsKernel(Kernel):
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
         kinds = self.cells, self._base(state), state["z"], state["order"], self._log_a(state)
         gamma = float(state["gamma"]), CompiledPrior.of(self.priors["gamma"])
-        state["gamma"] = np.array(moves.sweep(*kinds, *gamma, self.exchangeable, sweeps, rng))
+        state["gamma"] = np.array(moves.sweep(*kinds, *gamma, self._if_alone, sweeps, rng))
 
     def _whole(self, state: State, rng: np.random.Generator) -> State:
         """Return z and every variable, with the sticks and the empty kinds drawn afresh."""

@@ -25,7 +25,7 @@ PriorCount = Annotated[float, Field(ge=1e-6, le=1e6)]
 Components = Annotated[int, Field(ge=2, le=MAX_TRUNCATION)]
 _WIDE_PRIOR = Prior("lognormal", (2.0, 4.0))
 _MAX_OBSERVATIONS, _MAX_PARAMETERS, _MAX_NUTS_WORK = 10**11, 2_000_000, 100_000
-_CELL_UPDATES, _QUICK_SECONDS = 25_000_000, 1.5
+_CELL_UPDATES, _QUICK_SECONDS = 20_000_000, 1.5
 
 
 @dataclass(frozen=True, kw_only=True)

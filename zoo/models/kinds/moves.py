@@ -16,7 +16,7 @@ from zoo.blocks.partitions.sticks import compiled
 from zoo.models.kinds.cells import Cells, log_likelihoods, log_sum, repeats_in, tabulated
 from zoo.models.kinds.proposals import Base, likeliest, mode, weigh
 
-_GROUPS_OFFERED_A_NEW_KIND, _LAUNCH_SCANS = 6, 8
+_RANDOM_OFFERS, _OFFERS_FOR_EACH_TAKEN, _LAUNCH_SCANS = 2, 100, 8
 _SPLIT_MERGE_TRIES, _SHARE_ALWAYS_TRIED, _CHANCE_OF_SLICING = 3, 0.08, 0.15
 
 
@@ -53,18 +53,27 @@ def _reassign(
     order: np.ndarray,
     log_a: np.ndarray,
     gamma: float,
-    exchangeable: bool,
+    if_alone: np.ndarray,
     rng: np.random.Generator,
 ) -> None:
-    """Draw each group's kind. A few are offered a new one too, as in Neal's (2000) algorithm 8."""
+    """Draw each group's kind. Some are offered a new one too, as in Neal's (2000) algorithm 8.
+
+    `if_alone` is roughly each group's log evidence by itself, or empty if none is to be offered.
+    The chance of an offer depends only on the other groups' kinds, so the update stays exact.
+    """
     sizes, rows, logs = _sizes(z, len(order)), np.arange(len(z)), np.empty(len(order))
     scores = np.empty((len(order), len(z)))
     for kind in range(len(order)):
         if sizes[kind]:
             _copy(log_likelihoods(cells, rows, log_a[kind]), scores[kind])
     for row in rows:
-        old, own, alone = z[row], log_a[z[row]], -np.inf
-        if exchangeable and len(z) > 1 and rng.random() * len(z) < _GROUPS_OFFERED_A_NEW_KIND:
+        old, own, alone, rivals = z[row], log_a[z[row]], -np.inf, 0.0
+        for kind in range(len(order) if len(if_alone) else 0):
+            if sizes[kind] > (kind == old):
+                odds = math.exp(scores[kind, row] - if_alone[row])
+                rivals += (sizes[kind] - (kind == old)) * odds
+        chance = _RANDOM_OFFERS / len(z) + _OFFERS_FOR_EACH_TAKEN * gamma / rivals
+        if len(if_alone) and len(z) > 1 and rng.random() < chance:
             own = own.copy()
             alone = weigh(cells, base, rows[row : row + 1], old, own, sizes[old] > 1, rng)
         elif sizes[old] == 1:
@@ -243,23 +252,23 @@ def sweep(
     log_a: np.ndarray,
     gamma: float,
     gamma_prior: CompiledPrior,
-    exchangeable: bool,
+    if_alone: np.ndarray,
     sweeps: int,
     rng: np.random.Generator,
 ) -> float:
     """Update z, the order and `log_a` in place, and return gamma.
 
-    Kinds are not `exchangeable` if each position was handed an alpha of its own.
+    `if_alone` is empty if each position was handed its own alpha, so that kinds cannot swap.
     """
     for _ in range(sweeps):
-        _reassign(cells, base, z, order, log_a, gamma, exchangeable, rng)
+        _reassign(cells, base, z, order, log_a, gamma, if_alone, rng)
         for _ in range(_SPLIT_MERGE_TRIES * (len(z) > 1)):
             split_or_merge(cells, base, z, order, log_a, gamma, rng)
         sizes = _sizes(z, len(order))
         for kind in order:
             if sizes[kind]:
                 _update_kind(cells, base, _where(z, kind, kind), kind, log_a[kind], rng)
-        if exchangeable:
+        if len(if_alone):
             gamma = sticks.reorder(sizes, order, gamma, False, gamma_prior, rng)
         elif gamma_prior.is_learned:
             proposed = gamma * math.exp(rng.standard_normal())

@@ -81,9 +81,13 @@ def _intervals(title: str, draws: np.ndarray, names: list[str], axis: str, scale
     return figure
 
 
+def _scale(alpha: np.ndarray) -> str:
+    return "log" if alpha.max() > 20 * alpha.min() else "linear"
+
+
 def concentrations(data: Counts, kinds: Profiles) -> Figure:
     title, names = "How alike a kind's groups are", list(data.blocks)[:_FEATURES]
-    return _intervals(title, kinds.alpha[..., :_FEATURES], names, "alpha", "log")
+    return _intervals(title, kinds.alpha[..., :_FEATURES], names, "alpha", _scale(kinds.alpha))
 
 
 def profiles(data: Counts, kinds: Profiles) -> Figure:
@@ -100,6 +104,7 @@ def joint(data: Counts, kinds: Profiles, column: int | None) -> Figure:
     for kind in kinds.numbers[:_KINDS]:
         points = kinds.beta[:, kind - 1, column], kinds.alpha[:, kind - 1, feature]
         axes.scatter(*points, s=5, alpha=0.5, lw=0, label=f"kind {kind}", rasterized=True)
-    axes.set(xlabel=f"beta of {label(data.categories[column])}", ylabel="alpha", yscale="log")
+    axes.set(xlabel=f"beta of {label(data.categories[column])}", ylabel="alpha")
+    axes.set_yscale(_scale(kinds.alpha[..., feature]))
     figure.legend(loc="outside right center", markerscale=3)
     return figure
