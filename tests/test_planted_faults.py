@@ -16,6 +16,7 @@ from tests.helpers import CASES, ROOT
 MARBLES = "check", "dirichlet-multinomial", "marbles", "--alpha=3", "--draws=10000"
 BAGS = "check", "overhypotheses", CASES / "mixed-bags.csv", "--alpha-rate=1", "--draws=3000"
 SHAPES = "check", "overhypotheses", "shape-bias", "--alpha-rate=1"
+KINDS = "check", "kinds", CASES / "two-kinds.csv", "--alpha-rate=1", "--truncation=6"
 TINY = "check", "lda", CASES / "tiny.ldac", "--topics=2", "--chains=4", "--draws=4000", "--thin=2"
 FIXED = *TINY, "--alpha=0.5", "--eta=0.3"
 THREADS = *FIXED, "--threads=1"
@@ -53,6 +54,14 @@ FAULTS = {
         Fault("no Jacobian", "blocks/concentration", " - prior_total * log_alpha", "", BAGS),
         Fault("stale totals", "blocks/concentration",
               "log_after += log_alpha - old", "pass", SHAPES),
+    ],
+    "kinds": [
+        Fault("gamma 20% off", "models/kinds/kernel",
+              'gamma = float(state["gamma"]),', 'gamma = 1.2 * self.priors["gamma"],', KINDS),
+        Fault("no proposal ratio", "models/kinds/moves",
+              "ratio -= math.log(chances[at] if", "ratio -= 0 * math.log(chances[at] if", KINDS),
+        Fault("proposal's density misstated", "models/kinds/proposals",
+              "rng.standard_t(_FREEDOM)", "rng.standard_normal()", KINDS),
     ],
     "lda": [
         Fault("prior 20% off", "models/lda/kernel",
