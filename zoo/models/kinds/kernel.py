@@ -229,7 +229,8 @@ class KindsKernel(Kernel):
         in_feature = np.repeat(np.eye(len(self.starts) - 1), np.diff(self.starts), axis=0)
         if not isinstance(self.priors["gamma"], Prior):
             rest = hyper["gamma"] + (len(self.rows) - pt.cumsum(sizes))[:-1]
-            total += (pt.log(hyper["gamma"]) + pt.betaln(1 + sizes[:-1], rest)).sum()
+            breaks = pt.gammaln(rest) - pt.gammaln(rest + 1 + sizes[:-1])
+            total += (pt.log(hyper["gamma"]) + breaks).sum()
         counts = hyper["beta_prior"] * np.ones(self.starts[-1])
         constant = pt.gammaln(counts @ in_feature).sum() - pt.gammaln(counts).sum()
         total += ((sizes > 0) * (log_beta @ counts + constant)).sum()

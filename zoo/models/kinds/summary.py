@@ -189,7 +189,7 @@ class KindsSummary(Summary[Any, Counts]):
                 "groups",
                 "Each group's kind",
                 groups,
-                "Certainty is the share of a group's companions in a draw that share its kind here.",
+                "Certainty is the share of its companions in a draw that share its kind here.",
                 rows_shown=6,
             ),
         ]
