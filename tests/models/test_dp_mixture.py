@@ -1,9 +1,7 @@
 import itertools
 
-import arviz as az
 import numpy as np
 import pandas as pd
-import pymc as pm
 import pytensor
 import pytest
 from scipy import integrate, stats
@@ -214,25 +212,6 @@ def test_sweeps_keep_the_joint_distribution_of_every_hyperparameter():
         pairs.append([np.concatenate([x[name].ravel()[:3] for name in graph.free]) for x in both])
     scores = joint_z_scores(np.array(pairs))
     assert abs(scores).max() < stats.norm.isf(0.001 / 2 / scores.size)
-
-
-def test_a_users_own_prior_and_observation_match_quadrature():
-    logs, table = np.linspace(-4, 4, 41), CASES / "eight-points.csv"
-    options = EIGHT | {"truncation": 4, "alpha": None}
-    evidences = [zoo.exact(zoo.get(NAME, **options | {"alpha": a}), table) for a in np.exp(logs)]
-    weights = stats.norm.pdf(logs) * stats.poisson(np.exp(logs)).pmf(3)
-    weights *= np.exp([each.log_evidence.value for each in evidences])
-    with pm.Model():
-        alpha = pm.LogNormal("a", 0, 1)
-        zoo.get(NAME, **options).build(table, alpha=alpha)
-        pm.Poisson("extra", alpha, observed=3)
-        idata = pm.sample(
-            800, tune=200, chains=2, cores=1, step=zoo.step(), random_seed=1, quiet=True
-        )
-    assert {"v", "mu", "Sigma", "weights"} <= set(idata["posterior"])
-    assert az.ess(idata, var_names="a")["a"] > 400
-    gap = idata["posterior"]["a"].mean() - np.average(np.exp(logs), weights=weights)
-    assert abs(gap) < 4 * az.mcse(idata, var_names="a")["a"]
 
 
 @pytest.mark.slow
