@@ -34,15 +34,15 @@ class Records(Data):
         """Where each column begins when the levels of all are laid end to end."""
         return np.cumsum([0, *map(len, self.levels.values())])
 
-    def select(self, rows: np.ndarray) -> "Records":
+    def select(self, rows: np.ndarray) -> Self:
         labels = tuple(self.rows[row] for row in rows)
         return replace(self, rows=labels, values=self.values[rows], codes=self.codes[rows])
 
-    def resized(self, size: int) -> "Records":
+    def resized(self, size: int) -> Self:
         numbers = tuple(str(row) for row in range(1, size + 1))
         return replace(self.select(np.arange(size) % len(self.rows)), rows=numbers)
 
-    def reduced(self) -> "Records":
+    def reduced(self) -> Self:
         rows = np.linspace(0, len(self.rows) - 1, min(len(self.rows), _ROWS_CALIBRATED))
         return self.select(rows.astype(int))
 

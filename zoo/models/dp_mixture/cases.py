@@ -13,14 +13,12 @@ from scipy.special import softmax, xlogy
 
 from zoo.blocks.partitions.estimates import MAX_ROWS_IN_PAIRS
 from zoo.contract import announced
-from zoo.data.counts.counts import numbered
 from zoo.data.records.records import Records
 from zoo.errors import InputError, listed
 
 NORMAL, COUNT, ORDINAL = "normal", "count", "ordinal"
 _MOST_RATINGS, _ROWS_FOR_EACH_RATING = 11, 3
 _LARGEST_TYPICAL_COUNT, _LARGEST_COUNT = 100, 2**53
-_ROWS_CALIBRATED = 30
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -118,13 +116,6 @@ class Cases(Records):
         arrays = {n: getattr(self, n)[rows] for n in ("values", "codes", "dither", "classes")}
         return replace(self, rows=tuple(self.rows[row] for row in rows), **arrays)
 
-    def resized(self, size: int) -> Self:
-        return replace(self.select(np.arange(size) % len(self.rows)), rows=numbered(size))
-
-    def reduced(self) -> Self:
-        size = len(self.rows)
-        return self.select(np.linspace(0, size - 1, min(size, _ROWS_CALIBRATED)).astype(int))
-
     def with_cells(self, cells: np.ndarray) -> Self:
         """Return the data with other cells, and so with no known classes."""
         values, codes = np.split(cells, [len(self.numeric)], axis=1)
@@ -165,7 +156,8 @@ def without_classes(records: Records) -> tuple[Records, np.ndarray]:
     *others, (name, labels) = records.levels.items()
     if not others and not records.numeric:
         raise InputError(f"The table has no column to use but the classes, {name!r}.")
-    rest = replace(records, levels=dict(others), codes=records.codes[:, :-1])
+    reading = f"{records.reading}; {name!r} holds the known classes, and is not fitted"
+    rest = replace(records, levels=dict(others), codes=records.codes[:, :-1], reading=reading)
     return rest, np.array([*labels, ""])[records.codes[:, -1]]
 
 
@@ -173,6 +165,12 @@ def cases_of(
     records: Records, normal: Collection[str], counts: Collection[str], spread_ties: bool
 ) -> Cases:
     """Return the records with a likelihood for each numeric column that is not named."""
+    if others := [name for name in (*normal, *counts) if name not in records.numeric]:
+        raise InputError(
+            f"--normal and --counts take numeric columns that are used, unlike {listed(others)}."
+        )
+    if both := set(normal) & set(counts):
+        raise InputError(f"{listed(sorted(both))} cannot be both --normal and --counts.")
     likelihoods, rng = [], np.random.default_rng(0)
     ratings = np.full((len(records.numeric), _MOST_RATINGS), np.nan)
     steps, dither = records.spreads.copy(), np.zeros_like(records.values)

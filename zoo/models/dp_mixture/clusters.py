@@ -80,7 +80,7 @@ def _log_constants(kappa: float, df: float, columns: int, rows: int) -> np.ndarr
             logs[n] = log_constant(kappa + n, df + n, columns)
         else:
             k = kappa + n
-            pull = (k * (k - 1) / ((k + 1) * (kappa + (n - 2)))) ** (columns / 2)
+            pull = math.sqrt((k * (k - 1) / ((k + 1) * (kappa + (n - 2)))) ** columns)
             logs[n] = logs[n - 2] + math.log(pull * (df + n - 1) / (df + n - 1 - columns))
             if not np.isfinite(logs[n]):
                 logs[n] = log_constant(k, df + n, columns)

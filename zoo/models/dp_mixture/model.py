@@ -150,7 +150,7 @@ class DPMixture(RecordOptions, Model[Cases]):
                 "prior_scale": self._per_column("prior_scale", data, scale),
             }
         if ORDINAL in data.likelihoods:
-            found["rating_prior"] = self.rating_prior or Prior("exponential", (1.0,))
+            found["rating_prior"] = self.rating_prior or Prior("exponential", (2.0,))
         if data.levels:
             found["feature_prior"] = self.feature_prior
         if len(data.counted):
