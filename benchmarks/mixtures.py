@@ -109,12 +109,12 @@ def scale():
         rng.normal(size=(100_000, 10)) + 3 * rng.normal(size=(6, 10))[rng.integers(6, size=100_000)]
     )
     for rows in (10_000, 100_000):
-        kernel = MODEL.kernel(MODEL.prepare(points[:rows]))
+        kernel = MODEL.kernel(data := MODEL.prepare(points[:rows]), MODEL.priors(data))
         kernel.sweep(state := kernel.start(rng, 3), rng, 30)
-        start = time.perf_counter()
+        start = time.process_time()
         kernel.sweep(state, rng, 30)
         print(
-            f"{rows:,} rows: {(time.perf_counter() - start) / 30 / rows * 1e6:.2f} µs a row a sweep"
+            f"{rows:,} rows: {(time.process_time() - start) / 30 / rows * 1e6:.2f} µs a row a sweep"
         )
     with tempfile.TemporaryDirectory() as folder:
         pd.DataFrame(points).add_prefix("x").to_csv(f"{folder}/rows.csv", index=False)

@@ -3,8 +3,6 @@
 An answer is right if the best partition's adjusted Rand index with the truth is at least 0.9.
 """
 
-import logging
-import sys
 import warnings
 from functools import partial
 
@@ -182,10 +180,3 @@ def trials(seeds, names=TRUTHS, **sampling):
         for name in names:
             result, frame, labels, _ = trial(name, seed, **sampling)
             yield result | {"peer": agreement(labels, peer(frame))}
-
-
-if __name__ == "__main__":
-    logging.getLogger("zoo").setLevel(logging.ERROR)
-    results = pd.DataFrame(trials(range(1, 1 + int(sys.argv[1] if sys.argv[1:] else 10))))
-    figures = results.drop(columns=["model", "seed"]).groupby("truth", sort=False)
-    print(figures.agg(lambda column: column.astype(float).mean()).round(2).to_string())

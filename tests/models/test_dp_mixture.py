@@ -123,6 +123,7 @@ def test_the_declared_density_is_scipys():
         assert prior["mu"][0, k] == pytest.approx(normal.logpdf(mu))
 
 
+@pytest.mark.slow
 def test_the_declared_gradient():
     built, rng = (
         zoo.get(NAME, truncation=3, counts="visits").build(TANGLED),
@@ -230,8 +231,8 @@ def test_nuts_can_update_every_hyperparameter_beside_the_kernel():
     "name",
     [
         "galaxies",
-        "old-faithful",
-        "penguins",
+        pytest.param("old-faithful", marks=pytest.mark.slow),
+        pytest.param("penguins", marks=pytest.mark.slow),
         pytest.param("mixture/house-votes.csv", marks=pytest.mark.slow),
     ],
 )
@@ -239,7 +240,7 @@ def test_default_fits_converge(name, request):
     is_file = name.endswith(".csv")
     source = request.getfixturevalue("real_data") / name if is_file else name
     fit = zoo.fit(zoo.get(NAME, ignore=["Class"] if is_file else None), source, seed=1)
-    assert fit.diagnose().converged, fit.diagnose()
+    assert fit.diagnose().converged and fit.diagnose().prior_ok, fit.diagnose()
 
 
 def test_the_partition_does_not_depend_on_the_units():

@@ -18,6 +18,7 @@ DIMS = {
     "count_log_odds": ("component", "counted"),
     "dispersion": ("counted",),
 }
+_ROWS_AT_ONCE = 500
 _BELOW_ONE = 1 - np.finfo(float).epsneg
 
 
@@ -144,8 +145,11 @@ class Components(NamedTuple):
 
     def assignments(self, data: Cases, rng: np.random.Generator) -> np.ndarray:
         """Return a draw of each row's component."""
-        logs = self.given(data).log_joint
-        return (logs + rng.gumbel(size=logs.shape)).argmax(axis=1)
+        z, size = [], len(data.rows)
+        for rows in np.split(np.arange(size), range(_ROWS_AT_ONCE, size, _ROWS_AT_ONCE)):
+            logs = self.given(data if len(rows) == size else data.select(rows)).log_joint
+            z.append((logs + rng.gumbel(size=logs.shape)).argmax(axis=1))
+        return np.concatenate(z)
 
     def filled_in(self, x: np.ndarray, z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Return the measurements with missing ones drawn, given the rest and the components."""

@@ -123,13 +123,14 @@ class MixtureKernel(Kernel):
         values = np.where(self.rows.missing, data.centres[data.normal], data.measurements)
         z = self._seeded(values, count, rng)
         found = base_measure.statistics(self.rows, values, z, z.max() + 1)
-        within = np.diagonal(found.scatters.sum(axis=0)) + data.spreads[data.normal] ** 2 / len(z)
+        variances = data.spreads[data.normal] ** 2
+        within = np.diagonal(found.scatters.sum(axis=0)) / len(z) + variances / len(z) ** 2
         guesses = {
             "alpha": rng.lognormal(),
             "prior_mean": data.centres[data.normal],
-            "prior_kappa": 0.05 * rng.lognormal(),
+            "prior_kappa": np.min(within / variances, initial=0.05) * rng.lognormal(),
             "prior_df": 4.0 * (columns + 1),
-            "prior_scale": 4.0 * (columns + 1) * within / len(z),
+            "prior_scale": 4.0 * (columns + 1) * within,
             "dispersion": 20.0,
             "rating_prior": 1.0,
         }

@@ -43,7 +43,7 @@ class DPMixture(RecordOptions, Model[Cases]):
             "A stick of length 1 is broken into the weights of T components. Each row\n"
             "picks a component z, then its cells from it. Missing cells and z are\n"
             "summed out in the graph. Unless they are given, alpha, kappa, df and each\n"
-            "column's scale and dispersion are learned.\n\n"
+            "column's mean, scale and dispersion are learned.\n\n"
             "    v[k]         ~ Beta(1, alpha), and v[T] = 1\n"
             "    weights[k]   = v[k] (1 - v[1]) ... (1 - v[k - 1])\n"
             "    Sigma[k]     ~ InverseWishart(df, diag(scale))\n"
@@ -202,8 +202,6 @@ class DPMixture(RecordOptions, Model[Cases]):
         found = posterior[["n_clusters"]].merge(self.learned(data, posterior, "alpha"))
         names = "entropy", "partition_fit", "together"
         return found.merge(posterior[[name for name in names if name in posterior]])
-
-    # The story ends here.
 
     def components(self, data: Cases) -> int:
         """Return the number of components in the graph."""
