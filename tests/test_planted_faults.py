@@ -20,6 +20,7 @@ TINY = "check", "lda", CASES / "tiny.ldac", "--topics=2", "--chains=4", "--draws
 FIXED = *TINY, "--alpha=0.5", "--eta=0.3"
 THREADS = *FIXED, "--threads=1"
 STICKY = *TINY, "--alpha=0.1", "--eta=0.5", "--threads=1", "--thin=5"
+POINTS = "check", "dp-mixture", CASES / "eight-points.csv", "--draws=3000", "--thin=2"
 ATTACHMENT = "grammar-selection", CASES / "attachment.txt", "--grammar", CASES / "attachment.cfg"
 TREES = "check", *ATTACHMENT, "--draws=10000"
 # The oracle cannot reach the number of topics from which the sparse sweep is used.
@@ -78,6 +79,16 @@ FAULTS = {
               "(1 / sums)", "(sums**0)", THREADS),
         Fault("threads: stale phi", "blocks/topics/parallel", "_draw_weights(tokens, z, eta, *",
               "_draw_weights(tokens, vars(self).setdefault('z', z.copy()), eta, *", STICKY),
+    ],
+    "dp-mixture": [
+        Fault("prior 20% off", "models/dp_mixture/kernel", '["order"], float(state["alpha"])',
+              '["order"], 1.2 * float(state["alpha"])', (*POINTS, "--alpha=1")),
+        Fault("no proposal ratio", "blocks/partitions/split_merge",
+              "log_chance += log_left if goes_left[at] else log_left + odds", "pass", POINTS),
+        Fault("a row not removed", "blocks/partitions/sticks",
+              "min(position, last), others,", "min(position, last), others + 1,", POINTS),
+        Fault("the scale's df off by one", "models/dp_mixture/base_measure",
+              "total += df / 2 * step", "total += (df + 1) / 2 * step", POINTS),
     ],
     "grammar-selection": [
         Fault("prior 20% off", "models/grammar_selection/kernel",

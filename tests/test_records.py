@@ -70,3 +70,9 @@ def test_any_numbers_survive_being_written(write, numbers, marks):
     frame = pd.DataFrame({"x": [0.25, *numbers], "kind": "a"})
     data = read(write(frame.to_csv(index=False, sep=marks[0], decimal=marks[1])))
     assert data.values.ravel().tolist() == [0.25, *numbers]
+
+
+def test_small_counts_that_round_to_their_means_are_no_summary_row():
+    counts = np.random.default_rng(1).poisson(1, (60, 3))
+    frame = pd.DataFrame([*counts, *(2 - counts.clip(max=2)), [1, 1, 1]], columns=[*"abc"])
+    assert len(read(frame).rows) == 121

@@ -38,6 +38,7 @@ def test_one_blob_is_one_cluster_however_large_the_truncation():
     assert "form 1 cluster." in repr(fit.diagnose())
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_parameters_of_many_clusters_and_the_truncation_grows():
     frame, labels, truth = recovery.normals(np.random.default_rng(1), 30 * np.arange(60), 8)
     fit = zoo.fit(NAME, frame, seed=1, **SHORT)
@@ -48,7 +49,20 @@ def test_intervals_cover_the_parameters_of_many_clusters_and_the_truncation_grow
     assert np.isfinite(fit.idata["log_likelihood"]["rows"]).all()
 
 
-@pytest.mark.parametrize("truth", ["skewed clusters", "heavy tails"])
+def test_the_truncation_grows_unless_it_is_given():
+    points = 30 * np.repeat(np.arange(12.0), 4) + np.random.default_rng(1).normal(size=48)
+    fit = zoo.fit(zoo.get(NAME, alpha=3), points, **QUICK)
+    assert fit.summarised.refit() is None
+    fit.idata["posterior"]["last_used"][:] = 1
+    for options, grown in [({}, 100), ({"truncation": 50}, None)]:
+        model = zoo.get(NAME, alpha=3, **options)
+        larger = model.summary(model, fit.data, fit.idata).refit()
+        assert (larger and larger.components(fit.data)) == grown
+
+
+@pytest.mark.parametrize(
+    "truth", ["skewed clusters", pytest.param("heavy tails", marks=pytest.mark.slow)]
+)
 def test_a_group_that_is_cut_into_pieces_fails_the_verdict(truth):
     result, _, _, fit = recovery.trial(truth, 1, **SHORT)
     assert not result["right"] and fit.diagnose().fit_ok is False

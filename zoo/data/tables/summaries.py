@@ -137,7 +137,7 @@ def _judged(
     if len(body) > 1 and at and ((named and is_statistic) or is_stale_total or is_rough_mean):
         return _Verdict.DOUBTFUL, label
     # Whole counts often round to their mean by chance.
-    is_weak = of_counts and not is_sum and (unit == 1).all()
+    is_weak = (of_counts or not words) and not is_sum and (unit == 1).all()
     is_placed = at or (is_sum and len(row) > 1)
     if not (is_match and is_placed) or (is_weak and not np.allclose(row, mean)):
         return _Verdict.STATISTIC if is_statistic or named else _Verdict.PLAIN, label
