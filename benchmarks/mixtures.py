@@ -58,7 +58,9 @@ def quality():
         for test in np.array_split(np.random.default_rng(1).permutation(len(rows)), 5):
             known, new = rows.drop(test), rows.iloc[test]
             ours += list(
-                zoo.fit(MODEL, known, seed=1, tune=300, thin=1).predict(new)["log_density"]
+                zoo.fit(MODEL, known, seed=1, chains=2, tune=200, draws=128, thin=4).predict(new)[
+                    "log_density"
+                ]
             )
             theirs += list(variational(known)[1](new)) if numeric else [np.nan] * len(new)
         gaps = pd.Series(ours) - theirs

@@ -21,7 +21,7 @@ from zoo.models.dp_mixture.parameters import Profiles
 
 _REPLICATES, _MAX_ROWS, _MAX_CELLS, _MIN_ROWS = 400, 2000, 20_000, 10
 _LEAST_SHARE, _LEAST_ROWS = 0.02, 3
-_OVERLAP, _NO_VALLEY = 0.05, 0.6
+_OVERLAP, _NO_VALLEY, _ROWS_OF_A_PIECE = 0.05, 0.9, 10
 
 
 def _residuals(
@@ -120,7 +120,8 @@ def separation(data: Cases, kept: xr.Dataset, found: Profiles, finite: bool) -> 
         if exchanged > _OVERLAP * sizes[pair].min():
             overlapping.append(name := f"{pair[0] + 1} and {pair[1] + 1}")
             parts = weights[pair], means[pair], found.covariances[pair]
-            if len(data.normal) and not finite and _valley(*parts) > _NO_VALLEY:
+            is_judged = len(data.normal) and not finite and sizes[pair].min() >= _ROWS_OF_A_PIECE
+            if is_judged and _valley(*parts) > _NO_VALLEY:
                 joined.append(name)
     if joined:
         message = (
