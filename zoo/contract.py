@@ -362,6 +362,10 @@ class Kernel(ABC):
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
         """Advance the chain. How sweeps are split between calls must not change the result."""
 
+    def warm_up(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
+        """Advance the chain before draws are kept. Only here may a kernel tune its moves."""
+        self.sweep(state, rng, sweeps)
+
     @abstractmethod
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
         """Return the named free variables on their natural scales, inside their supports."""

@@ -1,71 +1,180 @@
+import arviz as az
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
-from scipy import integrate, stats
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import optimize, stats
 from scipy.special import expit
 
 import zoo
-from tests.helpers import density
-from zoo.models.bayesian_mlp import evidence, network
+from benchmarks import recovery_networks
+from tests.helpers import ROOT, density
+from zoo.models.bayesian_mlp import evidence, likelihood, moves, network
+from zoo.models.bayesian_mlp.likelihood import Network
 from zoo.models.bayesian_mlp.network import Examples
+from zoo.priors import Prior
 
 NAME = "bayesian-mlp"
 TINY = pd.DataFrame({"x": [-1.5, -0.4, 0.1, 0.6, 1.8], "label": list("abbba")})
+SHORT = {"seed": 1, "cores": 1, "chains": 2, "tune": 200, "draws": 200, "thin": 1}
+PRIORS = [
+    "exponential(0.25)",
+    "gamma(3, 2)",
+    "lognormal(1, 0.5)",
+    "half-cauchy(2)",
+    "half-normal(3)",
+    "inverse-gamma(3, 2)",
+]
 
 
-@pytest.mark.parametrize("hidden", [0, 3])
-def test_the_compiled_likelihood_and_its_gradient_are_the_declared_ones(hidden):
-    model = zoo.get(NAME, hidden=hidden, target="class")
+@pytest.mark.parametrize(
+    ("hidden", "prior"), [(0, PRIORS[0]), *((3, each) for each in PRIORS[::2])]
+)
+def test_the_compiled_density_and_its_slope_are_the_declared_ones(hidden, prior):
+    model = zoo.get(NAME, hidden=hidden, target="class", hyperprior=f"scale={prior}")
     data = model.prepare(TINY.assign(**{"class": list("pqrpq")}))
-    built, examples = model.build(data), Examples.of(data)
-    weights = np.random.default_rng(1).normal(size=network.size(examples, hidden))
-    value, gradient = evidence.log_likelihood(examples, hidden, weights)
-    point = {f"weights_{hidden}": weights}
-    assert density(built)(point) == pytest.approx(value + stats.norm.logpdf(weights).sum())
-    assert density(built, gradient=True)(point) == pytest.approx(gradient - weights)
+    examples, logp = Examples.of(data), density(model.build(data))
+    layers = network.layer_of_weights(examples, hidden)
+    compiled = Network.of(examples, hidden), moves.ScalePrior.of(Prior.parse(prior)), 1.0
+
+    def declared(position):
+        standardised, logs = np.split(position, [len(layers)])
+        return logp({f"weights_{hidden}_standardised__": standardised, "prior_scale_log__": logs})
+
+    gaps = []
+    for position in np.random.default_rng(1).normal(size=(3, len(layers) + 1 + bool(hidden))):
+        slope = np.zeros(len(position))
+        gaps.append(moves.log_density(*compiled, position, slope) - declared(position))
+    assert np.ptp(gaps) < 1e-9
+    assert slope == pytest.approx(optimize.approx_fprime(position, declared, 1e-7), abs=1e-3)
 
 
-def test_the_oracle_matches_quadrature():
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.integers(1, 70), st.integers(0, 5), st.integers(2, 5), st.floats(-6, 6))
+def test_the_compiled_likelihood_is_accurate_at_any_scale(rows, hidden, classes, exponent):
+    rng = np.random.default_rng(rows)
+    examples = Examples(rng.normal(size=(rows, 2)), rng.integers(classes, size=rows), classes)
+    weights = rng.normal(0, 10**exponent, network.size(examples, hidden))
+    right = network.of_own_class(examples, network.log_probabilities(examples, hidden, weights))
+    found = likelihood.log_likelihood(Network.of(examples, hidden), weights, np.empty(0))
+    assert found == pytest.approx(right.sum(), rel=1e-10, abs=1e-10)
+
+
+def linear_evidence(scales):
     """With two classes and no hidden layer, only the differences of the weights matter."""
-    x, sign = stats.zscore(TINY["x"]), np.where(TINY["label"] == "a", 1, -1)
-
-    def integrand(slope, bias):
-        return (
-            expit(sign * (slope * x + bias)).prod() * np.exp(-(slope**2 + bias**2) / 4) / 4 / np.pi
-        )
-
-    right = np.log(integrate.dblquad(integrand, -12, 12, -12, 12)[0])
-    found = zoo.exact(zoo.get(NAME, hidden=0), TINY).log_evidence
-    assert abs(found.value - right) < 4 * found.se < 0.02
+    x, sign = stats.zscore(TINY["x"].to_numpy()), np.where(TINY["label"] == "a", 1, -1)
+    # In polar coordinates and logs, where one grid serves every scale.
+    angles, radii = np.linspace(0, 2 * np.pi, 400, endpoint=False), np.exp(np.arange(-18, 18, 0.05))
+    scores = sign * (np.outer(np.cos(angles), x) + np.sin(angles)[:, None])
+    by_radius = expit(radii[:, None, None] * scores).prod(axis=2).mean(axis=1)
+    return stats.rayleigh.pdf(radii, scale=2**0.5 * np.c_[scales]) @ (by_radius * radii * 0.05)
 
 
-def test_estimated_evidence_is_right_and_so_is_its_error():
-    model = zoo.get(NAME, hidden=2)
+@pytest.mark.parametrize("prior", [None, *PRIORS])
+def test_the_oracle_and_the_estimated_evidence_match_quadrature(prior):
+    logs = np.arange(-12, 12, 0.05) if prior else np.log([1.5])
+    mass = np.exp(Prior.parse(prior).log_density(logs)) * 0.05 if prior else 1.0
+    mass = mass * linear_evidence(np.exp(logs))
+    options = {"hyperprior": f"prior_scale={prior}"} if prior else {"prior_scale": 1.5}
+    model = zoo.get(NAME, hidden=0, effort=0.3, **options)
+    answer = zoo.exact(model, TINY)
+    [estimate] = model.estimates(answer.data, np.random.default_rng(1)).values()
+    for found in (answer.log_evidence, estimate):
+        assert abs(found.value - np.log(mass.sum())) < 4 * found.se < 0.3
+    if prior:
+        [(name, found)] = answer.summary().filter(like="prior_scale", axis=0).iterrows()
+        right = np.average(logs if name.startswith("log") else np.exp(logs), weights=mass)
+        assert abs(found["mean"] - right) < 2 * answer.exact.error * found["sd"]
+
+
+@pytest.mark.parametrize(
+    ("options", "scale", "wrong"),
+    [
+        ({"prior_scale": 1}, np.array(1.0), np.array(1.2)),
+        ({}, Prior("exponential", (0.25,)), Prior("exponential", (0.35,))),
+    ],
+)
+def test_estimated_evidence_is_right_and_so_is_its_error(options, scale, wrong):
+    model = zoo.get(NAME, hidden=2, **options)
     right, examples = zoo.exact(model, TINY).log_evidence, Examples.of(model.prepare(TINY))
-    estimates = [evidence.estimate(examples, 2, 1.0, 0.05, [seed]) for seed in range(30)]
+    estimates = [evidence.estimate(examples, 2, scale, 0.1, [seed]) for seed in range(30)]
     squares = sum(
         (each.value - right.value) ** 2 / (each.se**2 + right.se**2) for each in estimates
     )
     assert 0.001 < stats.chi2(30).cdf(squares) < 0.999
-    too_wide = [evidence.estimate(examples, 2, 1.2, 0.05, [seed]).value for seed in range(30)]
-    assert abs(np.mean(too_wide) - right.value) > 4 * stats.sem(too_wide)
+    others = [evidence.estimate(examples, 2, wrong, 0.1, [seed]).value for seed in range(30)]
+    assert abs(np.mean(others) - right.value) > 4 * stats.sem(others)
+
+
+@pytest.mark.slow
+def test_a_users_expression_for_the_scales_matches_the_oracle():
+    """The user's prior and observation multiply to lognormal(0.5, 0.5), and NUTS has the scales."""
+    with pm.Model():
+        logs = pm.Normal("logs", 0, 0.5**0.5, shape=2)
+        zoo.get(NAME, hidden=2).build(TINY, prior_scale=pm.math.exp(logs))
+        pm.Normal("earlier", logs, 0.5**0.5, observed=[1.0, 1.0])
+        idata = pm.sample(
+            5000, tune=300, step=zoo.step(), chains=2, cores=1, random_seed=1, quiet=True
+        )
+    right = zoo.exact(zoo.get(NAME, hidden=2, hyperprior="scale=lognormal(0.5, 0.5)"), TINY)
+    scales = np.exp(idata["posterior"]["logs"].values)
+    for draws, mean in zip(scales.T, right.exact.mean["prior_scale"].values, strict=True):
+        assert az.ess(draws.T) > 400 and abs(draws.mean() - mean) < 4 * az.mcse(draws.T)
+    assert stats.lognorm(0.5, scale=np.exp(0.5)).mean() - mean > 4 * az.mcse(draws.T)
+
+
+def test_architectures_cannot_share_a_learned_scale():
+    with pm.Model(), pytest.raises(zoo.InputError, match="once for each architecture"):
+        zoo.get(NAME).build(TINY, prior_scale=2 * pm.HalfNormal("scale"))
+    with pm.Model():
+        built = zoo.get(NAME).build(TINY, prior_scale=2 * pm.HalfNormal("scale", shape=3))
+    assert [variable.name for variable in built.free_RVs] == ["scale", "weights_0", "weights_8"]
+
+
+def test_a_fit_in_format_1_keeps_its_fixed_scale_and_architectures():
+    fit = zoo.load(ROOT / "tests/fixtures/format-1-bayesian-mlp.nc")
+    assert (fit.model.priors(fit.data), fit.model.architectures) == ({"prior_scale": 1}, (0, 2))
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        "wave on [-1, 1]",
+        *(pytest.param(each, marks=pytest.mark.slow) for each in ("noisy line", "pure noise")),
+    ],
+)
+def test_the_defaults_find_the_truth_and_pass_it(truth):
+    outcome = recovery_networks.trial(truth, 1, cores=1)
+    assert outcome["right"] and outcome["passed"], outcome
+
+
+def test_an_underfitted_network_fails_the_verdict_or_grows():
+    x = np.random.default_rng(1).uniform(-1, 1, (120, 2))
+    wave = pd.DataFrame(x).add_prefix("x").assign(label=np.sin(3 * np.pi * x[:, 0]) > 0)
+    chosen = zoo.fit(zoo.get(NAME, hidden="0,8", prior_scale=1, effort=0.05), wave, **SHORT)
+    assert chosen.diagnose().fit_ok is False and "Raise --hidden" in repr(chosen.diagnose())
+    assert chosen.model.hidden == (0, 8) and "prior_scale" not in chosen.quantities
+    grown = zoo.fit(zoo.get(NAME, prior_scale=1, effort=0.05), wave, **SHORT)
+    assert grown.model.hidden == (0, 32)
 
 
 def test_the_evidence_asks_for_a_hidden_layer_when_no_line_separates_the_classes():
     x = np.linspace(-2, 2, 40)
     bump = pd.DataFrame({"x": x, "label": np.where(abs(x) < 1, "in", "out")})
-    fit = zoo.fit(
-        zoo.get(NAME, hidden="0,3", effort=0.3),
-        bump,
-        seed=1,
-        cores=1,
-        chains=2,
-        tune=300,
-        draws=300,
-    )
+    fit = zoo.fit(zoo.get(NAME, hidden="0,3", effort=0.3), bump, **SHORT)
+    assert fit.diagnose().fit_ok and "has 3 hidden units" in fit.diagnose().answer
     assert fit.findings()["architectures"].loc[3, "probability"] > 0.99
     predicted = fit.predict(pd.DataFrame({"x": [0, 1.9, None]}))
     assert list(predicted["predicted"][:2]) == ["in", "out"] and predicted.iloc[2].isna().all()
+
+
+def test_a_prior_that_holds_the_predictions_back_fails_the_verdict():
+    x = np.linspace(-2, 2, 200)
+    model = zoo.get(NAME, hidden=0, effort=0.05, hyperprior="prior_scale=lognormal(-3, 0.3)")
+    fit = zoo.fit(model, pd.DataFrame({"x": x, "label": x > 0}), **SHORT | {"draws": 500})
+    assert fit.diagnose().prior_ok is False
 
 
 def test_the_target_must_be_clear():

@@ -186,8 +186,9 @@ class Gibbs:
         point: State | None = None,
     ) -> None:
         """Advance the chain. `point` holds any variables that a user's other steps update."""
+        advance = self.kernel.warm_up if tuning else self.kernel.sweep
         if self.nuts is None:
-            self.kernel.sweep(state, rng, sweeps)
+            advance(state, rng, sweeps)
             return
         nuts, diverged = self.nuts, False
         for path in self._paths:
@@ -197,7 +198,7 @@ class Gibbs:
             setattr(target, attribute, value.copy() if value.ndim else value.item())
         nuts.rng, nuts.potential.rng, nuts.tune = rng, rng, tuning
         for _ in range(sweeps):
-            self.kernel.sweep(state, rng, 1)
+            advance(state, rng, 1)
             if isinstance(self.kernel, Collapsed):
                 for name, value in self.kernel.statistics(state).items():
                     self._shared[name].set_value(value)

@@ -82,7 +82,7 @@ class Fit:
             message = f"The run was interrupted: it has {drawn['chain']} x {drawn['draw']:,} draws."
             concerns = [Concern(message, fails=True), *concerns]
         if log_priors := self._group("scaled_priors"):
-            answers = self.quantities.drop_vars(self.model.monitors)
+            answers = self.quantities.drop_vars(self.model.monitors, errors="ignore")
             concerns += sensitivity.concerns(answers, log_priors)
         if checks := self._group("predictive_checks"):
             concerns += predictive.concerns(checks)

@@ -7,7 +7,9 @@ import numpy as np
 
 from zoo.errors import NoExactAnswer
 from zoo.findings import Evidence
+from zoo.models.bayesian_mlp import network
 from zoo.models.bayesian_mlp.network import Examples, log_probabilities, of_own_class, size
+from zoo.priors import Prior
 
 MAX_ROWS = 12
 _BATCH, _MAX_BATCHES, _MAX_WEIGHTS = 50_000, 40, 200
@@ -22,9 +24,15 @@ class Answer(NamedTuple):
 
 
 def posterior(
-    examples: Examples, hidden: int, scale: float, summarise: Callable[[np.ndarray], np.ndarray]
+    examples: Examples,
+    hidden: int,
+    scale: Prior | np.ndarray,
+    summarise: Callable[[np.ndarray], np.ndarray],
 ) -> Answer:
-    """`summarise` turns log probabilities, by draw, row and class, into figures by draw."""
+    """Return the moments of some figures, followed by those of each layer's scale (or log).
+
+    `summarise` turns log probabilities, by draw, row and class, into those figures by draw.
+    """
     refusal = NoExactAnswer(
         f"The oracle handles small networks on up to {MAX_ROWS} rows that the prior finds likely "
         "enough. Sample this with `zoo fit`."
@@ -32,12 +40,14 @@ def posterior(
     if len(examples.classes) > MAX_ROWS or size(examples, hidden) > _MAX_WEIGHTS:
         raise refusal
     rng = np.random.default_rng(0)  # so that the reference is the same every time
+    as_logs = isinstance(scale, Prior) and not scale.has_moments
     total, squares, moments = 0.0, 0.0, np.zeros(1)
     for batch in range(1, _MAX_BATCHES + 1):
-        logs = log_probabilities(
-            examples, hidden, rng.normal(0, scale, (_BATCH, size(examples, hidden)))
-        )
-        weights, figures = np.exp(of_own_class(examples, logs).sum(axis=1)), summarise(logs)
+        scales = network.scales_from_prior(scale, hidden, _BATCH, rng)
+        drawn = rng.normal(0, scales[:, network.layer_of_weights(examples, hidden)])
+        logs = log_probabilities(examples, hidden, drawn)
+        weights = np.exp(of_own_class(examples, logs).sum(axis=1))
+        figures = np.hstack([summarise(logs), np.log(scales) if as_logs else scales])
         total, squares = total + weights.sum(), squares + weights @ weights
         moments = moments + np.array([weights @ figures, weights @ figures**2])
         ess = total**2 / squares
@@ -50,4 +60,5 @@ def posterior(
     evidence = Evidence(
         float(np.log(total / draws)), float(np.sqrt(1 / ess - 1 / draws)), method, of
     )
-    return Answer(evidence, mean, np.sqrt(moments[1] / total - mean**2), 2 / np.sqrt(ess))
+    sd = np.sqrt(np.maximum(moments[1] / total - mean**2, 0))
+    return Answer(evidence, mean, sd, 2 / np.sqrt(ess))

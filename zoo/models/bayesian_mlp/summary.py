@@ -1,5 +1,6 @@
 """Averaging over weights and architectures, and the tables that report it."""
 
+import logging
 from functools import cached_property
 from typing import Any
 
@@ -14,12 +15,13 @@ from zoo.data import datasets
 from zoo.data.records.records import Records
 from zoo.errors import InputError
 from zoo.findings import Concern, Evidence, Table
+from zoo.models.bayesian_mlp import checks
 from zoo.models.bayesian_mlp.evidence import DESCRIPTION
 from zoo.models.bayesian_mlp.network import Examples, log_probabilities, of_own_class
 
 _ROWS_WATCHED = 6
 _DRAWS_AVERAGED = 1000
-_MAX_ERROR = 1.0
+_MAX_ERROR, _DECISIVE = 1.0, 3.0
 
 
 class NetworkSummary(Summary[Any, Records]):
@@ -29,27 +31,65 @@ class NetworkSummary(Summary[Any, Records]):
         return {hidden: Evidence(value, se, *DESCRIPTION) for hidden, value, se in rows}
 
     def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        """Return the evidences, and the observations of the best architecture alone."""
+        """Return the evidences, the checks, and the observations of the best architecture alone."""
         found = self.model.estimates(self.data, rng)
         best = [f"class_{max(found, key=lambda hidden: found[hidden].value)}"]
         columns = {k: ("hidden", [getattr(e, k) for e in found.values()]) for k in ("value", "se")}
         groups = {
             name: self.idata[name].dataset[best] for name in ("log_likelihood", "observed_data")
         }
+        by_share = dict(zip(found, shares(found), strict=True))
+        groups["predictive_checks"] = checks.of_classes(
+            Examples.of(self.data), self.idata["posterior"].to_dataset(), by_share, rng
+        )
         return groups | {"evidence": xr.Dataset(columns, {"hidden": list(found)})}
 
     def evidence(self) -> Evidence:
         return overall(self.evidences)
 
+    def answer(self) -> str:
+        (name, classes), actual = target(self.data), self.data.codes[:, -1]
+        right = np.mean(self._fitted["predicted"] == np.array(classes)[actual])
+        text = (
+            f"The fit gives {right:.0%} of its own rows the right {name}, and the commonest class "
+            f"holds {np.bincount(actual).max() / len(actual):.0%}; expect less of new rows."
+        )
+        if len(self.evidences) == 1:
+            return text
+        frame = architectures(self.evidences).frame
+        hidden = int(frame["probability"].idxmax())
+        chance, error = frame.loc[hidden, ["probability", "se"]]
+        return (
+            f"The likeliest network has {hidden or 'no'} hidden unit{'s' * (hidden != 1)} "
+            f"(probability {chance:.2f} ± {error:.2f}). {text}"
+        )
+
+    def refit(self) -> Any:
+        if not checks.is_underfitted(self.idata["predictive_checks"].to_dataset()):
+            return None
+        if larger := self.model.grown(self.data):
+            message = f"The network underfits: starting again, with {larger.hidden[-1]} units."
+            logging.getLogger("zoo").warning(message)
+        return larger
+
     def concerns(self) -> list[Concern]:
+        """Return the evidence's error if large: a failure if it could change the architecture."""
         if (error := self.evidence().se) <= _MAX_ERROR:
             return []
-        return [Concern(f"The evidence has an error of {error:.1f} nats. Raise --effort.", True)]
+        best, *others = sorted(self.evidences.values(), key=lambda each: -each.value)
+        is_settled = all(
+            best.value - each.value > _DECISIVE * (1 + np.hypot(best.se, each.se))
+            for each in others
+        )
+        message = f"The evidence has an error of {error:.1f} nats"
+        if is_settled:
+            return [Concern(f"{message}, which changes no prediction; --effort lowers it.", False)]
+        return [Concern(f"{message}. Raise --effort.", True)]
 
     def tables(self) -> list[Table]:
         name, classes = target(self.data)
         actual = pd.Series(np.array(classes)[self.data.codes[:, -1]], name=name)
-        confusion = pd.crosstab(actual, self._predictions(self.data)["predicted"].to_numpy())
+        confusion = pd.crosstab(actual, self._fitted["predicted"].to_numpy())
         note = "Columns are predictions for the fitted rows, so they flatter the model."
         frame = confusion.rename_axis(columns=None).add_prefix("as ")
         return [
@@ -62,8 +102,12 @@ class NetworkSummary(Summary[Any, Records]):
 
         return {
             "architectures": lambda: plots.architectures(self.evidences),
-            "predictions": lambda: plots.predictions(self.data, self._predictions(self.data)),
+            "predictions": lambda: plots.predictions(self.data, self._fitted),
         }
+
+    @cached_property
+    def _fitted(self) -> pd.DataFrame:
+        return self._predictions(self.data)
 
     def _predictions(self, rows: Records) -> pd.DataFrame:
         classes, posterior = target(rows)[1], self.idata["posterior"].to_dataset()
