@@ -2,13 +2,22 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import xarray as xr
 from scipy import sparse
 
 from zoo.contract import Data
+
+
+class Pieces(NamedTuple):
+    """Where the rows of a corpus came from, when long documents were cut."""
+
+    wholes: tuple[str, ...]
+    """The labels of the documents as they were given."""
+    whole_of: np.ndarray
+    """For each row, its place among those."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -19,6 +28,9 @@ class Corpus(Data):
     words: tuple[str, ...]
     excerpts: tuple[str, ...] = ()
     """How each document begins, if it came as text."""
+    texts: tuple[str | tuple[str, ...], ...] = ()
+    """Each document's text or tokens in their order, held only while the corpus is being read."""
+    pieces: Pieces | None = None
     stop_words: tuple[str, ...] = ()
     numbering: tuple[str, ...] = ()
     """The word behind each id of a file of counts, if pruning has changed the ids."""
@@ -45,6 +57,7 @@ class Corpus(Data):
             counts=self.counts[rows],
             documents=tuple(self.documents[row] for row in rows),
             excerpts=tuple(self.excerpts[row] for row in rows) if self.excerpts else (),
+            pieces=self.pieces and self.pieces._replace(whole_of=self.pieces.whole_of[rows]),
         )
 
     def resized(self, size: int) -> "Corpus":
@@ -60,9 +73,10 @@ class Corpus(Data):
         return " ".join(self.words[word] for word in self.counts.indices[cells][commonest])
 
     def describe(self) -> str:
+        wholes = f"pieces of {len(self.pieces.wholes):,} " if self.pieces else ""
         return (
             f"{self.size:,} tokens of {len(self.words):,} words in {len(self.documents):,} "
-            f"documents, {self.reading}."
+            f"{wholes}documents, {self.reading}."
         )
 
     def to_text(self) -> str:
@@ -72,8 +86,10 @@ class Corpus(Data):
 
     def to_dataset(self) -> xr.Dataset:
         texts = {"excerpt": self.excerpts, "stop_word": self.stop_words, "id_word": self.numbering}
+        texts["whole"] = self.pieces.wholes if self.pieces else ()
         return xr.Dataset(
             _stored(self.counts, "")
+            | ({"whole_of": ("document", self.pieces.whole_of)} if self.pieces else {})
             | ({} if self.reference is None else _stored(self.reference, "reference_"))
             | {f"{name}s": (name, np.array(text, object)) for name, text in texts.items() if text},
             coords={
@@ -92,12 +108,14 @@ class Corpus(Data):
             cells = [dataset[prefix + name].values for name in ("count", "column", "first_cell")]
             return sparse.csr_array(tuple(cells), (len(cells[2]) - 1, dataset.sizes["word"]))
 
+        wholes = texts("wholes")
         return cls(
             counts=matrix(""),
             reference=matrix("reference_") if "reference_count" in dataset else None,
             documents=texts("document"),
             words=texts("word"),
             excerpts=texts("excerpts"),
+            pieces=Pieces(wholes, dataset["whole_of"].values) if wholes else None,
             stop_words=texts("stop_words"),
             numbering=texts("id_words"),
             reading=dataset.attrs["reading"],

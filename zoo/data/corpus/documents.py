@@ -1,37 +1,27 @@
 """Documents as text or tokens: from folders, lines, tables and JSON Lines, to counts of words."""
 
 import json
-import unicodedata
 from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-import regex
 from scipy import sparse
 
 from zoo.data.corpus.corpus import Corpus
 from zoo.data.corpus.word_counts import as_counts
+from zoo.data.corpus.words import splitter_for
 from zoo.data.counts.counts import numbered
 from zoo.data.tables.grids import Grid, read_text
 from zoo.errors import InputError, listed, unknown
 
-# A Chinese character; an abbreviation like U.S.; or letters and marks, joined by apostrophes.
-_WORD = regex.compile(r"(?V1)\p{Han}|(?:\p{Latin}\.){2,}|[\w--\p{Han}]+(?:'[\w--\p{Han}]+)*")
 _TEXT_NAMES = ("text", "body", "content", "document", "abstract")
 _TEXT_SUFFIXES = {".txt", ".text", ".md", ""}
 _EXCERPT_LENGTH = 300
 
 
-def normalised(text: str) -> str:
-    return unicodedata.normalize("NFC", text.lower()).replace("\u2019", "'").replace("\xad", "")
-
-
-def split_words(text: str) -> list[str]:
-    return _WORD.findall(normalised(text))
-
-
-def from_tokens(documents: Iterable[Iterable[str]], reading: str) -> Corpus:
+def counted(documents: Iterable[Iterable[str]]) -> tuple[sparse.csr_array, tuple[str, ...]]:
+    """Return the counts by document and word, and the words in alphabetical order."""
     ids: dict[str, int] = {}
     tokens, starts = array("i"), [0]
     for document in documents:
@@ -40,22 +30,31 @@ def from_tokens(documents: Iterable[Iterable[str]], reading: str) -> Corpus:
     words = sorted(ids)
     ranks = np.argsort([ids[word] for word in words])
     cells = np.ones(len(tokens), np.int32), ranks[np.asarray(tokens)], starts
-    counts = as_counts(sparse.csr_array(cells, (len(starts) - 1, len(words))))
-    return Corpus(
-        counts=counts, documents=numbered(len(starts) - 1), words=tuple(words), reading=reading
-    )
+    return as_counts(sparse.csr_array(cells, (len(starts) - 1, len(words)))), tuple(words)
+
+
+def excerpt(text: str) -> str:
+    start = " ".join(text[:_EXCERPT_LENGTH].replace("\0", " ").split())
+    return start.encode(errors="replace").decode()
+
+
+def from_tokens(documents: Iterable[Iterable[str]], reading: str) -> Corpus:
+    texts = tuple(map(tuple, documents))
+    counts, words = counted(texts)
+    labels = numbered(len(texts))
+    return Corpus(counts=counts, documents=labels, words=words, texts=texts, reading=reading)
 
 
 def from_texts(
     texts: Sequence[str], reading: str, labels: Sequence[str] = (), notes: Sequence[str] = ()
 ) -> Corpus:
-    split = from_tokens(map(split_words, texts), reading)
-    excerpts = (" ".join(text[:_EXCERPT_LENGTH].replace("\0", " ").split()) for text in texts)
+    counts, words = counted(map(splitter_for(texts), texts))
     return Corpus(
-        counts=split.counts,
-        documents=tuple(labels) or split.documents,
-        words=split.words,
-        excerpts=tuple(text.encode(errors="replace").decode() for text in excerpts),
+        counts=counts,
+        documents=tuple(labels) or numbered(len(texts)),
+        words=words,
+        texts=tuple(texts),
+        excerpts=tuple(map(excerpt, texts)),
         reading=reading,
         notes=tuple(notes),
     )

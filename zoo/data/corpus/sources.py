@@ -14,23 +14,24 @@ from zoo.contract import announced
 from zoo.data import datasets
 from zoo.data.corpus import documents, word_counts
 from zoo.data.corpus.corpus import Corpus
+from zoo.data.corpus.text import TextOptions
+from zoo.data.corpus.words import has_letter, normalised, split_words
 from zoo.data.counts.counts import numbered
 from zoo.data.counts.layouts import CountTableOptions
 from zoo.data.tables.cells import clean
 from zoo.data.tables.grids import TABLE_SUFFIXES, read_grid, read_text
 from zoo.data.tables.numbers import holds_numbers
 from zoo.errors import InputError, listed
-from zoo.options import Count, Options, option
+from zoo.options import Count, option
 
 _COUNT_FILES = ("*.dat", "*.ldac", "*.lda-c", "*.mtx", "*.mm", "docword.*")
-_STOP_WORDS_THAT_SHOW_ENGLISH = 5
 _COLUMNS_OF_FACTS = 8
 _DOCUMENTS_WORTH_PRUNING = 100
 _DEFAULT_MIN_DOCUMENTS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class CorpusOptions(Options):
+class CorpusOptions(TextOptions):
     """The options of every model that reads documents."""
 
     vocabulary: Path | tuple[str, ...] | None = option(
@@ -39,7 +40,7 @@ class CorpusOptions(Options):
     text_column: str | None = option(None, "The column or field with the text.", metavar="NAME")
     stop_words: str | Path | None = option(
         None,
-        "Words to drop. By default english for English text, and none for counts or tokens.",
+        "Words to drop. By default those of the text's language, and none for counts or tokens.",
         metavar="english|none|FILE",
     )
     min_documents: Count | None = option(
@@ -65,11 +66,12 @@ class CorpusOptions(Options):
     def read_new(self, source: Any, fitted: Corpus) -> tuple[Corpus, np.ndarray]:
         """New documents in a fit's vocabulary, and how many unseen tokens each one lost."""
         corpus = announced(self._unpruned(source, None, fitted.numbering or fitted.words))
+        corpus = self.arranged_like(corpus, fitted)
         if corpus.excerpts:  # text is lower-cased, and the fit's words may not have been
-            spellings = {documents.normalised(word): word for word in sorted(fitted.words)}
+            spellings = {normalised(word): word for word in sorted(fitted.words)}
             corpus = replace(corpus, words=tuple(spellings.get(w, w) for w in corpus.words))
         stopped = set(fitted.stop_words)
-        counted = [word not in stopped and _has_letter(word) for word in corpus.words]
+        counted = [word not in stopped and has_letter(word) for word in corpus.words]
         known = set(fitted.words)
         unseen = corpus.counts @ np.logical_and(counted, [w not in known for w in corpus.words])
         return _in_vocabulary(corpus, fitted.words), unseen.astype(int)
@@ -128,22 +130,23 @@ class CorpusOptions(Options):
 
     def _pruned(self, corpus: Corpus) -> Corpus:
         is_text, vocabulary = bool(corpus.excerpts), self._given_vocabulary()
-        notes = list(corpus.notes)
+        automatic = is_text and not vocabulary
+        stop_words, guessed = self._stop_words(corpus, automatic)
+        corpus = self.arranged(corpus, stop_words)
+        notes = [*corpus.notes, *guessed]
         if vocabulary and is_text:
-            vocabulary = tuple(dict.fromkeys(map(documents.normalised, vocabulary)))
+            vocabulary = tuple(dict.fromkeys(map(normalised, vocabulary)))
         if vocabulary and vocabulary != corpus.words:
             before, corpus = corpus.size, _in_vocabulary(corpus, vocabulary)
             notes.append(f"Dropped {before - corpus.size:,} tokens that are not in the vocabulary.")
-        automatic = is_text and not vocabulary
 
-        stop_words = self._stop_words(corpus, automatic)
         frequency = np.bincount(corpus.counts.indices, minlength=len(corpus.words))
         filled = np.count_nonzero(corpus.lengths)
         worth_pruning = automatic and filled >= _DOCUMENTS_WORTH_PRUNING
         least = self.min_documents or _DEFAULT_MIN_DOCUMENTS * worth_pruning
         rules = {
-            "stop words": [word.lower() in stop_words for word in corpus.words],
-            "numbers": [automatic and not _has_letter(word) for word in corpus.words],
+            "stop words": [normalised(word) in stop_words for word in corpus.words],
+            "numbers": [automatic and not has_letter(word) for word in corpus.words],
             f"words in fewer than {least} documents": frequency < least,
             f"words in over {self.max_share:.0%} of documents": frequency > self.max_share * filled,
         }
@@ -165,17 +168,14 @@ class CorpusOptions(Options):
             notes=tuple(notes),
         )
 
-    def _stop_words(self, corpus: Corpus, automatic: bool) -> set[str]:
-        if self.stop_words == "none" or not (self.stop_words or automatic):
-            return set()
-        chosen = "english-stop-words" if self.stop_words in (None, "english") else self.stop_words
-        words = set(documents.split_words(read_text(datasets.resolve(chosen))))
-        looks_english = len(words.intersection(corpus.words)) >= _STOP_WORDS_THAT_SHOW_ENGLISH
-        return words if self.stop_words or looks_english else set()
-
-
-def _has_letter(word: str) -> bool:
-    return any(map(str.isalpha, word))
+    def _stop_words(self, corpus: Corpus, automatic: bool) -> tuple[set[str], list[str]]:
+        if self.stop_words == "none":
+            return set(), []
+        words, notes = self.language_stop_words(corpus, guess=automatic and not self.stop_words)
+        if self.stop_words:
+            chosen = "english-stop-words" if self.stop_words == "english" else self.stop_words
+            words.update(split_words(read_text(datasets.resolve(chosen))))
+        return words, notes
 
 
 def _word_list(path: Path) -> tuple[str, ...]:

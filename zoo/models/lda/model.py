@@ -15,9 +15,9 @@ from zoo.blocks.topics.priors import TopicPriors
 from zoo.contract import Case, Fitter, Hyperparameters, Info, Model, Sampler, Schedule, State
 from zoo.data import datasets
 from zoo.data.corpus.corpus import Corpus
-from zoo.data.corpus.documents import normalised
 from zoo.data.corpus.sources import CorpusOptions
 from zoo.data.corpus.word_counts import as_counts
+from zoo.data.corpus.words import normalised
 from zoo.errors import InputError
 from zoo.findings import Exact, Score
 from zoo.models.lda import exact

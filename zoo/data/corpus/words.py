@@ -1,0 +1,91 @@
+"""From text to words, in any script."""
+
+import unicodedata
+from collections.abc import Callable, Container, Iterable, Sequence
+from itertools import islice
+
+import regex
+
+type Splitter = Callable[[str], list[str]]
+
+# An abbreviation like U.S.; an elided article, as in l'eau; or letters joined by apostrophes.
+_WORD = regex.compile(
+    r"(?:\p{Latin}\.){2,}"
+    r"|(?:[cdjlmnst]|\w{0,5}qu|(?:a|da|de|ne|su|que)ll|un)(?='[aeiouhàâéèêíîóôúœ])"
+    r"|\w+(?:'\w+)*"
+)
+_SCRIPTS_WITHOUT_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_UNSPACED = regex.compile(f"[{_SCRIPTS_WITHOUT_SPACES}]")
+_RUN = regex.compile(f"[{_SCRIPTS_WITHOUT_SPACES}]\\w*")
+_RUNS_SAMPLED, _WORDS_IN_A_CLAUSE = 2000, 3
+_BROKEN_WORD = regex.compile(r"(?<=\p{L})[-\xad\u2010]\r?\n(?=\p{Ll})")
+# NFKC would turn a trade mark or a footnote's number into the last letters of a word.
+_SIGNS = regex.compile(r"[\p{So}\p{No}]")
+_FINAL_SIGMA = regex.compile(r"(?<=\w)\u03c3\b")
+_MENDED = {
+    "\u2019": "'",
+    "\xad": "",  # a soft hyphen
+    "i\u0307": "i",  # what folding makes of the Turkish dotted capital
+    "\u0e4d\u0e32": "\u0e33",  # Thai and Lao vowels that NFKC takes apart
+    "\u0ecd\u0eb2": "\u0eb3",
+}
+
+
+def normalised(text: str) -> str:
+    """Return the text with case, ligatures, widths and composed accents made uniform."""
+    if text.isascii():
+        return text.lower()
+    text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    for written, meant in _MENDED.items():
+        text = text.replace(written, meant)
+    return _FINAL_SIGMA.sub("\u03c2", text)
+
+
+def unhyphenated(text: str) -> str:
+    """Return the text with words rejoined that a hyphen broke at the end of a line."""
+    return _BROKEN_WORD.sub("", text)
+
+
+def split_words(text: str) -> list[str]:
+    """Return the normalised words between the spaces and the punctuation."""
+    return _WORD.findall(normalised(_SIGNS.sub(" ", unhyphenated(text))))
+
+
+def has_letter(word: str) -> bool:
+    return any(map(str.isalpha, word))
+
+
+def splitter_for(texts: Sequence[str], known: Container[str] = ()) -> Splitter:
+    """Return `split_words`, followed by ICU's dictionaries if the texts are written unspaced.
+
+    `known` words are never cut.
+    """
+    if not _lacks_spaces(texts):
+        return split_words
+
+    def split(text: str) -> list[str]:
+        return [
+            part
+            for word in split_words(text)
+            for part in (
+                _segments(word) if _UNSPACED.search(word) and word not in known else [word]
+            )
+        ]
+
+    return split
+
+
+def _segments(run: str) -> Iterable[str]:
+    from icu4py.breakers import WordBreaker
+
+    return filter(str.strip, WordBreaker(run, "und"))
+
+
+def _lacks_spaces(texts: Sequence[str]) -> bool:
+    """Thai puts spaces between clauses, and so does some Chinese: spaces alone do not tell."""
+    found = (run for text in texts if not text.isascii() for run in _RUN.finditer(text))
+    runs = list(islice(found, _RUNS_SAMPLED))
+    around = [run.string[max(run.start() - 1, 0) : run.end() + 1] for run in runs]
+    spaced = sum(text != text.strip(" \t\u3000\u200b") for text in around)
+    words = sum(len(list(_segments(run[0]))) for run in runs)
+    return 2 * spaced < len(runs) or words > _WORDS_IN_A_CLAUSE * len(runs)
