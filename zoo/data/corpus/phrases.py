@@ -11,9 +11,7 @@ from zoo.data.corpus.words import Splitter, has_letter, unhyphenated
 
 _LEAST_COUNT, _LEAST_NPMI = 5, 0.5
 # A full stop after a single letter belongs to an abbreviation.
-_PUNCTUATION = regex.compile(
-    r"(?<!\b\p{L})\.|(?!\.)[\p{Term}\p{Ps}\p{Pe}\"\u2013\u2014]|--|\n\s*\n"
-)
+_PUNCTUATION = regex.compile(r"(?<!\b\p{L})\.|(?!\.)[\p{Term}\p{Ps}\p{Pe}\"\u2013\u2014]|--|\n\n")
 
 
 def clauses(text: str, split: Splitter) -> list[list[str]]:

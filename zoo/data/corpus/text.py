@@ -77,10 +77,8 @@ class TextOptions(Options):
                 "ones, and still reports on whole documents."
             )
         if self.phrases:
-            totals = corpus.counts.sum(axis=0)
-            found = [
-                w for at in np.argsort(-totals, kind="stable") if "_" in (w := corpus.words[at])
-            ]
+            commonest = np.argsort(-corpus.counts.sum(axis=0), kind="stable")
+            found = [corpus.words[at] for at in commonest if "_" in corpus.words[at]]
             notes.append(f"Phrases, commonest first: {listed(found) or 'none'}.")
         return replace(corpus, notes=tuple(notes), texts=())
 

@@ -63,16 +63,10 @@ def splitter_for(texts: Sequence[str], known: Container[str] = ()) -> Splitter:
     if not _lacks_spaces(texts):
         return split_words
 
-    def split(text: str) -> list[str]:
-        return [
-            part
-            for word in split_words(text)
-            for part in (
-                _segments(word) if _UNSPACED.search(word) and word not in known else [word]
-            )
-        ]
+    def parts(word: str) -> Iterable[str]:
+        return _segments(word) if _UNSPACED.search(word) and word not in known else [word]
 
-    return split
+    return lambda text: [part for word in split_words(text) for part in parts(word)]
 
 
 def _segments(run: str) -> Iterable[str]:
