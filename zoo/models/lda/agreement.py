@@ -1,0 +1,116 @@
+"""From the chains' running means to consensus topics, and how well the chains agree on each."""
+
+from itertools import combinations
+
+import numpy as np
+import xarray as xr
+from scipy import sparse
+
+from zoo.blocks.draws import evenly_spaced
+from zoo.blocks.kept import kept
+from zoo.blocks.topics.consensus import Consensus, consensus, overlap
+from zoo.contract import State
+from zoo.data.corpus.corpus import Corpus
+from zoo.models.lda import tally
+
+TOP_WORDS = 20
+_SAMPLES = 64
+_WORDS_OF_A_PART = 3
+# A chain holds a topic in a part, or merged, if that accounts for this much of it.
+_SIZEABLE = 0.25
+
+
+def agreed_topics(
+    corpus: Corpus, states: list[State], classes: np.ndarray
+) -> tuple[xr.Dataset, np.ndarray]:
+    """Return the topics, by size among those with one prior, and each chain's labels for them."""
+    own_phi = np.array([tally.mean_phi(state) for state in states])
+    own_shares = np.array([corpus.lengths @ tally.mean_theta(s) / corpus.size for s in states])
+    found = consensus(own_phi, own_shares, classes).by_size(own_shares, classes)
+    for own, order in zip(own_phi, found.orders, strict=True):
+        own[:] = own[order]
+    own_shares = np.take_along_axis(own_shares, found.orders, axis=1)
+
+    theta = sum(
+        tally.mean_theta(state)[:, order] @ mixing(parts, weights)
+        for state, order, parts, weights in zip(states, *found[1:], strict=True)
+    ) / np.float32(len(states))
+    pairs = [overlap(*pair) for pair in combinations(own_phi, 2)] or [np.full(len(classes), np.nan)]
+    top = np.argsort(-found.phi, axis=1, kind="stable")[:, :TOP_WORDS]
+    topics = xr.Dataset(
+        {
+            "phi": (("topic", "word"), found.phi),
+            "theta": (("document", "topic"), theta),
+            "overlap": (("chain", "topic"), [overlap(own, found.phi) for own in own_phi]),
+            "stability": ("topic", np.mean(pairs, axis=0, dtype=float)),
+            "top_word": (("topic", "rank"), top),
+            "parts": (("chain", "topic", "part"), found.parts),
+            "part_weights": (("chain", "topic", "part"), found.weights),
+        },
+        coords={
+            "topic": np.arange(1, len(classes) + 1),
+            "word": list(corpus.words),
+            "document": list(corpus.documents),
+        },
+    )
+    groups = topics, _samples(states, found.orders), _readings(found, own_phi, own_shares)
+    return xr.merge(groups), found.orders
+
+
+def mixing(parts: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
+    """Return the matrix that takes proportions of one chain's topics to those of the consensus."""
+    rows = np.repeat(np.arange(len(parts)), parts.shape[1])
+    return sparse.csr_array((weights.ravel(), (rows, parts.ravel())), (len(parts), len(parts)))
+
+
+def _samples(states: list[State], orders: np.ndarray) -> xr.Dataset:
+    """Return whole draws from every chain, relabelled. Predictions average over these."""
+    z, priors, chains = [], [], []
+    for chain, (state, order) in enumerate(zip(states, orders, strict=True)):
+        own = kept(state)
+        labels = np.argsort(order).astype(own["z"].dtype)
+        for slot in evenly_spaced(len(own["z"]), -(-_SAMPLES // len(states))):
+            z.append(labels[own["z"][slot]])
+            priors.append(own["priors"][slot][[*order, -1]])
+            chains.append(chain)
+    return xr.Dataset(
+        {
+            "sample_z": (("sample", "token"), np.array(z)),
+            "sample_alpha": (("sample", "topic"), np.array(priors)[:, :-1]),
+            "sample_eta": ("sample", np.array(priors)[:, -1]),
+            "sample_chain": ("sample", chains),
+        }
+    )
+
+
+def _readings(found: Consensus, own_phi: np.ndarray, own_shares: np.ndarray) -> xr.Dataset:
+    """Return how each chain holds each topic: merged with another, in two parts, or not at all."""
+    chains, topics = own_shares.shape
+    every = np.arange(topics)
+    held, merged_with = np.zeros((chains, topics)), np.full((chains, topics), -1)
+    second_part, halves = np.zeros((chains, topics)), np.zeros((chains, topics, 2), int)
+    for chain in range(chains):
+        weights = mixing(found.parts[chain], found.weights[chain]).toarray()
+        tokens = weights * own_shares[chain, :, None]  # by the chain's topic and the consensus's
+        held[chain] = tokens.sum(axis=0)
+        halves[chain] = np.argsort(-tokens, axis=0)[[0, min(1, topics - 1)]].T
+        main, second = halves[chain].T
+        is_own_part = (weights[second, every] > 0.5) & (second != main)
+        second_part[chain] = is_own_part * tokens[second, every] / (held[chain] + 1e-30)
+        sharing = np.where(main[:, None] == main, weights[main], 0)
+        np.fill_diagonal(sharing, 0)
+        merged_with[chain] = np.where(sharing.max(axis=1) >= _SIZEABLE, sharing.argmax(axis=1), -1)
+    is_absent = held < _SIZEABLE * held.mean(axis=0)
+
+    part_words = np.zeros((topics, 2, min(_WORDS_OF_A_PART, own_phi.shape[2])), int)
+    for k, chain in enumerate(second_part.argmax(axis=0)):
+        difference = np.subtract(*own_phi[chain, halves[chain, k]])
+        part_words[k] = np.argsort([-difference, difference])[:, :_WORDS_OF_A_PART]
+    return xr.Dataset(
+        {
+            "is_absent": (("chain", "topic"), is_absent.astype(np.int8)),
+            "is_split": (("chain", "topic"), (second_part >= _SIZEABLE).astype(np.int8)),
+            "merged_with": (("chain", "topic"), np.where(is_absent, 0, merged_with + 1)),
+            "split_words": (("topic", "half", "split_rank"), part_words),
+        }
+    )
