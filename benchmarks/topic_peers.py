@@ -19,10 +19,10 @@ def _documents(corpus):
     return np.split(words.astype(str), starts[1:-1])
 
 
-def _tomotopy(corpus, topics):
+def _tomotopy(corpus, topics, seed=1):
     import tomotopy
 
-    model = tomotopy.LDAModel(k=topics, alpha=0.1, eta=0.01, seed=1)
+    model = tomotopy.LDAModel(k=topics, alpha=0.1, eta=0.01, seed=seed)
     for document in _documents(corpus):
         model.add_doc(document.tolist())
     model.train(0, workers=1)
@@ -34,17 +34,17 @@ def _tomotopy_z(model):
     return np.concatenate([document.topics for document in model.docs])
 
 
-def _mallet(corpus, topics, sweeps, *flags):
-    """Seconds of sweeping, less those of a run with none, then z, alpha and eta."""
+def _mallet(corpus, topics, sweeps, *flags, seed=1):
+    """CPU seconds of sweeping, less those of a run with none, then z, alpha and eta."""
     with tempfile.TemporaryDirectory() as folder:
         text, data, state = (Path(folder, name) for name in ("text", "data", "state.gz"))
         lines = (f"{n} x {' '.join(words)}\n" for n, words in enumerate(_documents(corpus)))
         text.write_text("".join(lines))
 
         def mallet(*args):
-            start = time.perf_counter()
+            start = cpu_seconds()
             subprocess.run(["mallet", *map(str, args)], check=True, capture_output=True)
-            return time.perf_counter() - start
+            return cpu_seconds() - start
 
         mallet(
             "import-file",
@@ -57,7 +57,7 @@ def _mallet(corpus, topics, sweeps, *flags):
             "[0-9]+",
         )
         train = ["train-topics", "--input", data, "--num-topics", topics, "--output-state", state]
-        train += ["--alpha", 0.1 * topics, "--beta", 0.01, "--random-seed", 1, *flags]
+        train += ["--alpha", 0.1 * topics, "--beta", 0.01, "--random-seed", seed, *flags]
         train += ["--show-topics-interval", 0, "--num-iterations"]
         seconds = -mallet(*train, 0) + mallet(*train, sweeps)
         _, alpha, eta, *rows = gzip.decompress(state.read_bytes()).decode().splitlines()
@@ -83,18 +83,18 @@ def _phi(corpus, z, topics, eta):
     return counts
 
 
-def fit_tomotopy(corpus, topics, budget):
+def fit_tomotopy(corpus, topics, budget, seed=1):
     """This and the other fits return unnormalised phi, and alpha, learning what priors they can."""
-    model, stop = _tomotopy(corpus, topics), cpu_seconds() + budget
+    model, stop = _tomotopy(corpus, topics, seed), cpu_seconds() + budget
     while cpu_seconds() < stop:
         model.train(10, workers=1)
     return _phi(corpus, _tomotopy_z(model), topics, model.eta), model.alpha
 
 
-def fit_mallet(corpus, topics, budget):
+def fit_mallet(corpus, topics, budget, seed=1):
     flags = "--optimize-interval", 10, "--optimize-burn-in", 50
-    sweeps = int(budget * 150 / _mallet(corpus, topics, 150, *flags)[0])
-    _, z, alpha, eta = _mallet(corpus, topics, sweeps, *flags)
+    sweeps = int(budget * 400 / _mallet(corpus, topics, 400, *flags)[0])
+    _, z, alpha, eta = _mallet(corpus, topics, sweeps, *flags, seed=seed)
     return _phi(corpus, z, topics, eta), alpha
 
 
@@ -109,6 +109,21 @@ def fit_gensim(corpus, topics, budget):
     LdaModel(bags, passes=3, **options)
     model = LdaModel(bags, passes=int(np.ceil(budget * 3 / (cpu_seconds() - start))), **options)
     return model.state.get_lambda(), model.alpha
+
+
+def fit_ensemble(corpus, topics, budget, seed=1, models=8):
+    """gensim's EnsembleLda. It returns only the topics that it finds stable, and no alpha."""
+    from gensim.matutils import Sparse2Corpus
+    from gensim.models import EnsembleLda, LdaModel
+
+    bags = list(Sparse2Corpus(corpus.counts, documents_columns=False))
+    options = {"id2word": dict(enumerate(corpus.words)), "num_topics": topics, "eval_every": None}
+    options |= {"corpus": bags, "chunksize": 256, "random_state": seed}
+    start = cpu_seconds()
+    LdaModel(passes=3, **options)
+    passes = int(np.ceil(budget * 3 / (cpu_seconds() - start) / models))
+    ensemble = EnsembleLda(topic_model_class="lda", num_models=models, passes=passes, **options)
+    return ensemble.get_topics().reshape(-1, len(corpus.words)), None
 
 
 def fit_scikit_learn(corpus, topics, budget):
