@@ -53,7 +53,7 @@ def trials(seeds):
     """Yield one result for each design and seed. The score is the mean overlap with the truth.
 
     A fit is right if its reliable topics are the planted ones, each with an overlap of 0.7 or
-    more. It passes if it converged, or found no topic unstable, and its predictive check holds.
+    more. It passes if no topic is unstable, and the predictive check holds.
     """
     for name, design in DESIGNS.items():
         for seed in seeds:

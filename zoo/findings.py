@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
     import xarray as xr
 
@@ -32,6 +33,13 @@ class Score:
     higher_is_better: bool = True
     converged: bool | None = None
     """Of the fit behind the score, if there was one; `zoo.compare` fills it in."""
+    pointwise: np.ndarray | None = None
+    """A figure for each held-out observation, with `value` for their mean.
+
+    Settings are scored on the same observations, so these give the errors of their differences.
+    """
+    figures: Mapping[str, Any] = field(default_factory=dict)
+    """Further columns to show beside the score."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,3 +89,5 @@ class Concern(NamedTuple):
     """Which of the verdict's three questions it bears on."""
     longer_helps: bool | None = None
     """Whether a longer run could mend it. False also silences the advice to run longer."""
+    headline: str = ""
+    """If it fails, this replaces the usual headline of its question, as too sweeping."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -29,7 +30,11 @@ def compare(
     scheduler: Any = None,
     **sampling: Any,
 ) -> pd.DataFrame:
-    """Score each value of one option, by evidence or on held-out data, with errors."""
+    """Score each value of one option, by evidence or on held-out data, with errors.
+
+    `difference` is from the best score, and `attrs["edge"]` is `lowest` or `highest` if a better
+    value may lie beyond those that were tried.
+    """
     model, settings = as_model(model), as_settings(sampling)
     if len(over) != 1 or not all(len(values) for values in over.values()):
         raise InputError("Compare over one option and its values, such as alpha=0.1,1,10.")
@@ -46,14 +51,48 @@ def compare(
         calls = [partial(_score, *pair, settings) for pair in zip(variants, prepared, strict=True)]
         scores = tasks.run(calls, "Comparing")
 
-    table = pd.DataFrame(scores, index=pd.Index([str(value) for value in values], name=option))
-    ranked = table["value"] * (1 if scores[0].higher_is_better else -1)
-    table["best"] = ranked == ranked.max()
-    if scores[0].measure == Score.measure:
-        table["probability"] = softmax(table["value"].to_numpy())
-    table = table.drop(columns=["measure", "higher_is_better"]).dropna(axis=1, how="all")
-    table.attrs = {"measure": scores[0].measure, "seed": settings.seed}
+    table = _table(scores).set_axis(pd.Index([str(value) for value in values], name=option))
+    edge = _edge(variants, option, int(table["best"].argmax()))
+    table.attrs = {"measure": scores[0].measure, "seed": settings.seed, "edge": edge}
     return table
+
+
+def _table(scores: Sequence[Score]) -> pd.DataFrame:
+    names = ("value", "se", "method", "converged")
+    table = pd.DataFrame([{name: getattr(score, name) for name in names} for score in scores])
+    ranked = table["value"] * (1 if scores[0].higher_is_better else -1)
+    best = scores[int(ranked.argmax())]
+    table.insert(2, "difference", table["value"] - best.value)
+    table.insert(3, "difference_se", [_error_of_difference(score, best) for score in scores])
+    table["best"] = ranked == ranked.max()
+    if best.measure == Score.measure:
+        table["probability"] = softmax(table["value"].to_numpy())
+    figures = pd.DataFrame([score.figures for score in scores])
+    return table.join(figures).dropna(axis=1, how="all")
+
+
+def _error_of_difference(score: Score, best: Score) -> float:
+    """Return the standard error: paired on held-out data, and else of independent estimates."""
+    if score is best:
+        return 0.0
+    if score.pointwise is None or best.pointwise is None:
+        return float(np.hypot(score.se, best.se))
+    return float(pd.Series(score.pointwise - best.pointwise).sem())
+
+
+def _edge(variants: Sequence[Model[Any]], option: str, best: int) -> str | None:
+    """Return `lowest` or `highest` if the best value is that, and the option can go further."""
+    values = [getattr(variant, option) for variant in variants]
+    values = [each[0] if isinstance(each, tuple) and len(each) == 1 else each for each in values]
+    if not all(type(value) in (int, float) for value in values) or len(set(values)) < 2:
+        return None
+    for edge, end, sign in (("lowest", min(values), -1), ("highest", max(values), 1)):
+        if values[best] == end:
+            with suppress(InputError):
+                further = end + sign * (1 if isinstance(end, int) else 0.01 * (abs(end) or 1))
+                dataclasses.replace(variants[best], **{option: further})
+                return edge
+    return None
 
 
 def _score(model: Model[Any], data: Any, settings: Settings) -> Score:

@@ -51,6 +51,11 @@ class Diagnosis:
         failures = [concern.fails for concern in self.concerns if concern.question == question]
         return not any(failures) if failures else None
 
+    def _own_headline(self, question: str) -> str:
+        """Return a model's own headline, unless another of the question's concerns fails too."""
+        failed = [c for c in self.concerns if c.question == question and c.fails]
+        return failed[0].headline if len(failed) == 1 else ""
+
     @property
     def prior_ok(self) -> bool | None:
         """False if the prior fights the data, and None if that was not judged."""
@@ -88,7 +93,7 @@ class Diagnosis:
     @property
     def headline(self) -> str:
         if not self.converged:
-            return "NOT CONVERGED: do not rely on these estimates."
+            return self._own_headline("sampler") or "NOT CONVERGED: do not rely on these estimates."
         judged = self.table[self.table["status"] == "ok"]
         return (
             f"Converged: R-hat at most {judged['r_hat'].max():.3f}, bulk ESS at least "
@@ -102,7 +107,8 @@ class Diagnosis:
         for question, headlines in _HEADLINES.items():
             own = [concern for concern in self.concerns if concern.question == question]
             details = [c.message for c in sorted(own, key=lambda c: not c.fails) if c.message]
-            parts.append((outcome := self._is_ok(question), headlines[outcome], details))
+            outcome = self._is_ok(question)
+            parts.append((outcome, self._own_headline(question) or headlines[outcome], details))
         return parts
 
     def __repr__(self) -> str:

@@ -2,7 +2,8 @@
 
 A fit's group `predictive_checks` holds `replicated`, by replicate and statistic, and `observed`, by
 statistic or, where a statistic depends on the parameters, by replicate too. Its attribute
-`upper_only` may name, between semicolons, statistics whose small values do no harm.
+`upper_only` may name, between semicolons, statistics whose small values do no harm, and
+`headline` may say what a failure means.
 """
 
 import numpy as np
@@ -52,4 +53,5 @@ def concerns(checks: xr.Dataset) -> list[Concern]:
         for name, row in failed.iterrows()
     ]
     message = f"The data are unlike those that the fit simulates in {listed(described, 3)}."
-    return [Concern(f"{message} {checks.attrs.get('advice', '')}".strip(), True, "fit")]
+    message = f"{message} {checks.attrs.get('advice', '')}".strip()
+    return [Concern(message, True, "fit", headline=checks.attrs.get("headline", ""))]

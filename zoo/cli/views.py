@@ -140,8 +140,17 @@ class View:
         note = f"By {'; '.join(scores['method'].unique())}."
         if "probability" in scores:
             note += " Probabilities take the settings to be equally likely beforehand."
-        table(scores.drop(columns="method").rename(columns={"value": scores.attrs["measure"]}))
+        note += " Differences are from the best; on held-out data their errors are paired."
+        headings = {"value": scores.attrs["measure"], "difference_se": "its se"}
+        table(scores.drop(columns="method").rename(columns=headings))
         say(note, "dim")
+        best, others = scores["best"].idxmax(), scores[~scores["best"]]
+        say(f"\nThe best is {scores.index.name} {best}.", "bold")
+        errors = others.get("difference_se", 0)
+        if len(close := others.index[others["difference"].abs() < 2 * errors]):
+            say(f"These are within two standard errors of it: {', '.join(close)}.")
+        if edge := scores.attrs["edge"]:
+            say(f"That is the {edge} value tried, so a better one may lie beyond it.")
 
     def model(self, model: Model[Any], graph: str) -> None:
         info = model.info

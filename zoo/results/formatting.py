@@ -41,7 +41,7 @@ def cell(value: Any, column: str = "") -> str:
         return f"{value:.0f}"
     if column == "R-hat":
         return f"{value:.3f}" if value < 100 else f"{value:.0e}"
-    if column in ("mcse", "se") and value:
+    if column in ("mcse", "se", "its se") and value:
         return (
             f"{value:.0f}" if value >= 10 else f"{value:.2g}" if value >= 1e-3 else f"{value:.0e}"
         )

@@ -14,6 +14,8 @@ from zoo.data.corpus.corpus import Corpus
 from zoo.support.progress import progress
 
 _WARM_UP, _SWEEPS = 10, 15
+_LEAST_SHARE, _MOST_SHARE = 0.1, 0.25
+_TOKENS_WANTED, _DOCUMENTS_WANTED, _LEAST_DOCUMENTS = 40_000, 200, 30
 
 
 class Topics(NamedTuple):
@@ -29,6 +31,19 @@ class Perplexity(NamedTuple):
     se: float
     """From the variation between documents; NaN for one document."""
     tokens: int
+    pointwise: np.ndarray
+    """Each document's pseudo-value, by the delta method: their mean is the perplexity."""
+
+    @classmethod
+    def of(cls, logs: np.ndarray, sizes: np.ndarray) -> "Perplexity":
+        """Return it from each document's log probability and number of tokens scored."""
+        if not sizes.sum():
+            return cls(np.nan, np.nan, 0, np.empty(0))
+        logs, sizes, mean = logs[sizes > 0], sizes[sizes > 0], logs.sum() / sizes.sum()
+        value = float(np.exp(-mean))
+        pointwise = value * (1 - (logs - mean * sizes) / sizes.mean())
+        se = pointwise.std(ddof=1) / np.sqrt(len(sizes)) if len(sizes) > 1 else np.nan
+        return cls(value, float(se), int(sizes.sum()), pointwise)
 
 
 def sampled_topics(tokens: Tokens, topics: xr.Dataset) -> Iterator[Topics]:
@@ -95,24 +110,33 @@ class Completion:
         _add_probabilities(self.scored_starts, self.scored, topics.weights, mix, self.sums)
         self.draws += 1
 
-    def perplexity(self) -> Perplexity:
-        if not len(self.scored):
-            return Perplexity(np.nan, np.nan, 0)
+    def by_document(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the log probability of each document's scored half, and its size."""
         running = np.concatenate([[0], np.cumsum(np.log(self.sums / self.draws))])
-        logs, sizes = np.diff(running[self.scored_starts]), np.diff(self.scored_starts)
-        mean, documents = logs.sum() / sizes.sum(), np.count_nonzero(sizes)
-        spread = np.sum((logs - mean * sizes) ** 2) * documents / ((documents - 1) or np.nan)
-        value = float(np.exp(-mean))
-        return Perplexity(value, value * float(np.sqrt(spread) / sizes.sum()), len(self.scored))
+        return np.diff(running[self.scored_starts]), np.diff(self.scored_starts)
+
+    def perplexity(self) -> Perplexity:
+        return Perplexity.of(*self.by_document())
+
+
+def folds(corpus: Corpus, rng: np.random.Generator) -> list[np.ndarray]:
+    """Return the rows to hold out of each fit: one set, unless that would leave few to score."""
+    rows = rng.permutation(np.flatnonzero(corpus.lengths > 1))
+    if len(rows) < 4:
+        return []
+    share = max(_TOKENS_WANTED / corpus.size, _DOCUMENTS_WANTED / len(rows))
+    size = int(np.ceil(np.clip(share, _LEAST_SHARE, _MOST_SHARE) * len(rows)))
+    firsts = range(0, min(_LEAST_DOCUMENTS, len(rows)), size)
+    return [np.sort(rows[first : first + size]) for first in firsts]
 
 
 def proportions(corpus: Corpus, topics: Topics, seed: np.uint64) -> np.ndarray:
     return _infer(*corpus.tokens(), topics, seed)
 
 
-def perplexity(corpus: Corpus, draws: Iterable[Topics], rng: np.random.Generator) -> Perplexity:
-    """Probabilities are averaged over the draws before their logs are taken."""
+def completed(corpus: Corpus, draws: Iterable[Topics], rng: np.random.Generator) -> Completion:
+    """Return the documents' completion, its probabilities averaged over the draws."""
     completion = Completion(corpus)
     for topics in draws:
         completion.add(topics, new_seed(rng))
-    return completion.perplexity()
+    return completion

@@ -10,6 +10,11 @@ import numpy as np
 from numba import njit
 
 _MAX_TOKENS, _MAX_OF_A_DOCUMENT, _POWER_ITERATIONS = 60_000, 1000, 25
+_LEAST_DOCUMENTS = 10
+
+
+def can_check(starts: np.ndarray) -> bool:
+    return bool(np.count_nonzero(np.diff(starts) > 1) >= _LEAST_DOCUMENTS)
 
 
 def check(
@@ -20,7 +25,8 @@ def check(
     It is the correlation between two words that share a document and a topic, when each word is
     scored along its topic's likeliest division.
     """
-    order, lengths = rng.permutation(len(starts) - 1), np.diff(starts)
+    lengths = np.diff(starts)
+    order = rng.permutation(np.flatnonzero(lengths > 1))
     taken = np.minimum(lengths, _MAX_OF_A_DOCUMENT)
     order = order[np.cumsum(taken[order]) <= _MAX_TOKENS]
     documents = np.repeat(np.arange(len(order)), taken[order])

@@ -26,7 +26,9 @@ def bounds(mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
     inside = np.clip(np.asarray(mean, float), 1e-12, 1 - 1e-12)
     # Below 1 the Beta piles up at both ends; the mean square can be larger than any Beta's.
     strength = np.maximum(inside * (1 - inside) / np.maximum(sd, 1e-9) ** 2 - 1, 1)
-    lower, upper = (special.betaincinv(inside * strength, (1 - inside) * strength, q) for q in _BOUNDS)
+    lower, upper = (
+        special.betaincinv(inside * strength, (1 - inside) * strength, q) for q in _BOUNDS
+    )
     return np.array([np.minimum(lower, mean), np.maximum(upper, mean)])
 
 
@@ -57,7 +59,10 @@ def spreads(
     np.put_along_axis(ranks, top, np.arange(top.shape[1]), axis=1)
 
     def top_words(z: np.ndarray, eta: float) -> Moments:
-        cells, shapes = cells_of(tokens, tokens.with_seeds(z)), np.zeros((len(top), top.shape[1] + 1))
+        cells, shapes = (
+            cells_of(tokens, tokens.with_seeds(z)),
+            np.zeros((len(top), top.shape[1] + 1)),
+        )
         shapes[cells.topics, ranks[cells.topics, cells.words]] = cells.counts
         return _beta_moments(shapes[:, :-1] + eta, cells.totals + eta * ranks.shape[1])
 

@@ -26,14 +26,13 @@ from zoo.blocks.topics.priors import TopicPriors
 from zoo.blocks.topics.sweeps import WordLists, aligned_zeros, padded
 from zoo.blocks.variates import dirichlet_draws
 from zoo.contract import Kernel, State
+from zoo.models.lda import starting
 from zoo.models.lda.tally import Tally
 from zoo.priors import Prior
 
 type Method = Literal["dense", "sparse", "parallel", "general"]
 type Sweep = Callable[[np.ndarray, np.ndarray, Any, np.random.Generator], None]
 
-# Uniformly random topics look like huge concentrations, which would then keep them random.
-_SWEEPS_BEFORE_LEARNING_PRIORS = 30
 _TOKENS_PER_PRIOR_UPDATE, _MAX_SWEEPS_PER_PRIOR_UPDATE = 5000, 5
 
 
@@ -53,19 +52,17 @@ class TopicKernel(Kernel):
         return {name: CompiledPrior.of(p) for name, p in priors.items() if isinstance(p, Prior)}
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
-        priors, tokens = self.priors, self.tokens
-        alpha = np.full(priors.topics, min(1, 5 / priors.topics) * rng.lognormal(0, 0.5))
-        z = tokens.with_seeds(rng.integers(priors.topics, size=tokens.starts[-1], dtype=np.uint16))
-        for topic, word in priors.seeds:
-            places = tokens.by_word[tokens.word_starts[word] : tokens.word_starts[word + 1]]
-            z[places[places < tokens.starts[-1]]] = topic
+        priors = self.priors
+        typical, held = starting.alpha_and_sweeps(self.tokens, priors.topics)
+        alpha = np.full(priors.topics, typical * rng.lognormal(0, 0.25))
+        z = starting.assignments(self.tokens, self.tally.priors, rng)
         eta = np.array(rng.lognormal(np.log(0.05), 0.5))
         state = self._holding(z) | self.tally.empty() | {"sweeps": np.zeros((), np.int64)}
         state["alpha"] = alpha if isinstance(priors.alpha, Prior) else priors.alpha
         state["eta"] = eta if isinstance(priors.eta, Prior) else priors.eta
         if self._learned:
             with self._sweeper(state) as sweep:
-                for _ in range(_SWEEPS_BEFORE_LEARNING_PRIORS):
+                for _ in range(held):
                     sweep(z, *self._concentrations(state), rng)
         return state
 

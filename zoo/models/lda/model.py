@@ -20,10 +20,11 @@ from zoo.data.corpus.word_counts import as_counts
 from zoo.data.corpus.words import normalised
 from zoo.errors import InputError
 from zoo.findings import Exact, Score
-from zoo.models.lda import exact
+from zoo.models.lda import exact, starting, upgrade
 from zoo.models.lda.kernel import Method, TopicKernel
 from zoo.models.lda.summary import TopicSummary
 from zoo.models.lda.tally import Tally
+from zoo.models.lda.verdict import CHAINS
 from zoo.options import Items, Positive, Repeated, option
 from zoo.priors import Prior, Priors
 
@@ -31,9 +32,9 @@ from zoo.priors import Prior, Priors
 PriorCount = Annotated[float, Field(ge=1e-6, le=1e6)]
 DEFAULT_PRIOR = Prior("exponential", (1,))
 _SPARSE_FROM_TOPICS = 49
-_SMALL_CORPUS, _TUNING_TOKENS = 20_000, 3e8
+_TINY_CORPUS, _SMALL_CORPUS = 1000, 20_000
+_TOKENS_SWEPT, _BYTES_OF_MEANS = 1.1e9, 400_000_000
 _MAX_NUTS_WORK = 30_000
-_HELD_OUT_SHARE = 0.1
 _DOCUMENTS_CALIBRATED, _WORDS_CALIBRATED = 10, 20
 
 
@@ -41,7 +42,7 @@ _DOCUMENTS_CALIBRATED, _WORDS_CALIBRATED = 10, 20
 class LDA(CorpusOptions, Model[Corpus]):
     info = Info(
         name="lda",
-        summary="Topics in a collection of documents, and how stable each one is.",
+        summary="Topics in a collection of documents, and which of them are reliable.",
         story=(
             "A topic phi is a distribution over words. Each document has its own mix\n"
             "of topics theta; each of its words picks a topic z, then a word from it.\n\n"
@@ -61,6 +62,7 @@ class LDA(CorpusOptions, Model[Corpus]):
         default_data="state-of-the-union",
     )
     summary = TopicSummary
+    upgrade = staticmethod(upgrade.upgrade)
 
     topics: Annotated[int, Field(ge=1, le=5000)] = option(20, "How many topics.", metavar="K")
     alpha: PriorCount | Items[PriorCount] | None = option(
@@ -78,7 +80,7 @@ class LDA(CorpusOptions, Model[Corpus]):
     threads: Annotated[int, Field(ge=1, le=256)] | None = option(
         None, "Use the partially collapsed sampler, on this many threads a chain.", metavar="N"
     )
-    memory: Positive = option(16.0, "Megabytes a chain for whole draws of z.", metavar="MB")
+    memory: Positive = option(4.0, "Megabytes a chain for whole draws of z.", metavar="MB")
     keep_draws: bool = option(False, "Keep every draw of theta and phi, however large.")
     reference: Path | None = option(
         None, "Texts to measure coherence on; the corpus itself if left out.", metavar="DATA"
@@ -107,7 +109,8 @@ class LDA(CorpusOptions, Model[Corpus]):
         seeds, priors = set(), priors or self.priors(data)
         for topic, words in enumerate(self.seed_words):
             for word in words:
-                if (spelling := word if word in data.words else normalised(word)) not in data.words:
+                spelling = word if word in data.words else "_".join(normalised(word).split())
+                if spelling not in data.words:
                     raise InputError(
                         f"The seed word {word!r} is not in the corpus, or was dropped."
                     )
@@ -172,9 +175,7 @@ class LDA(CorpusOptions, Model[Corpus]):
 
     def schedule(self, data: Corpus, sampler: Sampler) -> Schedule:
         if sampler == "gibbs":
-            if data.size < _SMALL_CORPUS:
-                return Schedule(1000, 1000, 5)
-            return Schedule(int(np.clip(_TUNING_TOKENS / data.size, 1000, 3000)), 200, 5)
+            return _gibbs_schedule(data, self.topics)
         if (work := self.topics * (data.size + sum(data.counts.shape))) > _MAX_NUTS_WORK:
             raise InputError(
                 f"NUTS is limited to {_MAX_NUTS_WORK:,} in topics times tokens, documents and "
@@ -189,15 +190,27 @@ class LDA(CorpusOptions, Model[Corpus]):
         return exact.work(data, self.topic_priors(data)) < 2e7
 
     def score(self, data: Corpus, rng: np.random.Generator, fit: Fitter) -> Score | None:
-        rows = rng.permutation(np.flatnonzero(data.lengths > 1))
-        if len(rows) < 4:
+        if not (folds := heldout.folds(data, rng)):
             return None
-        held_out = np.sort(rows[: max(2, round(_HELD_OUT_SHARE * len(rows)))])
-        training = data.select(np.setdiff1d(np.arange(len(data.documents)), held_out))
-        draws = TopicSummary(self, training, fit(self, training)).sampled_topics()
-        found = heldout.perplexity(data.select(held_out), draws, rng)
-        method = f"completing {len(held_out):,} held-out documents, the same for every setting"
-        return Score(found.value, found.se, method, "perplexity", higher_is_better=False)
+        logs, sizes, reliable = [], [], []
+        for fold in folds:
+            training = data.select(np.setdiff1d(np.arange(len(data.documents)), fold))
+            summary = TopicSummary(self, training, fit(self, training))
+            own = heldout.completed(data.select(fold), summary.sampled_topics(), rng).by_document()
+            logs.append(own[0])
+            sizes.append(own[1])
+            reliable.append(np.sum(summary.topics["status"].values == "reliable"))
+        found = heldout.Perplexity.of(np.concatenate(logs), np.concatenate(sizes))
+        return Score(
+            found.value,
+            found.se,
+            f"completing {sum(map(len, folds)):,} held-out documents ({found.tokens:,} tokens "
+            "scored), the same for every setting",
+            "perplexity",
+            higher_is_better=False,
+            pointwise=found.pointwise,
+            figures={"reliable_topics": round(np.mean(reliable))},
+        )
 
     def calibration_design(self, data: Corpus, full_size: bool) -> tuple["LDA", Corpus]:
         """Return the first documents, in the commonest words and any seed words."""
@@ -216,6 +229,18 @@ class LDA(CorpusOptions, Model[Corpus]):
             Case("fixed priors", cls(topics=2, alpha=0.5, eta=0.5), tiny),
             Case("learned priors, threads", cls(topics=2, threads=1), tiny),
         ]
+
+
+def _gibbs_schedule(data: Corpus, topics: int) -> Schedule:
+    """Return many short chains, whose consensus is steadier than that of a few long ones."""
+    if data.size < _TINY_CORPUS:
+        return Schedule(1000, 1000, 5)
+    if data.size < _SMALL_CORPUS:
+        return Schedule(400, 200, 5, CHAINS)
+    room = _BYTES_OF_MEANS // (4 * topics * sum(data.counts.shape))
+    chains = int(np.clip(room, 4, CHAINS))
+    sweeps = np.clip(_TOKENS_SWEPT / data.size + 3700, 7400, 14_800) / chains - starting.LONGEST
+    return Schedule(10 * round(sweeps / 22), round(sweeps / 9), 5, chains)
 
 
 def _document_of(data: Corpus) -> np.ndarray:

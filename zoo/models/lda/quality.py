@@ -9,6 +9,7 @@ WORDS_JUDGED = 10
 def coherence(top: np.ndarray, reference: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """Each topic's mean NPMI over pairs of its words, by co-occurrence in documents.
 
+    Two words that are in every document score 0, as independent words do.
     Pairs with a word that the reference lacks are left out; their number is returned too.
     """
     present = (reference > 0).astype(float).tocsc()
@@ -20,7 +21,7 @@ def coherence(top: np.ndarray, reference: sparse.csr_array) -> tuple[np.ndarray,
         first, second = np.triu_indices(len(shares), 1)
         both, apart = shares[first, second], shares[first, first] * shares[second, second]
         with np.errstate(divide="ignore", invalid="ignore"):
-            npmi = np.select([both == 0, both == 1], [-1, 1], np.log(both / apart) / -np.log(both))
+            npmi = np.select([both == 0, both == 1], [-1, 0], np.log(both / apart) / -np.log(both))
         means.append(npmi.mean() if len(npmi) else np.nan)
         left_out.append(len(words) * (len(words) - 1) // 2 - len(npmi))
     return np.array(means), np.array(left_out)

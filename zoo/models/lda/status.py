@@ -23,7 +23,7 @@ def needed_stability(chains: int) -> float:
 
 
 def judged(topics: xr.Dataset) -> xr.Dataset:
-    """Return each topic's `status`, and the topic (from 1; or 0) that it is no different `from`."""
+    """Return each topic's `status`, and its `twin`: the number of a topic just like it, or 0."""
     phi, z = topics["phi"].values, topics["sample_z"].values
     tokens = np.median([np.bincount(draw, minlength=len(phi)) for draw in z], axis=0)
     # A topic with fewer tokens than its prior counts is mostly prior, on which all chains agree.
@@ -46,12 +46,14 @@ def instability(corpus: Corpus, topic: xr.Dataset) -> str:
     """Return a phrase on what becomes of one unstable topic from chain to chain."""
     if topic.sizes["chain"] == 1:
         return "one chain cannot tell"
-    found = [f"hardly differs from topic {twin}"] * bool(twin := int(topic["twin"]))
+    found = [f"hardly differs from topic {twin}"] if (twin := int(topic["twin"])) else []
     if "merged_with" in topic:  # fits of format 1 did not record this
         partners = Counter(filter(None, topic["merged_with"].values.tolist())).most_common(2)
         found += [f"merges with topic {other} in {_chains(count)}" for other, count in partners]
         if count := int(topic["is_split"].sum()):
-            parts = (" ".join(corpus.words[w] for w in part) for part in topic["split_words"].values)
+            parts = (
+                " ".join(corpus.words[w] for w in part) for part in topic["split_words"].values
+            )
             found.append(f"splits in {_chains(count)}, as into '{"' and '".join(parts)}'")
         if count := int(topic["is_absent"].sum()):
             found.append(f"is missing from {_chains(count)}")

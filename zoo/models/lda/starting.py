@@ -1,0 +1,58 @@
+"""Where a chain starts. No start changes the posterior, only which of its modes a chain finds."""
+
+import numpy as np
+
+from zoo.blocks.hashed import new_seed
+from zoo.blocks.topics.assignments import Tokens, document_counts
+from zoo.blocks.topics.merging import merged_labels
+from zoo.blocks.topics.priors import TopicPriors
+from zoo.blocks.topics.sweeps import aligned_zeros, count_words, dense_sweep, padded
+
+LONGEST = 120
+"""In sweeps."""
+# Uniformly random topics look like huge concentrations, which would then keep them random.
+_SWEEPS_BEFORE_LEARNING = 30
+_TINY, _LARGE = 1000, 50_000
+_SWEEPS_WITH_SPARES, _MOST_TOPICS_WITH_SPARES = 50, 50
+_PRIOR_COUNTS_A_TOKEN = 0.1
+
+
+def alpha_and_sweeps(tokens: Tokens, topics: int) -> tuple[float, int]:
+    """Return a typical first alpha, and how long to hold it before it is learned.
+
+    On large corpora of real text, topics that form slowly under a large alpha vary less.
+    """
+    if tokens.starts[-1] < _LARGE:
+        return min(1, 5 / topics), _SWEEPS_BEFORE_LEARNING
+    total = max(5, _PRIOR_COUNTS_A_TOKEN * np.diff(tokens.starts).mean())
+    return min(1, min(total, 20) / topics), LONGEST
+
+
+def assignments(tokens: Tokens, priors: TopicPriors, rng: np.random.Generator) -> np.ndarray:
+    """Return a topic for every token: at random, or for a small corpus by merging spare topics.
+
+    Merging lets the chains of a small corpus converge. Those of large real ones never do, and
+    they agreed less after it.
+    """
+    size, topics = tokens.starts[-1], priors.topics
+    is_exchangeable = not (len(priors.seeds) or priors.classes.any())
+    if is_exchangeable and _TINY <= size < _LARGE and 1 < topics <= _MOST_TOPICS_WITH_SPARES:
+        return _from_twice_as_many(tokens, topics, rng)
+    z = tokens.with_seeds(rng.integers(topics, size=size, dtype=np.uint16))
+    for topic, word in priors.seeds:
+        places = tokens.by_word[tokens.word_starts[word] : tokens.word_starts[word + 1]]
+        z[places[places < size]] = topic
+    return z
+
+
+def _from_twice_as_many(tokens: Tokens, topics: int, rng: np.random.Generator) -> np.ndarray:
+    many, eta = 2 * topics, 0.05
+    alpha = np.full(many, alpha_and_sweeps(tokens, many)[0])
+    z = rng.integers(many, size=len(tokens.words), dtype=np.uint16)
+    counts = aligned_zeros(len(tokens.word_starts) - 1, padded(many), np.int32)
+    count_words(tokens.words, z, counts, totals := np.zeros(many, np.int32))
+    for _ in range(_SWEEPS_WITH_SPARES):
+        dense_sweep(tokens.starts, tokens.words, z, counts, totals, alpha, eta, new_seed(rng))
+    by_word, by_document = counts.T[:many], document_counts(tokens.starts, z, many).T
+    labels = merged_labels(by_word.copy(), by_document.copy(), topics, alpha[0], eta)
+    return labels[z].astype(np.uint16)
