@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import zoo
 from zoo.blocks.topics import heldout
-from zoo.blocks.topics.assignments import cells_of, document_counts, log_joint
+from zoo.blocks.topics.assignments import Tokens, cells_of, document_counts, log_joint
 from zoo.blocks.topics.sweeps import aligned_zeros, padded
 
 PATH = real_data() / "topics/ap"
@@ -23,7 +23,8 @@ SWEEPS = 200
 
 def sweep_zoo(corpus, topics, sweeps, **options):
     """In calls of five sweeps, as a fit makes them."""
-    kernel = zoo.get("lda", topics=topics, **{"alpha": 0.1, "eta": 0.01} | options).kernel(corpus)
+    model = zoo.get("lda", topics=topics, **{"alpha": 0.1, "eta": 0.01} | options)
+    kernel = model.kernel(corpus, model.priors(corpus))
     rng = np.random.default_rng(1)
     kernel.sweep(kernel.start(rng, 0), rng, 5)  # compiles
     state, start = kernel.start(rng, 0), time.perf_counter()
@@ -35,7 +36,7 @@ def sweep_zoo(corpus, topics, sweeps, **options):
 def speed():
     tools = {"zoo": sweep_zoo, "tomotopy": peers.sweep_tomotopy, "MALLET": peers.sweep_mallet}
     for topics in (20, 100, 500):
-        tokens, rates = zoo.get("lda", topics=topics).kernel(AP).tokens, []
+        tokens, rates = Tokens.of(AP, zoo.get("lda", topics=topics).topic_priors(AP)), []
         for name, sweep in tools.items():
             seconds, z = sweep(AP, topics, SWEEPS)
             z = z.astype(np.uint16)
@@ -57,17 +58,15 @@ def perplexity():
     test, training = AP.select(np.sort(rows[:225])), AP.select(np.sort(rows[225:]))
 
     def score(draws):
-        return heldout.perplexity(test, draws, np.random.default_rng(1))
+        return heldout.completed(test, draws, np.random.default_rng(1)).perplexity()
 
     for topics in (20, 100):
         model = zoo.get("lda", topics=topics)
         zoo.fit(model, training, chains=1, tune=5, draws=4)  # compiles
         start = peers.cpu_seconds()
-        fit = zoo.fit(model, training, cores=1, tune=250, draws=50, seed=1)
+        fit = zoo.fit(model, training, cores=1, chains=4, tune=130, draws=50, seed=1)
         budget = peers.cpu_seconds() - start
-        draws = list(
-            heldout.sampled_topics(model.kernel(training).tokens, fit.idata["topics"].dataset)
-        )
+        draws = list(fit.summarised.sampled_topics())
         ours = score(draws)
         print(
             f"{topics} topics, {budget:.0f} s: zoo {ours.value:.0f} ± {ours.se:.0f}; one chain "

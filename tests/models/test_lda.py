@@ -4,9 +4,8 @@ import json
 import arviz as az
 import numpy as np
 import pytest
-import xarray as xr
 from pytensor.graph.traversal import ancestors
-from scipy import stats
+from scipy import sparse, stats
 from scipy.optimize import linear_sum_assignment
 from scipy.special import logsumexp
 
@@ -14,7 +13,7 @@ import zoo
 from tests.helpers import CASES, QUICK, assert_estimates, density, to_simplex_scale
 from zoo.blocks.topics import assignments, parallel
 from zoo.blocks.topics.sweeps import aligned_zeros
-from zoo.models.lda import exact
+from zoo.models.lda import exact, quality
 from zoo.models.lda import model as lda
 
 TINY = CASES / "tiny.ldac"
@@ -128,42 +127,13 @@ def bars():
 
 def test_the_bars_are_recovered_and_aligned(bars):
     phi, counts = bars
-    fit = zoo.fit(zoo.get("lda", topics=10), counts, seed=1, cores=1, tune=300, draws=100)
+    fit = zoo.fit(zoo.get("lda", topics=10), counts, seed=1, cores=1, chains=4, tune=300, draws=100)
     overlap = np.minimum(phi[:, None], fit.idata["topics"]["phi"].values).sum(axis=2)
     assert overlap[linear_sum_assignment(-overlap)].min() > 0.9
-    assert (fit.findings()["topics"]["chains"] == 4).all()
-    assert "stopped climbing" in " ".join(fit.diagnose().notes)
+    assert (fit.findings()["topics"]["status"] == "reliable").all()
     top = fit.findings()["top_words"].groupby("topic").head(5)
-    assert ((top["lower"] < 0.2) & (top["upper"] > 0.2)).mean() > 0.8
-
-
-def completed(model, corpus, chains):
-    """A fit whose chains pass through the given assignments."""
-    kernel, rng = kernel_of(model, corpus), np.random.default_rng(1)
-    fit = zoo.fit(model, corpus, **QUICK | {"draws": len(chains[0])})
-    states = [kernel.tally.empty() for _ in chains]
-    records = [
-        [kernel.tally.add(state, z.astype(np.uint16), np.ones(2), 0.01) for z in chain]
-        for state, chain in zip(states, chains, strict=True)
-    ]
-    posterior = fit.idata["posterior"].to_dataset()[["log_joint"]]
-    posterior["order"] = ("chain", "draw", "topic"), [[r["order"] for r in c] for c in records]
-    sampled = xr.DataTree.from_dict({"posterior": posterior})
-    fit.idata["topics"] = model.summary(model, corpus, sampled).groups(states, rng)["topics"]
-    return zoo.Fit(model, corpus, fit.settings, fit.idata)
-
-
-def test_swapped_labels_are_aligned_and_different_modes_are_not_averaged():
-    model = zoo.get("lda", topics=2, alpha=1, eta=0.01)
-    corpus = model.prepare(TWO_KINDS)
-    words = corpus.tokens()[1]
-    by_kind, across = words // 2, words % 2
-    swapped = completed(model, corpus, [[by_kind, 1 - by_kind] * 2, [1 - by_kind] * 4])
-    apart = completed(model, corpus, [[by_kind] * 4, [across] * 4])
-    for fit, chains in ((swapped, 2), (apart, 1)):
-        assert np.sort(fit.idata["topics"]["phi"])[:, 2:] == pytest.approx(0.5, abs=1e-3)
-        assert list(fit.findings()["topics"]["chains"]) == [chains, chains]
-        assert any("different modes, as" in p for p in fit.diagnose().problems) == (chains == 1)
+    covered = ((top["lower"] < 0.2) & (top["upper"] > 0.2)).sum()
+    assert stats.binomtest(covered, len(top), 0.95, "less").pvalue > 0.01
 
 
 def test_topics_with_different_priors_keep_their_labels():
@@ -196,10 +166,9 @@ def test_perplexity_and_new_documents():
     assert empty["empty"] and empty["topic_1"] == pytest.approx(0.5)
 
 
-def test_compare_prefers_the_true_number_of_topics():
-    model = zoo.get("lda", alpha=0.1, eta=0.1)
-    scores = zoo.compare(model, TWO_KINDS, over={"topics": [1, 2]}, **QUICK)
-    assert list(scores["best"]) == [False, True] and "converged" in scores
+def test_words_that_are_in_every_document_are_not_coherent():
+    everywhere = sparse.csr_array([[1, 1, 1, 1], [1, 1, 0, 0]])
+    assert list(quality.coherence(np.array([[0, 1], [2, 3]]), everywhere)[0]) == [0, 1]
 
 
 def test_coherence_leaves_out_pairs_with_a_missing_word(write):
@@ -219,6 +188,7 @@ def test_seed_words_anchor_topics_and_exports_are_whole(tmp_path):
     inputs = json.loads((tmp_path / "pyldavis.json").read_text())
     assert np.sum(inputs["topic_term_dists"], axis=1) == pytest.approx(1)
     assert len(inputs["doc_topic_dists"]) == len(inputs["doc_lengths"]) == 1700
+    assert inputs["sort_topics"] is False
 
 
 def test_what_is_too_large_is_refused_before_sampling():

@@ -36,6 +36,8 @@ def chain_plots(quantities: xr.Dataset, diagnosis: Diagnosis) -> dict[str, Calla
         plt.close(figure)
         for axes, name in zip(figure.axes, diagnosis.table.index[worst], strict=False):
             axes.set_title(label(name))
+            for text in list(axes.texts):  # ArviZ prints its p-values over the lines
+                text.remove()
             for line in axes.lines:
                 line.set(linewidth=0.7, alpha=0.75, rasterized=True)
         figure.suptitle(title)

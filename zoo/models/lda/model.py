@@ -107,10 +107,11 @@ class LDA(CorpusOptions, Model[Corpus]):
 
     def topic_priors(self, data: Corpus, priors: Priors | None = None) -> TopicPriors:
         seeds, priors = set(), priors or self.priors(data)
+        spellings = {normalised(word): word for word in data.words if self.seed_words}
         for topic, words in enumerate(self.seed_words):
             for word in words:
-                spelling = word if word in data.words else "_".join(normalised(word).split())
-                if spelling not in data.words:
+                plain = "_".join(normalised(word).split())
+                if (spelling := word if word in data.words else spellings.get(plain)) is None:
                     raise InputError(
                         f"The seed word {word!r} is not in the corpus, or was dropped."
                     )

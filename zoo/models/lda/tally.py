@@ -15,13 +15,14 @@ from zoo.blocks.topics.assignments import Cells, Tokens, cells_of, document_coun
 from zoo.blocks.topics.priors import TopicPriors
 from zoo.contract import State
 
-_MAX_KEPT = 64
+_MAX_KEPT, _MAX_KEPT_IF_TINY, _TINY = 16, 64, 1000
 
 
 def kept_layout(tokens: int, topics: int, megabytes: float) -> tuple[int, np.dtype]:
-    """How many draws of z fit in the budget , and their type."""
+    """Return how many draws of z fit in the budget, and their type."""
     dtype = np.min_scalar_type(topics - 1)
-    return kept.slots_within(megabytes, tokens * dtype.itemsize, _MAX_KEPT), dtype
+    most = _MAX_KEPT_IF_TINY if tokens < _TINY else _MAX_KEPT
+    return kept.slots_within(megabytes, tokens * dtype.itemsize, most), dtype
 
 
 @njit(cache=True, fastmath=True)
