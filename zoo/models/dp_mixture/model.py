@@ -287,7 +287,9 @@ class DPMixture(RecordOptions, Model[Cases]):
         kept = fit(self, data.select(np.sort(training)))["mixture"].to_dataset()
         logs = prediction.predict(data.select(test), kept)["log_density"]
         method = f"{len(test):,} held-out rows, the same for every setting"
-        return Score(logs.mean(), logs.sem(), method, "log density a row")
+        return Score(
+            logs.mean(), logs.sem(), method, "log density a row", pointwise=logs.to_numpy()
+        )
 
     @classmethod
     def upgrade(cls, idata: xr.DataTree, options: dict[str, Any], format: int) -> None:

@@ -25,11 +25,11 @@ def bounds(mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
     """Return the lower and the upper bounds, along a new first axis."""
     inside = np.clip(np.asarray(mean, float), 1e-12, 1 - 1e-12)
     # Below 1 the Beta piles up at both ends; the mean square can be larger than any Beta's.
-    strength = np.maximum(inside * (1 - inside) / np.maximum(sd, 1e-9) ** 2 - 1, 1)
+    strength = np.clip(inside * (1 - inside) / np.maximum(sd, 1e-9) ** 2 - 1, 1, 1e10)
     lower, upper = (
         special.betaincinv(inside * strength, (1 - inside) * strength, q) for q in _BOUNDS
     )
-    return np.array([np.minimum(lower, mean), np.maximum(upper, mean)])
+    return np.array([np.fmin(lower, mean), np.fmax(upper, mean)])
 
 
 def by_whole(corpus: Corpus) -> sparse.csr_array:
