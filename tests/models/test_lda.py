@@ -122,11 +122,12 @@ def test_draws_do_not_depend_on_the_number_of_threads():
 def bars():
     grid, rng = np.arange(25).reshape(5, 5), np.random.default_rng(1)
     phi = np.array([np.isin(np.arange(25), bar) / 5 for bar in [*grid, *grid.T]])
-    return phi, rng.multinomial(60, rng.dirichlet(np.full(10, 0.2), 400) @ phi)
+    theta = rng.dirichlet(np.full(10, 0.2), 400)
+    return phi, theta, rng.multinomial(60, theta @ phi)
 
 
 def test_the_bars_are_recovered_and_aligned(bars):
-    phi, counts = bars
+    phi, theta, counts = bars
     fit = zoo.fit(zoo.get("lda", topics=10), counts, seed=1, cores=1, chains=4, tune=300, draws=100)
     overlap = np.minimum(phi[:, None], fit.idata["topics"]["phi"].values).sum(axis=2)
     assert overlap[linear_sum_assignment(-overlap)].min() > 0.9
@@ -134,6 +135,11 @@ def test_the_bars_are_recovered_and_aligned(bars):
     top = fit.findings()["top_words"].groupby("topic").head(5)
     covered = ((top["lower"] < 0.2) & (top["upper"] > 0.2)).sum()
     assert stats.binomtest(covered, len(top), 0.95, "less").pvalue > 0.01
+    files, truth = fit.summarised.exports(), theta[:, overlap.argmax(axis=0)]
+    lower, upper = (files[f"document_topics_{end}.csv"].to_numpy() for end in ("lower", "upper"))
+    covered = ((lower <= truth) & (truth <= upper)).sum()
+    assert stats.binomtest(covered, truth.size, 0.95, "less").pvalue > 0.01
+    assert (upper - lower).mean() < 0.2
 
 
 def test_topics_with_different_priors_keep_their_labels():

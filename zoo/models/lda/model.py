@@ -240,8 +240,8 @@ def _gibbs_schedule(data: Corpus, topics: int) -> Schedule:
         return Schedule(400, 200, 5, CHAINS)
     room = _BYTES_OF_MEANS // (4 * topics * sum(data.counts.shape))
     chains = int(np.clip(room, 4, CHAINS))
-    sweeps = np.clip(_TOKENS_SWEPT / data.size + 3700, 7400, 14_800) / chains - starting.LONGEST
-    return Schedule(10 * round(sweeps / 22), round(sweeps / 9), 5, chains)
+    sweeps = np.clip(_TOKENS_SWEPT / data.size + 3600, 7200, 14_400) / chains - starting.LONGEST
+    return Schedule(10 * round(sweeps / 22), round(sweeps / 18), 10, chains)
 
 
 def _document_of(data: Corpus) -> np.ndarray:
