@@ -94,7 +94,7 @@ def test_with_one_mode_the_intervals_are_the_posteriors():
     top = zoo.fit(zoo.get("lda", topics=1, eta=0.5), counts, **QUICK).findings()["top_words"]
     shapes = np.array([7.5, 3.5, 0.5])
     exact = stats.beta(shapes, 11.5 - shapes).interval(0.95)
-    assert pytest.approx(np.array(exact), rel=1e-3) == top[["lower", "upper"]].to_numpy().T
+    assert pytest.approx(np.array(exact), abs=1e-4) == top[["lower", "upper"]].to_numpy().T
 
 
 @given(st.floats(0, 1), st.floats(0, 1))

@@ -17,6 +17,7 @@ from zoo.data.corpus.corpus import Corpus
 from zoo.models.lda import tally
 
 _BOUNDS = (0.025, 0.975)
+_FAR_TAIL = 0.02
 
 type Moments = tuple[np.ndarray, np.ndarray]
 
@@ -29,6 +30,9 @@ def bounds(mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
     lower, upper = (
         special.betaincinv(inside * strength, (1 - inside) * strength, q) for q in _BOUNDS
     )
+    # That far out, the tail is of the draws with no tokens at all, which two moments do not show.
+    lower = np.where(lower < _FAR_TAIL * inside, 0, lower)
+    upper = np.where(1 - upper < _FAR_TAIL * (1 - inside), 1, upper)
     return np.array([np.fmin(lower, mean), np.fmax(upper, mean)])
 
 
