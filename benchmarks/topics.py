@@ -106,12 +106,14 @@ import sys, time
 from zoo.__main__ import run
 from zoo.models.lda.kernel import TopicKernel
 
-log, sweep = open(sys.argv.pop(1), "a", buffering=1), TopicKernel.sweep
-def timed(*args):
-    start = time.perf_counter()
-    sweep(*args)
-    print(time.perf_counter() - start, file=log)
-TopicKernel.sweep = timed
+log = open(sys.argv.pop(1), "a", buffering=1)
+def timed(method):
+    def run(*args):
+        start, result = time.perf_counter(), method(*args)
+        print(time.perf_counter() - start, file=log)
+        return result
+    return run
+TopicKernel.start, TopicKernel.sweep = timed(TopicKernel.start), timed(TopicKernel.sweep)
 run()
 """
 

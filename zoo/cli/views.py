@@ -146,8 +146,7 @@ class View:
         say(note, "dim")
         best, others = scores["best"].idxmax(), scores[~scores["best"]]
         say(f"\nThe best is {scores.index.name} {best}.", "bold")
-        errors = others.get("difference_se", 0)
-        if len(close := others.index[others["difference"].abs() < 2 * errors]):
+        if len(close := others.index[others["difference"].abs() < 2 * others["difference_se"]]):
             say(f"These are within two standard errors of it: {', '.join(close)}.")
         if edge := scores.attrs["edge"]:
             say(f"That is the {edge} value tried, so a better one may lie beyond it.")

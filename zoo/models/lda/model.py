@@ -176,7 +176,7 @@ class LDA(CorpusOptions, Model[Corpus]):
 
     def schedule(self, data: Corpus, sampler: Sampler) -> Schedule:
         if sampler == "gibbs":
-            return _gibbs_schedule(data, self.topics)
+            return _gibbs_schedule(data, self.topics, learns=not (self.alpha and self.eta))
         if (work := self.topics * (data.size + sum(data.counts.shape))) > _MAX_NUTS_WORK:
             raise InputError(
                 f"NUTS is limited to {_MAX_NUTS_WORK:,} in topics times tokens, documents and "
@@ -232,7 +232,7 @@ class LDA(CorpusOptions, Model[Corpus]):
         ]
 
 
-def _gibbs_schedule(data: Corpus, topics: int) -> Schedule:
+def _gibbs_schedule(data: Corpus, topics: int, learns: bool) -> Schedule:
     """Return many short chains, whose consensus is steadier than that of a few long ones."""
     if data.size < _TINY_CORPUS:
         return Schedule(1000, 1000, 5)
@@ -240,7 +240,8 @@ def _gibbs_schedule(data: Corpus, topics: int) -> Schedule:
         return Schedule(400, 200, 5, CHAINS)
     room = _BYTES_OF_MEANS // (4 * topics * sum(data.counts.shape))
     chains = int(np.clip(room, 4, CHAINS))
-    sweeps = np.clip(_TOKENS_SWEPT / data.size + 3600, 7200, 14_400) / chains - starting.LONGEST
+    sweeps = np.clip(_TOKENS_SWEPT / data.size + 3600, 7200, 14_400) / chains
+    sweeps -= starting.LONGEST * learns  # a start holds the priors that are then learned
     return Schedule(10 * round(sweeps / 22), round(sweeps / 18), 10, chains)
 
 

@@ -53,7 +53,7 @@ def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
     headings = {
         k: f"Topic {k}, {own}: {text}" for k, own, text in zip(index, status, lines, strict=True)
     }
-    found = [
+    return [
         Table(
             "topics",
             "Topics",
@@ -63,7 +63,12 @@ def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
             f"counts those, of {chains}, that share {ALIKE} with the topic shown.",
             rows_shown=50,
         ),
-        Table("unstable_topics", "Unstable topics", pd.DataFrame(reasons, unstable)),
+        Table(
+            "unstable_topics",
+            "Unstable topics",
+            pd.DataFrame(reasons, unstable),
+            rows_shown=min(len(unstable), 12),
+        ),
         Table(
             "topic_quality",
             "Size and quality of the topics",
@@ -87,7 +92,6 @@ def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
             headings=headings,
         ),
     ]
-    return [table for table in found if len(table.frame)]
 
 
 def _typical_documents(corpus: Corpus, topics: xr.Dataset) -> pd.DataFrame:
