@@ -83,7 +83,7 @@ def _soft_centre(
     temperature = _TEMPERATURE * np.sum(distances * _normalised(sizes[0])) / max(chains - 1, 1)
     rounds = min(_SOFT_ROUNDS, int(_SOFT_OPERATIONS / (topics * phi.size)))
     if temperature < _LEAST_TEMPERATURE or rounds < 2:
-        return sum(own[order] for own, order in zip(phi, orders, strict=True)) / np.float32(chains)
+        return phi[np.arange(chains)[:, None], orders].mean(axis=0)
     for _ in range(rounds):
         plan = np.exp((likeness.astype(float) - 1) / temperature)
         for _ in range(_BALANCING_ROUNDS):

@@ -67,7 +67,7 @@ def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
             "unstable_topics",
             "Unstable topics",
             pd.DataFrame(reasons, unstable),
-            rows_shown=min(len(unstable), 12),
+            rows_shown=12 if len(unstable) else 0,
         ),
         Table(
             "topic_quality",
@@ -108,7 +108,7 @@ def _typical_documents(corpus: Corpus, topics: xr.Dataset) -> pd.DataFrame:
     if "theta_sd" in topics:  # fits of format 1 have none
         sd = np.take_along_axis(topics["theta_sd"].values.T, rows, 1).ravel()
         typical["lower"], typical["upper"] = intervals.bounds(proportion, sd)
-    typical["excerpt"] = [corpus.excerpt(row) for row in rows.ravel()]
+    typical["excerpt"] = [corpus.excerpt(row) for row in rows.ravel().tolist()]
     return pd.DataFrame(typical, topics["topic"].to_index().repeat(rows.shape[1]))
 
 
