@@ -199,6 +199,8 @@ class Model[D: Data](Options, ABC):
     """Options under which the same data count as different events, so scores don't compare."""
     improper: ClassVar[tuple[str, ...]] = ()
     """Hyperparameters whose posterior can be proper under an improper prior."""
+    probabilities: ClassVar[tuple[str, ...]] = ()
+    """Hyperparameters that lie between 0 and 1. These, and no others, take a beta prior."""
 
     hyperprior: Repeated[str] = option(
         (),
@@ -271,6 +273,10 @@ class Model[D: Data](Options, ABC):
                 raise InputError(f"{flag(name)} fixes what --hyperprior would learn; give one.")
             if not prior.is_proper and name not in self.improper:
                 raise InputError(f"The textbook hyperprior gives {name} no proper posterior here.")
+            if (prior.family == "beta") != (name in self.probabilities):
+                needs = "is not a probability, so its prior cannot be"
+                needs = "is a probability, so its prior is" if name in self.probabilities else needs
+                raise InputError(f"{name} {needs} beta(A, B).")
             found[name] = prior
         return {k: v if isinstance(v, Prior) else np.asarray(v, float) for k, v in found.items()}
 
@@ -393,7 +399,7 @@ class HasKernel(Protocol):
         """Return the Gibbs kernel, or None if these hyperparameters leave it nothing to do."""
 
     def learns(self) -> tuple[str, ...]:
-        """Name the hyperparameters that the kernel can update, under a `CompiledPrior`."""
+        """Name the hyperparameters that the kernel can update, under a `CompiledPrior` or beta."""
 
 
 class Case(NamedTuple):

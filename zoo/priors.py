@@ -17,6 +17,7 @@ FAMILIES = {
     "half-normal": ("SCALE",),
     "inverse-gamma": ("SHAPE", "SCALE"),
     "normal": ("MEAN", "SD"),
+    "beta": ("A", "B"),
     "textbook": (),
 }
 _RANGES = {"MU": (-50, 50), "SIGMA": (1e-6, 8), "MEAN": (-1e12, 1e12)}

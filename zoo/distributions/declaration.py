@@ -57,6 +57,7 @@ _FAMILIES = {
     "half-normal": pm.HalfNormal,
     "inverse-gamma": pm.InverseGamma,
     "normal": pm.Normal,
+    "beta": pm.Beta,
     "textbook": _power_law,
 }
 

@@ -221,10 +221,11 @@ class Graph:
         """Return the log density of each prior that depends on no other variable, by draw.
 
         It is on the unconstrained scale, where a power of a wide prior is still a wide prior.
+        Discrete variables have no such scale: a power moves them even when there are no data.
         """
         terms, free = {}, set(self.built.free_RVs)
         for variable in self.built.free_RVs:
-            if not free & set(ancestors(variable.owner.inputs)):
+            if "float" in variable.dtype and not free & set(ancestors(variable.owner.inputs)):
                 term, value = self._densities[variable.name].sum(), self._values[variable]
                 if transform := self.built.rvs_to_transforms[variable]:
                     free_value = transform.forward(value, *variable.owner.inputs)

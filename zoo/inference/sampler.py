@@ -22,6 +22,7 @@ from zoo.errors import InputError, listed
 from zoo.priors import Priors
 
 _TARGET_ACCEPT = 0.9
+_COMPILED = (*FAMILIES, "beta")
 _ADAPTATION, _POSITION = "nuts.", "position."
 
 
@@ -66,7 +67,7 @@ class Gibbs:
         learned = {
             name: prior
             for name, prior in declaration.priors.items()
-            if name in model.learns() and prior.family in FAMILIES and hyper[name] not in users
+            if name in model.learns() and prior.family in _COMPILED and hyper[name] not in users
         }
         handed = {name: tensor for name, tensor in hyper.items() if name not in learned}
         tensors = built.replace_rvs_by_values(list(handed.values())) if handed else []

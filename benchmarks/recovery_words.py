@@ -1,0 +1,75 @@
+"""Does word-learning recover lexicons that were not drawn from its prior?
+
+`python -m benchmarks.recovery_words` compares the two kinds of filler on them.
+"""
+
+import numpy as np
+import pandas as pd
+
+import zoo
+
+RIGHT_FROM = 0.8
+TRUTHS = {
+    "8 objects, 150 utterances": {"objects": 8, "size": 150, "fillers": 60},
+    "20 objects, 700 utterances": {"objects": 20, "size": 700, "fillers": 400},
+    "names are a fifth as common": {"objects": 8, "size": 600, "fillers": 150, "naming": 0.15},
+    "fillers equally common": {"objects": 10, "size": 300, "fillers": 50, "zipf": 0},
+    "no names": {"objects": 8, "size": 200, "fillers": 80, "naming": 0},
+}
+
+
+def planted(seed, objects, size, fillers, naming=0.75, zipf=1.0):
+    """Return situations, and the links that they use.
+
+    Unlike in the model, objects stay in view for a while, an utterance has at most one name, a
+    third of the objects have a rarer second name, and fillers follow Zipf's law.
+    """
+    rng, rows, uses = np.random.default_rng(seed), [], []
+    frequency, presence = 1 / np.arange(1, fillers + 1) ** zipf, 1 / np.arange(3, objects + 3)
+    for row in range(size):
+        if row % 3 == 0:
+            scene = rng.choice(objects, rng.integers(1, 5), False, presence / presence.sum())
+        said = rng.choice(fillers, 1 + rng.poisson(3), p=frequency / frequency.sum())
+        words = [f"filler{at}" for at in said]
+        if rng.random() < naming:
+            meant = rng.choice(scene)
+            name = f"name{meant}" + "b" * int(meant % 3 == 0 and rng.random() < 0.3)
+            words.insert(rng.integers(len(words) + 1), name)
+            uses.append((name, f"OBJECT{meant}"))
+        rows.append((" ".join(words), " ".join(f"OBJECT{at}" for at in scene)))
+    return pd.DataFrame(rows, columns=["utterance", "objects"]), set(uses)
+
+
+def f_score(fit, truth):
+    """Return the F of the links that are more likely than not: 1 if both sets are empty."""
+    lexicon = fit.findings()["lexicon"]
+    found = set(lexicon.index[lexicon["probability"] > 0.5])
+    return 2 * len(found & truth) / (len(found) + len(truth)) if found or truth else 1.0
+
+
+def trials(seeds, fillers=None, **sampling):
+    for name, design in TRUTHS.items():
+        for seed in seeds:
+            situations, truth = planted(seed, **design)
+            model = zoo.get("word-learning", fillers=fillers)
+            fit = zoo.fit(model, situations, seed=seed, **sampling)
+            score = f_score(fit, truth)
+            yield {
+                "model": "word-learning",
+                "truth": name,
+                "seed": seed,
+                "right": score >= RIGHT_FROM,
+                "covered": None,
+                "passed": fit.diagnose().passes,
+                "score": score,
+            }
+
+
+if __name__ == "__main__":
+    short = {"chains": 2, "tune": 200, "draws": 200, "thin": 2}
+    rows = [
+        trial | {"fillers": fillers}
+        for fillers in ("learned", "uniform")
+        for trial in trials(range(3), fillers, **short)
+    ]
+    print(pd.DataFrame(rows).pivot_table("score", "truth", "fillers", sort=False).round(2))

@@ -1,0 +1,1 @@
+"""Utterances, each with the objects that were in view."""

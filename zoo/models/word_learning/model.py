@@ -1,0 +1,168 @@
+"""Learning which words name which objects, together with what the speaker meant."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import xarray as xr
+from pydantic import Field
+
+from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule
+from zoo.data.situations.reading import SituationOptions
+from zoo.data.situations.situations import Situations
+from zoo.errors import InputError
+from zoo.findings import Exact
+from zoo.models.word_learning import exact
+from zoo.models.word_learning.kernel import LexiconKernel
+from zoo.models.word_learning.summary import LexiconSummary
+from zoo.models.word_learning.utterances import utterances
+from zoo.options import option
+from zoo.priors import Prior, Priors
+
+_LINKS_AS_QUANTITIES, _LINKS_FOR_PYMC = 64, 500
+
+Cost = Annotated[float, Field(ge=0, le=100)]
+Share = Annotated[float, Field(ge=0.001, le=0.999)]
+Weight = Annotated[float, Field(ge=1e-6, le=1e6)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordLearning(SituationOptions, Model[Situations]):
+    info = Info(
+        name="word-learning",
+        summary="Utterances and the objects in view: which words name which objects.",
+        story=(
+            "A lexicon links words to objects. The speaker intends some of the objects\n"
+            "in view, and each word either names one of those or is a filler. With no\n"
+            "intention, or an object that has no name, the word is a filler too.\n\n"
+            "    link[w, o]   ~ Bernoulli, with odds exp(-link_cost)\n"
+            "    referential  ~ beta(1, 1)\n"
+            "    filler       ~ Dirichlet(eta), with eta ~ lognormal(0, 1.5)\n"
+            "    intention[s] ~ any subset of the objects in view, all equally likely\n"
+            "    word         ~ with chance referential, any name of any object in\n"
+            "                   intention[s]; otherwise Categorical(filler)\n\n"
+            "The paper's uniform fillers weigh a word by kappa if it has a link, else 1."
+        ),
+        oracle=(
+            "Every lexicon: up to 20 possible links with uniform fillers, and about 10 links in a "
+            "dozen tokens with learned ones."
+        ),
+        tags=("language", "discrete"),
+        references=(
+            "Frank, Goodman and Tenenbaum (2009), Using speakers' referential intentions to model "
+            "early cross-situational word learning.",
+        ),
+        default_data="synthetic-scenes",
+    )
+    summary = LexiconSummary
+    probabilities = ("referential",)
+
+    link_cost: Cost | None = option(
+        None, "A link's prior odds are exp(-COST); by default, one name an object.", metavar="COST"
+    )
+    referential: Share | None = option(
+        None, "The chance that a word refers; learned, or 0.1 with uniform fillers.", metavar="P"
+    )
+    fillers: Literal["learned", "uniform"] | None = option(
+        None, "The fillers' frequencies; learned, unless kappa is given.", metavar="learned|uniform"
+    )
+    kappa: Weight | None = option(
+        None, "Use uniform fillers, giving a linked word this weight (0.05).", metavar="K"
+    )
+    eta: Weight | None = option(
+        None, "Each word's prior count as a filler; learned by default.", metavar="E"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self._has_kappa and self.fillers == "learned":
+            raise InputError("Only uniform fillers have a kappa; leave out --fillers learned.")
+        if self.is_uniform and self.eta is not None:
+            raise InputError("Only learned fillers have an eta, and only uniform ones a kappa.")
+
+    @property
+    def _has_kappa(self) -> bool:
+        return self.kappa is not None or "kappa" in self.hyperprior_names
+
+    @property
+    def is_uniform(self) -> bool:
+        return self.fillers == "uniform" or self._has_kappa
+
+    def hyperparameters(self, data: Situations) -> dict[str, Prior | float]:
+        cost = math.log(len(data.words)) if self.link_cost is None else self.link_cost
+        if self.is_uniform:  # learning these two makes up for the wrong fillers with wrong links
+            referential, kappa = self.referential or 0.1, self.kappa or 0.05
+            return {"link_cost": cost, "referential": referential, "kappa": kappa}
+        return {
+            "link_cost": cost,
+            "referential": self.referential or Prior("beta", (1, 1)),
+            "eta": self.eta or Prior("lognormal", (0, 1.5)),
+        }
+
+    def declare(self, data: Situations, hyper: Hyperparameters) -> None:
+        import pymc as pm
+        import pytensor.tensor as pt
+
+        from zoo.distributions.declaration import fitting
+        from zoo.distributions.simplex import dirichlet
+
+        coords = {"word": data.words, "object": data.objects, "situation": data.rows}
+        pm.modelcontext(None).add_coords(coords | {"position": range(data.utterances.shape[1])})
+
+        link_cost = fitting("link_cost", hyper("link_cost", positive=False), ("word", "object"))
+        link = pm.Bernoulli("link", logit_p=-link_cost, dims=("word", "object"))
+        referential = fitting("referential", hyper("referential"), ())
+        if isinstance(referential, pt.TensorConstant) and referential.data >= 1:
+            raise InputError("referential is a probability, and must be below 1.")
+        if self.is_uniform:
+            weights = pt.where(link.any(axis=1), fitting("kappa", hyper("kappa"), ()), 1.0)
+            filler = weights / weights.sum()
+        else:
+            filler = dirichlet("filler", fitting("eta", hyper("eta"), ()), dims="word")
+        utterances("utterances", filler, referential, link, data.scenes, data.utterances)
+
+    def quantities(self, data: Situations, idata: xr.DataTree) -> xr.Dataset:
+        posterior = idata["posterior"].to_dataset()
+        found = xr.Dataset({"n_links": np.bitwise_count(posterior["packed_link"]).sum("byte")})
+        found = found.merge(self.learned(data, posterior, *self.hyperparameters(data)))
+        is_small = math.prod(data.shape) <= _LINKS_AS_QUANTITIES
+        return (found.assign(link=posterior["link"]) if is_small else found).astype(float)
+
+    def learns(self) -> tuple[str, ...]:
+        return "referential", "eta"
+
+    def kernel(self, data: Situations, priors: Priors) -> LexiconKernel:
+        return LexiconKernel(data, priors)
+
+    def schedule(self, data: Situations, sampler: Sampler) -> Schedule:
+        if sampler == "nuts" and math.prod(data.shape) > _LINKS_FOR_PYMC:
+            raise InputError(
+                f"PyMC's own sampler flips one link at a time, and serves up to {_LINKS_FOR_PYMC} "
+                f"possible links; these data have {math.prod(data.shape):,}. Use --sampler gibbs."
+            )
+        return Schedule(tune=500, thin=5) if sampler == "gibbs" else Schedule(tune=500)
+
+    def exact(self, data: Situations) -> Exact:
+        return exact.posterior(data, self.priors(data))
+
+    def exact_is_quick(self, data: Situations) -> bool:
+        return exact.seconds(data, self.priors(data)) < 1
+
+    @classmethod
+    def cases(cls) -> list[Case]:
+        said = ["look ball", "ball", "dog look", "dog", "look", "look dog dog"]
+        seen = ["BALL", "BALL DOG", "DOG BALL", "DOG", "BALL", "DOG"]
+        six: dict[str, Any] = {"utterance": said, "objects": seen}
+        crowded = {
+            "utterance": ["cup cup cup", "dog cup dog", "dog dog", "cup", "dog"],
+            "objects": ["BALL CUP DOG", "CUP DOG", "BALL DOG HAT", "CUP HAT", ""],
+        }
+        return [
+            Case("six scenes", cls(link_cost=1, referential=0.6, kappa=0.2), six),
+            Case("learned fillers", cls(), six),
+            Case("crowded scenes", cls(eta=2, hyperprior=("referential=beta(4, 2)",)), crowded),
+        ]
+
+
+MODEL = WordLearning
