@@ -202,9 +202,7 @@ def toggle(data: Layout, chain: Chain, number: int, is_scored: bool) -> float:
 
 @njit(cache=True)
 def counted(data: Layout, link: Any, sources: Any, cost: Any, hyper: Any) -> Chain:
-    def zeros(size: int) -> np.ndarray:
-        return np.zeros(size, np.int64)
-
+    """Return the chain with its counts made. Its list of links and its cache are left to fill."""
     (words, objects), tokens = link.shape, len(sources)
     chain = Chain(
         link,
@@ -213,17 +211,17 @@ def counted(data: Layout, link: Any, sources: Any, cost: Any, hyper: Any) -> Cha
         hyper,
         situation_counts=np.zeros((len(data.scenes), 4), np.int64),
         mentions=np.zeros(data.scenes.shape, np.int64),
-        names=zeros(objects),
-        times_named=zeros(objects),
-        meanings=zeros(words),
-        fillers=zeros(words),
-        totals=zeros(3),
+        names=np.zeros(objects, np.int64),
+        times_named=np.zeros(objects, np.int64),
+        meanings=np.zeros(words, np.int64),
+        fillers=np.zeros(words, np.int64),
+        totals=np.zeros(3, np.int64),
         links=np.empty(link.size + 2 * words, np.int64),
         keys=np.empty(_REMEMBERED, np.int64),
         weights=np.empty(_REMEMBERED),
-        toggled=zeros(2 * words),
-        dealt=zeros(tokens),
-        before=zeros(tokens),
+        toggled=np.zeros(2 * words, np.int64),
+        dealt=np.zeros(tokens, np.int64),
+        before=np.zeros(tokens, np.int64),
         is_dealt=np.zeros(tokens, np.bool_),
     )
     for word, thing in np.ndindex(link.shape):
