@@ -3,6 +3,8 @@
 `python -m benchmarks.recovery_words` compares the two kinds of filler on them.
 """
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -13,31 +15,48 @@ TRUTHS = {
     "8 objects, 150 utterances": {"objects": 8, "size": 150, "fillers": 60},
     "20 objects, 700 utterances": {"objects": 20, "size": 700, "fillers": 400},
     "names are a fifth as common": {"objects": 8, "size": 600, "fillers": 150, "naming": 0.15},
+    "stock phrases": {"objects": 15, "size": 600, "fillers": 300, "naming": 0.5, "habit": 0.3},
     "fillers equally common": {"objects": 10, "size": 300, "fillers": 50, "zipf": 0},
     "no names": {"objects": 8, "size": 200, "fillers": 80, "naming": 0},
 }
 
 
-def planted(seed, objects, size, fillers, naming=0.75, zipf=1.0):
+def planted(seed, objects, size, fillers, naming=0.75, zipf=1.0, habit=0.0):
     """Return situations, and the links that they use.
 
     Unlike in the model, objects stay in view for a while, an utterance has at most one name, a
-    third of the objects have a rarer second name, and fillers follow Zipf's law.
+    third of the objects have a rarer second name, and fillers follow Zipf's law. With chance
+    `habit`, an utterance holds one of the meant object's two stock phrases, such as "put it on".
     """
     rng, rows, uses = np.random.default_rng(seed), [], []
     frequency, presence = 1 / np.arange(1, fillers + 1) ** zipf, 1 / np.arange(3, objects + 3)
+    frequency /= frequency.sum()
+    phrases = rng.choice(fillers, (objects, 2, 3), p=frequency)
     for row in range(size):
         if row % 3 == 0:
             scene = rng.choice(objects, rng.integers(1, 5), False, presence / presence.sum())
-        said = rng.choice(fillers, 1 + rng.poisson(3), p=frequency / frequency.sum())
+        meant, said = rng.choice(scene), rng.choice(fillers, 1 + rng.poisson(3), p=frequency)
+        if rng.random() < habit:
+            said = [*phrases[meant, rng.integers(2)], *said[3:]]
         words = [f"filler{at}" for at in said]
         if rng.random() < naming:
-            meant = rng.choice(scene)
             name = f"name{meant}" + "b" * int(meant % 3 == 0 and rng.random() < 0.3)
             words.insert(rng.integers(len(words) + 1), name)
             uses.append((name, f"OBJECT{meant}"))
         rows.append((" ".join(words), " ".join(f"OBJECT{at}" for at in scene)))
     return pd.DataFrame(rows, columns=["utterance", "objects"]), set(uses)
+
+
+def experiment(seed, objects=18, each_trial=4, rounds=6):
+    """Return the trials of a laboratory study, where every word names an object in view."""
+    rng = np.random.default_rng(seed)
+    order = np.concatenate([rng.permutation(objects) for _ in range(rounds)])
+    rows = [
+        (" ".join(f"name{at}" for at in scene), " ".join(f"OBJECT{at}" for at in scene))
+        for scene in map(np.unique, order.reshape(-1, each_trial))
+    ]
+    links = {(f"name{at}", f"OBJECT{at}") for at in range(objects)}
+    return pd.DataFrame(rows, columns=["utterance", "objects"]), links
 
 
 def f_score(fit, truth):
@@ -48,9 +67,10 @@ def f_score(fit, truth):
 
 
 def trials(seeds, fillers=None, **sampling):
-    for name, design in TRUTHS.items():
+    makers = {name: partial(planted, **design) for name, design in TRUTHS.items()}
+    for name, make in (makers | {"4 words and 4 objects a trial": experiment}).items():
         for seed in seeds:
-            situations, truth = planted(seed, **design)
+            situations, truth = make(seed)
             model = zoo.get("word-learning", fillers=fillers)
             fit = zoo.fit(model, situations, seed=seed, **sampling)
             score = f_score(fit, truth)

@@ -21,6 +21,7 @@ AWKWARD = {
     "dp-mixture": ({}, (TABLE * 1.5).assign(kind=LABELS)),
     "grammar-selection": ({"effort": 0.01}, [LABELS, LABELS[1:], LABELS[::-1]]),
     "bayesian-mlp": ({"hidden": 0, "effort": 0.1}, TABLE.assign(label=LABELS)),
+    "word-learning": ({}, {"utterance": [LABELS, LABELS[1:]], "objects": [LABELS, LABELS[:2]]}),
 }
 
 

@@ -37,7 +37,6 @@ class WordLearning(SituationOptions, Model[Situations]):
             "in view, and each word either names one of those or is a filler. With no\n"
             "intention, or an object that has no name, the word is a filler too.\n\n"
             "    link[w, o]   ~ Bernoulli, with odds exp(-link_cost)\n"
-            "    referential  ~ beta(1, 1)\n"
             "    filler       ~ Dirichlet(eta), with eta ~ lognormal(0, 1.5)\n"
             "    intention[s] ~ any subset of the objects in view, all equally likely\n"
             "    word         ~ with chance referential, any name of any object in\n"
@@ -62,7 +61,7 @@ class WordLearning(SituationOptions, Model[Situations]):
         None, "A link's prior odds are exp(-COST); by default, one name an object.", metavar="COST"
     )
     referential: Share | None = option(
-        None, "The chance that a word refers; learned, or 0.1 with uniform fillers.", metavar="P"
+        None, "The chance that a word refers; objects / words, from 0.1 to 0.9.", metavar="P"
     )
     fillers: Literal["learned", "uniform"] | None = option(
         None, "The fillers' frequencies; learned, unless kappa is given.", metavar="learned|uniform"
@@ -90,15 +89,18 @@ class WordLearning(SituationOptions, Model[Situations]):
         return self.fillers == "uniform" or self._has_kappa
 
     def hyperparameters(self, data: Situations) -> dict[str, Prior | float]:
-        cost = math.log(len(data.words)) if self.link_cost is None else self.link_cost
-        if self.is_uniform:  # learning these two makes up for the wrong fillers with wrong links
-            referential, kappa = self.referential or 0.1, self.kappa or 0.05
-            return {"link_cost": cost, "referential": referential, "kappa": kappa}
-        return {
-            "link_cost": cost,
-            "referential": self.referential or Prior("beta", (1, 1)),
-            "eta": self.eta or Prior("lognormal", (0, 1.5)),
+        """The defaults expect one name for each object, said as often as any other word.
+
+        Learning `referential` from real speech turns whole stock phrases into names.
+        """
+        words, objects = data.shape
+        given = {name: getattr(self, name) for name in ("link_cost", "referential", "kappa", "eta")}
+        defaults: dict[str, Prior | float] = {
+            "link_cost": math.log(words),
+            "referential": min(max(objects / words, 0.1), 0.9),
         }
+        defaults |= {"kappa": 0.05} if self.is_uniform else {"eta": Prior("lognormal", (0, 1.5))}
+        return defaults | {name: value for name, value in given.items() if value is not None}
 
     def declare(self, data: Situations, hyper: Hyperparameters) -> None:
         import pymc as pm
@@ -160,7 +162,7 @@ class WordLearning(SituationOptions, Model[Situations]):
         }
         return [
             Case("six scenes", cls(link_cost=1, referential=0.6, kappa=0.2), six),
-            Case("learned fillers", cls(), six),
+            Case("learned fillers", cls(hyperprior=("referential=beta(1, 1)",)), six),
             Case("crowded scenes", cls(eta=2, hyperprior=("referential=beta(4, 2)",)), crowded),
         ]
 
