@@ -14,7 +14,7 @@ from zoo.models.word_learning import moves
 from zoo.models.word_learning.sources import ETA, FILLER, REFERENTIAL, Layout
 from zoo.priors import Prior, Priors
 
-_PAIRS_A_TRY, _LEAST_TRIES = 3, 20
+_PAIRS_A_TRY, _LEAST_TRIES, _MOST_PILOT_SWEEPS = 3, 20, 300
 
 
 def _grouped(keys: np.ndarray, values: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -58,13 +58,24 @@ class LexiconKernel(Kernel):
         self.tries = max(_LEAST_TRIES, pairs // _PAIRS_A_TRY)
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
-        """Each object starts with a name taken at random, and each token as a filler."""
+        """A pilot run from random names guesses what each object is called, if anything.
+
+        The guesses only shape a proposal, and never change again. Odd chains then forget the names.
+        """
         link, appeal = np.zeros(self.shape, np.int8), self.layout.appeal
         link[np.argmax(np.log(appeal) + rng.gumbel(size=self.shape), 0), range(self.shape[1])] = 1
         firsts = {"referential": rng.uniform(0.05, 0.6), "eta": rng.lognormal()}
         state = {"link": link, "sources": np.full(len(self.layout.words), FILLER)}
         state |= {name: np.array(firsts[name]) for name in self.learned}
-        return state | self.handed | {"attempts": np.zeros(2, np.int64)}
+        state |= self.handed | {"attempts": np.zeros(2, np.int64), "guesses": np.zeros((0, 0))}
+        sweeps, guesses = min(self.tries, _MOST_PILOT_SWEEPS), 0.3 * appeal / appeal.sum(axis=0)
+        self.sweep(state, rng, sweeps // 4)
+        for _ in range(sweeps):
+            self.sweep(state, rng, 1)
+            guesses += link / sweeps
+        if chain % 2:
+            link[:], state["sources"][:] = 0, FILLER
+        return state | {"guesses": np.minimum(guesses, 0.95).T.copy()}
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
         """Each situation's intention is drawn by enumeration, and then its tokens' sources."""
@@ -95,6 +106,7 @@ class LexiconKernel(Kernel):
         moves.sweep(
             self.layout,
             (state["link"], state["sources"], cost, hyper, state["attempts"]),
+            state["guesses"],
             (float(beta[0]), float(beta[1])),
             CompiledPrior.of(self.learned.get("eta", hyper)),
             self.tries,

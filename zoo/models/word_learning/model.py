@@ -143,7 +143,7 @@ class WordLearning(SituationOptions, Model[Situations]):
                 f"PyMC's own sampler flips one link at a time, and serves up to {_LINKS_FOR_PYMC} "
                 f"possible links; these data have {math.prod(data.shape):,}. Use --sampler gibbs."
             )
-        return Schedule(tune=500, thin=5) if sampler == "gibbs" else Schedule(tune=500)
+        return Schedule(tune=300, thin=5) if sampler == "gibbs" else Schedule(tune=500)
 
     def exact(self, data: Situations) -> Exact:
         return exact.posterior(data, self.priors(data))

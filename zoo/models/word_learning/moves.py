@@ -70,31 +70,61 @@ def _appealing(running: np.ndarray, start: int, stop: int, uniform: float) -> in
 
 
 @inner
-def _proposal(data: Layout, chain: Chain, rng: Any) -> tuple[int, float]:
+def _exchange(chain: Chain, one: int, other: int) -> int:
+    """Propose that two objects exchange all their names."""
+    (words, objects), count = chain.link.shape, 0
+    for word in range(words if one != other else 0):
+        if chain.link[word, one] != chain.link[word, other]:
+            chain.toggled[count] = word * objects + one
+            chain.toggled[count + 1] = word * objects + other
+            count += 2
+    return count
+
+
+@inner
+def _all_or_none(chain: Chain, thing: int, guesses: np.ndarray, rng: Any) -> tuple[int, float]:
+    """Propose that an object lose all its names or, if it has none, gain some by these chances.
+
+    A common object may suit no name or several, but not one, so single links cannot cross over.
+    """
+    count, log_chance, has_names = 0, 0.0, chain.names[thing] > 0
+    for word in range(len(guesses)):
+        if chain.link[word, thing] > 0 if has_names else rng.random() < guesses[word]:
+            chain.toggled[count] = word * len(chain.names) + thing
+            count += 1
+            log_chance += math.log(guesses[word])
+        else:
+            log_chance += math.log(1 - guesses[word])
+    return count, log_chance if has_names else -log_chance
+
+
+@inner
+def _proposal(data: Layout, chain: Chain, guesses: np.ndarray, rng: Any) -> tuple[int, float]:
     """Put a move's links in `chain.toggled`. Return how many, and the log of the Hastings ratio."""
     (words, objects), on, kind = chain.link.shape, chain.totals[LINKS], rng.random()
     if kind < 0.35:  # a new link
         chain.toggled[0] = new = _appealing(data.by_word, 0, words * objects, rng.random())
         word, thing = divmod(new, objects)
         return 1 - chain.link[word, thing], -math.log((on + 1) * data.appeal[word, thing])
-    if kind > 0.98:  # two objects that were seen together exchange all their names
-        s, count = int(rng.random() * len(data.in_view)), 0
+    if kind > 0.94:
+        s = int(rng.random() * len(data.in_view))
         one = data.scenes[s, int(rng.random() * data.in_view[s])]
         other = data.scenes[s, int(rng.random() * data.in_view[s])]
-        for word in range(words if one != other else 0):
-            if chain.link[word, one] != chain.link[word, other]:
-                chain.toggled[count] = word * objects + min(one, other)
-                chain.toggled[count + 1] = word * objects + max(one, other)
-                count += 2
-        return count, 0.0
+        if kind > 0.99:
+            return _exchange(chain, min(one, other), max(one, other)), 0.0
+        return (
+            _all_or_none(chain, one, guesses[one], rng) if one >= 0 and len(guesses) else (0, 0.0)
+        )
     if not on:
         return 0, 0.0
     chain.toggled[0] = old = chain.links[int(rng.random() * on)]
     word, thing = divmod(old, objects)
     appeal = data.appeal[word, thing]
+    if kind < 0.82 and not len(guesses) and chain.names[thing] == 1:
+        return 0, 0.0
     if kind < 0.7:  # a link goes
         return 1, math.log(on * appeal)
-    if kind < 0.84:  # a link's word takes another object
+    if kind < 0.82:  # a link's word takes another object
         thing = _appealing(data.by_word, word * objects, (word + 1) * objects, rng.random())
     else:  # a link's object takes another word
         word = _appealing(data.by_object, thing * words, (thing + 1) * words, rng.random())
@@ -130,13 +160,17 @@ def _log_eta(log_eta: float, context: Any) -> float:
 def sweep(
     data: Layout,
     state: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    guesses: np.ndarray,
     beta: tuple[float, float],
     eta_prior: CompiledPrior,
     tries: int,
     sweeps: int,
     rng: np.random.Generator,
 ) -> None:
-    """Advance the chain in place. `beta` is the prior of referential, or zeros if that is given."""
+    """Advance the chain in place. `beta` is the prior of referential, or zeros if that is given.
+
+    `guesses` are by object and word. With none this is a pilot, in which every object keeps a name.
+    """
     link, sources, cost, hyper, attempts = state
     chain, flat = counted(data, link, sources, cost, hyper), link.ravel()
     for _ in range(sweeps):
@@ -150,7 +184,7 @@ def sweep(
                 count_token(data, chain, token, -1)
                 deal(data, chain, token, rng.random())
         for _ in range(tries):
-            toggled, log_ratio = _proposal(data, chain, rng)
+            toggled, log_ratio = _proposal(data, chain, guesses, rng)
             if toggled and _try(data, chain, toggled, log_ratio, rng):
                 _relist(chain, toggled)
         draw_attempts(data, chain, attempts, rng)

@@ -24,15 +24,17 @@ def predicted(
 ) -> pd.DataFrame:
     """Return a row for each word and object of the situations from `first` on."""
     # Any other hyperparameter stays at each start's value, which the fitted data chose.
-    kernel = LexiconKernel(data, {"referential": priors["referential"]})
+    held: Priors = {name: np.array(starts[0][name]) for name in priors}
+    kernel = LexiconKernel(data, held | {"referential": priors["referential"]})
     layout, sweeps = kernel.layout, int(np.clip(_TOKEN_SWEEPS / len(data.tokens), *_SWEEPS))
     in_view = (data.scenes[layout.situations] >= 0) & (layout.situations >= first)[:, None]
     tokens, places = np.nonzero(in_view)
     situations, words = layout.situations[tokens], layout.words[tokens]
     objects = data.scenes[situations, places]
     named, linked = np.zeros((2, len(starts), len(tokens)))
+    state = kernel.start(rng, 0)
     for chain, draw in enumerate(starts):
-        state = kernel.start(rng, chain) | {k: np.array(draw[k]) for k in priors}
+        state |= {name: np.array(draw[name]) for name in priors}
         more = np.subtract(data.shape, draw["link"].shape)
         link = np.pad(draw["link"], [(0, more[0]), (0, more[1])])
         filler = np.pad(draw["filler"], (0, more[0]), "median")
