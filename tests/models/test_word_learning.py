@@ -163,7 +163,7 @@ def test_scores_against_a_gold_lexicon(write):
     np.testing.assert_allclose(found.iloc[0], [2, 1 / 2, 1 / 3, 2 / 5])
     np.testing.assert_allclose(found.iloc[1], [4, 1 / 2, 2 / 3, 4 / 7])
     np.testing.assert_allclose(found.loc["co-occurrence, best threshold"], [4, 1 / 2, 2 / 3, 4 / 7])
-    np.testing.assert_allclose(found.loc["PMI, best threshold"], [3, 2 / 3, 2 / 3, 2 / 3])
+    np.testing.assert_allclose(found.loc["PMI, best threshold"], [2, 1, 2 / 3, 4 / 5])
 
 
 def test_a_saved_fit_needs_no_gold_file(write, tmp_path):

@@ -60,9 +60,10 @@ class LexiconSummary(Summary[Any, Situations]):
             found = over_intentions(*given, data.scenes, data.utterances)
             logs.append(found[0])
             intended += found[1] / (chains * len(some))
+        lexicon = self._lexicon()
         groups = {
-            "lexicon": self._lexicon().assign(intended=(("situation", "place"), intended)),
-            "predictive_checks": self._checks(rng),
+            "lexicon": lexicon.assign(intended=(("situation", "place"), intended)),
+            "predictive_checks": self._checks(lexicon["probability"].values.sum(axis=1) < 0.5, rng),
         }
         if "link" not in posterior:  # or the graph has given it already
             coords = {"chain": range(chains), "draw": some, "situation": list(data.rows)}
@@ -90,16 +91,18 @@ class LexiconSummary(Summary[Any, Situations]):
         coords = {"word": list(self.data.words), "object": list(self.data.objects)}
         return xr.Dataset({k: (tuple(coords), v) for k, v in figures.items()}, coords)
 
-    def _checks(self, rng: np.random.Generator) -> xr.Dataset:
-        data = self.data
+    def _checks(self, is_filler: np.ndarray, rng: np.random.Generator) -> xr.Dataset:
+        """Words that are not names should be independent of the scene, and of each other."""
+        data, is_said = self.data, self.data.utterances >= 0
 
         def statistics(utterances: np.ndarray) -> dict[str, float]:
             said, ordered = replace(data, utterances=utterances), np.sort(utterances, axis=1)
-            together = said.together()
-            expected = np.outer(together.sum(1), together.sum(0) / max(1, together.sum()))
-            seen = together > 0
+            together = said.together()[is_filler]
+            together = together[together.any(axis=1)][:, together.any(axis=0)]
+            expected = np.outer(together.sum(axis=1), together.sum(axis=0)) / max(1, together.sum())
+            chi_square = np.sum((together - expected) ** 2 / expected)
             found = {
-                "word-object association": together[seen] @ np.log(together[seen] / expected[seen]),
+                "fillers' ties to objects": chi_square / max(1, together.size),
                 "repeats in an utterance": np.sum((np.diff(ordered) == 0) & (ordered[:, 1:] >= 0)),
             }
             if self.model.is_uniform:
@@ -110,7 +113,6 @@ class LexiconSummary(Summary[Any, Situations]):
             statistics(
                 simulated(d["filler"], d["referential"], d["link"], data.scenes, is_said, rng)
             )
-            for is_said in [data.utterances >= 0]
             for d in self._each(self._spread(predictive.REPLICATES))
         ]
         advice = (
