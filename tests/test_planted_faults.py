@@ -22,6 +22,8 @@ THREADS = *FIXED, "--threads=1"
 STICKY = *TINY, "--alpha=0.1", "--eta=0.5", "--threads=1", "--thin=5"
 ATTACHMENT = "grammar-selection", CASES / "attachment.txt", "--grammar", CASES / "attachment.cfg"
 TREES = "check", *ATTACHMENT, "--draws=10000"
+SCENES = "check", "word-learning", CASES / "six-scenes.csv", "--draws=3000"
+PAPER = *SCENES, "--link-cost=1", "--referential=0.6", "--kappa=0.2"
 # The oracle cannot reach the number of topics from which the sparse sweep is used.
 SPARSE = "models/lda/model", "_SPARSE_FROM_TOPICS = 49", "_SPARSE_FROM_TOPICS = 1"
 
@@ -53,6 +55,14 @@ FAULTS = {
         Fault("no Jacobian", "blocks/concentration", " - prior_total * log_alpha", "", BAGS),
         Fault("stale totals", "blocks/concentration",
               "log_after += log_alpha - old", "pass", SHAPES),
+    ],
+    "word-learning": [
+        Fault("prior 20% off", "models/word_learning/kernel",
+              'np.array(state["link_cost"],', 'np.array(1.2 * state["link_cost"],', PAPER),
+        Fault("no Hastings ratio for a swap", "models/word_learning/moves",
+              "math.log(appeal / data.appeal[word, thing])", "0.0", PAPER),
+        Fault("a new name dilutes no other", "models/word_learning/sources",
+              "if chain.times_named[thing]:", "if False:", SCENES),
     ],
     "lda": [
         Fault("prior 20% off", "models/lda/kernel",

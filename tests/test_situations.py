@@ -47,13 +47,14 @@ def test_names_with_spaces_lists_and_empty_cells(write):
     [
         ("text,objects\nhi,X\n", "no column 'utterance'.*--utterance-column"),
         (HEADER + "hi,\nho,\n", "No situation has an object"),
+        (HEADER + "a,X Y\nb,Y Z\nc,W; V\n", "Row 4.*more rows have only spaces"),
         (HEADER + "!,X\n", "holds no words"),
         (HEADER + "hi,X\nho,#REF!\n", "Row 3, column 'objects'"),
         (HEADER + "hi,X\n" + "la " * 101 + ",X\n", "Row 3.*limit of 100 words"),
         (HEADER + "hi," + " ".join("ABCDEFGHIJKLMNOPQ"), "Row 2.*limit of 16 objects"),
         (HEADER + "".join(f"w{n},O{n}\n" for n in range(800)), "500,000 possible links"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_refusals(text, message, write):
     with pytest.raises(zoo.InputError, match=message):

@@ -68,8 +68,9 @@ class SituationOptions(TableOptions):
             grid.notes.append(f"Left out {silent:,} row(s) in which nothing is said.")
         if empty := sum(not scenes[at] for at in kept):
             grid.notes.append(f"Nothing is in view in {empty:,} row(s), whose words are fillers.")
-        parts = ([rows[at] for at in kept] for rows in (grid.numbers, utterances, scenes))
-        return replace(Situations.of(*parts, after=fitted), notes=grid.all_notes())  # type: ignore[call-overload,misc]
+        parts: list[Any] = [[x[at] for at in kept] for x in (grid.numbers, utterances, scenes)]
+        data = Situations.of(parts[0], parts[1], parts[2], after=fitted)
+        return replace(data, notes=grid.all_notes())
 
     def _with_gold(self, data: Situations) -> Situations:
         source = datasets.resolve(self.gold)
@@ -113,7 +114,15 @@ def _words(cell: str) -> list[str]:
 
 def _scenes(grid: Grid, column: Column, known: tuple[str, ...]) -> list[list[str]]:
     """Return each row's objects. If any row has a separator, a space is part of a name."""
-    has_separators = any(map(_BETWEEN_OBJECTS.search, column.texts))
+    is_separated = np.array([bool(_BETWEEN_OBJECTS.search(cell)) for cell in column.cells])
+    is_spaced = np.array([" " in cell for cell in column.cells]) & ~is_separated
+    if (has_separators := is_separated.any()) and is_spaced.sum() > is_separated.sum():
+        reason = (
+            "has punctuation between objects, but more rows have only spaces. Use spaces in every "
+            "row or, if names hold spaces, end every name with a semicolon"
+        )
+        if not column.holds_lists:
+            raise grid.refuse(column, is_separated, reason)
     spellings = {name.casefold(): name for name in known}
 
     def objects(cell: str) -> list[str]:

@@ -80,7 +80,7 @@ def _likelihoods(
 def _log_moments(data: Situations, eta: float) -> np.ndarray:
     """Return the log of the Dirichlet's mean of each product of powers."""
 
-    def log_rising(start: float, most: int) -> np.ndarray:
+    def log_rising(start: float, most: Any) -> np.ndarray:
         return np.concatenate([[0], np.cumsum(np.log(start + np.arange(most)))])
 
     counts = np.bincount(data.tokens, minlength=len(data.words))
@@ -126,7 +126,7 @@ def posterior(data: Situations, priors: Priors) -> Exact:
         scalars |= {"referential": (nodes, weights.sum(axis=1))} if len(nodes) > 1 else {}
         for name, (values, chances) in scalars.items():
             mean[name] = centre = chances @ values
-            sd[name] = np.sqrt(chances @ (values - centre) ** 2)  # type: ignore[index]
+            sd[name] = np.sqrt(chances @ (values - centre) ** 2)
         method = f"enumeration of {len(link):,} lexicons"
         found = Evidence(evidence, 0.0, method, "the ordered words, given the objects and lengths")
         return Exact(mean=mean, sd=sd, evidence=found, method=method)  # type: ignore[arg-type]

@@ -54,7 +54,7 @@ class LexiconKernel(Kernel):
         self.layout, self.shape = _layout(data), data.shape
         self.handed = {k: v for k, v in priors.items() if not isinstance(v, Prior)}
         self.learned = {k: v for k, v in priors.items() if isinstance(v, Prior)}
-        pairs = np.count_nonzero(np.diff(self.layout.link_starts))
+        pairs = int(np.count_nonzero(np.diff(self.layout.link_starts)))
         self.tries = max(_LEAST_TRIES, pairs // _PAIRS_A_TRY)
 
     def start(self, rng: np.random.Generator, chain: int) -> State:

@@ -126,7 +126,8 @@ class WordLearning(SituationOptions, Model[Situations]):
 
     def quantities(self, data: Situations, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
-        found = xr.Dataset({"n_links": np.bitwise_count(posterior["packed_link"]).sum("byte")})
+        found = xr.apply_ufunc(np.bitwise_count, posterior["packed_link"]).sum("byte")
+        found = found.to_dataset(name="n_links")
         found = found.merge(self.learned(data, posterior, *self.hyperparameters(data)))
         is_small = math.prod(data.shape) <= _LINKS_AS_QUANTITIES
         return (found.assign(link=posterior["link"]) if is_small else found).astype(float)

@@ -63,7 +63,7 @@ class LexiconSummary(Summary[Any, Situations]):
         lexicon = self._lexicon()
         groups = {
             "lexicon": lexicon.assign(intended=(("situation", "place"), intended)),
-            "predictive_checks": self._checks(lexicon["probability"].values.sum(axis=1) < 0.5, rng),
+            "predictive_checks": self._checks(lexicon["probability"].data.sum(axis=1) < 0.5, rng),
         }
         if "link" not in posterior:  # or the graph has given it already
             coords = {"chain": range(chains), "draw": some, "situation": list(data.rows)}
@@ -77,7 +77,7 @@ class LexiconSummary(Summary[Any, Situations]):
         def mean(draws: np.ndarray) -> np.ndarray:
             return sum(map(self._unpacked, draws), np.zeros(self.data.shape)) / max(1, len(draws))
 
-        chains, every = self.idata["posterior"]["packed_link"].values, self._pooled["packed_link"]
+        chains, every = self.idata["posterior"]["packed_link"].data, self._pooled["packed_link"]
         probability = mean(every)
         halves = np.array([mean(half) for chain in chains for half in np.array_split(chain, 2)])
         figures = {
@@ -111,7 +111,9 @@ class LexiconSummary(Summary[Any, Situations]):
 
         replicates = [
             statistics(
-                simulated(d["filler"], d["referential"], d["link"], data.scenes, is_said, rng)
+                simulated(
+                    d["filler"], float(d["referential"]), d["link"], data.scenes, is_said, rng
+                )
             )
             for d in self._each(self._spread(predictive.REPLICATES))
         ]
@@ -127,7 +129,7 @@ class LexiconSummary(Summary[Any, Situations]):
 
     @cached_property
     def probability(self) -> np.ndarray:
-        return self.idata["lexicon"]["probability"].values
+        return self.idata["lexicon"]["probability"].data
 
     @cached_property
     def links(self) -> pd.DataFrame:
@@ -163,7 +165,7 @@ class LexiconSummary(Summary[Any, Situations]):
             found = scoring.scores(data, self.probability)
             tables.append(Table("gold", "Against the gold lexicon", found, note))
         rows, places = np.nonzero(data.scenes >= 0)
-        chances = self.idata["lexicon"]["intended"].values[rows, places]
+        chances = self.idata["lexicon"]["intended"].data[rows, places]
         columns = {
             "situation": np.array(data.rows, dtype=object)[rows],
             "object": np.array(data.objects, dtype=object)[data.scenes[rows, places]],
