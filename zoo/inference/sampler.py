@@ -67,7 +67,7 @@ class Gibbs:
             name: prior
             for name, prior in declaration.priors.items()
             if name in model.learns()
-            and prior.family in (*FAMILIES, "normal")
+            and prior.family in (*FAMILIES, "normal", "beta")
             and hyper[name] not in users
         }
         handed = {name: tensor for name, tensor in hyper.items() if name not in learned}
