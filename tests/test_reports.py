@@ -17,10 +17,12 @@ TABLE = pd.DataFrame([[5, 1, 2, 9], [1, 4, 4, 0], [2, 2, 0, 1], [0, 3, 1, 1]], L
 AWKWARD = {
     "dirichlet-multinomial": ({}, TABLE),
     "overhypotheses": ({}, TABLE),
+    "kinds": ({}, TABLE),
     "lda": ({"topics": 2}, {label: LABELS[n:] * 3 for n, label in enumerate(LABELS)}),
     "dp-mixture": ({}, (TABLE * 1.5).assign(kind=LABELS)),
     "grammar-selection": ({"effort": 0.01}, [LABELS, LABELS[1:], LABELS[::-1]]),
     "bayesian-mlp": ({"hidden": 0, "effort": 0.1}, TABLE.assign(label=LABELS)),
+    "word-learning": ({}, {"utterance": [LABELS, LABELS[1:]], "objects": [LABELS, LABELS[:2]]}),
 }
 
 
