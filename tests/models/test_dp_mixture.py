@@ -5,7 +5,7 @@ import pandas as pd
 import pytensor
 import pytest
 from scipy import integrate, stats
-from scipy.special import gammaln, logsumexp
+from scipy.special import logsumexp
 
 import zoo
 from tests.helpers import CASES, QUICK, assert_estimates, density
@@ -165,7 +165,7 @@ def test_the_collapsed_densities_sum_to_the_oracles_evidence(components):
             ours.append(kernel.record(state, np.random.default_rng(1))["partition_fit"] + prior)
             theirs.append(marginal(**kernel.statistics(state)))
         evidence = zoo.exact(model, data).log_evidence.value
-        left_out = 6 * np.log(b) + gammaln(COMPLETE["visits"] + 1).sum()
+        left_out = 6 * np.log(b)
         assert logsumexp(ours) - left_out == pytest.approx(evidence)
         constants.append(np.array(theirs) - ours + left_out)
     assert constants[0] == pytest.approx(constants[1])

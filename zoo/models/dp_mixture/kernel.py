@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import entr, gammaln
 
 from zoo.blocks import kept
 from zoo.blocks.hyperprior import CompiledPrior
@@ -237,6 +237,7 @@ class MixtureKernel(Kernel):
         if self._is_learned("prior_scale"):
             stretch = np.log(base.scale / self.data.spreads[self.data.normal] ** 2).sum()
             total -= np.count_nonzero(rows.missing_counts < len(base.scale)) * stretch / 2
+        total -= (self.learning.repeats * gammaln(self.learning.distinct + 1)).sum()
         coefficients = base_measure.log_count_coefficients
         return total + sum(
             coefficients(self.learning, *each) for each in enumerate(base.dispersion)
