@@ -86,10 +86,10 @@ def trials(seeds, fillers=None, **sampling):
 
 
 if __name__ == "__main__":
-    short = {"chains": 2, "tune": 200, "draws": 200, "thin": 2}
+    short = {"chains": 2, "tune": 100, "draws": 110, "thin": 2}
     rows = [
         trial | {"fillers": fillers}
         for fillers in ("learned", "uniform")
-        for trial in trials(range(3), fillers, **short)
+        for trial in trials([0], fillers, **short)
     ]
     print(pd.DataFrame(rows).pivot_table("score", "truth", "fillers", sort=False).round(2))
