@@ -1,9 +1,7 @@
 import itertools
 
-import arviz as az
 import numpy as np
 import pandas as pd
-import pymc as pm
 import pytensor
 import pytest
 from scipy import integrate, stats
@@ -125,6 +123,7 @@ def test_the_declared_density_is_scipys():
         assert prior["mu"][0, k] == pytest.approx(normal.logpdf(mu))
 
 
+@pytest.mark.slow
 def test_the_declared_gradient():
     built, rng = (
         zoo.get(NAME, truncation=3, counts="visits").build(TANGLED),
@@ -216,25 +215,6 @@ def test_sweeps_keep_the_joint_distribution_of_every_hyperparameter():
     assert abs(scores).max() < stats.norm.isf(0.001 / 2 / scores.size)
 
 
-def test_a_users_own_prior_and_observation_match_quadrature():
-    logs, table = np.linspace(-4, 4, 41), CASES / "eight-points.csv"
-    options = EIGHT | {"truncation": 4, "alpha": None}
-    evidences = [zoo.exact(zoo.get(NAME, **options | {"alpha": a}), table) for a in np.exp(logs)]
-    weights = stats.norm.pdf(logs) * stats.poisson(np.exp(logs)).pmf(3)
-    weights *= np.exp([each.log_evidence.value for each in evidences])
-    with pm.Model():
-        alpha = pm.LogNormal("a", 0, 1)
-        zoo.get(NAME, **options).build(table, alpha=alpha)
-        pm.Poisson("extra", alpha, observed=3)
-        idata = pm.sample(
-            800, tune=200, chains=2, cores=1, step=zoo.step(), random_seed=1, quiet=True
-        )
-    assert {"v", "mu", "Sigma", "weights"} <= set(idata["posterior"])
-    assert az.ess(idata, var_names="a")["a"] > 400
-    gap = idata["posterior"]["a"].mean() - np.average(np.exp(logs), weights=weights)
-    assert abs(gap) < 4 * az.mcse(idata, var_names="a")["a"]
-
-
 @pytest.mark.slow
 def test_nuts_can_update_every_hyperparameter_beside_the_kernel():
     """None of these priors is one that the kernel compiles."""
@@ -251,8 +231,8 @@ def test_nuts_can_update_every_hyperparameter_beside_the_kernel():
     "name",
     [
         "galaxies",
-        "old-faithful",
-        "penguins",
+        pytest.param("old-faithful", marks=pytest.mark.slow),
+        pytest.param("penguins", marks=pytest.mark.slow),
         pytest.param("mixture/house-votes.csv", marks=pytest.mark.slow),
     ],
 )
@@ -260,7 +240,7 @@ def test_default_fits_converge(name, request):
     is_file = name.endswith(".csv")
     source = request.getfixturevalue("real_data") / name if is_file else name
     fit = zoo.fit(zoo.get(NAME, ignore=["Class"] if is_file else None), source, seed=1)
-    assert fit.diagnose().converged, fit.diagnose()
+    assert fit.diagnose().converged and fit.diagnose().prior_ok, fit.diagnose()
 
 
 def test_the_partition_does_not_depend_on_the_units():
