@@ -21,6 +21,8 @@ FIXED = *TINY, "--alpha=0.5", "--eta=0.3"
 THREADS = *FIXED, "--threads=1"
 STICKY = *TINY, "--alpha=0.1", "--eta=0.5", "--threads=1", "--thin=5"
 POINTS = "check", "dp-mixture", CASES / "eight-points.csv", "--draws=3000", "--thin=2"
+FIVE = "check", "bayesian-mlp", CASES / "five-points.csv", "--hidden=0,2", "--thin=3"
+LONG_FIVE = *FIVE, "--draws=12000"
 ATTACHMENT = "grammar-selection", CASES / "attachment.txt", "--grammar", CASES / "attachment.cfg"
 TREES = "check", *ATTACHMENT, "--draws=10000"
 SCENES = "check", "word-learning", CASES / "six-scenes.csv", "--draws=3000"
@@ -99,6 +101,14 @@ FAULTS = {
               "min(position, last), others,", "min(position, last), others + 1,", POINTS),
         Fault("the scale's df off by one", "models/dp_mixture/base_measure",
               "total += df / 2 * step", "total += (df + 1) / 2 * step", POINTS),
+    ],
+    "bayesian-mlp": [
+        Fault("a weight left out", "models/bayesian_mlp/moves",
+              "position[at], len(own), squares", "position[at], len(own) - 1, squares", FIVE),
+        Fault("weights not rescaled", "models/bayesian_mlp/moves",
+              "own[each] *= math.exp(-shift)", "own[each] *= 1.0", LONG_FIVE),
+        Fault("a term of the energy left out", "models/bayesian_mlp/moves",
+              "energy += ((moved[at] - anchor[at]) / _TETHER) ** 2 / 2", "pass", LONG_FIVE),
     ],
     "grammar-selection": [
         Fault("prior 20% off", "models/grammar_selection/kernel",

@@ -57,6 +57,24 @@ def test_draws_do_not_depend_on_the_hash_seed_or_the_start_method():
     assert first == python(f"import zoo; {spawn}{DRAWS}", env=os.environ | {"PYTHONHASHSEED": "2"})
 
 
+def test_a_kernel_is_compiled_again_when_a_callee_in_another_file_changes(tmp_path):
+    for folder in ("zoo", "data"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    code = (
+        "from zoo.blocks.hyperprior import *; print(log_hyperprior(0., CompiledPrior(cauchy=1.)))"
+    )
+    assert float(python(code, cwd=tmp_path)) == pytest.approx(-np.log(2))
+    callee = tmp_path / "zoo/blocks/dirichlet.py"
+    callee.write_text(callee.read_text().replace("larger + math.log1p(", "larger - math.log1p("))
+    assert float(python(code, cwd=tmp_path)) == pytest.approx(np.log(2))
+
+    # It runs too where no cache folder can be made, as a file stands in the place of each.
+    shutil.rmtree(cache := tmp_path / "zoo/blocks/__pycache__")
+    cache.touch()
+    homeless = os.environ | {"XDG_CACHE_HOME": str(cache)}
+    assert float(python(code, cwd=tmp_path, env=homeless)) == pytest.approx(np.log(2))
+
+
 def test_two_runs_share_a_cold_cache_from_a_read_only_install(tmp_path):
     for folder in ("zoo", "data"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__py*"))

@@ -1,1 +1,5 @@
 """Array machinery that models share."""
+
+from zoo.support import caching
+
+caching.install()  # before any kernel is defined

@@ -2,10 +2,10 @@
 
 import inspect
 import pkgutil
-import sys
 import warnings
 import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ import pytensor.tensor as pt
 from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
+
+from zoo.support.caching import fingerprint
 
 # The simulators are NumPy on purpose, so that they share no code with the compiled kernels.
 warnings.filterwarnings("ignore", "Numba will use object mode to run Zoo")
@@ -69,7 +71,7 @@ def _compile(op: Compiled, **_: Any) -> tuple[Any, int]:
         return function(*inputs)
 
     # Keyed on the source, or PyTensor's cache would outlive an edit to it.
-    return run, zlib.crc32(inspect.getsource(sys.modules[function.__module__]).encode())
+    return run, zlib.crc32(fingerprint(Path(inspect.getfile(function.py_func))))
 
 
 def differentiable(function: Any, gradient: Any, inputs: int = 1, rank: int = 1) -> Compiled:
