@@ -10,7 +10,7 @@ import regex
 
 from zoo.contract import announced
 from zoo.data import datasets
-from zoo.data.corpus.documents import normalised
+from zoo.data.corpus.words import normalised
 from zoo.data.situations.situations import MAX_IN_VIEW, MAX_WORDS_SAID, Situations
 from zoo.data.tables.cells import ERROR, MISSING, TOKEN_BREAK, Column, Grid, revived
 from zoo.data.tables.options import TableOptions
