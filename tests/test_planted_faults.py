@@ -21,8 +21,13 @@ TINY = "check", "lda", CASES / "tiny.ldac", "--topics=2", "--chains=4", "--draws
 FIXED = *TINY, "--alpha=0.5", "--eta=0.3"
 THREADS = *FIXED, "--threads=1"
 STICKY = *TINY, "--alpha=0.1", "--eta=0.5", "--threads=1", "--thin=5"
+POINTS = "check", "dp-mixture", CASES / "eight-points.csv", "--draws=3000", "--thin=2"
+FIVE = "check", "bayesian-mlp", CASES / "five-points.csv", "--hidden=0,2", "--thin=3"
+LONG_FIVE = *FIVE, "--draws=12000"
 ATTACHMENT = "grammar-selection", CASES / "attachment.txt", "--grammar", CASES / "attachment.cfg"
 TREES = "check", *ATTACHMENT, "--draws=10000"
+SCENES = "check", "word-learning", CASES / "six-scenes.csv", "--draws=3000"
+PAPER = *SCENES, "--link-cost=1", "--referential=0.6", "--kappa=0.2"
 # The oracle cannot reach the number of topics from which the sparse sweep is used.
 SPARSE = "models/lda/model", "_SPARSE_FROM_TOPICS = 49", "_SPARSE_FROM_TOPICS = 1"
 
@@ -54,6 +59,14 @@ FAULTS = {
         Fault("no Jacobian", "blocks/concentration", " - prior_total * log_alpha", "", BAGS),
         Fault("stale totals", "blocks/concentration",
               "log_after += log_alpha - old", "pass", SHAPES),
+    ],
+    "word-learning": [
+        Fault("prior 20% off", "models/word_learning/kernel",
+              'np.array(state["link_cost"],', 'np.array(1.2 * state["link_cost"],', PAPER),
+        Fault("no Hastings ratio for a swap", "models/word_learning/moves",
+              "math.log(appeal / data.appeal[word, thing])", "0.0", PAPER),
+        Fault("a new name dilutes no other", "models/word_learning/sources",
+              "if chain.times_named[thing]:", "if False:", SCENES),
     ],
     "kinds": [
         Fault("gamma 20% off", "models/kinds/kernel",
@@ -88,6 +101,24 @@ FAULTS = {
         Fault("threads: stale phi", "blocks/topics/parallel", "_draw_weights(tokens, z, eta, *",
               "_draw_weights(tokens, vars(self).setdefault('z', z.copy()), eta, *", STICKY),
     ],
+    "dp-mixture": [
+        Fault("prior 20% off", "models/dp_mixture/kernel", '["order"], float(state["alpha"])',
+              '["order"], 1.2 * float(state["alpha"])', (*POINTS, "--alpha=1")),
+        Fault("no proposal ratio", "blocks/partitions/split_merge",
+              "log_chance += log_left if goes_left[at] else log_left + odds", "pass", POINTS),
+        Fault("a row not removed", "blocks/partitions/sticks",
+              "min(position, last), others,", "min(position, last), others + 1,", POINTS),
+        Fault("the scale's df off by one", "models/dp_mixture/base_measure",
+              "total += df / 2 * step", "total += (df + 1) / 2 * step", POINTS),
+    ],
+    "bayesian-mlp": [
+        Fault("a weight left out", "models/bayesian_mlp/moves",
+              "position[at], len(own), squares", "position[at], len(own) - 1, squares", FIVE),
+        Fault("weights not rescaled", "models/bayesian_mlp/moves",
+              "own[each] *= math.exp(-shift)", "own[each] *= 1.0", LONG_FIVE),
+        Fault("a term of the energy left out", "models/bayesian_mlp/moves",
+              "energy += ((moved[at] - anchor[at]) / _TETHER) ** 2 / 2", "pass", LONG_FIVE),
+    ],
     "grammar-selection": [
         Fault("prior 20% off", "models/grammar_selection/kernel",
               'starts, state["alpha"] + state', 'starts, 1.2 * state["alpha"] + state', TREES),
@@ -112,6 +143,8 @@ def run(folder, command, *edits):
         source = (path := folder / f"zoo/{file}.py").read_text(encoding="utf-8")
         assert source.count(right) == 1
         path.write_text(source.replace(right, wrong), encoding="utf-8")
+        for index in path.parent.glob("__pycache__/*.nbi"):  # a cached caller would hide the edit
+            index.unlink()
     flags = [*map(str, command), "--sampler=gibbs", "--seed=1", "--cores=1", "--json"]
     program = [sys.executable, "-m", "zoo", *flags]
     return subprocess.run(program, cwd=folder, capture_output=True, text=True, timeout=600)

@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import entr, gammaln
 
 from zoo.blocks import kept
 from zoo.blocks.hyperprior import CompiledPrior
@@ -123,13 +123,14 @@ class MixtureKernel(Kernel):
         values = np.where(self.rows.missing, data.centres[data.normal], data.measurements)
         z = self._seeded(values, count, rng)
         found = base_measure.statistics(self.rows, values, z, z.max() + 1)
-        within = np.diagonal(found.scatters.sum(axis=0)) + data.spreads[data.normal] ** 2 / len(z)
+        variances = data.spreads[data.normal] ** 2
+        within = np.diagonal(found.scatters.sum(axis=0)) / len(z) + variances / len(z) ** 2
         guesses = {
             "alpha": rng.lognormal(),
             "prior_mean": data.centres[data.normal],
-            "prior_kappa": 0.05 * rng.lognormal(),
+            "prior_kappa": np.min(within / variances, initial=0.05) * rng.lognormal(),
             "prior_df": 4.0 * (columns + 1),
-            "prior_scale": 4.0 * (columns + 1) * within / len(z),
+            "prior_scale": 4.0 * (columns + 1) * within,
             "dispersion": 20.0,
             "rating_prior": 1.0,
         }
@@ -236,6 +237,7 @@ class MixtureKernel(Kernel):
         if self._is_learned("prior_scale"):
             stretch = np.log(base.scale / self.data.spreads[self.data.normal] ** 2).sum()
             total -= np.count_nonzero(rows.missing_counts < len(base.scale)) * stretch / 2
+        total -= (self.learning.repeats * gammaln(self.learning.distinct + 1)).sum()
         coefficients = base_measure.log_count_coefficients
         return total + sum(
             coefficients(self.learning, *each) for each in enumerate(base.dispersion)

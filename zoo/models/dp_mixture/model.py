@@ -43,7 +43,7 @@ class DPMixture(RecordOptions, Model[Cases]):
             "A stick of length 1 is broken into the weights of T components. Each row\n"
             "picks a component z, then its cells from it. Missing cells and z are\n"
             "summed out in the graph. Unless they are given, alpha, kappa, df and each\n"
-            "column's scale and dispersion are learned.\n\n"
+            "column's mean, scale and dispersion are learned.\n\n"
             "    v[k]         ~ Beta(1, alpha), and v[T] = 1\n"
             "    weights[k]   = v[k] (1 - v[1]) ... (1 - v[k - 1])\n"
             "    Sigma[k]     ~ InverseWishart(df, diag(scale))\n"
@@ -151,7 +151,7 @@ class DPMixture(RecordOptions, Model[Cases]):
                 "prior_scale": self._per_column("prior_scale", data, scale),
             }
         if ORDINAL in data.likelihoods:
-            found["rating_prior"] = self.rating_prior or Prior("exponential", (1.0,))
+            found["rating_prior"] = self.rating_prior or Prior("exponential", (2.0,))
         if data.levels:
             found["feature_prior"] = self.feature_prior
         if len(data.counted):
@@ -203,8 +203,6 @@ class DPMixture(RecordOptions, Model[Cases]):
         found = posterior[["n_clusters"]].merge(self.learned(data, posterior, "alpha"))
         names = "entropy", "partition_fit", "together"
         return found.merge(posterior[[name for name in names if name in posterior]])
-
-    # The story ends here.
 
     def components(self, data: Cases) -> int:
         """Return the number of components in the graph."""
@@ -288,7 +286,9 @@ class DPMixture(RecordOptions, Model[Cases]):
         kept = fit(self, data.select(np.sort(training)))["mixture"].to_dataset()
         logs = prediction.predict(data.select(test), kept)["log_density"]
         method = f"{len(test):,} held-out rows, the same for every setting"
-        return Score(logs.mean(), logs.sem(), method, "log density a row")
+        return Score(
+            logs.mean(), logs.sem(), method, "log density a row", pointwise=logs.to_numpy()
+        )
 
     @classmethod
     def upgrade(cls, idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
