@@ -1,6 +1,6 @@
 """The oracle: a sum over partitions of the product of their blocks' overhypotheses evidences."""
 
-from functools import cache
+from functools import cache, partial
 from itertools import combinations
 from typing import Any
 
@@ -76,14 +76,13 @@ def posterior(data: Counts, priors: Priors, components: int) -> Exact:
                 found[subset, feature] = _block(counts[members, at], given["alpha"], each[at])
         return found
 
+    def with_value(values: dict[str, Any], name: str, value: float) -> Exact:
+        return at_values(values | {name: value})
+
     def at_values(values: dict[str, Any]) -> Exact:
         for name in ("beta_prior", "gamma"):
             if isinstance(values[name], Prior):
-                return over_hyperparameter(
-                    lambda x, name=name: at_values(values | {name: x}),
-                    name,
-                    values[name],  # type: ignore[misc]
-                )
+                return over_hyperparameter(partial(with_value, values, name), name, values[name])
         log_prior = sums.log_priors(shapes, np.ravel(values["gamma"]), components, False)[:, 0]
         return _summed(data, shapes, blocks(*np.ravel(values["beta_prior"])), log_prior)
 

@@ -49,10 +49,10 @@ class KindsKernel(Kernel):
         self.starts, self.rows = data.starts, np.arange(len(data.groups))
         self.cells = Cells.of(data.dense(), self.starts)
         self.alpha_prior = CompiledPrior.of(priors["alpha"])
-        feature = ("feature",) if data.features else ()
+        feature: tuple[str, ...] = ("feature",) if data.features else ()
         self.shape = (components, len(data.blocks))[: 1 + len(feature)]
         self.exchangeable = getattr(priors["alpha"], "ndim", 0) <= len(feature)
-        self.record_dims = {"mean_log_alpha": feature}
+        self.record_dims: dict[str, tuple[str, ...]] = {"mean_log_alpha": feature}
         if len(self.rows) <= MAX_ROWS_IN_PAIRS:
             self.record_dims |= {"together": ("pair",), "log_alpha": ("group", *feature)}
         if keeps_theta:
@@ -62,7 +62,7 @@ class KindsKernel(Kernel):
     def _if_alone(self) -> np.ndarray:
         """Each group's rough log evidence as a kind of its own. It is the same in every chain."""
         base, log_a = self._base(self.priors), np.zeros(self.starts[-1])
-        rng, rows = np.random.default_rng(0), self.rows[:, None] if self.exchangeable else []
+        rng, rows = np.random.default_rng(0), self.rows[: len(self.rows) * self.exchangeable, None]
         logs = [
             [weigh(self.cells, base, row, 0, log_a, True, rng) for row in rows] for _ in range(2)
         ]

@@ -1,6 +1,6 @@
 """Draws of the kinds of the best partition, and the tables that describe them."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -33,9 +33,7 @@ class Profiles(NamedTuple):
         return range(1, len(self.sizes) + 1)
 
 
-def _with_interval(
-    draws: np.ndarray, index: dict[str, object], **columns: np.ndarray
-) -> pd.DataFrame:
+def _with_interval(draws: np.ndarray, index: dict[str, Any], **columns: np.ndarray) -> pd.DataFrame:
     columns["lower"], columns["upper"] = np.quantile(draws, [0.025, 0.975], axis=0)
     rows = pd.MultiIndex.from_product(list(index.values()), names=list(index))
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, rows)
