@@ -143,8 +143,6 @@ def run(folder, command, *edits):
         source = (path := folder / f"zoo/{file}.py").read_text(encoding="utf-8")
         assert source.count(right) == 1
         path.write_text(source.replace(right, wrong), encoding="utf-8")
-        for index in path.parent.glob("__pycache__/*.nbi"):  # a cached caller would hide the edit
-            index.unlink()
     flags = [*map(str, command), "--sampler=gibbs", "--seed=1", "--cores=1", "--json"]
     program = [sys.executable, "-m", "zoo", *flags]
     return subprocess.run(program, cwd=folder, capture_output=True, text=True, timeout=600)
