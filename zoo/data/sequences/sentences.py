@@ -60,21 +60,21 @@ class SentenceOptions(TableOptions):
         own = fitted or (_mapping(self.categories or "") if is_own else {})
         if isinstance(source, Path) and (files := transcripts.files_in(source)):
             self.refuse_flags("transcripts", *([] if is_new else ["encoding", *_OF_COLUMNS]))
-            spoken = [u for file in files for u in transcripts.utterances(file, notes)]
+            spoken, style = transcripts.utterances(files, notes)
             tagged = Counter(words for role, words in spoken if self._keeps(role))
             if left_out := Counter(role for role, _ in spoken if not self._keeps(role)):
                 roles = listed(role for role, _ in left_out.most_common())
                 notes.append(
                     f"Left out {left_out.total():,} utterances by {roles}; see --speakers."
                 )
-            counts = self._mapped(tagged, own or self.categories or "coarse", notes)
-            reading = f"read from {len(files)} transcript(s)"
+            counts = self._mapped(tagged, own or self.categories or "coarse", notes, is_new)
+            reading = f"read from {len(files)} transcript(s), {style}"
         else:
             if self.speakers not in (("adults",), ("all",)) and not is_new:
                 self.refuse_flags("anything but transcripts", "speakers")
             plain, reading = self._plain(self.loaded(source, notes, is_new), notes, is_new)
             tagged = Counter({tuple((tag,) for tag in words): n for words, n in plain.items()})
-            counts = self._mapped(tagged, own or self.categories or "none", notes)
+            counts = self._mapped(tagged, own or self.categories or "none", notes, is_new)
         if not counts:
             raise InputError(" ".join(["There are no sentences.", *notes]))
         return Sentences(counts, reading, notes, own)
@@ -155,6 +155,7 @@ class SentenceOptions(TableOptions):
         tagged: Counter[transcripts.Words],
         categories: dict[str, str] | str | Path,
         notes: list[str],
+        is_new: bool,
     ) -> Counter[Sentence]:
         """Each word comes with its tags from the most specific to the plainest."""
         mapping = categories if isinstance(categories, dict) else _mapping(categories)
@@ -168,6 +169,8 @@ class SentenceOptions(TableOptions):
                 counts[sentence] += count
         if mapping and unmapped:
             notes.append(f"Kept tags that the categories do not list: {listed(sorted(unmapped))}.")
+        if not is_new and (absent := set(mapping.values()) - {_DROPPED}.union(*counts)):
+            notes.append(f"These categories never occur: {listed(sorted(absent), 14)}.")
         if empty := tagged.total() - counts.total():
             notes.append(f"Left out {empty:,} utterances with no word in any category.")
         return +counts
