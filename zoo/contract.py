@@ -148,6 +148,10 @@ class Summary[M, D]:
         """Return the answer to the model's question, in a sentence or two under the verdict."""
         return ""
 
+    def facts(self) -> dict[str, Any]:
+        """Return single values that belong beside the answer, as top-level keys of the JSON."""
+        return {}
+
     def refit(self) -> M | None:
         """Return a model to fit in this one's place, if a default of this one proved too small."""
         return None

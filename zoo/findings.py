@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -46,7 +47,8 @@ class Score:
 class Table:
     """A finding. It is printed under its title, and is `key` in JSON and `key.csv` in an export.
 
-    A named index is shown as the first column. A cell may hold an `Evidence`.
+    A named index is shown as the first column. A cell may hold an `Evidence`, which is shown
+    with its error.
     """
 
     key: str
@@ -57,6 +59,16 @@ class Table:
     """In a terminal; with 0 the table is for JSON, exports and plots."""
     headings: Mapping[Any, str] | None = None
     """With these, a report folds the rows away under one heading for each value of the index."""
+
+    def plain(self) -> pd.DataFrame:
+        """Return the frame with each column of `Evidence` as numbers, then `COLUMN_se`."""
+        frame = self.frame.copy()
+        for at in reversed(range(frame.shape[1])):
+            cells = frame.iloc[:, at]
+            if cells.dtype == object and any(isinstance(cell, Evidence) for cell in cells):
+                frame.insert(at + 1, f"{cells.name}_se", [c.se if c else math.nan for c in cells])
+                frame.isetitem(at, [cell.value if cell else math.nan for cell in cells])
+        return frame
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

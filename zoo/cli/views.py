@@ -30,7 +30,7 @@ class View:
             as_json(
                 _about(fit)
                 | {"quantities": by_row(fit.summary()), "log_evidence": fit.log_evidence}
-                | fit.findings()
+                | {table.key: table.frame for table in fit.tables}
             )
             return
         _heading(fit)
@@ -54,7 +54,7 @@ class View:
                 {"model": name, "data": _data(answer.data), "method": exact.method}
                 | {"error": exact.error, "quantities": by_row(answer.summary())}
                 | {"log_evidence": exact.evidence}
-                | answer.findings()
+                | {table.key: table.frame for table in exact.tables}
             )
             return
         say(name, "bold")
@@ -215,6 +215,7 @@ def _about(fit: Fit) -> dict[str, Any]:
         **fit.settings.options(),
         **_outcomes(diagnosis),
         "answer": diagnosis.answer,
+        **fit.summarised.facts(),
         "divergences": diagnosis.divergences,
         "problems": diagnosis.problems,
         "notes": diagnosis.notes,

@@ -39,7 +39,7 @@ class ExactAnswer:
         return for_notebook(tables=tables, evidence=self.log_evidence, **about)
 
     def findings(self) -> dict[str, pd.DataFrame]:
-        return {table.key: table.frame for table in self.exact.tables}
+        return {table.key: table.plain() for table in self.exact.tables}
 
     def __repr__(self) -> str:
         return f"Exact posterior of {self.model.info.name} ({self.exact.method})\n{self.summary()}"

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from zoo.errors import InputError
-from zoo.findings import Evidence
 
 
 class Kind(NamedTuple):
@@ -95,14 +94,8 @@ def _inert(cell: Any) -> Any:
 def spreadsheet_csv(frame: pd.DataFrame) -> str:
     """CSV in which a label such as `=1+1` is text to a spreadsheet, not a formula."""
     frame = with_index_shown(frame).rename(columns=_inert)
-    for position in reversed(range(frame.shape[1])):
-        if pd.api.types.is_numeric_dtype(cells := frame.iloc[:, position]):
-            continue
-        if any(isinstance(cell, Evidence) for cell in cells):
-            errors = [getattr(cell, "se", None) for cell in cells]
-            frame.insert(position + 1, f"{cells.name}_se", errors)
-            frame.isetitem(position, [getattr(cell, "value", None) for cell in cells])
-        else:
+    for position in range(frame.shape[1]):
+        if not pd.api.types.is_numeric_dtype(cells := frame.iloc[:, position]):
             frame.isetitem(position, cells.map(_inert))
     return frame.to_csv(index=False, lineterminator="\n")
 

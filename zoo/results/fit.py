@@ -138,7 +138,7 @@ class Fit:
 
     def findings(self) -> dict[str, pd.DataFrame]:
         """The model's own tables, by name."""
-        return {table.key: table.frame for table in self.tables}
+        return {table.key: table.plain() for table in self.tables}
 
     def check(self, false_alarm_rate: float = FALSE_ALARM_RATE) -> Agreement:
         """Compare the draws with the oracle; raises `NoExactAnswer` if the data are beyond it."""
