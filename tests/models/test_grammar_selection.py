@@ -1,12 +1,14 @@
 import math
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import integrate, stats
 
 import zoo
 from tests.helpers import CASES, QUICK, assert_estimates, density
@@ -15,9 +17,12 @@ from zoo.blocks.grammars.coverage import extended, missed
 from zoo.blocks.grammars.forest import Substrings, parse
 from zoo.blocks.grammars.grammar import Grammar
 from zoo.blocks.grammars.trees import generate
+from zoo.checks import predictive
 from zoo.contract import staged
-from zoo.models.grammar_selection import evidence, exact
+from zoo.models.grammar_selection import evidence, exact, replicates, scoring
 from zoo.models.grammar_selection.candidates import read_grammars
+from zoo.models.grammar_selection.corpus import Attempt
+from zoo.models.grammar_selection.decision import Decision
 
 NAME = "grammar-selection"
 ATTACHMENT = CASES / "attachment.cfg"
@@ -35,7 +40,7 @@ def test_attachment():
     forest = fit.model.problem(fit.data).forest
     assert np.exp(inside.log_probabilities(forest, np.zeros(8))) == pytest.approx([1, 1, 2, 5, 1])
     row = fit.findings()["candidates"].loc["attachment"]
-    assert (row["log_evidence"].value, row["log_prior"]) == pytest.approx((-21.999922, -47.134008))
+    assert (row["log_evidence"], row["log_prior"]) == pytest.approx((-21.999922, -47.134008))
     assert fit.summary().loc["theta[NP -> NP PP]", "exact_mean"] == pytest.approx(
         0.199853, abs=1e-6
     )
@@ -145,9 +150,7 @@ def test_estimated_evidence_is_right_and_so_is_its_error(name, monkeypatch):
         estimates.append(evidence.annealed(found, optima, effort, rng)[0])
     assert optima[0].value <= right
     assert abs(estimates[0].value - right) < 0.1
-    # The cross-check sees only the modes that one Gibbs chain visits.
-    missed_by_check = right - evidence.bridged(found, optima[0].uses, 1, rng).value
-    assert missed_by_check > -0.1 and (missed_by_check < 0.1 or "modes" in name)
+    assert abs(evidence.bridged(found, optima, 1, rng).value - right) < 0.1
     squares = sum(((each.value - right) / each.se) ** 2 for each in estimates[1:])
     assert 0.001 < stats.chi2(30).cdf(squares) < 0.999
 
@@ -155,8 +158,6 @@ def test_estimated_evidence_is_right_and_so_is_its_error(name, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("S -> A [0.5] | 'a' [0.5]\nA -> S [0.5] | 'b' [0.5]", "cycle S -> A -> S"),
-        ("S -> 'a' B\nB -> 'b' |", "line 2 has the empty rule 'B ->'"),
         ("S -> 'a' B", "B on line 1 has no rules"),
         ("S -> 'a' [lots]", "line 1 has the weight"),
         ("S -> 'a'\nS = 'b'", "line 2 is not a rule"),
@@ -166,6 +167,52 @@ def test_estimated_evidence_is_right_and_so_is_its_error(name, monkeypatch):
 def test_refusals_name_the_cause(text, message):
     with pytest.raises(zoo.InputError, match=message):
         zoo.exact(zoo.get(NAME, grammar=text), ["a"])
+
+
+def test_an_empty_rule():
+    model = zoo.get(NAME, grammar="S -> 'a' B\nB -> 'b' |")
+    assert zoo.exact(model, ["a", "a b"]).log_evidence.value == pytest.approx(math.log(1 / 6))
+    fit = zoo.fit(model, ["a", "a b"], **QUICK)
+    assert fit.predict("a")["best_tree"].item() == "(S a (B))"
+    assert fit.plot("trees")
+
+
+def test_a_cycle_of_unit_rules():
+    model = zoo.get(NAME, grammar="S -> A [0.5] | 'a' [0.5]\nA -> S [0.5] | 'b' [0.5]", effort=0.1)
+    with pytest.raises(zoo.NoExactAnswer, match="cycle S -> A -> S"):
+        zoo.exact(model, ["a"])
+    fit = zoo.fit(model, ["a"], seed=1, cores=1)
+    assert fit.findings()["likelihoods"]["at_own_weights"].item() == pytest.approx(math.log(2 / 3))
+    # With p for S -> A and q for A -> S, P(a) = (1 - p) / (1 - p q), whose integral is zeta(2) - 1.
+    right = math.pi**2 / 6 - 1
+    assert abs(fit.log_evidence.value - math.log(right)) < 4 * fit.log_evidence.se < 0.05
+    moment = integrate.dblquad(lambda p, q: p * (1 - p) / (1 - p * q), 0, 1, 0, 1)[0]
+    assert_estimates(fit, {"theta[S -> A]": moment / right})
+
+
+def test_a_declared_start_symbol():
+    for text in ("% start S", "%start S"):
+        assert notation.parse(f"{text}\nN -> 'n'\nS -> N N", "", []).labels[0] == "S -> N N"
+
+
+def test_evidence_is_integrated_over_a_learned_alpha(monkeypatch):
+    def scores(effort):
+        model = zoo.get(NAME, grammar=ATTACHMENT, hyperprior="gamma(2, 8)")
+        data = staged(model, model.prepare(sentences))
+        return model.scores(data, effort, 1).isel(candidate=0)
+
+    def density(alpha):
+        evidence = exact.posterior(replace(found, alpha=alpha)).evidence.value
+        return math.exp(evidence + 20) * stats.gamma(2, scale=1 / 8).pdf(alpha)
+
+    sentences = ["n v", "n v n prep n", "det n v n prep n"]
+    found = problem(ATTACHMENT, sentences)
+    right = math.log(integrate.quad(density, 0, 10)[0]) - 20
+    assert abs(right - exact.posterior(found).evidence.value) > 0.5
+    assert scores(None)["evidence"] == pytest.approx(right, abs=1e-5)
+    monkeypatch.setattr(exact, "_MAX_WORK", 0)
+    estimate = scores(0.1)
+    assert 0 < abs(estimate["evidence"] - right) < 4 * estimate["se"] < 0.2
 
 
 def test_grammars_as_people_write_them():
@@ -198,37 +245,102 @@ def sampled(text, size):
     return Counter(filter(None, (generate(grammar, weights, 24, rng) for _ in range(size))))
 
 
-@pytest.mark.parametrize(
-    ("corpus", "types"),
-    [
-        (sampled("S -> 'a' S 'a' [0.4] | 'b' S 'b' [0.4] | 'c' [0.2]", 300), {"context-free"}),
-        (
-            sampled("S -> NP 'v'\nNP -> 'n' | 'det' 'n' | 'n' NP 'v' | 'det' 'n' NP 'v'", 300),
-            {"context-free"},
-        ),
-        (
-            sampled(
-                "S -> 't' A | 'p' B\nA -> 's' A | 'x' C\n"
-                "B -> 't' B | 'v' D\nC -> 'x' B | 's'\nD -> 'p' C | 'v'",
-                300,
-            ),
-            {"regular"},
-        ),
-        (["the dog barks", "rain fell all night", "who knows", "up we go"], {"flat", "one-state"}),
-    ],
-)
-def test_the_search_finds_the_type_of_a_language(corpus, types, tmp_path):
-    fit = zoo.fit(
-        zoo.get(NAME, effort=0.1), dict(corpus) if isinstance(corpus, Counter) else corpus, **QUICK
-    )
+PALINDROMES = "S -> 'a' S 'a' [0.4] | 'b' S 'b' [0.4] | 'c' [0.2]"
+PLANTED = {
+    "palindromes": ("context-free", PALINDROMES),
+    "independent words": ("regular", "S -> W S | W\nW -> 'a' | 'b' | 'c' | 'd' | 'e' | 'f' | 'g'"),
+    "repeated pairs": ("regular", "S -> P S [0.7] | P [0.3]\nP -> 'a' 'a' | 'b' 'b' | 'c' 'c'"),
+    "Reber": (
+        "regular",
+        "S -> 't' A | 'p' B\nA -> 's' A | 'x' C\n"
+        "B -> 't' B | 'v' D\nC -> 'x' B | 's'\nD -> 'p' C | 'v'",
+    ),
+    "a list": ("flat", "S -> 'the' 'dog' 'barks' | 'rain' 'fell' 'all' 'night' | 'who' 'knows'"),
+}
+
+
+@pytest.mark.parametrize("name", PLANTED)
+def test_the_search_finds_the_type_and_the_grammar(name, tmp_path):
+    kind, text = PLANTED[name]
+    corpus = dict(sampled(text, 60))
+    fit = zoo.fit(zoo.get(NAME, restarts=2, effort=0.5), corpus, **QUICK)
     best = fit.findings()["candidates"].iloc[0]
-    assert best["type"] in types
-    assert np.isfinite([each.value for each in fit.findings()["candidates"]["log_evidence"]]).all()
+    true = zoo.exact(zoo.get(NAME, grammar=text), corpus).findings()["candidates"].iloc[0]
+    assert best["type"] == kind
+    assert best["log_prior"] + best["log_evidence"] > true["log_prior"] + true["log_evidence"] - 2
+    assert "context-free" in fit.data.candidates
+    assert np.isfinite(fit.findings()["candidates"]["log_evidence"]).all()
     fit.export(tmp_path)
     assert (
         read_grammars([tmp_path / f"{best.name}.cfg"], [])[best.name].rules
         == fit.data.candidates[best.name].rules
     )
+
+
+def test_the_verdict_is_in_the_json_and_survives_saving(cli, write, tmp_path):
+    corpus = write("\n".join(map(" ".join, sampled(PALINDROMES, 60))), "corpus.txt")
+    flags = "--seed=1", "--cores=1", "--draws=200", "--effort=0.3", "--json"
+    found = cli("fit", NAME, corpus, *flags, "--restarts=2", "--out", tmp_path / "fit.nc").json
+    assert found["decided"] is True and found["answer"].startswith("The best grammar is context-f")
+    assert [row["pays"] for row in found["questions"]] == ["yes", "yes"]
+    assert cli("diagnose", tmp_path / "fit.nc", "--json").json["answer"] == found["answer"]
+    once = cli("fit", NAME, corpus, *flags, "--restarts=1").json
+    assert once["decided"] is False and "one restart" in once["answer"]
+
+
+@pytest.mark.parametrize(
+    ("lead", "winners", "losers", "decided"),
+    [
+        (50, [0, -10], [-50, -60], True),
+        (50, [0, -10], [-50, -110], False),
+        (50, [0, -60], [-50, -60], False),
+        (50, [0, 0, -1, -2, -90], [-50] * 5, True),
+        (2, [0, 0], [-2, -2], False),
+        (50, [], [], True),
+    ],
+)
+def test_a_lead_within_the_spread_of_restarts_decides_nothing(lead, winners, losers, decided):
+    kinds = ["context-free", "regular"]
+    scores = pd.DataFrame({"name": kinds, "type": kinds, "notation": kinds, "se": 0.0})
+    attempts = [
+        Attempt(at, kind, kind, score)
+        for kind, ends in zip(kinds, (winners, losers), strict=True)
+        for at, score in enumerate(ends)
+    ]
+    decision = Decision(scores.assign(posterior=[0.0, -lead]), attempts)
+    assert decision.decided is decided
+    assert decision.answer().startswith("Undecided") is not decided
+
+
+@pytest.mark.parametrize(
+    ("behind", "searched", "fails"), [(10, True, True), (400, True, False), (400, False, True)]
+)
+def test_a_doubtful_evidence_fails_unless_a_search_left_it_far_behind(behind, searched, fails):
+    logs = np.array([0.0, -behind])
+    columns = {
+        "evidence": logs,
+        "posterior": logs,
+        "bound": logs - 9,
+        "check": np.add(logs, [0, 6]),
+    }
+    frame = pd.DataFrame(columns).assign(
+        name=["a", "b"], types=9, log_prior=0, se=0.2, check_se=0.2
+    )
+    [concern] = scoring.concerns(frame, searched)
+    assert "Bridge sampling finds more evidence for b" in concern.message and concern.fails is fails
+
+
+@pytest.mark.parametrize("count", ["types", "tokens"])
+def test_predictive_checks_pass_the_true_grammar_and_fail_a_loose_one(count):
+    text, loose = PLANTED["Reber"][1], "S -> W S | W\nW -> 't' | 'p' | 's' | 'x' | 'v'"
+    for grammar, fails in ((text, False), (loose, True)):
+        found = problem(grammar, dict(sampled(text, 150)), count=count)
+        sentences = [words for words, _ in sampled(text, 150).most_common()]
+        thetas, rng = exact.posterior(found).mean[None], np.random.default_rng(1)
+        checks = replicates.checks(
+            found.grammar, thetas, sentences, found.counts, count == "types", rng
+        )
+        assert predictive.concerns(checks)[0].fails is fails
 
 
 def test_only_the_context_free_grammar_generalises_rightly_to_complex_questions():
@@ -240,7 +352,7 @@ def test_only_the_context_free_grammar_generalises_rightly_to_complex_questions(
 
 
 def test_levels_and_the_flat_grammars_fitted_likelihood():
-    fit = zoo.fit(zoo.get(NAME, levels="8,37", effort=0.05), **QUICK)
+    fit = zoo.fit(zoo.get(NAME, levels="8,37", effort=0.05, restarts=2), **QUICK)
     flat = fit.findings()["levels"].query("name == 'flat'")
     assert list(flat["fitted"].round()) == [-17, -134]
     assert "synthetic" in fit.data.describe()

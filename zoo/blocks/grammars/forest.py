@@ -4,13 +4,15 @@ A node is a non-terminal, or the first symbols of some rules, over a substring. 
 node does not depend on the sentence around it, so all the sentences share their nodes.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from zoo.blocks.grammars.grammar import Grammar, unit_order
+from zoo.blocks.grammars.cycles import unfolded
+from zoo.blocks.grammars.grammar import Grammar, is_proper, unit_order
 from zoo.data.sequences.sentences import Sentence
 from zoo.errors import InputError
 
@@ -44,7 +46,7 @@ class Substrings:
         self.terminals = {t: at for at, t in enumerate(sorted({t for s in sentences for t in s}))}
         ids: dict[tuple[int, str], int] = {}
         rows: list[tuple[int, int, int]] = []
-        starting, ending, self.wholes = set(), set(), []
+        starting, ending, wholes = set(), set(), []
         for sentence in sentences:
             if len(rows) + len(sentence) ** 2 / 2 > _MAX_SUBSTRINGS:
                 raise InputError(
@@ -61,7 +63,8 @@ class Substrings:
                     ending_here.append(ids[prefix, word])
                 starting.add(ending_here[-1])
             ending.update(ending_here)
-            self.wholes.append(ending_here[-1])
+            wholes.append(ending_here[-1])
+        self.wholes = np.array(wholes)
         flags = [(at in starting, at in ending) for at in range(len(rows))]
         self.table = np.column_stack([rows, flags]).astype(np.int32)
         """Without its last word; without its first; its last word; starts a sentence; ends one."""
@@ -92,24 +95,24 @@ def _trie(grammar: Grammar, terminals: dict[str, int]) -> _Trie:
                 code = symbol if isinstance(symbol, int) else count + terminals[symbol]
                 state = steps.setdefault((state, code), len(steps) + 1)
             ends[at] = state
-    sources, symbols = np.array(list(steps), dtype=int).reshape(-1, 2).T
-    parents = np.union1d([0], sources)
+    parents = {state: row for row, state in enumerate({0: 0} | {s: 0 for s, _ in steps})}
     if len(parents) * (count + len(terminals)) > _MAX_TRANSITIONS:
         raise InputError("The grammar has too many rules and symbols; use fewer sentences or tags.")
-    rows = np.full(len(steps) + 1, -1)
-    rows[parents] = np.arange(len(parents))
+    rows = np.array([parents.get(state, -1) for state in range(len(steps) + 1)])
     transitions = np.zeros((len(parents), count + len(terminals)), np.int32)
-    transitions[rows[sources], symbols] = np.arange(1, len(steps) + 1)
+    for (source, code), state in steps.items():
+        transitions[parents[source], code] = state
 
-    uses = [
-        (symbol, left, at == 0, at == len(body) - 1)
-        for left, body in grammar.rules
-        for at, symbol in enumerate(body)
-        if isinstance(symbol, int)
-    ]
-    used, only_at = np.array(uses, dtype=int).reshape(-1, 4), np.ones((count, 2), dtype=bool)
-    while len(lost := np.argwhere(only_at[used[:, 0]] > (only_at[used[:, 1]] & used[:, 2:]))):
-        only_at[used[lost[:, 0], 0], lost[:, 1]] = False
+    only_at = np.ones((count, 2), dtype=bool)
+    for side in (0, 1):
+        inner, outermost = set[int | str](), defaultdict(list)
+        for left, body in grammar.rules:
+            inner.update(body[:-1] if side else body[1:])
+            outermost[left].append(body[-side])
+        waiting = [symbol for symbol in inner if isinstance(symbol, int)]
+        for left in waiting:
+            only_at[left, side] = False
+            waiting += {s for s in outermost.pop(left, ()) if isinstance(s, int)}
     rules = np.argsort(ends, kind="stable")
     rule_starts = np.searchsorted(ends[rules], np.arange(len(steps) + 2))
     order = np.array(unit_order(grammar.rules))
@@ -219,14 +222,26 @@ def _pruned(edges: np.ndarray, roots: np.ndarray) -> Forest:
     return Forest(starts, kept, np.where(roots >= 0, numbers[np.maximum(roots, 0)], -1))
 
 
-def parse(grammar: Grammar, substrings: Substrings) -> Forest:
+def _edges(grammar: Grammar, substrings: Substrings) -> tuple[np.ndarray, np.ndarray]:
     trie, room = _trie(grammar, substrings.terminals), _MAX_EDGES // 16
     while room <= _MAX_EDGES:  # untouched room costs no memory
         edges, tops = _chart(substrings.table, trie, room)
         if len(tops):
-            return _pruned(edges, tops[substrings.wholes])
+            return edges, tops[substrings.wholes]
         room *= 4
     raise TooAmbiguous(
         f"The parse forest would have over {_MAX_EDGES:,} edges, the limit. Use fewer or shorter "
         "sentences, or a less ambiguous grammar."
     )
+
+
+def parse(grammar: Grammar, substrings: Substrings) -> Forest:
+    if is_proper(grammar.rules):
+        return _pruned(*_edges(grammar, substrings))
+    plain, factors, shared = unfolded(grammar)
+    edges, roots = _edges(plain, substrings)
+    offset = shared[:, 0].max(initial=0)
+    rules, nodes = factors[edges[:, 1]].T
+    edges = np.where(edges > 0, edges + offset, 0).astype(np.int32)
+    edges[:, 1], edges[:, 3] = rules, edges[:, 3] + nodes
+    return _pruned(np.concatenate([shared, edges]), np.where(roots < 0, roots, roots + offset))

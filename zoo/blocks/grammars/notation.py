@@ -2,16 +2,16 @@
 
 import re
 import unicodedata
-from graphlib import CycleError
 
 import numpy as np
 
-from zoo.blocks.grammars.grammar import Grammar, Rule, unit_order
+from zoo.blocks.grammars.grammar import Grammar, Rule
 from zoo.errors import InputError, listed
 
 _TOKEN = re.compile(
     r"""(?P<comment>\#.*) | (?P<arrow>-->|->|→) | (?P<bar>\|) | \[(?P<weight>[^\]]*)\]
     | (?P<terminal>'(?:[^']|'')+'|"(?:[^"]|"")+"|\u2018[^\u2019]+\u2019|\u201c[^\u201d]+\u201d)
+    | (?P<nothing>''|"{2})
     | (?P<name>(?:(?!-?->)[^\s|\['"→])(?:(?!-?->)[^\s|\["→])*) | (?P<stray>\S)""",
     re.VERBOSE,
 )
@@ -32,8 +32,8 @@ def _alternatives(text: str) -> tuple[str | None, list[_Alternative]]:
         kinds = [kind for kind, _ in tokens]
         if not tokens:
             continue
-        if tokens[0][1] == "%start" and len(tokens) == 2:
-            start = tokens[1][1]
+        if [text for _, text in tokens[:-1]] in (["%start"], ["%", "start"]):
+            start = tokens[-1][1]
             continue
         if kinds[:2] == ["name", "arrow"]:
             left, tokens = tokens[0][1], [("bar", "|"), *tokens[2:]]
@@ -78,12 +78,9 @@ def _parse(text: str, notes: list[str]) -> Grammar:
     numbers = {name: at for at, name in enumerate(dict.fromkeys([start or lefts[0], *lefts]))}
     weights: dict[Rule, float] = {}
     for number, left, tokens in sorted(alternatives, key=lambda found: numbers[found[1]]):
-        symbols = [token for token in tokens if token[0] != "weight"]
+        symbols = [token for token in tokens if token[0] not in ("weight", "nothing")]
         if not symbols:
-            raise InputError(
-                f"line {number} has the empty rule '{left} ->', which is not supported; write the "
-                f"rules that use {left} both with and without it"
-            )
+            notes.append(f"line {number} has an empty rule, so {left} may yield no word")
         if undefined := [text for kind, text in symbols if kind == "name" and text not in numbers]:
             raise InputError(
                 f"{undefined[0]} on line {number} has no rules; quote it if it is a word"
@@ -99,11 +96,6 @@ def _parse(text: str, notes: list[str]) -> Grammar:
         )
 
     grammar = Grammar(tuple(numbers), tuple(weights))
-    try:
-        unit_order(grammar.rules)
-    except CycleError as error:
-        cycle = " -> ".join(grammar.names[symbol] for symbol in reversed(error.args[1]))
-        raise InputError(f"the cycle {cycle} gives sentences infinitely many parses") from None
     if unreachable := _unreachable(grammar):
         notes.append(
             f"the start symbol never reaches {listed(unreachable)}, whose rules still count"

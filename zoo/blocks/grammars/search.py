@@ -1,203 +1,241 @@
-"""Finds a good grammar of each type. The search is greedy and deterministic.
+"""One seeded restart of the search for the best grammar of each type.
 
-Regular and context-free grammars go through the same procedure, each with the moves of its type:
-apply the best moves, parse again, drop rules that do not pay for themselves, and repeat. The prior
-is given its full weight only gradually, or the first moves would generalise too far to recover.
+Three families of grammars go through one procedure, with the same work. Several climbs begin on a
+few common, short sentences, where trials are cheap and a pattern is easy to see. The better half
+go on to more sentences, and so on until one has them all. Each family then tries the others' best.
 """
 
-import copy
-import math
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import islice, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from zoo.blocks.grammars import edits, variational
-from zoo.blocks.grammars.draft import Draft
-from zoo.blocks.grammars.forest import Substrings, TooAmbiguous, parse
-from zoo.blocks.grammars.grammar import Grammar, Kind, Rule, flat
+from zoo.blocks.grammars import variational
+from zoo.blocks.grammars.climb import Climb, Corpus, Family, Scored
+from zoo.blocks.grammars.coverage import extended, extended_automaton, missed, proper
+from zoo.blocks.grammars.draft import Uses
+from zoo.blocks.grammars.forest import parse
+from zoo.blocks.grammars.grammar import (
+    Body,
+    Grammar,
+    Rule,
+    Symbol,
+    defined,
+    descendants,
+    flat,
+    self_embeds,
+)
 from zoo.blocks.grammars.inside import best_trees, outside
 from zoo.blocks.grammars.problem import Problem
+from zoo.data.sequences.sentences import Sentence
 
-_PRIOR_WEIGHTS = (0.1, 0.15, 0.22, 0.33, 0.5, 0.7, 1.0)
-_NARROW, _BROAD = 0.33, 3.0
-_CONTEXTS = (1, 2, 3)
-_MAX_STATES = 1500
-_MAX_ROUNDS, _ROUNDS_BETWEEN_PARSES = 60, 6
-_MAX_SPLITS, _MAX_VARIANTS, _FITTING_STEPS = 60, 16, 50
-_DELETION_EDGE_VISITS = 3e8
+PHRASE_STRUCTURE = EMBEDDING, NO_EMBEDDING = "with-embedding", "without-embedding"
+UNROLLED_START = "start-without-embedding"
+AUTOMATA = {"regular-middle": 1.0, "regular-narrow": 1 / 3, "regular-broad": 3.0}
+"""The weight that each gives to the log prior."""
+
+_FIRST_STAGE, _GROWTH = 12, 3.0
+_CLIMBS, _TRIMMING_STEPS = 4, 50
+_WORK_PER_WORD, _POWER, _WORK = 6000, 1.3, (5e7, 1.5e9)
+_PATIENCE = 2.0
+_MOST_PATCHED = {"phrases": 8, "any": 400}  # missed sentences that each get a rule of their own
 
 
-class Search:
-    def __init__(self, substrings: Substrings, counts: np.ndarray, alpha: float):
-        self.substrings, self.counts, self.alpha = substrings, counts, alpha
-        self.terminals = len(substrings.terminals)
+class Found(NamedTuple):
+    grammar: Grammar
+    score: float
+    """The log prior plus a lower bound on the log evidence."""
 
-    def problem(self, grammar: Grammar) -> Problem:
-        return Problem(grammar, parse(grammar, self.substrings), self.counts, self.alpha)
 
-    def _uses(self, problem: Problem, log_weights: np.ndarray) -> np.ndarray | None:
-        """In the best trees; None if some sentence has none."""
-        shares = np.empty(len(problem.forest.edges))
-        if not np.isfinite(best_trees(problem.forest, log_weights, shares)).all():
-            return None
-        return outside(problem.forest, shares, self.counts.astype(float), len(log_weights))
+def weighted(uses: Uses, names: Mapping[int, str]) -> Grammar:
+    """Return the grammar with its rules' relative frequencies, the commonest first."""
+    rules = sorted(uses, key=lambda rule: (rule[0], -uses[rule]))
+    grammar, counts = Grammar.of(rules, names), np.array([uses[rule] for rule in rules])
+    return replace(grammar, weights=tuple((counts / grammar.totals(counts)).tolist()))
 
-    def _start(self, grammar: Grammar, kind: Kind, uses: np.ndarray | None = None) -> Draft:
-        problem = self.problem(grammar)
-        uses = np.ones(len(grammar.rules)) if uses is None else uses
-        uses = self._uses(problem, variational.bound(problem, uses, _FITTING_STEPS).log_weights)
-        assert uses is not None, "a starting grammar covers the corpus"
-        return Draft(kind, self.terminals, self.alpha, {0: "S"}).holding(grammar, uses)
 
-    def _apply_best_moves(self, draft: Draft, weight: float) -> bool:
-        moves = edits.merges(draft) if draft.kind == "regular" else edits.context_free_moves(draft)
-        scored = sorted(((draft.gain(move(), weight), move) for move in moves), key=lambda m: -m[0])
-        best = None
-        for gain, move in scored:
-            # Moves far behind the best wait for the next round, which may have better ones.
-            enough = 1e-6 if best is None else best / 3
-            if gain < enough:
-                break
-            if draft.gain(edit := move(), weight) >= enough and not draft.makes_a_cycle(edit):
-                draft.apply(edit)
-                best = best or gain
-        return best is not None
+def _by_last_word(sentences: Sequence[Sentence]) -> Uses:
+    """Return the automaton whose state is the word before."""
+    states: dict[str, int] = {}
+    uses: Uses = {}
+    for sentence in sentences:
+        state = 0
+        for word in sentence[:-1]:
+            following = states.setdefault(word, len(states) + 1)
+            uses[state, (word, following)], state = 1.0, following
+        uses[state, sentence[-1:]] = 1.0
+    return uses
 
-    def _reparsed(self, draft: Draft, weight: float, thoroughly: bool) -> Draft:
-        grammar, uses = draft.grammar()
-        problem = self.problem(grammar)
-        lengths = np.array([len(body) for _, body in grammar.rules])
 
-        def score(uses: np.ndarray) -> float:
-            used = uses > 0
-            totals = np.add.reduceat(np.array([used, uses]), grammar.starts[:-1], axis=1)
-            return draft.score_of(uses[used], totals[:, totals[0] > 0], lengths[used].sum(), weight)
+def _catch_all(grammar: Grammar, terminals: list[str], gaps: list[Sentence]) -> Uses:
+    """Return rules by which a sentence can be any row of words and of the grammar's phrases."""
+    row, item, below = len(grammar.names), len(grammar.names) + 1, descendants(grammar.rules)
+    phrases = [left for left in below if left and not below[left] & 1]
+    symbols: list[Symbol] = [*phrases, *terminals]
+    uses: Uses = {(item, (symbol,)): 1.0 for symbol in symbols}
+    return uses | {(0, (row,)): len(gaps), (row, (item, row)): 2.0, (row, (item,)): 1.0}
 
-        def log_weights(uses: np.ndarray, cost: float = 0) -> np.ndarray:
-            """Each use of a rule bears its share of the rule's cost in the prior."""
-            with np.errstate(divide="ignore"):
-                logs = np.log(uses / np.maximum(grammar.totals(uses), 1))
-            return logs - cost * lengths / np.maximum(uses, 1)
 
-        best = score(uses)
-        for cost in (weight * math.log(2 * self.terminals), 0):
-            while (new := self._uses(problem, log_weights(uses, cost))) is not None:
-                if score(new) <= best + 1e-6:
-                    break
-                uses, best = new, score(new)
-        tries = int(_DELETION_EDGE_VISITS / (len(problem.forest.edges) + 20 * len(uses)))
-        for rule in np.argsort(uses, kind="stable")[: tries * thoroughly * problem.is_ambiguous]:
-            if uses[rule]:
-                new = self._uses(
-                    problem, log_weights(np.where(np.arange(len(uses)) == rule, 0, uses))
-                )
-                if new is not None and score(new) > best:
-                    uses, best = new, score(new)
-        return draft.holding(grammar, uses)
+def _covering(uses: Uses, climb: Climb) -> Uses:
+    """Return the grammar with the rules added that the climb's sentences need."""
+    rules, substrings = sorted(uses, key=lambda rule: rule[0]), climb.corpus.substrings
+    grammar = Grammar.of(rules, {})
+    counts = dict(zip(grammar.rules, map(uses.__getitem__, rules), strict=True))
+    if climb.family == "automata":
+        grammar = extended_automaton(grammar, substrings)
+    elif len(gaps := missed(grammar, substrings)) > _MOST_PATCHED[climb.family]:
+        return counts | _catch_all(grammar, climb.corpus.terminals, gaps)
+    else:
+        grammar = extended(grammar, substrings, recursive=climb.family == "any")
+    return {rule: counts.get(rule, 1.0) for rule in grammar.rules}
 
-    def _improved(self, draft: Draft, weight: float) -> Draft:
-        for _ in range(_MAX_ROUNDS // _ROUNDS_BETWEEN_PARSES):
-            before = draft.score(weight)
-            settled = not all(
-                self._apply_best_moves(draft, weight) for _ in range(_ROUNDS_BETWEEN_PARSES)
+
+def _unrolled(uses: Uses) -> Uses:
+    """Return a like grammar with no self-embedding.
+
+    The rare rules that would make some lead instead to a copy of the grammar without them.
+    """
+    kept: list[Rule] = []
+    for rule in sorted(uses, key=lambda rule: -uses[rule]):
+        kept += [rule] * (not self_embeds([*kept, rule]))
+    offset = max(left for left, _ in uses) + 1
+
+    def copied(body: Body) -> Body:
+        return tuple(s + offset if isinstance(s, int) else s for s in body)
+
+    found = {(a, body if (a, body) in kept else copied(body)): n for (a, body), n in uses.items()}
+    found |= {(left + offset, copied(body)): uses[left, body] for left, body in kept}
+    found[0, ("",)] = 1.0  # no sentence uses it, but the start must stay
+    return {rule: found[rule] for rule in defined(found)}
+
+
+class _Restart:
+    def __init__(self, corpus: Corpus, effort: float, seed: Any):
+        self.corpus, self.rng = corpus, np.random.default_rng(seed)
+        words, sentences = int(corpus.lengths.sum()), corpus.substrings.sentences
+        self.work = effort * float(np.clip(_WORK_PER_WORD * words**_POWER, *_WORK))
+        self.patience = _PATIENCE * effort**0.5
+        self.best: dict[str, tuple[float, Scored]] = {}
+
+        ranks = np.arange(len(sentences)) + 10.0
+        order = np.argsort(ranks * corpus.lengths * self.rng.lognormal(0, 0.4, len(ranks)))
+        stages = int(np.ceil(np.log(len(order) / _FIRST_STAGE) / np.log(_GROWTH)))
+        sizes = np.geomspace(_FIRST_STAGE, len(order), max(stages, 0) + 1)[:-1].astype(int)
+        self.stages = [
+            Corpus(
+                [sentences[at] for at in order[:size]], corpus.counts[order[:size]], corpus.alpha
             )
-            draft = self._reparsed(draft, weight, thoroughly=settled)
-            if settled and draft.score(weight) < before + 1:
-                break
-        return draft
-
-    def _annealed(self, start: Grammar, kind: Kind, weights: Iterable[float]) -> dict[float, Draft]:
-        draft, found = self._start(start, kind), {}
-        for weight in weights:
-            draft = self._improved(draft, weight)
-            found[weight] = draft.holding(*draft.grammar())
-        return found
-
-    def _refined(self, draft: Draft) -> Draft:
-        """Undo merges that went too far: split a non-terminal, refit, and keep it if it pays."""
-        rng, kind = np.random.default_rng(0), draft.grammar()[0].kind(self.terminals)
-        failures = 0
-        for attempt in range(_MAX_SPLITS):
-            grammar, uses = draft.grammar()
-            if failures == 2 * len(grammar.names):
-                break
-            split, shares = _split(grammar, uses, attempt % len(grammar.names))
-            failures += 1
-            with suppress(TooAmbiguous):
-                trial = self._start(split, draft.kind, shares * rng.gamma(3, 1 / 3, len(shares)))
-                trial = self._improved(self._reparsed(trial, 1.0, thoroughly=False), 1.0)
-                keeps_type = (
-                    draft.kind == "regular" or trial.grammar()[0].kind(self.terminals) == kind
-                )
-                if keeps_type and trial.score(1.0) > draft.score(1.0) + 1e-6:
-                    draft, failures = trial, 0
-        return draft
-
-    def _by_context(self, length: int) -> Grammar:
-        """The automaton whose state is the last few words."""
-        states: dict[tuple[str, ...], int] = {(): 0}
-        rules: dict[Rule, None] = {}
-        for sentence in self.substrings.sentences:
-            state = 0
-            for at, word in enumerate(sentence[:-1]):
-                context = ("", *sentence[: at + 1])[-length:]
-                following = states.setdefault(context, len(states))
-                rules[state, (word, following)], state = None, following
-            rules[state, sentence[-1:]] = None
-        return Grammar.of(rules, {0: "S"})
-
-    def regular(self) -> dict[str, Grammar]:
-        """The best, and the best with a third and with three times the weight on the prior."""
-        starts = [self._by_context(length) for length in _CONTEXTS]
-        starts = [starts[0], *(start for start in starts[1:] if len(start.names) <= _MAX_STATES)]
-        drafts = [
-            draft
-            for start in starts
-            for draft in self._annealed(start, "regular", [*_PRIOR_WEIGHTS, 2, _BROAD]).values()
+            for size in sizes
         ]
-        drafts.append(self._refined(_best(drafts, 1.0)))
-        weights = {"regular-middle": 1.0, "regular-narrow": _NARROW, "regular-broad": _BROAD}
-        drafts += [self._improved(copy.deepcopy(drafts[-1]), _BROAD)]
-        return {name: _weighted(_best(drafts, weight)) for name, weight in weights.items()}
 
-    def context_free(self, start: Grammar | None) -> Grammar | None:
-        """From a covering grammar, or from the corpus's list of sentences and its bigrams.
+    def _note(self, found: Scored, family: Family) -> None:
+        """Keep a grammar if it is the best so far under some name."""
+        if family == "automata":
+            names, notation = AUTOMATA, "regular"
+        else:
+            names = {EMBEDDING if self_embeds(found.uses) else NO_EMBEDDING: 1.0}
+            notation = "context-free"
+        for name, weight in names.items():
+            score = found.bound + weight * found.log_prior
+            if name not in self.best or score > self.best[name][0] + 1e-6:
+                grammar = Grammar.of(found.uses, {})
+                if grammar.notation(len(self.corpus.terminals)) == notation:
+                    self.best[name] = score, found
 
-        None if nothing beyond regular turns up.
-        """
-        starts = [start] if start else [flat(self.substrings.sentences), self._by_context(1)]
-        drafts = [self._start(grammar, "context-free") for grammar in starts]
-        for grammar, weights in product(starts, (_PRIOR_WEIGHTS, _PRIOR_WEIGHTS[-2:])):
-            with suppress(TooAmbiguous):
-                drafts += self._annealed(grammar, "context-free", weights).values()
-        drafts = [d for d in drafts if d.grammar()[0].kind(self.terminals) == "context-free"]
-        return _weighted(self._refined(_best(drafts, 1.0))) if drafts else None
+    def climb(self, family: Family, uses: Uses, share: float, weight: float = 1.0) -> Scored:
+        """Climb on the whole corpus, with this share of a family's work."""
+        climb = Climb(self.corpus, family, weight, self.rng, lambda s: self._note(s, family))
+        return climb.run(_covering(uses, climb), share * self.work, self.patience)
 
-    def trimmed(self, grammar: Grammar) -> Grammar:
-        """Only the rules that the sentences' best trees use."""
-        return _weighted(self._start(grammar, "context-free"))
+    def from_scratch(self, family: Family) -> Scored:
+        first = [*self.stages, self.corpus][0].substrings.sentences
+        listed = dict.fromkeys(flat(first).rules, 1.0)
+        starts = [
+            _by_last_word(first) if family == "automata" or at % 4 == 3 else listed
+            for at in range(_CLIMBS)
+        ]
+        # A light prior keeps a few sentences from being explained as anything-goes.
+        climbs = list(
+            zip(starts, self.rng.permutation(np.geomspace(0.25, 1, _CLIMBS)), strict=True)
+        )
+        for at, corpus in enumerate(self.stages):
+            work, ends = 0.5 * self.work / len(self.stages) / len(climbs), []
+            for uses, weight in climbs:
+                climb = Climb(corpus, family, weight, self.rng)
+                end = climb.run(_covering(uses, climb), work, self.patience / 2)
+                ends.append((end.bound + 0.6 * end.log_prior, end.uses, weight**0.5))
+            ends.sort(key=lambda end: -end[0])
+            climbs = [end[1:] for end in ends[: max(1, len(ends) // 2) if at else len(ends)]]
+        tried = [self.climb(family, uses, 0.1 / len(climbs)) for uses, _ in climbs]
+        return self.climb(family, max(tried, key=_posterior).uses, 0.4)
+
+    def exchange(self, family: Family, own: Scored, offers: list[Uses]) -> Scored:
+        """Try each of the other families' grammars briefly, then go on from the best."""
+        tried = [self.climb(family, uses, 0.05) for uses in offers]
+        return self.climb(family, max([own, *tried], key=_posterior).uses, 0.15)
+
+    def found(self, scored: Scored, names: Mapping[int, str]) -> Found:
+        grammar = weighted(scored.uses, names)
+        return Found(grammar, scored.bound + grammar.log_prior(len(self.corpus.terminals)))
+
+    def barely_embedding(self) -> None:
+        """One idle rule makes any grammar self-embedding, so that type is never far behind."""
+        climb = Climb(self.corpus, "any", 1.0, self.rng)
+        for name in (NO_EMBEDDING, "regular-middle"):
+            if name in self.best:
+                self._note(climb.with_idle_rule(self.best[name][1]), "any")
 
 
-def _best(drafts: list[Draft], weight: float) -> Draft:
-    return max(drafts, key=lambda draft: draft.score(weight))
+def trimmed(grammar: Grammar, corpus: Corpus) -> Grammar:
+    """Return only the rules that the sentences' best trees use. The grammar must cover them."""
+    forest = parse(grammar, corpus.substrings)
+    problem = Problem(grammar, forest, corpus.counts, corpus.alpha)
+    logs = variational.bound(problem, np.ones(len(grammar.rules)), _TRIMMING_STEPS).log_weights
+    best_trees(forest, logs, shares := np.empty(len(forest.edges)))
+    counts = outside(forest, shares, corpus.counts, len(logs)).tolist()
+    uses = {rule: count for rule, count in zip(grammar.rules, counts, strict=True) if count}
+    return weighted(uses, dict(enumerate(grammar.names)))
 
 
-def _weighted(draft: Draft) -> Grammar:
-    grammar, uses = draft.grammar()
-    return replace(grammar, weights=tuple((uses / grammar.totals(uses)).tolist()))
+def _posterior(found: Scored) -> float:
+    return found.bound + found.log_prior
 
 
-def _split(grammar: Grammar, uses: np.ndarray, left: int) -> tuple[Grammar, np.ndarray]:
-    """Give a non-terminal a twin, and share each rule's uses among its variants."""
-    twin, variants = len(grammar.names), dict[Any, float]()
-    for (own, body), count in zip(grammar.rules, uses, strict=True):
-        choices = [(s, twin) if s == left else (s,) for s in (own, *body)]
-        made = list(islice(product(*choices), _MAX_VARIANTS))
-        made += [(twin, *body)] * (own == left)
-        variants |= {(rule[0], rule[1:]): count / len(made) for rule in made}
-    rules = sorted(variants, key=lambda rule: rule[0])
-    return Grammar.of(rules, dict(enumerate(grammar.names))), np.array([variants[r] for r in rules])
+def restart(
+    sentences: Sequence[Sentence],
+    counts: np.ndarray,
+    alpha: float,
+    starts: Mapping[str, Grammar],
+    effort: float,
+    seed: Any,
+) -> dict[str, Found]:
+    """Return the best grammars by name: from the sentences alone, and from each of `starts`.
+
+    The sentences come with the commonest first.
+    """
+    search = _Restart(Corpus(sentences, counts, alpha), effort, seed)
+    families: list[Family] = ["automata", "phrases", "any"]
+    automaton, phrases, free = map(search.from_scratch, families)
+    phrases = search.exchange("phrases", phrases, [automaton.uses, _unrolled(free.uses)])
+    search.exchange("any", free, [automaton.uses, phrases.uses])
+    for weight in AUTOMATA.values():
+        search.climb("automata", automaton.uses, 0.08, weight)
+    search.barely_embedding()
+    found = {name: search.found(scored, {0: "S"}) for name, (_, scored) in search.best.items()}
+
+    ends = []
+    for name, start in starts.items():
+        climb = Climb(search.corpus, "any", 1.0, search.rng)
+        start = extended(proper(start), search.corpus.substrings)
+        end = climb.run(dict.fromkeys(start.rules, 1.0), 0.4 * search.work, search.patience)
+        if end.bound > -np.inf:
+            found[name] = search.found(end, dict(enumerate(start.names)))
+            ends.append(end)
+    # What the starts know is offered to the regular type too, or they would favour their own.
+    if ends and self_embeds(best := max(ends, key=_posterior).uses):
+        climb = Climb(search.corpus, "phrases", 1.0, search.rng)
+        uses = _covering(_unrolled(best), climb)
+        if (end := climb.run(uses, 0.4 * search.work, search.patience)).bound > -np.inf:
+            found[UNROLLED_START] = search.found(end, {0: "S"})
+    return found

@@ -6,15 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.blocks.grammars import notation
-from zoo.blocks.grammars.coverage import extended
-from zoo.blocks.grammars.forest import Substrings
+from zoo.blocks.grammars import notation, search
 from zoo.blocks.grammars.grammar import Grammar, flat, one_state
-from zoo.blocks.grammars.search import Search
 from zoo.data import datasets
 from zoo.data.sequences.sentences import Sentence
 from zoo.data.tables.grids import read_text
 from zoo.errors import InputError
+from zoo.models.grammar_selection.corpus import Attempt, Level
 from zoo.support import tasks
 
 _ENGLISH = ("english-compact", "english-large")
@@ -45,47 +43,51 @@ def english_starts(sentences: Sequence[Sentence]) -> dict[str, Grammar]:
     return grammars if share >= _SHARE_THAT_SHOWS_ENGLISH else {}
 
 
-def _searched(
-    sentences: Sequence[Sentence],
-    counts: np.ndarray,
-    alpha: float,
-    name: str,
-    start: Grammar | None,
-) -> dict[str, Grammar]:
-    search = Search(Substrings(sentences), counts, alpha)
-    if name == "regular":
-        return search.regular()
-    found = search.context_free(start and extended(start, search.substrings))
-    return {name: found} if found else {}
-
-
-def found(
+def restarts(
     sentences: Sequence[Sentence],
     counts: np.ndarray,
     sizes: Sequence[int],
     alpha: float,
     starts: dict[str, Grammar],
-) -> list[dict[str, Grammar]]:
-    """At each size, the best grammars of every type; a grammar found twice counts once."""
+    effort: float,
+    seeds: Sequence[int],
+) -> dict[int, list[dict[str, search.Found]]]:
+    """Return, for each size, what the restart with each seed finds."""
     words = [word for sentence in sentences[: sizes[-1]] for word in sentence]
     if len(words) > _MAX_SEARCHED_WORDS or len(set(words)) > _MAX_SEARCHED_TERMINALS:
         raise InputError(
             f"The search handles {_MAX_SEARCHED_WORDS:,} words of {_MAX_SEARCHED_TERMINALS:,} "
             "categories in the sentence types. Use fewer with --levels, or give --grammar."
         )
-    beginnings = {"regular": None, "context-free": None, **starts}
-    jobs = [(size, name) for size in reversed(sizes) for name in beginnings]
+    jobs = [(size, seed) for size in reversed(sizes) for seed in seeds]
     calls = [
-        partial(_searched, sentences[:n], counts[:n], alpha, k, beginnings[k]) for n, k in jobs
+        partial(search.restart, sentences[:n], counts[:n], alpha, starts, effort, [seed, n])
+        for n, seed in jobs
     ]
     results = dict(zip(jobs, tasks.run(calls, "Searching"), strict=True))
-    levels = []
-    for size in sizes:
-        terminals = sorted({word for sentence in sentences[:size] for word in sentence})
-        level = {"flat": flat(sentences[:size]), "one-state": one_state(terminals)}
-        for job in beginnings:
-            for name, grammar in results[size, job].items():
-                if all(grammar.signature != other.signature for other in level.values()):
-                    level[name] = grammar
-        levels.append(level)
-    return levels
+    return {size: [results[size, seed] for seed in seeds] for size in sizes}
+
+
+def level(sentences: Sequence[Sentence], runs: list[dict[str, search.Found]]) -> Level:
+    """Return the best grammar under each name; one that is found twice counts once."""
+    terminals = sorted({word for sentence in sentences for word in sentence})
+    best: dict[str, Grammar] = {}
+    for name in dict.fromkeys([*search.AUTOMATA, *(name for run in runs for name in run)]):
+        # Narrow and broad grammars are the best under their own weights on the prior.
+        extra = search.AUTOMATA.get(name, 1) - 1
+        if found := [run[name] for run in runs if name in run]:
+            scores = [f.score + extra * f.grammar.log_prior(len(terminals)) for f in found]
+            best[name] = found[int(np.argmax(scores))].grammar
+    alone = [(run[k].score, k) for run in runs for k in search.PHRASE_STRUCTURE if k in run]
+    names = {max(alone)[1]: "context-free"} if alone else {}
+
+    chosen = {"flat": flat(sentences), "one-state": one_state(terminals)}
+    for name in sorted(best, key=lambda name: (name not in search.AUTOMATA, name not in names)):
+        if all(best[name].signature != other.signature for other in chosen.values()):
+            chosen[names.get(name, name)] = best[name]
+    attempts = [
+        Attempt(at, grammar.notation(len(terminals)), grammar.kind(len(terminals)), float(score))
+        for at, run in enumerate(runs)
+        for grammar, score in run.values()
+    ]
+    return Level(len(sentences), chosen, tuple(attempts))

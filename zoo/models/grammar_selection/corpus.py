@@ -16,10 +16,21 @@ from zoo.data.sequences.sentences import Sentence
 from zoo.data.tables.cells import inert
 
 
+class Attempt(NamedTuple):
+    """A grammar with which a restart of the search ended."""
+
+    restart: int
+    notation: str
+    type: str
+    score: float
+    """The log prior plus a lower bound on the log evidence."""
+
+
 class Level(NamedTuple):
     types: int
     """How many of the most frequent sentence types it holds."""
     candidates: dict[str, Grammar]
+    attempts: tuple[Attempt, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -94,6 +105,7 @@ class GrammarCorpus(Data):
             for level in self.levels
             for name, grammar in level.candidates.items()
         ]
+        attempts = json.dumps([level.attempts for level in self.levels])
         return xr.Dataset(
             {
                 "words": ("sentence", np.array([" ".join(s) for s in self.sentences], object)),
@@ -104,6 +116,7 @@ class GrammarCorpus(Data):
                 "sampled": self.sampled,
                 "reading": self.reading,
                 "mapping": json.dumps(self.mapping),
+                "attempts": attempts,
             },
         )
 
@@ -114,10 +127,14 @@ class GrammarCorpus(Data):
             rules = tuple((left, tuple(body)) for left, body in rules)
             grammar = Grammar(tuple(names), rules, weights and tuple(weights))
             levels.setdefault(types, {})[name] = grammar
+        attempts = json.loads(dataset.attrs.get("attempts", "null")) or [()] * len(levels)
         return cls(
             sentences=tuple(tuple(words.split(" ")) for words in dataset["words"].values.tolist()),
             tokens=dataset["tokens"].values,
-            levels=tuple(Level(*item) for item in levels.items()),
+            levels=tuple(
+                Level(*level, tuple(Attempt(*each) for each in own))
+                for level, own in zip(levels.items(), attempts, strict=True)
+            ),
             sampled=dataset.attrs["sampled"],
             reading=dataset.attrs["reading"],
             mapping=json.loads(dataset.attrs.get("mapping", "{}")),

@@ -6,7 +6,7 @@ sum_j share[j] P(trees | w[j])^(1 - b) B(alpha + b uses) as b goes from 0 to 1. 
 variational optima, so the path is short, and modes that a run cannot cross each get their own
 runs. Equal weights are among them, for whatever no optimum explains.
 
-The cross-check is bridge sampling over the rule probabilities, from Gibbs draws.
+The cross-check is bridge sampling over the rule probabilities, from a Gibbs chain at each optimum.
 """
 
 import math
@@ -25,12 +25,14 @@ from zoo.blocks.grammars.variational import Optimum
 from zoo.blocks.importance import log_mean_error
 from zoo.findings import Evidence
 from zoo.models.grammar_selection.kernel import TreeKernel, draw_log_rules
+from zoo.priors import Prior
 
 _EDGE_VISITS = 5e8
 _MAX_SWEEPS, _MIN_SWEEPS = 600_000, 10_000
 _SHARE_OF_EQUAL_WEIGHTS = 0.05
 _NEGLIGIBLE_OPTIMUM = 8.0  # nats below the best bound
 _SAME_OPTIMUM = 2.0  # nats of symmetric divergence
+_FEWEST_TO_BRIDGE = 20
 
 
 @compiled
@@ -112,17 +114,23 @@ def _sweeps(problem: Problem, effort: float) -> int:
 
 
 def annealed(
-    problem: Problem, optima: list[Optimum], effort: float, rng: np.random.Generator
+    problem: Problem,
+    optima: list[Optimum],
+    effort: float,
+    rng: np.random.Generator,
+    prior: Prior | None = None,
 ) -> tuple[Evidence, np.ndarray]:
-    """With the posterior mean of the rule probabilities."""
+    """Return the evidence, and the posterior mean of the rule probabilities.
+
+    With a prior on alpha, each run is reweighted from the problem's alpha to that prior.
+    """
     optima, sweeps = _distinct(optima), _sweeps(problem, effort)
     runs = int(np.clip(sweeps / 400, 50, 2000))
     # Slow at both ends: the prior gives way at the first, and trees mix slowest at the last.
     path = np.sin(np.linspace(0, np.pi / 2, max(2, sweeps // runs) + 1)) ** 2
     path[-1] = 1
-    tried = np.array(
-        [*(found.log_weights for found in optima), np.zeros(len(problem.grammar.rules))]
-    )
+    equal = np.log(problem.mean_rules(np.zeros(len(problem.grammar.rules))))
+    tried = np.array([*(found.log_weights for found in optima), equal])
     shares = (1 - _SHARE_OF_EQUAL_WEIGHTS) * softmax([found.value / 2 for found in optima])
     references = _References(
         tried,
@@ -132,40 +140,66 @@ def annealed(
     arguments = problem.forest, problem.counts, problem.grammar.starts, problem.alpha, references
     ends = [_anneal(*arguments, path, rng) for _ in range(runs)]
     log_weights, uses = map(np.array, zip(*ends, strict=True))
+    mean = softmax(log_weights) @ problem.mean_rules(uses)
+    if prior:
+        log_weights -= problem.log_marginal(uses)
+        log_weights, mean = problem.over_alpha(prior, uses * 1.0, log_weights)
     value, se = float(logsumexp(log_weights) - np.log(runs)), log_mean_error(log_weights, rng)
     evidence = Evidence(value, se, "annealed importance sampling", "the sentences")
-    return evidence, softmax(log_weights) @ problem.mean_rules(uses)
+    return evidence, mean
 
 
 def bridged(
-    problem: Problem, start: np.ndarray, effort: float, rng: np.random.Generator
+    problem: Problem, optima: list[Optimum], effort: float, rng: np.random.Generator
 ) -> Evidence:
-    """Between the posterior and a mixture of its conditional Dirichlets (Meng and Wong 1996)."""
-    kernel = TreeKernel(problem)
-    state = {"uses": np.round(start).astype(np.int64), "alpha": np.array(problem.alpha)}
-    starts, size = problem.grammar.starts, int(np.clip(_sweeps(problem, effort) / 20, 100, 2000))
-    kernel.sweep(state, rng, 100)
+    """Bridge the posterior and a mixture of its conditional Dirichlets (Meng and Wong 1996).
+
+    Chains may never cross between modes, so they do not show the modes' weights. The evidence is
+    therefore summed over regions, one nearest to each optimum, each with a bridge of its own.
+    """
+    optima, kernel, starts = _distinct(optima), TreeKernel(problem), problem.grammar.starts
+    size = int(np.clip(_sweeps(problem, effort) / 20, 100, 2000))
+    alpha = np.array(problem.alpha)
+    states = [{"uses": np.round(found.uses).astype(np.int64), "alpha": alpha} for found in optima]
     visited = []
-    for _ in range(2 * size):
-        kernel.sweep(state, rng, 2)
+    for state in states:
+        kernel.sweep(state, rng, 100)
+    for at in range(2 * size):
+        kernel.sweep(state := states[at % len(states)], rng, 2)
         visited.append(state["uses"].copy())
     parts, later = np.split(np.array(visited), 2)
-    log_marginals = problem.log_marginal(parts)
+    log_marginals, centres = problem.log_marginal(parts), np.array([o.uses for o in optima])
 
-    def log_ratios(uses: np.ndarray) -> np.ndarray:
-        """Of prior times likelihood to the mixture, at a draw given each of these uses."""
+    def log_ratios(uses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return prior times likelihood over the mixture, and the region, at a draw given each."""
         logs = np.array([draw_log_rules(starts, problem.alpha + row, rng) for row in uses])
         likelihoods = [problem.counts @ log_probabilities(problem.forest, row) for row in logs]
-        return likelihoods - logsumexp(logs @ parts.T - log_marginals, axis=1) + np.log(size)
+        mixture = logsumexp(logs @ parts.T - log_marginals, axis=1) - np.log(size)
+        return likelihoods - mixture, (logs @ centres.T - problem.log_marginal(centres)).argmax(1)
 
-    def solve(posterior: np.ndarray, proposed: np.ndarray) -> float:
-        def gap(value: float) -> float:
-            return logsumexp(log_expit(proposed - value)) - logsumexp(log_expit(value - posterior))
+    (posterior, regions), (proposed, proposed_regions) = log_ratios(later), log_ratios(parts)
 
-        both = np.concatenate([posterior, proposed])
-        return brentq(gap, both.min() - 1, both.max() + 1)
+    def total(run: slice | np.ndarray) -> float:
+        ours, theirs = posterior[run], proposed[run]
+        return logsumexp(
+            [
+                _bridge(ours[regions[run] == j], theirs[proposed_regions[run] == j], len(theirs))
+                for j in np.unique(proposed_regions[run])
+            ]
+        )
 
-    posterior, proposed = log_ratios(later), log_ratios(parts)
-    runs = [solve(posterior[run], proposed[run]) for run in batches(size)]
+    runs = [total(run) for run in batches(size)]
     se = float(np.std(runs, ddof=1) / np.sqrt(len(runs)))
-    return Evidence(solve(posterior, proposed), se, "bridge sampling", "the sentences")
+    return Evidence(float(total(slice(None))), se, "bridge sampling", "the sentences")
+
+
+def _bridge(posterior: np.ndarray, proposed: np.ndarray, proposals: int) -> float:
+    """Return a region's log evidence, from the log ratios of the draws that fell in it."""
+    if min(len(posterior), len(proposed)) < _FEWEST_TO_BRIDGE:  # plain importance sampling
+        return logsumexp(proposed) - np.log(proposals)
+
+    def gap(value: float) -> float:
+        return logsumexp(log_expit(proposed - value)) - logsumexp(log_expit(value - posterior))
+
+    both = np.concatenate([posterior, proposed])
+    return brentq(gap, both.min() - 20, both.max() + 20) + np.log(len(posterior) / proposals)

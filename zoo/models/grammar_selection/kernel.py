@@ -1,16 +1,19 @@
 """Gibbs sampling that alternates between the rule probabilities and the sentences' trees."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from zoo.blocks.dirichlet import above_zero, log_add
+from zoo.blocks.grammars import variational
 from zoo.blocks.grammars.forest import Forest
 from zoo.blocks.grammars.inside import compiled, inside, sample_uses
 from zoo.blocks.grammars.problem import Problem
 from zoo.contract import Kernel, State
+
+_MODES_TRIED, _WIDENING = 4, 4
 
 
 @compiled
@@ -48,6 +51,8 @@ class TreeKernel(Kernel):
     """The state holds how often the trees use each rule, and alpha."""
 
     problem: Problem
+    starts_high: bool = False
+    """A searched grammar has many modes of no mass, which would trap a chain from anywhere."""
 
     def _sweep(self, state: State, alpha: Any, rng: np.random.Generator, sweeps: int) -> None:
         forest, counts, starts = (
@@ -58,8 +63,13 @@ class TreeKernel(Kernel):
         _sweep(forest, counts, starts, alpha * np.ones(starts[-1]), state["uses"], sweeps, rng)
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
-        """Return trees under rule probabilities that are drawn uniformly."""
+        """Return trees under rule probabilities drawn uniformly, or widely about a high mode."""
         uses = np.zeros(len(self.problem.grammar.rules), np.int64)
+        if self.starts_high:
+            problem = replace(self.problem, alpha=float(np.mean(self.problem.alpha)))
+            modes = variational.optima(problem, rng, _MODES_TRIED)
+            chosen = max(modes, key=lambda mode: mode.value / 2 + rng.gumbel())
+            uses += (chosen.uses / _WIDENING).astype(np.int64)
         self._sweep(state := {"uses": uses, "alpha": np.array(self.problem.alpha)}, 1.0, rng, 1)
         return state
 

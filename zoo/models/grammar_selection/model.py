@@ -1,6 +1,7 @@
 """Which type of grammar explains a corpus best: a list, anything goes, regular or context-free?"""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,11 +13,11 @@ from pydantic import Field
 from scipy.special import logsumexp
 
 from zoo.blocks.grammars import variational
+from zoo.blocks.grammars.climb import Corpus
 from zoo.blocks.grammars.coverage import extended, missed
-from zoo.blocks.grammars.forest import Substrings
 from zoo.blocks.grammars.grammar import Grammar
 from zoo.blocks.grammars.problem import Problem
-from zoo.blocks.grammars.search import Search
+from zoo.blocks.grammars.search import trimmed
 from zoo.blocks.oracles import over_hyperparameter
 from zoo.contract import (
     Case,
@@ -31,18 +32,20 @@ from zoo.contract import (
 )
 from zoo.data import datasets
 from zoo.data.sequences.sentences import Sentence, SentenceOptions
-from zoo.errors import InputError, listed, unknown
+from zoo.errors import InputError, NoExactAnswer, listed, unknown
 from zoo.findings import Exact, Score
 from zoo.models.grammar_selection import candidates, exact, scoring
 from zoo.models.grammar_selection.corpus import GrammarCorpus, Level
 from zoo.models.grammar_selection.kernel import TreeKernel
 from zoo.models.grammar_selection.summary import GrammarSummary
+from zoo.models.grammar_selection.upgrade import from_format_1
 from zoo.options import Count, Items, Repeated, option
 from zoo.priors import Prior, Priors
 from zoo.support import tasks
 
 _EDGE_VISITS_A_CHAIN = 2e9
 _SENTENCES_CALIBRATED = 8
+_EFFORT_AFTER_A_SEARCH = 0.15  # restarts differ by far more than the evidence's error
 _LEAST_WIDTH, _MAX_CELLS = 30, 100_000_000
 
 
@@ -98,7 +101,10 @@ class GrammarSelection(SentenceOptions, Model[GrammarCorpus]):
         None, "Whose rule probabilities to sample; the most promising by default.", metavar="NAME"
     )
     effort: Annotated[float, Field(ge=0.01, le=1000)] = option(
-        1.0, "Scales the work spent on estimating each evidence.", metavar="TIMES"
+        1.0, "Scales the work of each restart, and of estimating evidence.", metavar="TIMES"
+    )
+    restarts: Annotated[int, Field(ge=1, le=1000)] = option(
+        4, "Independent runs of the search; their spread says if the type is decided.", metavar="N"
     )
 
     def __post_init__(self) -> None:
@@ -133,15 +139,23 @@ class GrammarSelection(SentenceOptions, Model[GrammarCorpus]):
         """Return the data with the candidates at each level, and the one to sample chosen."""
         if data.sampled:
             return data
+        if isinstance(prior := self.priors(data)["alpha"], Prior) and not prior.is_proper:
+            raise InputError("Grammars are compared by evidence, which needs a proper prior.")
         sentences, counts = data.sentences, self._counts(data.tokens)
         sizes, notes = [level.types for level in data.levels], list[str]()
         if self.grammar:
-            found = [self._fitted_to(data.given, sentences[:n], counts[:n]) for n in sizes]
+            found = [
+                Level(n, self._fitted_to(data.given, sentences[:n], counts[:n])) for n in sizes
+            ]
         else:
             own = {f"from-{name}": grammar for name, grammar in data.given.items()}
             starts = candidates.english_starts(sentences[: sizes[-1]]) | own
-            found = candidates.found(sentences, counts, sizes, self.alpha, starts)
-        searched = replace(data, levels=tuple(map(Level, sizes, found)), given={})
+            seeds = np.random.SeedSequence(seed).generate_state(self.restarts).tolist()
+            runs = candidates.restarts(
+                sentences, counts, sizes, self.alpha, starts, self.effort, seeds
+            )
+            found = [candidates.level(sentences[:n], runs[n]) for n in sizes]
+        searched = replace(data, levels=tuple(found), given={})
         searched = replace(searched, sampled=self._most_promising(searched, notes))
         announced(replace(searched, notes=tuple(notes)))
         return replace(searched, notes=(*data.notes, *notes))
@@ -154,13 +168,12 @@ class GrammarSelection(SentenceOptions, Model[GrammarCorpus]):
     ) -> dict[str, Grammar]:
         if not (self.extend or self.trim):
             return given
-        substrings = Substrings(sentences)
+        corpus = Corpus(sentences, counts, self.alpha)
         if self.extend:
-            given = {name: extended(grammar, substrings) for name, grammar in given.items()}
-        search = Search(substrings, counts, self.alpha)
+            given = {name: extended(grammar, corpus.substrings) for name, grammar in given.items()}
         return {
-            name: search.trimmed(grammar)
-            if self.trim and not missed(grammar, substrings)
+            name: trimmed(grammar, corpus)
+            if self.trim and not missed(grammar, corpus.substrings)
             else grammar
             for name, grammar in given.items()
         }
@@ -226,7 +239,8 @@ class GrammarSelection(SentenceOptions, Model[GrammarCorpus]):
         return ()
 
     def kernel(self, data: GrammarCorpus, priors: Priors) -> TreeKernel:
-        return TreeKernel(replace(self.problem(data), alpha=priors["alpha"]))  # type: ignore[arg-type]
+        problem = replace(self.problem(data), alpha=priors["alpha"])  # type: ignore[arg-type]
+        return TreeKernel(problem, starts_high=bool(data.levels[-1].attempts))
 
     def schedule(self, data: GrammarCorpus, sampler: Sampler) -> Schedule:
         if sampler == "nuts":
@@ -235,14 +249,21 @@ class GrammarSelection(SentenceOptions, Model[GrammarCorpus]):
         return Schedule(tune=200 * thin, thin=thin)
 
     def scores(self, data: GrammarCorpus, effort: float | None, seed: int) -> xr.Dataset:
+        """Return every candidate's scores: estimated where need be, unless `effort` is None."""
         counts, calls = self._counts(data.tokens), list[Any]()
-        for size, level in reversed(data.levels):
-            corpus = data.sentences[:size], counts[:size], self.alpha
+        alpha = prior if isinstance(prior := self.priors(data)["alpha"], Prior) else self.alpha
+        if effort and not self.grammar:
+            effort *= _EFFORT_AFTER_A_SEARCH
+        for size, level, _ in reversed(data.levels):
+            corpus = data.sentences[:size], counts[:size], alpha
             for name, grammar in level.items():
                 calls.append(
                     partial(scoring.score, name, grammar, *corpus, effort, [seed, len(calls)])
                 )
-        rows = tasks.run(calls, "Weighing") if effort else [call() for call in calls]
+        rows = tasks.run(calls, "Weighing") if effort else []
+        for call in calls if effort is None else ():
+            with suppress(*[NoExactAnswer] * (not self.grammar)):
+                rows.append(call())
         return scoring.as_dataset(rows)
 
     def exact(self, data: GrammarCorpus) -> Exact:
@@ -254,10 +275,17 @@ class GrammarSelection(SentenceOptions, Model[GrammarCorpus]):
             )
             return Exact(mean=mean, sd=sd, evidence=answer.evidence, method=answer.evidence.method)
 
-        if isinstance(prior := self.priors(data)["alpha"], Prior):
-            return over_hyperparameter(exact_at, "alpha", prior)
-        tables = scoring.tables(scoring.as_frame(self.scores(data, None, 0)))
-        return replace(exact_at(self.alpha), tables=tuple(tables))
+        prior = self.priors(data)["alpha"]
+        if isinstance(prior, Prior):
+            answer = over_hyperparameter(exact_at, "alpha", prior)
+        else:
+            answer = exact_at(self.alpha)
+        scores = scoring.as_frame(self.scores(data, None, 0))
+        first, *others = scoring.tables(scores)
+        if len(scores) < sum(len(level.candidates) for level in data.levels):
+            note = "Grammars with too many parses to enumerate are left out; `zoo fit` has them."
+            first = replace(first, note=note)
+        return replace(answer, tables=(first, *others))
 
     def exact_is_quick(self, data: GrammarCorpus) -> bool:
         return data.levels[-1].types <= 500 and not self.hyperprior
@@ -276,6 +304,10 @@ class GrammarSelection(SentenceOptions, Model[GrammarCorpus]):
         size = int(self._counts(data.tokens)[: data.levels[-1].types].sum())
         size = size if full_size else min(size, _SENTENCES_CALIBRATED)
         return replace(self, count="tokens"), data.resized(size)
+
+    @classmethod
+    def upgrade(cls, idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
+        from_format_1(idata, options)
 
     @classmethod
     def cases(cls) -> list[Case]:

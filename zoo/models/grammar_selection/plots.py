@@ -60,7 +60,8 @@ def _draw(axes: Any, grammar: Grammar, node: Tree | str, depth: int, words: list
         words.append(node)
         place, text, colour = float(len(words)), node, BLUE
     else:
-        below = [_draw(axes, grammar, child, depth + 1, words) for child in node.children]
+        children = node.children or ["ε"]
+        below = [_draw(axes, grammar, child, depth + 1, words) for child in children]
         place, text, colour = float(np.mean(below)), grammar.names[node.symbol], "black"
         for x in below:
             axes.plot([place, x], [-depth - 0.22, -depth - 0.78], color=GREY, lw=0.8)

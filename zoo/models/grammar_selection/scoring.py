@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -19,10 +20,11 @@ from zoo.data.sequences.sentences import Sentence
 from zoo.errors import NoExactAnswer, listed
 from zoo.findings import Concern, Evidence, Table
 from zoo.models.grammar_selection import evidence, exact
+from zoo.priors import Prior
 
 type Row = dict[str, Any]
 
-_MAX_ERROR = 2.0
+_MAX_ERROR, _OUT_OF_THE_RUNNING = 2.0, 50.0  # nats
 _FIGURES = ("evidence", "se", "fitted", "given", "bound", "check", "check_se")
 
 
@@ -31,33 +33,43 @@ def score(
     grammar: Grammar,
     sentences: tuple[Sentence, ...],
     counts: np.ndarray,
-    alpha: float,
+    alpha: float | Prior,
     effort: float | None,
     seed: Any,
 ) -> Row:
     """Exactly if possible; otherwise an estimate, or `NoExactAnswer` if `effort` is None."""
     substrings, rng = Substrings(sentences), np.random.default_rng(seed)
+    prior, alpha = (alpha, 1.0) if isinstance(alpha, Prior) else (None, alpha)
     problem = Problem(grammar, parse(grammar, substrings), counts, alpha)
     row: Row = dict.fromkeys(_FIGURES, np.nan) | {"types": len(sentences), "name": name}
-    row |= {"type": grammar.kind(len(substrings.terminals)), "rules": len(grammar.rules)}
-    row |= {"log_prior": grammar.log_prior(len(substrings.terminals))}
+    terminals = len(substrings.terminals)
+    row |= {"type": grammar.kind(terminals), "notation": grammar.notation(terminals)}
+    row |= {"rules": len(grammar.rules), "log_prior": grammar.log_prior(terminals)}
     if not problem.covers:
         row |= {"evidence": -np.inf, "se": 0.0, "method": "a sentence with no parse"}
         return row | {"mean": problem.mean_rules(np.zeros(len(grammar.rules)))}
 
     answer = None
     with suppress(*[NoExactAnswer] * (effort is not None)):
-        answer = exact.posterior(problem)
+        if prior:
+            answer = exact.with_alpha_learned(problem, prior, min(effort or 1, 1))
+        else:
+            answer = exact.posterior(problem, min(effort or 1, 1))[:2]
     optima = variational.optima(problem, rng)
     row["fitted"] = max(variational.maximum_likelihood(problem, o.uses) for o in optima[:2])
     if grammar.weights:
         with np.errstate(divide="ignore"):
             row["given"] = counts @ log_probabilities(problem.forest, np.log(grammar.weights))
     if answer:
-        found, mean = answer.evidence, answer.mean
+        found, mean = answer
+    elif prior:  # anneal at the likeliest alpha, where the trees are most like the posterior's
+        alphas, logs = problem.by_alpha(prior, optima[0].uses[None].round())
+        problem = replace(problem, alpha=float(np.clip(alphas[logs.argmax()], 0.05, 1e6)))
+        optima = variational.optima(problem, rng)
+        found, mean = evidence.annealed(problem, optima, effort or 1, rng, prior)
     else:
         found, mean = evidence.annealed(problem, optima, effort or 1, rng)
-        check = evidence.bridged(problem, optima[0].uses, effort or 1, rng)
+        check = evidence.bridged(problem, optima, effort or 1, rng)
         row |= {"bound": optima[0].value, "check": check.value, "check_se": check.se}
     return row | {"evidence": found.value, "se": found.se, "method": found.method, "mean": mean}
 
@@ -94,7 +106,7 @@ def _evidences(rows: pd.DataFrame) -> list[Evidence]:
 
 def tables(frame: pd.DataFrame) -> list[Table]:
     last = last_level(frame)
-    candidates = last[["type", "log_prior"]].assign(log_evidence=_evidences(last))
+    candidates = last[["type", "notation", "log_prior"]].assign(log_evidence=_evidences(last))
     candidates["probability"] = last["probability"]
     details = last[["rules", "fitted", "given", "bound"]].set_axis(
         ["rules", "fitted_log_likelihood", "at_own_weights", "evidence_lower_bound"], axis=1
@@ -115,7 +127,7 @@ def tables(frame: pd.DataFrame) -> list[Table]:
         ),
     ]
     if frame["types"].nunique() > 1:
-        long = frame.set_index("types")[["name", "type", "log_prior", "fitted"]]
+        long = frame.set_index("types")[["name", "type", "notation", "log_prior", "fitted"]]
         long = long.assign(log_evidence=_evidences(frame), probability=frame["probability"].values)
         wide = frame.pivot(index="name", columns="types", values="posterior").reindex(
             [*last.index, *sorted(set(frame["name"]) - set(last.index))]
@@ -135,7 +147,8 @@ def _ties(frame: pd.DataFrame) -> Iterable[str]:
                 yield f"{a['name']} and {b['name']}{where} are closer than their errors."
 
 
-def concerns(frame: pd.DataFrame) -> list[Concern]:
+def concerns(frame: pd.DataFrame, searched: bool) -> list[Concern]:
+    """Return doubts about the estimates. Those of a search's also-rans do not fail the verdict."""
     errors = np.hypot(frame["se"], frame["check_se"])
     # Both estimates are bounded below in expectation, so only a higher check shows a miss.
     flagged = {
@@ -145,9 +158,14 @@ def concerns(frame: pd.DataFrame) -> list[Concern]:
         "Bridge sampling finds more evidence": frame["check"] - frame["evidence"] > 4 * errors + 1,
     }
     names = frame["name"] + " at " + frame["types"].astype(str) + " types"
+    highest = frame["log_prior"] + frame[["evidence", "bound", "check"]].max(axis=1)
+    best = frame.groupby("types")["posterior"].transform("max")
+    is_out = searched & (highest + 4 * errors.fillna(frame["se"]) < best - _OUT_OF_THE_RUNNING)
+    advice = {True: ". Raise --effort.", False: ", too far behind for that to matter."}
     found = [
-        Concern(f"{problem} for {listed(names[bad])}. Raise --effort.", fails=True)
+        Concern(f"{problem} for {listed(names[some])}{advice[fails]}", fails=fails)
         for problem, bad in flagged.items()
-        if bad.any()
+        for fails, some in ((True, bad & ~is_out), (False, bad & is_out))
+        if some.any()
     ]
     return found + [Concern(tie, fails=False) for tie in _ties(frame)]

@@ -10,17 +10,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from zoo.blocks.draws import pooled
 from zoo.blocks.grammars import notation
 from zoo.blocks.grammars.forest import Substrings, parse
 from zoo.blocks.grammars.grammar import Grammar
-from zoo.blocks.grammars.inside import best_trees, log_probabilities
-from zoo.blocks.grammars.trees import Tree, best_tree, bracketed
+from zoo.blocks.grammars.inside import log_probabilities
+from zoo.blocks.grammars.trees import Tree, best_parses, bracketed
 from zoo.contract import Plots, State, Summary, announced
 from zoo.data import datasets
 from zoo.data.sequences.sentences import Sentence
 from zoo.findings import Concern, Evidence, Table
-from zoo.models.grammar_selection import scoring
+from zoo.models.grammar_selection import replicates, scoring
 from zoo.models.grammar_selection.corpus import GrammarCorpus
+from zoo.models.grammar_selection.decision import Decision
 
 _WORDS_IN_AN_EXAMPLE = 6
 
@@ -36,15 +38,46 @@ class GrammarSummary(Summary[Any, GrammarCorpus]):
         means = scoring.last_level(self.scores)["mean"]
         return {name: (self.data.candidates[name], mean) for name, mean in means.items()}
 
+    @cached_property
+    def decisions(self) -> dict[int, Decision]:
+        """By the number of types."""
+        return {
+            types: Decision(self.scores[self.scores["types"] == types], attempts)
+            for types, _, attempts in self.data.levels
+        }
+
+    @property
+    def decision(self) -> Decision:
+        return self.decisions[self.data.levels[-1].types]
+
     def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        scores = self.model.scores(self.data, self.model.effort, int(rng.integers(2**63)))
-        return {"scores": scores, "predictive_checks": xr.Dataset()}
+        model, data = self.model, self.data
+        scores = model.scores(data, model.effort, int(rng.integers(2**63)))
+        thetas, counts = (
+            pooled(self.idata["posterior"].dataset["theta"]),
+            model.problem(data).counts,
+        )
+        sentences, distinct = data.substrings.sentences, model.count == "types"
+        checks = replicates.checks(data.grammar, thetas, sentences, counts, distinct, rng)
+        return {"scores": scores, "predictive_checks": checks}
+
+    def answer(self) -> str:
+        return self.decision.answer()
+
+    def facts(self) -> dict[str, Any]:
+        return {"decided": self.decision.decided}
 
     def concerns(self) -> list[Concern]:
-        return scoring.concerns(self.scores)
+        return scoring.concerns(self.scores, searched=not self.model.grammar)
 
     def tables(self) -> list[Table]:
-        return scoring.tables(self.scores)
+        first, *others = scoring.tables(self.scores)
+        tables = [first, *self.decision.tables(), *others]
+        if len(self.decisions) > 1:
+            rows = [decision.row() for decision in self.decisions.values()]
+            frame = pd.DataFrame(rows, pd.Index(self.decisions, name="types"))
+            tables.append(Table("verdicts", "The best type, by number of sentence types", frame))
+        return tables
 
     def evidence(self) -> Evidence:
         return scoring.evidence_of(scoring.last_level(self.scores).loc[self.data.sampled])
@@ -88,17 +121,13 @@ def _predict(
     index = pd.Index([" ".join(sentence) for sentence in sentences], name="sentence")
     parts, coverage = [], {}
     for name, (grammar, mean) in fitted.items():
-        forest = parse(grammar, substrings)
-        shares, accepts = np.empty(len(forest.edges)), forest.roots >= 0
-        best_trees(forest, np.log(mean), shares)
+        forest, trees = parse(grammar, substrings), best_parses(grammar, np.log(mean), substrings)
+        accepts = forest.roots >= 0
         columns = {
             "grammar": name,
             "accepts": accepts,
             "log_probability": log_probabilities(forest, np.log(mean)),
-            "best_tree": [
-                bracketed(grammar, best_tree(grammar, forest, shares, root)) if root >= 0 else ""
-                for root in forest.roots
-            ],
+            "best_tree": [bracketed(grammar, tree) if tree else "" for tree in trees],
             "in_corpus": [sentence in known for sentence in sentences],
         }
         parts.append(pd.DataFrame(columns, index))
@@ -114,7 +143,6 @@ def _predict(
 
 def examples(corpus: GrammarCorpus, mean: np.ndarray) -> list[Tree]:
     """The sampled grammar's best trees for two sentences of a size that can be drawn."""
-    forest, sentences = corpus.forest(corpus.sampled), corpus.substrings.sentences
-    best_trees(forest, np.log(mean), shares := np.empty(len(forest.edges)))
-    chosen = np.argsort([abs(len(s) - _WORDS_IN_AN_EXAMPLE) for s in sentences], kind="stable")[:2]
-    return [best_tree(corpus.grammar, forest, shares, root) for root in forest.roots[chosen]]
+    sentences = corpus.substrings.sentences
+    chosen = Substrings(sorted(sentences, key=lambda s: abs(len(s) - _WORDS_IN_AN_EXAMPLE))[:2])
+    return list(filter(None, best_parses(corpus.grammar, np.log(mean), chosen)))
