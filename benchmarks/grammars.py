@@ -16,8 +16,6 @@ from zoo.data import datasets
 from zoo.models.grammar_selection.candidates import read_grammars
 
 ADAM = real_data() / "speech/adam-chat"
-TABLE_7 = ["n aux vi", "aux n vi", "n comp aux adj aux vi"]
-QUESTIONS = ["aux n comp aux adj vi", "aux n comp adj aux vi"]
 
 
 def speed():
@@ -52,23 +50,7 @@ def study():
     print(pd.DataFrame(fit.predict().attrs["coverage"]).T)
 
 
-def complex_questions():
-    """The grammars of a corpus with no aux-initial or wh-question that holds a further clause."""
-    corpus = zoo.get("grammar-selection").read_sentences(ADAM).counts
-    simple = [
-        " ".join(s)
-        for s, _ in corpus.most_common(465)
-        if s[0] not in ("aux", "wh") or "comp" not in s
-    ]
-    sentences = list(dict.fromkeys([*simple, *TABLE_7]))
-    given = {"grammar": ["english-compact", "english-large"], "extend": True, "trim": True}
-    for title, options in {"found by search": {}, "as shipped, cut down": given}.items():
-        fit = zoo.fit(zoo.get("grammar-selection", effort=0.1, **options), sentences, seed=1)
-        accepts = fit.predict(TABLE_7 + QUESTIONS).pivot(columns="grammar", values="accepts")
-        print(title, len(sentences), accepts.T[TABLE_7 + QUESTIONS].to_string(), sep="\n")
-
-
 if __name__ == "__main__":
     logging.getLogger("zoo").setLevel(logging.ERROR)
-    for part in sys.argv[1:] or ["speed", "study", "complex_questions"]:
+    for part in sys.argv[1:] or ["speed", "study"]:
         globals()[part]()

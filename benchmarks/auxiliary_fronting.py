@@ -1,0 +1,79 @@
+"""The odds that each grammar gives to "can eagles that are alive fly" over its ungrammatical twin.
+
+Each corpus is searched twice: as it was heard, and with its complex questions withheld.
+"""
+
+import argparse
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from measure import real_data
+
+import zoo
+from zoo.blocks.grammars import search, variational
+from zoo.blocks.grammars.climb import Corpus
+from zoo.blocks.grammars.coverage import extended
+from zoo.blocks.grammars.forest import Substrings, parse
+from zoo.blocks.grammars.grammar import flat, one_state
+from zoo.blocks.grammars.inside import log_probabilities
+from zoo.blocks.grammars.problem import Problem
+from zoo.data import datasets
+from zoo.models.grammar_selection import candidates
+
+SIMPLE = [tuple(s.split()) for s in ("n aux vi", "aux n vi", "n comp aux adj aux vi")]
+PAIR = Substrings([tuple(s.split()) for s in ("aux n comp aux adj vi", "aux n comp adj aux vi")])
+
+
+def odds(grammar):
+    question, twin = log_probabilities(parse(grammar, PAIR), np.log(grammar.weights))
+    if np.isfinite(question + twin):
+        return f"{float(f'{np.exp(question - twin):.2g}'):g}"
+    return "only" if question > twin else "twin" if twin > question else "-"
+
+
+def fitted(grammar, corpus):
+    problem = Problem(grammar, parse(grammar, corpus.substrings), corpus.counts, corpus.alpha)
+    uses = variational.bound(problem, np.ones(len(grammar.rules))).uses
+    return replace(grammar, weights=tuple(problem.mean_rules(uses)))
+
+
+def column(sentences, seeds):
+    """Return each grammar's odds; for the searched ones, restart by restart from the best."""
+    size, counts = len(sentences), np.ones(len(sentences), int)
+    corpus, english = Corpus(sentences, counts, 1.0), candidates.english_starts(sentences)
+    fixed = {"flat": flat(sentences), "one-state": one_state(corpus.terminals)}
+    for name, grammar in english.items():
+        fixed[f"{name}, cut down"] = search.trimmed(extended(grammar, corpus.substrings), corpus)
+    found = {name: odds(fitted(grammar, corpus)) for name, grammar in fixed.items()}
+    starts = {f"from-{name}": grammar for name, grammar in english.items()}
+    runs = candidates.restarts(sentences, counts, [size], 1.0, starts, 1.0, seeds)[size]
+    for name in [*search.AUTOMATA, *search.PHRASE_STRUCTURE, *starts, search.UNROLLED_START]:
+        ends = sorted((run[name] for run in runs if name in run), key=lambda end: -end.score)
+        found[name] = " ".join(odds(fitted(end.grammar, corpus)) for end in ends)
+    return found
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", nargs="*", help="files or data sets; Adam and UD by default")
+    parser.add_argument("--types", type=int, default=465)
+    parser.add_argument("--restarts", type=int, default=4)
+    given = parser.parse_args()
+    for source in given.corpora or [
+        real_data() / "speech" / n for n in ("adam-chat", "ud-childes")
+    ]:
+        counts = zoo.get("grammar-selection").read_sentences(datasets.resolve(source)).counts
+        heard = [sentence for sentence, _ in counts.most_common(given.types)]
+        simple = [s for s in heard if s[0] not in ("aux", "wh") or "comp" not in s]
+        versions = {"as heard": heard, "withheld": list(dict.fromkeys([*simple, *SIMPLE]))}
+        table = {
+            f"{name} ({len(sentences)} types)": column(sentences, range(given.restarts))
+            for name, sentences in versions.items()
+        }
+        print(source, pd.DataFrame(table).to_string(), sep="\n", flush=True)
+    print("only: it accepts the question alone. twin: the twin alone. -: neither.")
+
+
+if __name__ == "__main__":
+    main()
