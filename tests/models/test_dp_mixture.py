@@ -257,7 +257,7 @@ def test_the_partition_does_not_depend_on_the_units():
 
 
 def test_duplicate_rows_and_redundant_columns():
-    x = np.repeat([1.0, 2, 3, 7, 9], 8)
+    x = np.tile([1.0, 2, 3, 7, 9], 8)
     frame = pd.DataFrame({"x": x, "flat": 5.0, "again": x, "inches": x * 2.54})
     fit = zoo.fit(NAME, frame, **QUICK)
     assert fit.data.numeric == ("x",)
