@@ -16,11 +16,14 @@ from tests.helpers import CASES, ROOT
 MARBLES = "check", "dirichlet-multinomial", "marbles", "--alpha=3", "--draws=10000"
 BAGS = "check", "overhypotheses", CASES / "mixed-bags.csv", "--alpha-rate=1", "--draws=3000"
 SHAPES = "check", "overhypotheses", "shape-bias", "--alpha-rate=1"
+KINDS = "check", "kinds", CASES / "two-kinds.csv", "--alpha-rate=1", "--truncation=6"
 TINY = "check", "lda", CASES / "tiny.ldac", "--topics=2", "--chains=4", "--draws=4000", "--thin=2"
 FIXED = *TINY, "--alpha=0.5", "--eta=0.3"
 THREADS = *FIXED, "--threads=1"
 STICKY = *TINY, "--alpha=0.1", "--eta=0.5", "--threads=1", "--thin=5"
 POINTS = "check", "dp-mixture", CASES / "eight-points.csv", "--draws=3000", "--thin=2"
+FIVE = "check", "bayesian-mlp", CASES / "five-points.csv", "--hidden=0,2", "--thin=3"
+LONG_FIVE = *FIVE, "--draws=12000"
 ATTACHMENT = "grammar-selection", CASES / "attachment.txt", "--grammar", CASES / "attachment.cfg"
 TREES = "check", *ATTACHMENT, "--draws=10000"
 SCENES = "check", "word-learning", CASES / "six-scenes.csv", "--draws=3000"
@@ -65,6 +68,14 @@ FAULTS = {
         Fault("a new name dilutes no other", "models/word_learning/sources",
               "if chain.times_named[thing]:", "if False:", SCENES),
     ],
+    "kinds": [
+        Fault("gamma 20% off", "models/kinds/kernel",
+              'gamma = float(state["gamma"]),', 'gamma = 1.2 * self.priors["gamma"],', KINDS),
+        Fault("no proposal ratio", "models/kinds/moves",
+              "ratio -= math.log(chances[at] if", "ratio -= 0 * math.log(chances[at] if", KINDS),
+        Fault("proposal's density misstated", "models/kinds/proposals",
+              "rng.standard_t(_FREEDOM)", "rng.standard_normal()", KINDS),
+    ],
     "lda": [
         Fault("prior 20% off", "models/lda/kernel",
               "totals, alpha, eta,", "totals, alpha, 1.2 * eta,", FIXED),
@@ -100,6 +111,14 @@ FAULTS = {
         Fault("the scale's df off by one", "models/dp_mixture/base_measure",
               "total += df / 2 * step", "total += (df + 1) / 2 * step", POINTS),
     ],
+    "bayesian-mlp": [
+        Fault("a weight left out", "models/bayesian_mlp/moves",
+              "position[at], len(own), squares", "position[at], len(own) - 1, squares", FIVE),
+        Fault("weights not rescaled", "models/bayesian_mlp/moves",
+              "own[each] *= math.exp(-shift)", "own[each] *= 1.0", LONG_FIVE),
+        Fault("a term of the energy left out", "models/bayesian_mlp/moves",
+              "energy += ((moved[at] - anchor[at]) / _TETHER) ** 2 / 2", "pass", LONG_FIVE),
+    ],
     "grammar-selection": [
         Fault("prior 20% off", "models/grammar_selection/kernel",
               'starts, state["alpha"] + state', 'starts, 1.2 * state["alpha"] + state', TREES),
@@ -124,6 +143,8 @@ def run(folder, command, *edits):
         source = (path := folder / f"zoo/{file}.py").read_text(encoding="utf-8")
         assert source.count(right) == 1
         path.write_text(source.replace(right, wrong), encoding="utf-8")
+        for index in path.parent.glob("__pycache__/*.nbi"):  # a cached caller would hide the edit
+            index.unlink()
     flags = [*map(str, command), "--sampler=gibbs", "--seed=1", "--cores=1", "--json"]
     program = [sys.executable, "-m", "zoo", *flags]
     return subprocess.run(program, cwd=folder, capture_output=True, text=True, timeout=600)
