@@ -1,6 +1,6 @@
 """Documents as bags of words."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +10,7 @@ import xarray as xr
 from scipy import sparse
 
 from zoo.contract import Data
+from zoo.data.covariates.columns import Columns
 from zoo.data.tables.cells import inert
 
 
@@ -26,6 +27,8 @@ class Corpus(Data):
     """The word behind each id of a file of counts, if pruning has changed the ids."""
     reference: sparse.csr_array | None = None
     """Counts of the same words in other documents, on which to judge topics."""
+    others: Columns = field(default_factory=Columns)
+    """What else the table says of each document."""
     reading: str = "given as counts"
 
     @cached_property
@@ -45,6 +48,7 @@ class Corpus(Data):
         return replace(
             self,
             counts=self.counts[rows],
+            others=self.others.select(rows),
             documents=tuple(self.documents[row] for row in rows),
             excerpts=tuple(self.excerpts[row] for row in rows) if self.excerpts else (),
         )
@@ -52,6 +56,9 @@ class Corpus(Data):
     def resized(self, size: int) -> "Corpus":
         numbers = tuple(str(row) for row in range(1, size + 1))
         return replace(self.select(np.arange(size) % len(self.documents)), documents=numbers)
+
+    def same_observations(self, other: Self) -> bool:
+        return Data.same_observations(*(replace(each, others=Columns()) for each in (self, other)))
 
     def excerpt(self, row: int) -> str:
         """How the document begins or, without its text, its commonest words."""
@@ -85,6 +92,7 @@ class Corpus(Data):
         texts = {"excerpt": self.excerpts, "stop_word": self.stop_words, "id_word": self.numbering}
         return xr.Dataset(
             _stored(self.counts, "")
+            | self.others.to_variables("document")
             | ({} if self.reference is None else _stored(self.reference, "reference_"))
             | {f"{name}s": (name, np.array(text, object)) for name, text in texts.items() if text},
             coords={
@@ -111,6 +119,7 @@ class Corpus(Data):
             excerpts=texts("excerpts"),
             stop_words=texts("stop_words"),
             numbering=texts("id_words"),
+            others=Columns.from_dataset(dataset),
             reading=dataset.attrs["reading"],
         )
 

@@ -5,12 +5,14 @@ from dataclasses import replace
 from shlex import quote
 
 import numpy as np
+import pandas as pd
 
 from zoo.data.corpus import documents
 from zoo.data.corpus.corpus import Corpus
 from zoo.data.corpus.word_counts import as_counts
 from zoo.data.counts import matrices, roles
 from zoo.data.counts.counts import Counts, numbered
+from zoo.data.covariates.columns import Columns
 from zoo.data.tables import names
 from zoo.data.tables.cells import ERROR, MISSING, TOKEN_BREAK, Column, Grid, series_of, word_count
 from zoo.data.tables.headers import HEADER_FLAGS
@@ -132,7 +134,8 @@ def _matrix(grid: Grid, ids: Column | None, is_oriented: bool) -> Corpus:
 
 def _as_corpus(table: Counts, reading: str) -> Corpus:
     counts, rows, words = as_counts(table.matrix), table.groups, table.categories
-    return Corpus(counts=counts, documents=rows, words=words, reading=reading, notes=table.notes)
+    corpus = Corpus(counts=counts, documents=rows, words=words, reading=reading)
+    return replace(corpus, notes=table.notes, others=table.others)
 
 
 def _text_among(columns: list[Column]) -> Column:
@@ -156,16 +159,18 @@ def _texts(grid: Grid, column: Column, ids: Column | None) -> Corpus:
     for other in (other for other in others if other is not ids):
         grid.leave_out(other, "it is not the text; see --text-column")
     texts = np.where(column.among(MISSING) | column.matching(ERROR), "", column.cells)
-    labels = row_labels(grid, ids)
+    labels, beside = row_labels(grid, ids), Columns.of(grid)
     if ids is None:  # a blank row is an empty document, so that the numbers are the file's
         places, filled = grid.lines - grid.above - 1, texts
         texts, labels = np.full(places[-1] + 1, "", dtype=object), numbered(places[-1] + 1)
         texts[places] = filled
+        beside = beside.select(pd.Index(places).get_indexer(pd.RangeIndex(len(texts))))
     reading = f"read from the column {column}" + (f" and labelled by {ids}" if ids else "")
-    if not column.holds_lists:
-        return documents.from_texts(list(texts), reading, labels, grid.all_notes())
-    tokens = (filter(None, text.split(TOKEN_BREAK)) for text in texts)
-    return replace(documents.from_tokens(tokens, reading), documents=labels, notes=grid.all_notes())
+    if column.holds_lists:
+        corpus = documents.from_tokens((filter(None, x.split(TOKEN_BREAK)) for x in texts), reading)
+    else:
+        corpus = documents.from_texts(list(texts), reading)
+    return replace(corpus, documents=labels, notes=grid.all_notes(), others=beside)
 
 
 def refuse_text_as_header(grid: Grid) -> None:

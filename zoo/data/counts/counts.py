@@ -1,6 +1,7 @@
 """Counts of categories in groups: the data of the count models."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import xarray as xr
 from scipy import sparse
 
 from zoo.contract import Data
+from zoo.data.covariates.columns import Columns
 from zoo.data.tables.cells import inert, spelling_key
 from zoo.errors import InputError, listed, unknown
 
@@ -26,6 +28,8 @@ class Counts(Data):
     categories: tuple[str, ...]
     features: tuple[str, ...] = ()
     """The feature of each category; empty when there is only one."""
+    others: Columns = field(default_factory=Columns)
+    """What else the table says of each group."""
     reading: str = "given as counts"
 
     @property
@@ -54,13 +58,30 @@ class Counts(Data):
         _refuse_if_too_many(size * len(self.categories))
         rows = np.arange(size) % len(self.groups)
         groups = self.groups if size == len(self.groups) else numbered(size)
-        return replace(self, matrix=self.matrix[rows], groups=groups)
+        return replace(
+            self, matrix=self.matrix[rows], groups=groups, others=self.others.select(rows)
+        )
 
     def reduced(self) -> Self:
-        return self.resized(min(len(self.groups), _GROUPS_CALIBRATED))
+        """Return groups from all through the table, which may be sorted by a covariate."""
+        size = min(len(self.groups), _GROUPS_CALIBRATED)
+        rows = np.arange(size) * len(self.groups) // size
+        groups = tuple(self.groups[row] for row in rows)
+        return replace(
+            self, matrix=self.matrix[rows], groups=groups, others=self.others.select(rows)
+        )
 
-    def simulated(self, counts: np.ndarray) -> Self:
-        return replace(self, matrix=sparse.csr_array(counts), reading="simulated from the prior")
+    def same_observations(self, other: Self) -> bool:
+        return Data.same_observations(*(replace(each, others=Columns()) for each in (self, other)))
+
+    def exports(self) -> dict[str, pd.DataFrame | str]:
+        """Return `group_columns.csv`, if the groups have other columns."""
+        groups = pd.DataFrame(index=pd.Index(self.groups, name="group"))
+        return {"group_columns.csv": self.others.beside(groups)} if self.others else {}
+
+    def simulated(self, counts: np.ndarray, covariates: Iterable[str] = ()) -> Self:
+        matrix, others = sparse.csr_array(counts), self.others.only(covariates)
+        return replace(self, matrix=matrix, others=others, reading="simulated from the prior")
 
     def describe(self) -> str:
         features = f" of {len(self.blocks)} features" if self.features else ""
@@ -98,9 +119,7 @@ class Counts(Data):
         groups = pd.Index(list(map(inert, self.groups)), name="group")
         table = pd.DataFrame(self.matrix.toarray(), index=groups)
         if not self.features:
-            return table.set_axis([*map(inert, self.categories)], axis=1).to_csv(
-                lineterminator="\n"
-            )
+            return self.others.to_csv(table.set_axis([*map(inert, self.categories)], axis=1))
         pairs = zip(self.features, self.categories, strict=True)
         table.columns = pd.MultiIndex.from_tuples(
             [(inert(name), inert(label.removeprefix(f"{name}, "))) for name, label in pairs],
@@ -116,6 +135,7 @@ class Counts(Data):
                 "row": ("cell", cells.row),
                 "column": ("cell", cells.col),
                 "feature": ("category", list(self.features or [""] * len(self.categories))),
+                **self.others.to_variables("group"),
             },
             coords={"group": list(self.groups), "category": list(self.categories)},
             attrs={"reading": self.reading},
@@ -130,6 +150,7 @@ class Counts(Data):
             groups=tuple(dataset["group"].values.tolist()),
             categories=tuple(dataset["category"].values.tolist()),
             features=features if any(features) else (),
+            others=Columns.from_dataset(dataset),
             reading=dataset.attrs["reading"],
         )
 

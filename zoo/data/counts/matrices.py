@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from zoo.data.counts.counts import Counts
+from zoo.data.covariates.columns import Columns
 from zoo.data.tables.cells import Column, Grid
 from zoo.data.tables.numbers import MAX_COUNT, counts_in
 from zoo.data.tables.summaries import without_total
@@ -59,6 +60,7 @@ def wide(grid: Grid, group: Column | None, trials: Column | None, exact: bool) -
     return Counts(
         matrix=tidy(matrix[rows][:, kept]),
         groups=tuple(groups[rows]),
+        others=Columns.of(grid).select(np.flatnonzero(rows)),
         categories=tuple(categories),
         reading=f"read as a wide table with {roles}" + (f" out of {trials}" if trials else ""),
         notes=grid.all_notes(),
@@ -112,6 +114,7 @@ def stacked(
         groups=tuple(np.array(groups, dtype=object)[kept]),
         categories=tuple(categories),
         features=tuple(feature_of),
+        others=Columns.of(grid, rows).select(np.flatnonzero(kept)),
         reading=f"read as {how}, {roles}categories in {listed(labels)}",
         notes=grid.all_notes(),
     )

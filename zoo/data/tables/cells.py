@@ -17,6 +17,8 @@ TOKEN_BREAK = "\x1f"
 """Follows each token of a cell that held a list."""
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "?"})
 MISSING_NUMBER = MISSING | {"none", "-", ".", "\u2013", "\u2014"}
+COVARIATE, IGNORED = "it is a covariate", "--ignore says so"
+"""Two of the reasons why a column is not among the data."""
 ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])|=.*\(no stored value\)", re.S)
 _NUMERAL = re.compile(
     r"[-+\u2212]?[$€£]?(\d{1,3}([\s,.'\u2019_]\d{3})+|\d+|(?=[.,]\d))([.,]\d*)?"
@@ -209,6 +211,13 @@ class Grid:
         self.columns.remove(column)
         self.unused[column] = why
 
+    def is_covariate(self, column: Column) -> bool:
+        return self.unused.get(column) == COVARIATE
+
+    def travelling(self) -> list[Column]:
+        """Return the columns that are not the data, but stay with its rows."""
+        return [column for column, why in self.unused.items() if column.name and why != IGNORED]
+
     def keep_rows(self, rows: np.ndarray) -> None:
         self.columns = [column.select(rows) for column in self.columns]
         self.unused = {column.select(rows): why for column, why in self.unused.items()}
@@ -218,6 +227,7 @@ class Grid:
         reasons: dict[str, list[Column]] = {}
         for column, why in self.unused.items():
             reasons.setdefault(why, []).append(column)
+        reasons.pop(COVARIATE, None)
         left_out = [f"Left out {listed(each, 12)}: {why}." for why, each in reasons.items()]
         return tuple(dict.fromkeys([*self.notes, *left_out]))
 

@@ -5,8 +5,9 @@ import unicodedata
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
-from zoo.data.tables.cells import MISSING_NUMBER, Column, Grid
+from zoo.data.tables.cells import MISSING_NUMBER, Column, Grid, clean
 
 MAX_COUNT = 10**12
 AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -74,6 +75,22 @@ def numbers_in(grid: Grid, column: Column) -> np.ndarray:
         reason = "is not a number like the others; correct it, or see --missing and --categorical"
         raise grid.refuse(column, bad, reason)
     return values
+
+
+def plain_numbers(grid: Grid, column: Column, is_needed: bool) -> Column:
+    """Return the column with numbers such as `1.234,5` as `1234.5`, and all else as it is.
+
+    A number that can be read in two ways is refused if the column is needed, and otherwise kept.
+    """
+    is_plain = not re.search(r"[^\d-]", "".join(column.texts))
+    if is_plain or not column.holds_numbers:
+        return column
+    if not is_needed and _decimal_mark(grid, column, False) is None:
+        return column
+    values = np.empty(len(column.texts))
+    values[column.codes] = _settled(grid, column, False)
+    pairs = zip(column.texts, values, pd.to_numeric(column.texts, errors="coerce"), strict=True)
+    return column.relabelled(clean(v) if np.isfinite(v) and v != own else x for x, v, own in pairs)
 
 
 def counts_in(grid: Grid, column: Column) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from zoo.data.tables import grids, headers, names
-from zoo.data.tables.cells import Column, Grid, clean, is_numeral
+from zoo.data.tables.cells import IGNORED, Column, Grid, clean, is_numeral
 from zoo.data.tables.numbers import counts_up
 from zoo.errors import InputError, unknown
 from zoo.options import Items, Options, flag, option
@@ -119,7 +119,7 @@ def _rows_named(grid: Grid, name: str) -> np.ndarray:
 def _ignore(grid: Grid, name: str) -> None:
     if column := grid.find(name):
         grid.has_index &= column is not grid.columns[0]
-        grid.leave_out(column, "--ignore says so")
+        grid.leave_out(column, IGNORED)
     elif (rows := _rows_named(grid, name)).any():
         grid.notes.append(f"Left out {rows.sum():,} row(s) for --ignore {name!r}.")
         grid.keep_rows(~rows)

@@ -1,0 +1,1 @@
+"""Facts about each group or document, and the formulas that make them a design matrix."""

@@ -1,0 +1,133 @@
+"""The flags of every model that takes covariates, and the reading that they need."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zoo.data import datasets
+from zoo.data.covariates.columns import Columns
+from zoo.data.covariates.design import Design, design_of
+from zoo.data.covariates.formula import factors_of
+from zoo.data.tables import grids, names
+from zoo.data.tables.cells import COVARIATE, Column, Grid, spelling_key
+from zoo.data.tables.options import TableOptions, row_labels, row_names
+from zoo.errors import InputError, listed
+from zoo.options import option
+from zoo.priors import Prior
+
+SCALE_PRIOR = Prior("exponential", (1,))
+"""Of the size of a term's effects on the log of a share. It is highest at no effect."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CovariateOptions(TableOptions):
+    covariates: str | None = option(
+        None, "Let shares depend on columns, as in 'party * spline(year)'.", metavar="FORMULA"
+    )
+    metadata: Path | None = option(
+        None, "A second table of columns, joined by the rows' names.", metavar="FILE"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.covariates is not None:
+            factors_of(self.covariates)
+
+    @property
+    def covariate_names(self) -> list[str]:
+        return [factor.column for factor in factors_of(self.covariates)] if self.covariates else []
+
+    def naming_columns(self) -> tuple[str | None, ...]:
+        """Name the columns that flags make the rows' labels, which a covariate may be as well."""
+        return ()
+
+    def grid_of(self, loaded: Any, notes: list[str], fitted: Collection[str] | None) -> Grid:
+        """Return the grid with the covariates set aside, so none is taken for counts or text."""
+        wanted = self.covariate_names
+        grid = super().grid_of(loaded, notes, None if fitted is None else [*fitted, *wanted])
+        labels = [grid.find(name) for name in self.naming_columns()]
+        for column in dict.fromkeys(filter(None, map(grid.find, wanted))):
+            if column in labels or (
+                grid.has_index and column is grid.columns[0] and column.is_unique
+            ):
+                grid.unused[replace(column)] = COVARIATE
+            else:
+                grid.has_index &= column is not grid.columns[0]
+                grid.leave_out(column, COVARIATE)
+        if not grid.columns and fitted is None:
+            raise InputError("--covariates names every column, which leaves nothing to model.")
+        return grid
+
+    def with_covariates[D: Any](self, data: D, rows: tuple[str, ...]) -> D:
+        """Return the data with the second table joined, having checked the formula against both."""
+        others, notes = data.others, list(data.notes)
+        if self.metadata is not None:
+            others = Columns({**others.cells, **self._joined(rows, others, notes).cells})
+        if self.covariates is not None:
+            if not others:
+                raise InputError(
+                    f"--covariates needs the column {self.covariate_names[0]!r}, and "
+                    "these data have no other columns. Give a table that has it as --metadata."
+                )
+            notes += design_of(self.covariates, others, rows).checked()
+        return replace(data, others=others, notes=tuple(notes))
+
+    def _joined(self, rows: Sequence[str], own: Columns, notes: list[str]) -> Columns:
+        """Return the second table's columns, by the one of them that holds most rows' names."""
+        reader = TableOptions(encoding=self.encoding, decimal=self.decimal, missing=self.missing)
+        grid = reader.read_grid(datasets.resolve(self.metadata), fitted=())
+        spellings = [rows, [row.rpartition(".")[0] or row for row in rows]]  # files, less .txt
+        spellings += [[row.rpartition("/")[2] for row in each] for each in spellings]
+
+        def places(column: Column, spelt: Sequence[str]) -> np.ndarray:
+            return pd.Index(column.texts).get_indexer(pd.Index(spelt))
+
+        pairs = [(column, spelt) for column in grid.columns for spelt in spellings]
+        key, spelt = max(pairs, key=lambda pair: len(set(places(*pair)) - {-1}))
+        found = places(key, spelt)
+        if (found < 0).any():
+            absent = listed(row for row, at in zip(rows, found, strict=True) if at < 0)
+            raise InputError(
+                f"--metadata needs a column that names every row of the data. The nearest, {key}, "
+                f"lacks {absent}."
+            )
+        if (twice := np.isin(key.codes, found) & pd.Index(key.codes).duplicated()).any():
+            raise InputError(f"In --metadata, {key} has {key.cells[twice.argmax()]!r} twice.")
+        grid.unused = {column: "" for column in grid.columns if column is not key}
+        line_of = np.zeros(len(key.texts), int)
+        line_of[key.codes] = np.arange(len(key.codes))
+        joined = Columns.of(grid).select(line_of[found])
+        for name in joined.cells.keys() & own.cells.keys():
+            if (joined.cells[name] != own.cells[name]).any():
+                raise InputError(
+                    f"The data and --metadata both have a column {name!r}, and differ."
+                )
+        notes.append(f"Joined {listed(joined.cells, 8)} from --metadata, by {key}.")
+        return joined
+
+    def covariates_alone(
+        self, source: Any, design: Design, labels: Sequence[str]
+    ) -> tuple[np.ndarray, tuple[str, ...]] | None:
+        """Return the covariates' values and the rows' names, if a table holds no observations.
+
+        It holds some if it has a column of text, or any of the fit's categories or words.
+        """
+        is_file = isinstance(source, Path) and grids.suffix_of(source) in grids.TABLES
+        is_records = isinstance(source, list) and source and isinstance(source[0], dict)
+        if isinstance(source, dict):
+            source = [source] if any(map(np.isscalar, source.values())) else pd.DataFrame(source)
+        elif not (is_file or is_records or isinstance(source, pd.DataFrame)):
+            return None
+        grid, known = self.read_grid(source, labels), set(map(spelling_key, labels))
+        for column in grid.columns:
+            is_label = names.is_label(column.name) and column.is_unique
+            texts = [] if column.holds_numbers or is_label else column.texts[:100]
+            is_text = column.holds_lists or (not is_label and column.words > 1)
+            if is_text or known.intersection(map(spelling_key, [column.name, *texts])):
+                return None
+        rows = row_labels(grid, row_names(grid, grid.columns, least=1) if grid.columns else None)
+        return design.values(Columns.of(grid), rows), rows
