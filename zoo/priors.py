@@ -100,6 +100,10 @@ class Prior:
         raise InputError(f"This hyperparameter is positive, so its prior cannot be {self}.")
 
 
+WIDE_CONCENTRATION = Prior("lognormal", (2, 4))
+"""The default prior on how alike groups of counts are."""
+
+
 def named_prior(text: str) -> tuple[str, Prior]:
     """Read one `--hyperprior`, which is `NAME=PRIOR`, or a prior alone for alpha."""
     name, _, prior = text.replace("~", "=").rpartition("=")

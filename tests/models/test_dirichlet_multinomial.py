@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 
 import zoo
 from tests.helpers import CASES, density, to_simplex_scale
 from zoo.blocks.variates import log_gamma_draws
+from zoo.models.dirichlet_multinomial import varying
 
 NAME = "dirichlet-multinomial"
 
@@ -84,8 +85,31 @@ def test_three_ways_to_give_a_prior():
 def test_the_bayes_factor_and_empty_rows():
     answer = exact([[2, 0], [0, 0], [0, 2]])
     table = answer.findings()["bayes_factor"]
-    assert list(np.exp(table["log_evidence"])) == pytest.approx([1 / 30, 1 / 9])
+    between = np.exp(zoo.exact("overhypotheses", [[2, 0], [0, 2]]).log_evidence.value)
+    assert list(np.exp(table["log_evidence"])) == pytest.approx([1 / 30, 1 / 9, between])
     assert answer.log_evidence.value == pytest.approx(exact([[2, 0], [0, 2]]).log_evidence.value)
+
+
+@pytest.mark.parametrize("size", [30, 10**9])
+def test_the_bayes_factor_finds_rows_that_vary_around_a_mean(size):
+    rng = np.random.default_rng(1)
+    mean = np.array([0.7, 0.2, 0.05, 0.05])
+    for row, theta in enumerate(
+        [[mean] * 40, rng.dirichlet([1] * 4, 40), rng.dirichlet(8 * mean, 40)]
+    ):
+        table = exact(rng.multinomial(size, theta)).findings()["bayes_factor"]
+        assert table["probability"].argmax() == row
+
+
+@pytest.mark.parametrize(("categories", "prior"), [(2, 1.0), (200, 0.1)])
+def test_laplaces_method_is_near_the_exact_evidence(categories, prior):
+    rng = np.random.default_rng(1)
+    counts = sparse.csr_array(rng.multinomial(30, rng.dirichlet([5 / categories] * categories, 12)))
+    arguments = counts, np.full(categories, prior)
+    (truth, is_exact), (value, is_too) = (
+        varying.log_evidence(*arguments, x) for x in (True, False)
+    )
+    assert is_exact and not is_too and value == pytest.approx(truth, abs=0.1)
 
 
 def test_predictions_and_a_failed_predictive_check(write):

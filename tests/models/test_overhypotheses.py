@@ -9,8 +9,8 @@ from scipy.special import gammaln
 
 import zoo
 from tests.helpers import CASES, assert_estimates, density, to_simplex_scale
-from zoo.blocks import concentration
-from zoo.models.overhypotheses import direct, stirling
+from zoo.blocks import concentration, stirling
+from zoo.models.overhypotheses import direct
 
 NAME = "overhypotheses"
 PAPER = zoo.get(NAME, alpha_rate=1)

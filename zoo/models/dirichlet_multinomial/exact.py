@@ -4,29 +4,30 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import sparse
-from scipy.special import betaincinv, expit
+from scipy.special import betaincinv, softmax
 
 from zoo.blocks.dirichlet import dirichlet_multinomial_log_pmf, log_multinomial_coefficients
 from zoo.data.counts.counts import Counts
 from zoo.findings import Evidence, Exact, Table
+from zoo.models.dirichlet_multinomial import varying
 
 _METHOD = "closed form"
 _OF = {"multinomial": "the counts, in any order", "categorical": "one ordered sequence"}
 
 
-def posterior(data: Counts, prior: np.ndarray, likelihood: str) -> Exact:
+def posterior(data: Counts, prior: np.ndarray, likelihood: str, with_tables: bool) -> Exact:
     own, rest = marginals(data, prior)
     total = own + rest
     theta = xr.DataArray(own / total, coords={"category": list(data.categories)})
     sd = theta.copy(data=np.sqrt(own / total * rest / total / (total + 1)))
 
-    shared, separate = _log_evidences(data.matrix, prior)
+    shared, _ = _log_evidences(data.matrix, prior)
     orders = log_multinomial_coefficients(data.matrix).sum()
     evidences = {"multinomial": shared, "categorical": shared - orders}
-    tables = [_estimates(data, prior)]
-    if len(data.groups) > 1:
+    tables = [_estimates(data, prior)] if with_tables else []
+    if with_tables and len(data.groups) > 1:
         left_out = orders if likelihood == "categorical" else 0.0
-        tables.append(_bayes_factor(shared - left_out, separate - left_out))
+        tables.append(_bayes_factor(data.matrix, prior, left_out))
     return Exact(
         mean=xr.Dataset({"theta": theta}),
         sd=xr.Dataset({"theta": sd}),
@@ -76,17 +77,27 @@ def _estimates(data: Counts, prior: np.ndarray) -> Table:
     )
 
 
-def _bayes_factor(shared: float, separate: float) -> Table:
-    log_factors = np.array([shared - separate, separate - shared])
-    frame = pd.DataFrame(
-        {
-            "log_evidence": [shared, separate],
-            "log_bayes_factor": log_factors,
-            "probability": expit(log_factors),
-        },
-        index=pd.Index(["one shared distribution", "each group has its own"], name="hypothesis"),
+def _bayes_factor(counts: sparse.csr_array, prior: np.ndarray, left_out: float) -> Table:
+    """`left_out` is the log number of orders, for a likelihood that is of one sequence."""
+    names = ["one shared distribution", "each group has its own"]
+    logs = pd.Series(_log_evidences(counts, prior), names).rename_axis("hypothesis")
+    note = "Exact"
+    if between := varying.log_evidence(counts, prior):
+        logs["groups vary around a shared mean"] = between[0]
+        note += "" if between[1] else " but for the last, which is by Laplace's approximation"
+    note += ", with even odds beforehand. Each Bayes factor is against the best of the others."
+    note += "" if between else " The table is too large to weigh groups that vary around a mean."
+    if logs.argmax():
+        note += " The groups seem to differ, and this model pools them; overhypotheses does not."
+    note += (
+        " To compare treatments or other sets of rows, do not add their rows up, which makes "
+        "chance differences look real: fit overhypotheses with --covariates."
     )
-    note = "Exact, with the same prior for every distribution and even odds beforehand."
-    if separate > shared:
-        note += " The groups seem to differ, and this model pools them."
-    return Table("bayes_factor", "Do the groups share one distribution?", frame, note)
+    columns = {
+        "log_evidence": logs - left_out,
+        "log_bayes_factor": [value - logs.drop(name).max() for name, value in logs.items()],
+        "probability": softmax(logs.to_numpy()),
+    }
+    return Table(
+        "bayes_factor", "Do the groups share one distribution?", pd.DataFrame(columns), note
+    )

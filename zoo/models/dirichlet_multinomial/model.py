@@ -124,8 +124,10 @@ class DirichletMultinomial(CountTableOptions, Model[Counts]):
         return Schedule(tune=0) if sampler == "gibbs" and not self.hyperprior else Schedule()
 
     def exact(self, data: Counts) -> Exact:
+        is_fixed = not self.hyperprior
+
         def exact_at(value: Any) -> Exact:
-            return exact.posterior(data, value * self.shares(data), self.likelihood)
+            return exact.posterior(data, value * self.shares(data), self.likelihood, is_fixed)
 
         if isinstance(prior := self.priors(data)[self.scale], Prior):
             return over_hyperparameter(exact_at, self.scale, prior)

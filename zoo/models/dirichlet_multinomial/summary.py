@@ -80,6 +80,9 @@ class ProportionSummary(Summary[Any, Counts]):
             "intervals": lambda: plots.intervals(estimates),
         }
 
+    def exports(self) -> dict[str, pd.DataFrame | str]:
+        return self.data.exports()
+
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
         """With nothing, the next draw; with a number, a batch that large; or a table of batches."""
         kind = "estimated" if self.model.hyperprior else "exact"

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from zoo.blocks import stirling
 from zoo.blocks.dirichlet import log_multichoose_each
 from zoo.blocks.quadrature import integrate
 from zoo.data.counts.counts import Counts
 from zoo.errors import NoExactAnswer
 from zoo.findings import Evidence, Exact
-from zoo.models.overhypotheses import direct, stirling
+from zoo.models.overhypotheses import direct
 from zoo.models.overhypotheses.shrinkage import labelled, theta_mean, theta_sd
 from zoo.priors import Prior
 
