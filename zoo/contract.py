@@ -194,7 +194,7 @@ class Model[D: Data](Options, ABC):
     """
 
     info: ClassVar[Info]
-    summary: ClassVar[type[Summary[Any, Any]]] = Summary
+    summary: ClassVar[Callable[..., Summary[Any, Any]]] = Summary
     changes_observations: ClassVar[tuple[str, ...]] = ()
     """Options under which the same data count as different events, so scores don't compare."""
     monitors: ClassVar[tuple[str, ...]] = ()

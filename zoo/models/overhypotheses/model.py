@@ -4,27 +4,35 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from zoo.blocks.oracles import over_hyperparameter
-from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule, State
+from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule, State, Summary
 from zoo.data.counts.counts import Counts, per_category
 from zoo.data.counts.layouts import CountTableOptions
-from zoo.errors import InputError
+from zoo.data.covariates.design import Design, design_of
+from zoo.data.covariates.options import SCALE_PRIOR, CovariateOptions
+from zoo.errors import InputError, listed
 from zoo.findings import Exact
-from zoo.models.overhypotheses import exact, upgrade
+from zoo.models.overhypotheses import exact, regression_exact, upgrade
 from zoo.models.overhypotheses.kernel import CountKernel
+from zoo.models.overhypotheses.regression_kernel import RegressionKernel
+from zoo.models.overhypotheses.regression_summary import RegressionSummary
 from zoo.models.overhypotheses.summary import GroupSummary
 from zoo.options import Concentration, Items, Positive, option
-from zoo.priors import Prior, Priors
+from zoo.priors import WIDE_CONCENTRATION, Prior, Priors
 
-WIDE_PRIOR = Prior("lognormal", (2, 4))
-_MAX_CELLS_DRAWN = 500
+_MAX_CELLS_DRAWN, _CELLS_OF_A_SLOW_SWEEP = 500, 5000
 _QUICK_SECONDS = 1.5
 
 
+def _summary(model: "Overhypotheses", data: Counts, idata: xr.DataTree) -> Summary[Any, Counts]:
+    return (RegressionSummary if model.covariates else GroupSummary)(model, data, idata)
+
+
 @dataclass(frozen=True, kw_only=True)
-class Overhypotheses(CountTableOptions, Model[Counts]):
+class Overhypotheses(CovariateOptions, CountTableOptions, Model[Counts]):
     info = Info(
         name="overhypotheses",
         summary="Counts in many groups: how alike the groups are, and what a new one holds.",
@@ -33,14 +41,19 @@ class Overhypotheses(CountTableOptions, Model[Counts]):
             "beta. With a small alpha, each group is nearly all one category; with a\n"
             "large one, every group is like the population. Each feature has its own\n"
             "alpha and beta. Theta is integrated out in the graph.\n\n"
-            f"    alpha     ~ {WIDE_PRIOR}, or exponential(alpha_rate)\n"
+            f"    alpha     ~ {WIDE_CONCENTRATION}, or exponential(alpha_rate)\n"
             "    beta      ~ Dirichlet(beta_prior)\n"
             "    theta[i]  ~ Dirichlet(alpha * beta)\n"
-            "    counts[i] ~ Multinomial(n[i], theta[i])"
+            "    counts[i] ~ Multinomial(n[i], theta[i])\n\n"
+            "With covariates x, each group has a beta of its own:\n\n"
+            f"    effect_scale[term] ~ {SCALE_PRIOR}\n"
+            "    coefficient[j]     ~ ZeroSumNormal(effect_scale[term of column j])\n"
+            "    beta[i]            = softmax(log beta + x[i] @ coefficient)"
         ),
         oracle=(
             "Stirling numbers and one quadrature: any number of categories, up to about 100,000 "
-            "observations. Nested quadrature: two or three categories, counts of any size."
+            "observations. Nested quadrature: two or three categories, counts of any size. "
+            "With covariates, importance sampling: about 50 observations."
         ),
         tags=("counts", "hierarchical"),
         references=(
@@ -50,7 +63,7 @@ class Overhypotheses(CountTableOptions, Model[Counts]):
         ),
         default_data="bags",
     )
-    summary = GroupSummary
+    summary = staticmethod(_summary)
     improper = ("alpha",)
     upgrade = staticmethod(upgrade.upgrade)
 
@@ -70,9 +83,27 @@ class Overhypotheses(CountTableOptions, Model[Counts]):
         if self.alpha_rate is not None and "alpha" in self.hyperprior_names:
             raise InputError("--hyperprior replaces --alpha-rate; give one of them.")
 
+    def read(self, source: Any) -> Counts:
+        data = super().read(source)
+        if self.covariates and data.features:
+            raise InputError(
+                f"--covariates takes one column of categories, and found {listed(data.blocks)}. "
+                "Choose one with --columns."
+            )
+        return self.with_covariates(data, data.groups)
+
+    def naming_columns(self) -> tuple[str | None, ...]:
+        return (self.group,)
+
+    def design(self, data: Counts) -> Design:
+        return design_of(self.covariates, data.others, data.groups)
+
     def hyperparameters(self, data: Counts) -> dict[str, Prior | np.ndarray]:
         return {
-            "alpha": Prior("exponential", (self.alpha_rate,)) if self.alpha_rate else WIDE_PRIOR,
+            **({"effect_scale": SCALE_PRIOR} if self.covariates else {}),
+            "alpha": Prior("exponential", (self.alpha_rate,))
+            if self.alpha_rate
+            else WIDE_CONCENTRATION,
             "beta_prior": per_category(self.beta_prior, data, "--beta-prior"),
         }
 
@@ -94,6 +125,7 @@ class Overhypotheses(CountTableOptions, Model[Counts]):
 
         from zoo.distributions.counts import dirichlet_multinomial
         from zoo.distributions.declaration import fitting
+        from zoo.distributions.effects import coefficients
         from zoo.distributions.simplex import dirichlet
 
         self.shown(data)
@@ -109,7 +141,19 @@ class Overhypotheses(CountTableOptions, Model[Counts]):
         beta = fitting("beta", hyper("beta", default=population), ("group", "category"))
         by_feature = (alpha if feature else alpha[..., None]) * pt.ones(len(data.blocks))
         by_category = by_feature[..., np.repeat(range(len(data.blocks)), np.diff(data.starts))]
-        log_a = pt.log(by_category) + pt.log(beta)
+        log_beta = pt.log(beta)
+        if self.covariates:
+            design = self.design(data)
+            slopes, contrasts = (
+                coefficients(design, hyper, "category", True),
+                design.linear_contrasts,
+            )
+            pm.modelcontext(None).add_coord("contrast", tuple(contrasts))
+            effects = np.array(list(contrasts.values())) @ slopes
+            pm.Deterministic("effect", effects, dims=("contrast", "category"))
+            log_beta += design.matrix[design.row_of] @ slopes
+            log_beta -= pt.logsumexp(log_beta, axis=1, keepdims=True)
+        log_a = pt.log(by_category) + log_beta
         dirichlet_multinomial("counts", log_a, data.dense(), data.starts, ("group", "category"))
 
     def quantities(self, data: Counts, idata: xr.DataTree) -> xr.Dataset:
@@ -117,7 +161,8 @@ class Overhypotheses(CountTableOptions, Model[Counts]):
         found = self.learned(data, posterior, "alpha", "beta_prior")
         if self._has_the_wide_prior:
             found["log_alpha"] = np.log(posterior["alpha"])
-        return found.merge(posterior[[name for name in ("beta", "theta") if name in posterior]])
+        found.update(self.learned(data, posterior, "effect_scale"))
+        return found.merge(posterior[[n for n in ("effect", "beta", "theta") if n in posterior]])
 
     @property
     def _has_the_wide_prior(self) -> bool:
@@ -128,21 +173,29 @@ class Overhypotheses(CountTableOptions, Model[Counts]):
         return None if self.show_category is None else data.place_of(self.show_category)
 
     def with_observations(self, like: Counts, drawn: State) -> Counts:
-        return like.simulated(drawn["counts"])
+        return like.simulated(drawn["counts"], self.covariate_names)
 
     def learns(self) -> tuple[str, ...]:
-        return ("alpha",)
+        return "alpha", "effect_scale"
 
-    def kernel(self, data: Counts, priors: Priors) -> CountKernel | None:
+    def kernel(self, data: Counts, priors: Priors) -> CountKernel | RegressionKernel | None:
         if "beta" in priors or getattr(priors["alpha"], "ndim", 0) > bool(data.features):
             return None  # a user's beta, or an alpha for each group
-        return CountKernel(data, priors, self.keep_theta or data.cells <= _MAX_CELLS_DRAWN)
+        keeps_theta = self.keep_theta or data.cells <= _MAX_CELLS_DRAWN
+        if self.covariates:
+            return RegressionKernel(data.matrix, self.design(data), priors, keeps_theta)
+        return CountKernel(data, priors, keeps_theta)
 
     def schedule(self, data: Counts, sampler: Sampler) -> Schedule:
-        return Schedule(tune=300, thin=2) if sampler == "gibbs" else Schedule()
+        is_costly = self.covariates and data.matrix.nnz > _CELLS_OF_A_SLOW_SWEEP
+        return Schedule(tune=300, thin=1 if is_costly else 2) if sampler == "gibbs" else Schedule()
 
     def exact(self, data: Counts) -> Exact:
         priors: dict[str, Any] = self.priors(data)
+        if self.covariates:
+            return regression_exact.posterior(
+                data, self.design(data), priors, self._has_the_wide_prior
+            )
 
         def exact_at(beta_prior: Any) -> Exact:
             each = np.resize(beta_prior, len(data.categories))
@@ -154,15 +207,19 @@ class Overhypotheses(CountTableOptions, Model[Counts]):
         return exact_at(priors["beta_prior"])
 
     def exact_is_quick(self, data: Counts) -> bool:
-        return exact.seconds(data) < _QUICK_SECONDS and "beta_prior" not in self.hyperprior_names
+        is_plain = not self.covariates and "beta_prior" not in self.hyperprior_names
+        return is_plain and exact.seconds(data) < _QUICK_SECONDS
 
     @classmethod
     def cases(cls) -> list[Case]:
         mixed = [[6, 1, 0, 0], [2, 2, 3, 0], [0, 0, 0, 0], [9, 0, 4, 0], [1, 5, 1, 0]]
+        plots: dict[str, Any] = {"site": list("aabbcc"), "depth": [1.5, 3, 2, 6, 0.5, 4]}
+        plots |= {"moss": [4, 2, 0, 1, 2, 0], "fern": [0, 1, 3, 2, 1, 0], "ivy": [1, 2, 0, 3, 0, 2]}
         return [
             Case("bags", cls(alpha_rate=1), "bags"),
             Case("four colours", cls(beta_prior=(2, 1, 1, 0.7)), mixed),
             Case("shape bias", cls(hyperprior=("gamma(2, 0.5)",)), "shape-bias"),
+            Case("covariates", cls(covariates="site + depth", alpha_rate=0.2), pd.DataFrame(plots)),
         ]
 
 

@@ -22,7 +22,7 @@ from zoo.models.overhypotheses.shrinkage import labelled, theta_mean, theta_sd
 
 _MIN_WEIGHTED_DRAWS = 100
 _FEATURES_ANSWERED = 4
-_MAX_CELLS_SUMMARISED = 200_000
+MAX_CELLS_SUMMARISED = 200_000
 _BATCH_DRAWS, _BATCH_VALUES = 20_000, 2e7
 
 
@@ -103,25 +103,11 @@ class GroupSummary(Summary[Any, Counts]):
     def averages(self) -> Averages | None:
         is_needed = "theta" not in self.idata["posterior"]
         return (
-            self._average_theta()
-            if is_needed and self.data.cells <= _MAX_CELLS_SUMMARISED
-            else None
+            self._average_theta() if is_needed and self.data.cells <= MAX_CELLS_SUMMARISED else None
         )
 
     def concerns(self) -> list[Concern]:
-        notes = []
-        if not self.model.priors(self.data)["alpha"].has_moments:
-            notes.append("Under this hyperprior alpha has no finite mean, so its log is reported.")
-        elif any(draws.alpha.std() > 2 * draws.alpha.mean() for draws in self.features):
-            notes.append(
-                "Rare large values make up the mean of alpha, so read its interval or its log."
-            )
-        if "theta" not in self.idata["posterior"]:
-            notes.append(
-                "Theta is averaged over the draws of alpha and beta, and has none of its own; "
-                "`zoo export` writes it as a table."
-            )
-        return [Concern(note, fails=False) for note in notes]
+        return notes_on_fit(self, [draws.alpha for draws in self.features])
 
     def plots(self) -> Plots:
         from zoo.models.overhypotheses import plots
@@ -131,7 +117,8 @@ class GroupSummary(Summary[Any, Counts]):
 
     def exports(self) -> dict[str, pd.DataFrame | str]:
         averages = self._average_theta()._asdict()
-        return {f"theta_{name}.csv": one["theta"].to_pandas() for name, one in averages.items()}
+        found = {f"theta_{name}.csv": one["theta"].to_pandas() for name, one in averages.items()}
+        return found | self.data.exports()
 
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
         """For each row of a table; for an unseen group; or, with a number, for its counts."""
@@ -161,6 +148,22 @@ class GroupSummary(Summary[Any, Counts]):
         return frame
 
 
+def notes_on_fit(summary: Summary[Any, Counts], alphas: list[np.ndarray]) -> list[Concern]:
+    notes = []
+    if not summary.model.priors(summary.data)["alpha"].has_moments:
+        notes.append("Under this hyperprior alpha has no finite mean, so its log is reported.")
+    elif any(draws.std() > 2 * draws.mean() for draws in alphas):
+        notes.append(
+            "Rare large values make up the mean of alpha, so read its interval or its log."
+        )
+    if "theta" not in summary.idata["posterior"]:
+        notes.append(
+            "Theta is averaged over the draws of alpha and beta, and has none of its own; "
+            "`zoo export` writes it as a table."
+        )
+    return [Concern(note, fails=False) for note in notes]
+
+
 def _weighted_theta(
     counts: np.ndarray, alpha: np.ndarray, beta: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -186,9 +189,14 @@ def _predict_groups(features: list[FeatureDraws], new: Counts) -> pd.DataFrame:
             fewest = min(fewest, 1 / (weights @ weights))
             found = _weighted_theta(counts[None], alpha, beta, weights)
             figures[row, columns] = np.concatenate(found).T
+    return theta_table(new, figures, fewest)
+
+
+def theta_table(new: Counts, figures: np.ndarray, fewest: float) -> pd.DataFrame:
+    """Return new groups' thetas; `fewest` is the least effective number of draws behind one."""
     index = pd.MultiIndex.from_product([new.groups, new.categories], names=["group", "category"])
     frame = pd.DataFrame(figures.reshape(-1, 3), index, ["probability", "sd", "mcse"])
-    frame.insert(0, "seen", table.ravel())
+    frame.insert(0, "seen", new.dense().ravel())
     frame.attrs["note"] = (
         "The estimated chance that the group's next observation is in each category, which is "
         "the mean of its theta, with theta's sd and the Monte Carlo error."

@@ -1,0 +1,194 @@
+"""Covariates: speed beside peers, coverage of planted effects, and shuffled labels.
+
+Name the parts to run: nuts, sweeps, counts, topics, dune. `sweeps` needs tomotopy.
+"""
+
+import logging
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+from measure import real_data
+from scipy.special import softmax
+
+import zoo
+from zoo.checks.agreement import mean_ess
+
+FORMULA, DATA_SETS = "dose + site + noise", 50
+
+
+def covariates(rng, rows):
+    """Return awkward ones: a skewed number, unequal levels, and a large one with no effect."""
+    site = rng.permutation(np.resize(list("aaabbc"), rows))
+    noise = rng.normal(2000, 30, rows).round(1)
+    return pd.DataFrame({"dose": rng.gamma(2, 0.01, rows), "site": site, "noise": noise})
+
+
+def planted_counts(rng, rows, categories, sizes=(10, 400)):
+    """Return a table and its true effects. A third of the categories answer to each covariate."""
+    table = covariates(rng, rows)
+    steps = np.resize([1, -1, 0, 0, 0, 0], categories)
+    truth = {"dose": 40.0 * steps, "site[b]": 0.8 * np.roll(steps, 2), "site[c]": 0 * steps}
+    logs = rng.normal(0, 1, categories) + np.outer(table["dose"], truth["dose"])
+    logs += np.outer(table["site"] == "b", truth["site[b]"])
+    theta = np.array([rng.dirichlet(25 * shares) for shares in softmax(logs, axis=1)])
+    counts = pd.DataFrame(rng.multinomial(rng.integers(*sizes, rows), theta)).add_prefix("sp")
+    truth = pd.DataFrame(truth | {"noise": 0 * steps}, counts.columns)
+    return table.join(counts), (truth - truth.mean()).T.stack()
+
+
+def planted_topics(rng, rows=200, topics=4, words=15):
+    """Return documents, and the true effects on the shares of topics that are named by a letter."""
+    table = covariates(rng, rows)
+    dose, site = np.array([35, -35, 0, 0]), np.array([0, 0, 0.7, -0.7])
+
+    def alpha(doses, is_b):
+        return 0.6 * np.exp(np.outer(doses - 0.02, dose) + np.outer(is_b, site))
+
+    def shares(doses=table["dose"], is_b=table["site"] == "b"):
+        return softmax(np.log(alpha(doses, is_b)), axis=1).mean(axis=0)
+
+    names = np.array([[f"{letter}{n}" for n in range(words)] for letter in "wxyz"]).ravel()
+    phi = np.array(
+        [rng.dirichlet(0.02 + 2 * row) for row in np.kron(np.eye(topics), np.ones(words))]
+    )
+    theta = [rng.dirichlet(row) for row in alpha(table["dose"], table["site"] == "b")]
+    table["text"] = [list(rng.choice(names, rng.integers(10, 80), p=mix @ phi)) for mix in theta]
+    truth = {
+        "dose": (shares(table["dose"] + 1e-6) - shares()) / 1e-6,
+        "site[b]": shares(is_b=np.ones(rows)) - shares(is_b=np.zeros(rows)),
+    }
+    return table, pd.DataFrame(truth | {"site[c]": 0.0, "noise": 0.0}, list("wxyz")).T.stack()
+
+
+def report_coverage(name, fits):
+    """`fits` yields each data set's effects, by term and label, its truth and its terms."""
+    effects, terms = [], []
+    for found, truth, verdicts in fits:
+        effects.append(found.assign(truth=truth))
+        terms.append(verdicts["matters"])
+    effects = pd.concat(effects)
+    covered, is_null = (
+        effects["truth"].between(effects["lower"], effects["upper"]),
+        effects["truth"] == 0,
+    )
+    real = effects[~is_null]
+    ratios = (real["mean"] * real["truth"]).groupby(level=0).sum() / (real["truth"] ** 2).groupby(
+        level=0
+    ).sum()
+    print(
+        f"{name}: 95% intervals cover {covered[~is_null].mean():.1%} of {len(real)} true effects "
+        f"and {covered[is_null].mean():.1%} of {is_null.sum()} null ones. "
+        f"Estimates over truths: {ratios.round(2).to_dict()}. "
+        f"Verdicts: {pd.concat(terms).groupby(level=0).value_counts().to_dict()}"
+    )
+
+
+def counts():
+    def one(seed):
+        table, truth = planted_counts(np.random.default_rng(seed), 60, 6)
+        model = zoo.get("overhypotheses", covariates=FORMULA)
+        found = zoo.fit(
+            model, table, seed=seed, cores=1, chains=2, tune=100, draws=300, thin=1
+        ).findings()
+        return found["effects"].set_index("category", append=True), truth, found["terms"]
+
+    report_coverage("overhypotheses", map(one, range(DATA_SETS)))
+
+
+def topics():
+    def one(seed):
+        table, truth = planted_topics(np.random.default_rng(seed))
+        model = zoo.get("lda", topics=4, covariates=FORMULA)
+        found = zoo.fit(model, table, seed=seed, cores=1, chains=4, tune=150, draws=100).findings()
+        effects = found["effects"]
+        effects["topic"] = effects["topic"].map(found["topics"]["words"].str[0])
+        return effects.set_index("topic", append=True), truth, found["terms"]
+
+    report_coverage("lda", map(one, range(DATA_SETS)))
+
+
+def dune():
+    table = pd.read_csv(real_data() / "counts/dune.csv")
+    model, rng = zoo.get("overhypotheses", covariates="Management"), np.random.default_rng(1)
+    for run in range(21):
+        found = zoo.fit(model, table, seed=run, cores=1, chains=2, draws=400).findings()
+        term, effects = found["terms"].iloc[0], found["effects"]
+        print(
+            f"{'shuffled' if run else 'real'}: log Bayes factor {term['log_bayes_factor']:.1f} "
+            f"(se {term['se']:.1f}), matters: {term['matters']}; "
+            f"{(effects['lower'] * effects['upper'] > 0).sum()} intervals exclude zero"
+        )
+        table["Management"] = rng.permutation(table["Management"])
+
+
+def nuts(draws=500):
+    """Effective draws for each CPU second, with warm-up and without compiling, in one chain."""
+    import pymc as pm
+
+    table, _ = planted_counts(np.random.default_rng(1), 500, 50)
+    rates, names = {}, ["alpha", "beta", "effect_scale", "coefficient"]
+    for sampler, tune in (("zoo", 300), ("NUTS", draws)):
+        times = []
+        with zoo.get("overhypotheses", covariates=FORMULA).build(table):
+            posterior = pm.sample(
+                draws,
+                tune=tune,
+                step=zoo.step() if sampler == "zoo" else None,
+                nuts_sampler="pymc",
+                chains=1,
+                random_seed=1,
+                quiet=True,
+                compute_convergence_checks=False,
+                callback=lambda times=times, **_: times.append(time.process_time()),
+            )["posterior"]
+        columns = np.hstack([posterior[name].values.reshape(draws, -1) for name in names])
+        ess, seconds = (
+            np.array([mean_ess(column[None]) for column in columns.T]),
+            times[-1] - times[0],
+        )
+        rates[sampler] = np.array([np.median(ess), ess.min()]) / seconds
+        print(f"{sampler}: {seconds:.1f} s, median ESS {np.median(ess):.0f}, least {ess.min():.0f}")
+    print("times NUTS's ESS a second, median and least:", (rates["zoo"] / rates["NUTS"]).round(1))
+
+
+def sweeps(count=200):
+    """CPU time of a sweep of the State of the Union, the updates of the priors included."""
+    import tomotopy
+
+    def seconds(advance):
+        advance(50)
+        start = time.process_time()
+        advance(count)
+        return (time.process_time() - start) / count
+
+    def ours(topics, formula):
+        model, rng = zoo.get("lda", topics=topics, covariates=formula), np.random.default_rng(1)
+        kernel = model.kernel(data := model.prepare(), model.priors(data))
+        state = kernel.start(rng, 0)
+        return seconds(lambda sweeps: kernel.sweep(state, rng, sweeps))
+
+    corpus = zoo.get("lda").prepare()
+    starts, words = corpus.tokens()
+    for topics in (20, 100):
+        peer, plain = tomotopy.DMRModel(k=topics, seed=1), ours(topics, None)
+        for document, party in zip(
+            np.split(words.astype(str), starts[1:-1]), corpus.others["party"].cells, strict=True
+        ):
+            peer.add_doc(document.tolist(), metadata=party)
+        theirs = seconds(lambda sweeps, peer=peer: peer.train(sweeps, workers=1))
+        print(
+            f"{topics} topics: no covariates {1e3 * plain:.2f} ms, "
+            f"DMRModel by party {1e3 * theirs:.2f} ms"
+        )
+        for formula in ("party", "party * spline(year)"):
+            own = ours(topics, formula)
+            print(f"  {formula}: {own / plain:.2f} times none, {own / theirs:.2f} times DMRModel")
+
+
+if __name__ == "__main__":
+    logging.getLogger("zoo").setLevel(logging.ERROR)
+    parts = {part.__name__: part for part in (nuts, sweeps, counts, topics, dune)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

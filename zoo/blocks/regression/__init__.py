@@ -1,0 +1,1 @@
+"""Regression of shares on covariates, for counts and for topics alike."""
