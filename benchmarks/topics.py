@@ -66,7 +66,7 @@ def perplexity():
         start = peers.cpu_seconds()
         fit = zoo.fit(model, training, cores=1, chains=4, tune=130, draws=50, seed=1)
         budget = peers.cpu_seconds() - start
-        draws = list(fit.summarised.sampled_topics())
+        draws = list(fit.summarised.sampled_topics(fit.data))
         ours = score(draws)
         print(
             f"{topics} topics, {budget:.0f} s: zoo {ours.value:.0f} ± {ours.se:.0f}; one chain "

@@ -15,7 +15,7 @@ from zoo.blocks.hyperprior import CompiledPrior, log_hyperprior
 from zoo.blocks.slice import slice_update
 from zoo.contract import State
 
-_TRAJECTORY = 1.5  # a quarter turn of a standard normal's orbit gives an independent draw
+_TRAJECTORY = 2.1  # with the jitter, a quarter turn of a normal's orbit: an independent draw
 _RIDGE = 0.5  # a category that some rows lack has a wall there, which no curvature foretells
 _SHARE_OF_SHORT_STEPS = 0.1
 _PINNED = 5  # the data's precision over the prior's

@@ -119,13 +119,16 @@ def log_joint(
     tokens: Tokens, cells: Cells, in_documents: np.ndarray, alpha: np.ndarray, eta: float
 ) -> float:
     """log p(words, z | alpha, eta), with theta and phi integrated out."""
-    total, alpha_sum = _log_words(eta, _word_terms(tokens, cells)), alpha.sum()
-    log_gammas = np.array([math.lgamma(value) for value in alpha])
-    for row in in_documents:
+    total, alphas = _log_words(eta, _word_terms(tokens, cells)), np.atleast_2d(alpha)
+    log_gammas = np.array([math.lgamma(value) for value in alphas[0]])
+    for document, row in enumerate(in_documents):
+        own = alphas[min(document, len(alphas) - 1)]
+        alpha_sum = own.sum()
         total -= math.lgamma(alpha_sum + row.sum()) - math.lgamma(alpha_sum)
-        for k in range(len(alpha)):
+        for k in range(len(own)):
             if row[k]:
-                total += math.lgamma(alpha[k] + row[k]) - log_gammas[k]
+                log_gamma = log_gammas[k] if len(alphas) == 1 else math.lgamma(own[k])
+                total += math.lgamma(own[k] + row[k]) - log_gamma
     return total
 
 

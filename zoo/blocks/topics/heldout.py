@@ -24,6 +24,7 @@ class Topics(NamedTuple):
     weights: np.ndarray
     scales: np.ndarray
     alpha: np.ndarray
+    """By topic, or by document and topic."""
 
 
 class Perplexity(NamedTuple):
@@ -46,16 +47,16 @@ class Perplexity(NamedTuple):
         return cls(value, float(se), int(sizes.sum()), pointwise)
 
 
-def sampled_topics(tokens: Tokens, topics: xr.Dataset) -> Iterator[Topics]:
+def sampled_topics(tokens: Tokens, topics: xr.Dataset, alphas: Iterable[np.ndarray]) -> Iterator[Topics]:
     """Each kept draw, with phi at its mean given that draw's counts."""
-    names = ("sample_z", "sample_alpha", "sample_eta")
+    assignments, etas, size = topics["sample_z"].values, topics["sample_eta"].values, topics.sizes["topic"]
     with progress("Predicting", topics.sizes["sample"]) as advance:
-        for z, alpha, eta in zip(*(topics[name].values for name in names), strict=True):
-            counts = np.zeros((topics.sizes["word"], len(alpha)), np.int32)
-            totals = np.zeros(len(alpha), np.int32)
+        for z, alpha, eta in zip(assignments, alphas, etas, strict=True):
+            counts = np.zeros((topics.sizes["word"], size), np.int32)
+            totals = np.zeros(size, np.int32)
             count_words(tokens.words, tokens.with_seeds(z), counts, totals)
-            weights = aligned_zeros(len(counts), padded(len(alpha)), np.float32)
-            np.add(counts, eta, out=weights[:, : len(alpha)], casting="unsafe")
+            weights = aligned_zeros(len(counts), padded(size), np.float32)
+            np.add(counts, eta, out=weights[:, :size], casting="unsafe")
             yield Topics(weights, (1 / (totals + eta * len(counts))).astype(np.float32), alpha)
             advance(1)
 
@@ -63,9 +64,10 @@ def sampled_topics(tokens: Tokens, topics: xr.Dataset) -> Iterator[Topics]:
 @njit(cache=True)
 def _infer(starts: np.ndarray, words: np.ndarray, topics: Topics, seed: int) -> np.ndarray:
     """Mean theta. Every document gets the same random numbers, so its neighbours don't matter."""
-    weights, scales, alpha = topics
-    theta = np.zeros((len(starts) - 1, len(alpha)))
+    weights, scales, alphas = topics.weights, topics.scales, np.atleast_2d(topics.alpha)
+    theta = np.zeros((len(starts) - 1, len(scales)))
     for document in range(len(theta)):
+        alpha = alphas[min(document, len(alphas) - 1)]
         own = words[starts[document] : starts[document + 1]]
         z, span = np.empty(len(own), np.uint16), np.array([0, len(own)])
         for token in range(len(own)):

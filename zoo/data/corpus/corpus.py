@@ -70,6 +70,12 @@ class Corpus(Data):
         numbers = tuple(str(row) for row in range(1, size + 1))
         return replace(self.select(np.arange(size) % len(self.documents)), documents=numbers)
 
+    def emptied(self, rows: np.ndarray) -> "Corpus":
+        """Return the corpus with these documents still in it, but without their words."""
+        counts = sparse.csr_array(self.counts.multiply(~np.isin(range(len(self.documents)), rows)[:, None]))
+        counts.eliminate_zeros()
+        return replace(self, counts=counts)
+
     def same_observations(self, other: Self) -> bool:
         return Data.same_observations(*(replace(each, others=Columns()) for each in (self, other)))
 
@@ -89,7 +95,7 @@ class Corpus(Data):
         )
 
     def to_text(self) -> str:
-        if any(inert(word) != word for word in self.words):  # as text, =cmd() would read as cmd
+        if self.others or any(inert(word) != word for word in self.words):  # as text, =cmd() would read as cmd
             rows, columns = self.counts.nonzero()
             cells = [*zip(rows, columns, self.counts.data, strict=True)]
             cells += [(row, 0, 0) for row in np.flatnonzero(self.lengths == 0)]
@@ -97,7 +103,8 @@ class Corpus(Data):
                 (inert(self.documents[d]), inert(self.words[w]), n) for d, w, n in sorted(cells)
             ]
             frame = pd.DataFrame(table, columns=["document", "word", "count"])
-            return frame.to_csv(sep="\t", index=False, lineterminator="\n")
+            others = self.others.select(np.array([row for row, *_ in sorted(cells)]))
+            return others.to_csv(frame.set_index("document"), "\t")
         starts, words = self.tokens()
         lines = np.split(np.array(self.words, dtype=object)[words], starts[1:-1])
         return "".join(" ".join(line) + "\n" for line in lines)

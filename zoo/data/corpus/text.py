@@ -124,9 +124,11 @@ def _cut(text: Text, size: int, split: words.Splitter) -> list[Text]:
 
 def _in_pieces(corpus: Corpus, counts: list[int], texts: Sequence[Text]) -> Corpus:
     labels = zip(corpus.documents, counts, strict=True)
+    whole_of = np.repeat(np.arange(len(counts)), counts)
     return replace(
         corpus,
         documents=tuple(f"{label} ({n + 1})" for label, count in labels for n in range(count)),
         excerpts=tuple(documents.excerpt(text) for text in texts if isinstance(text, str)),
-        pieces=Pieces(corpus.documents, np.repeat(np.arange(len(counts)), counts)),
+        pieces=Pieces(corpus.documents, whole_of),
+        others=corpus.others.select(whole_of),
     )

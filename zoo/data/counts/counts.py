@@ -77,7 +77,7 @@ class Counts(Data):
     def exports(self) -> dict[str, pd.DataFrame | str]:
         """Return `group_columns.csv`, if the groups have other columns."""
         groups = pd.DataFrame(index=pd.Index(self.groups, name="group"))
-        return {"group_columns.csv": self.others.beside(groups)} if self.others else {}
+        return {"group_columns.csv": self.others.after(groups)} if self.others else {}
 
     def simulated(self, counts: np.ndarray, covariates: Iterable[str] = ()) -> Self:
         matrix, others = sparse.csr_array(counts), self.others.only(covariates)

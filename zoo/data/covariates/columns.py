@@ -49,19 +49,21 @@ class Columns:
         """Return these rows. Row -1 is one of empty cells."""
         return Columns({name: np.append(cells, "")[rows] for name, cells in self.cells.items()})
 
-    def beside(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Return a table that has a row for each of ours, with these columns before its own."""
-        table = table.copy()
-        for at, (name, cells) in enumerate(self.cells.items()):
-            while name in table or name in table.index.names:
+    def after(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return a table that has a row for each of ours, with these columns after its own."""
+        added: dict[str, list[str]] = {}
+        for name, cells in self.cells.items():
+            while name in table or name in added or name in table.index.names:
                 name += "_"
-            table.insert(at, name, [text.replace(TOKEN_BREAK, " ") for text in cells])
-        return table
+            added[name] = [text.replace(TOKEN_BREAK, " ") for text in cells]
+        if not added:
+            return table
+        return pd.concat([table, pd.DataFrame(added, table.index)], axis=1)
 
-    def to_csv(self, table: pd.DataFrame) -> str:
+    def to_csv(self, table: pd.DataFrame, separator: str = ",") -> str:
         """Return the table with these columns, in a form that no spreadsheet takes for formulas."""
         safe = {inert(name): np.array([*map(inert, x)], object) for name, x in self.cells.items()}
-        return Columns(safe).beside(table).to_csv(lineterminator="\n")
+        return Columns(safe).after(table).to_csv(sep=separator, lineterminator="\n")
 
     def only(self, names: Iterable[str]) -> "Columns":
         kept = {own: self.cells[own] for name in names if (own := self.find(name))}

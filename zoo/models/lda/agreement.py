@@ -65,7 +65,7 @@ def mixing(parts: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
 
 def _samples(states: list[State], orders: np.ndarray) -> xr.Dataset:
     """Return whole draws from every chain, relabelled. Predictions average over these."""
-    z, priors, chains = [], [], []
+    z, priors, chains, draws = [], [], [], []
     for chain, (state, order) in enumerate(zip(states, orders, strict=True)):
         own = kept(state)
         labels = np.argsort(order).astype(own["z"].dtype)
@@ -73,12 +73,14 @@ def _samples(states: list[State], orders: np.ndarray) -> xr.Dataset:
             z.append(labels[own["z"][slot]])
             priors.append(own["priors"][slot][[*order, -1]])
             chains.append(chain)
+            draws.append(slot * int(state["stride"]))
     return xr.Dataset(
         {
             "sample_z": (("sample", "token"), np.array(z)),
             "sample_alpha": (("sample", "topic"), np.array(priors)[:, :-1]),
             "sample_eta": ("sample", np.array(priors)[:, -1]),
             "sample_chain": ("sample", chains),
+            "sample_draw": ("sample", draws),
         }
     )
 

@@ -140,6 +140,14 @@ def _side(
     return _Side(*(np.concatenate(arrays)[table_of] for arrays in zip(*parts, strict=True)))
 
 
+def given_documents(corpus: Corpus, priors: TopicPriors) -> tuple[np.ndarray, np.ndarray, _Side]:
+    """Return each configuration's counts by document, its log weight but for theta, and phi's side."""
+    in_documents, in_topics, log_ways = _configurations(corpus, priors.topics)
+    seeds = priors.seed_counts(len(corpus.words))
+    phi = _side(in_topics, _grid(priors.eta, 1, corpus), seeds, rows_are_topics=True)
+    return in_documents, log_ways + phi.log_probability, phi
+
+
 def posterior(corpus: Corpus, priors: TopicPriors) -> Exact:
     if work(corpus, priors) > _MAX_WORK:
         raise NoExactAnswer(
@@ -150,11 +158,9 @@ def posterior(corpus: Corpus, priors: TopicPriors) -> Exact:
     learned = [prior for prior in (alpha, eta) if isinstance(prior, Prior)]
     if not all(prior.has_moments for prior in learned):
         raise NoExactAnswer("The oracle needs hyperpriors that have a mean and an sd.")
-    in_documents, in_topics, log_ways = _configurations(corpus, priors.topics)
+    in_documents, logs, phi = given_documents(corpus, priors)
     theta = _side(in_documents, _grid(alpha, priors.topics, corpus), 0.0, rows_are_topics=False)
-    seeds = priors.seed_counts(len(corpus.words))
-    phi = _side(in_topics, _grid(eta, 1, corpus), seeds, rows_are_topics=True)
-    logs = log_ways + theta.log_probability + phi.log_probability
+    logs = logs + theta.log_probability
     weights = softmax(logs)
 
     mean, sd = xr.Dataset(), xr.Dataset()

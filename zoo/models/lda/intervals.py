@@ -41,17 +41,17 @@ def by_whole(corpus: Corpus) -> sparse.csr_array:
 
 
 def spreads(
-    corpus: Corpus, tokens: Tokens, topics: xr.Dataset, states: list[State], orders: np.ndarray
+    corpus: Corpus, tokens: Tokens, topics: xr.Dataset, states: list[State], orders: np.ndarray, alphas: Iterable[np.ndarray]
 ) -> xr.Dataset:
     """Return intervals of the shares and top words, and sds of the documents' proportions."""
     top, documents = topics["top_word"].values, len(corpus.documents)
     averages = [sparse.eye_array(documents), sparse.csr_array(corpus.lengths[None] / corpus.size)]
     average = sparse.vstack(averages + ([by_whole(corpus)] if corpus.pieces else []), format="csr")
-    samples = list(zip(*(topics[f"sample_{n}"].values for n in ("z", "alpha", "eta")), strict=True))
+    samples = list(zip(*(topics[f"sample_{n}"].values for n in ("z", "eta")), strict=True))
     chains = list(zip(states, orders, strict=True))
 
     def proportions(z: np.ndarray, alpha: np.ndarray) -> Moments:
-        shapes = document_counts(tokens.starts, z.astype(np.uint16), len(alpha)) + alpha
+        shapes = document_counts(tokens.starts, z.astype(np.uint16), len(top)) + alpha
         mean, variance = _beta_moments(shapes, shapes.sum(axis=1))
         return average @ mean, average.power(2) @ variance
 
@@ -69,12 +69,12 @@ def spreads(
     theta, phi = average @ topics["theta"].values, np.take_along_axis(topics["phi"].values, top, 1)
     theta_sd = _sd(
         theta,
-        (proportions(z, alpha) for z, alpha, _ in samples),
+        (proportions(z, alpha) for (z, _), alpha in zip(samples, alphas, strict=True)),
         (average @ tally.mean_theta(state)[:, order] for state, order in chains),
     ).astype(np.float32)
     phi_sd = _sd(
         phi,
-        (top_words(z, eta) for z, _, eta in samples),
+        (top_words(z, eta) for z, eta in samples),
         (np.take_along_axis(tally.mean_phi(state)[order], top, 1) for state, order in chains),
     )
     found = {

@@ -116,14 +116,26 @@ class TopicKernel(Kernel):
         run = partial(function, starts, words)
         yield lambda z, alpha, eta, rng: run(z, counts, totals, alpha, eta, new_seed(rng))
 
+    @property
+    def _period(self) -> int:
+        """The sweeps between updates of the concentrations."""
+        size = len(self.tokens.words)
+        return min(1 + size // _TOKENS_PER_PRIOR_UPDATE, _MAX_SWEEPS_PER_PRIOR_UPDATE)
+
+    def _next_alpha(self, state: State, rng: np.random.Generator) -> np.ndarray:
+        """Update alpha if it is learned, and return it as the sweeps take it."""
+        if prior := self._learned.get("alpha"):
+            draw_alpha(self.tokens.starts, state["z"], state["alpha"], prior, new_seed(rng), rng)
+        return self._concentrations(state)[0]
+
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
         z, learned, (alpha, eta) = state["z"], self._learned, self._concentrations(state)
-        period = min(1 + len(z) // _TOKENS_PER_PRIOR_UPDATE, _MAX_SWEEPS_PER_PRIOR_UPDATE)
+        period = self._period
         with self._sweeper(state) as sweep:
             for done in range(int(state["sweeps"]) + 1, int(state["sweeps"]) + sweeps + 1):
                 sweep(z, alpha, eta, rng)
-                if done % period == 0 and "alpha" in learned:
-                    draw_alpha(self.tokens.starts, z, alpha, learned["alpha"], new_seed(rng), rng)
+                if done % period == 0:
+                    alpha = self._next_alpha(state, rng)
                 if done % period == 0 and "eta" in learned:
                     state["eta"][()] = eta = draw_eta(self.tokens, z, eta, learned["eta"], rng)
         state["sweeps"] += sweeps

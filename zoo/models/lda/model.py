@@ -1,10 +1,13 @@
 """Latent Dirichlet allocation: documents as mixtures of topics."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from pydantic import Field
 from scipy import sparse
@@ -18,10 +21,14 @@ from zoo.data.corpus.corpus import Corpus
 from zoo.data.corpus.sources import CorpusOptions
 from zoo.data.corpus.word_counts import as_counts
 from zoo.data.corpus.words import normalised
+from zoo.data.covariates.design import Design, design_of
+from zoo.data.covariates.options import SCALE_PRIOR, CovariateOptions
 from zoo.errors import InputError
 from zoo.findings import Exact, Score
-from zoo.models.lda import exact, starting, upgrade
+from zoo.models.lda import exact, regression_exact, starting, upgrade
 from zoo.models.lda.kernel import Method, TopicKernel
+from zoo.models.lda.regression_kernel import RegressionKernel
+from zoo.models.lda.regression_summary import RegressionSummary
 from zoo.models.lda.summary import TopicSummary
 from zoo.models.lda.tally import Tally
 from zoo.models.lda.verdict import CHAINS
@@ -38,8 +45,12 @@ _MAX_NUTS_WORK = 30_000
 _DOCUMENTS_CALIBRATED, _WORDS_CALIBRATED = 10, 20
 
 
+def _summary(model: "LDA", data: Corpus, idata: xr.DataTree) -> TopicSummary:
+    return (RegressionSummary if model.covariates else TopicSummary)(model, data, idata)
+
+
 @dataclass(frozen=True, kw_only=True)
-class LDA(CorpusOptions, Model[Corpus]):
+class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
     info = Info(
         name="lda",
         summary="Topics in a collection of documents, and which of them are reliable.",
@@ -50,18 +61,24 @@ class LDA(CorpusOptions, Model[Corpus]):
             "    phi[k]        ~ Dirichlet(eta)\n"
             "    theta[d]      ~ Dirichlet(alpha)\n"
             "    z[d, i]       ~ Categorical(theta[d]), summed out in the graph\n"
-            "    word[d, i]    ~ Categorical(phi[z[d, i]])"
+            "    word[d, i]    ~ Categorical(phi[z[d, i]])\n\n"
+            "With covariates x, each document has an alpha of its own:\n\n"
+            f"    effect_scale[term] ~ {SCALE_PRIOR}\n"
+            "    coefficient[j, k]  ~ Normal(0, effect_scale[term of column j])\n"
+            "    alpha[d]           = alpha * exp(x[d] @ coefficient)"
         ),
         oracle="Enumeration: about 20 tokens in 2 topics, 12 in 3, or very many in 1.",
         tags=("text", "topics"),
         references=(
             "Blei, Ng and Jordan (2003), Latent Dirichlet allocation.",
+            "Mimno and McCallum (2008), Topic models conditioned on arbitrary features with "
+            "Dirichlet-multinomial regression.",
             "Magnusson, Jonsson, Villani and Broman (2018), Sparse partially collapsed MCMC for "
             "parallel inference in topic models.",
         ),
         default_data="state-of-the-union",
     )
-    summary = TopicSummary
+    summary = staticmethod(_summary)
     upgrade = staticmethod(upgrade.upgrade)
 
     topics: Annotated[int, Field(ge=1, le=5000)] = option(20, "How many topics.", metavar="K")
@@ -92,9 +109,19 @@ class LDA(CorpusOptions, Model[Corpus]):
             raise InputError(f"--alpha has {len(self.alpha)} values, for {self.topics} topics.")
         if len(self.seed_words) > self.topics:
             raise InputError(f"There are more lists of seed words than the {self.topics} topics.")
+        if self.covariates and self.topics == 1:
+            raise InputError("--covariates needs two topics or more, or no share can change.")
+
+    def naming_columns(self) -> tuple[str | None, ...]:
+        return (self.id_column,)
+
+    def design(self, data: Corpus) -> Design:
+        return design_of(self.covariates, data.others, data.documents)
 
     def read(self, source: Any) -> Corpus:
         data = super().read(source)
+        wholes = data.pieces and tuple(data.pieces.wholes[at] for at in data.pieces.whole_of)
+        data = self.with_covariates(data, wholes or data.documents)
         if self.reference is None:
             return data
         texts, unseen = self.read_new(datasets.resolve(str(self.reference)), data)
@@ -103,7 +130,8 @@ class LDA(CorpusOptions, Model[Corpus]):
     def hyperparameters(self, data: Corpus) -> dict[str, Prior | float | np.ndarray]:
         given = self.alpha or (1.0 if self.topics == 1 else None)  # it has no effect on one topic
         alpha = DEFAULT_PRIOR if given is None else np.full(self.topics, given, dtype=float)
-        return {"alpha": alpha, "eta": self.eta or DEFAULT_PRIOR}
+        scale = {"effect_scale": SCALE_PRIOR} if self.covariates else {}
+        return {"alpha": alpha, "eta": self.eta or DEFAULT_PRIOR, **scale}
 
     def topic_priors(self, data: Corpus, priors: Priors | None = None) -> TopicPriors:
         seeds, priors = set(), priors or self.priors(data)
@@ -124,12 +152,17 @@ class LDA(CorpusOptions, Model[Corpus]):
 
         from zoo.distributions.declaration import fitting
         from zoo.distributions.documents import topic_mixture
+        from zoo.distributions.effects import coefficients
         from zoo.distributions.simplex import dirichlet
 
         model, topics = pm.modelcontext(None), range(1, self.topics + 1)
         model.add_coords({"document": data.documents, "word": data.words, "topic": topics})
         model.add_coord("token", length=data.size)
         alpha = fitting("alpha", hyper("alpha", dims="topic"), ("document", "topic"))
+        if self.covariates:
+            slopes = coefficients(design := self.design(data), hyper, "topic", zero_sum=False)
+            shifts = design.matrix[design.row_of] @ slopes
+            alpha = fitting("alpha", alpha, ("topic",)) * pm.math.exp(shifts)
         eta = fitting("eta", hyper("eta"), ("topic", "word"))
         seeds = self.topic_priors(data).seed_counts(len(data.words)) if self.seed_words else 0
         phi = dirichlet("phi", eta + seeds, dims=("topic", "word"))
@@ -141,7 +174,7 @@ class LDA(CorpusOptions, Model[Corpus]):
     def quantities(self, data: Corpus, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
         found = posterior[["log_joint"]]
-        for name, draws in self.learned(data, posterior, "alpha", "eta").items():
+        for name, draws in self.learned(data, posterior, "alpha", "eta", "effect_scale").items():
             found[f"{name}_total" if "topic" in draws.dims else name] = draws.sum(
                 set(draws.dims) & {"topic"}
             )
@@ -156,16 +189,20 @@ class LDA(CorpusOptions, Model[Corpus]):
     def with_observations(self, like: Corpus, drawn: State) -> Corpus:
         cells = np.ones(like.size), (_document_of(like), drawn["words"])
         counts = as_counts(sparse.coo_array(cells, like.counts.shape))
-        return replace(like, counts=counts, excerpts=(), reading="simulated from the prior")
+        others = like.others.only(self.covariate_names)
+        return replace(like, counts=counts, excerpts=(), others=others, reading="simulated from the prior")
 
     def learns(self) -> tuple[str, ...]:
-        return "alpha", "eta"
+        return "alpha", "eta", "effect_scale"
 
     def kernel(self, data: Corpus, priors: Priors) -> TopicKernel:
         own = self.topic_priors(data, priors)
         tokens, is_sparse = Tokens.of(data, own), self.topics >= _SPARSE_FROM_TOPICS
         method: Method = "parallel" if self.threads else "sparse" if is_sparse else "dense"
-        return TopicKernel(
+        kind: Callable[..., TopicKernel] = TopicKernel
+        if self.covariates:
+            kind = partial(RegressionKernel, design=self.design(data), scale=priors["effect_scale"])
+        return kind(
             tokens=tokens,
             priors=own,
             method="general" if getattr(own.eta, "ndim", 0) else method,
@@ -185,10 +222,13 @@ class LDA(CorpusOptions, Model[Corpus]):
         return Schedule()
 
     def exact(self, data: Corpus) -> Exact:
+        if self.covariates:
+            priors, scale = self.topic_priors(data), self.priors(data)["effect_scale"]
+            return regression_exact.posterior(data, self.design(data), priors, scale)
         return exact.posterior(data, self.topic_priors(data))
 
     def exact_is_quick(self, data: Corpus) -> bool:
-        return exact.work(data, self.topic_priors(data)) < 2e7
+        return not self.covariates and exact.work(data, self.topic_priors(data)) < 2e7
 
     def score(self, data: Corpus, rng: np.random.Generator, fit: Fitter) -> Score | None:
         if not (folds := heldout.folds(data, rng)):
@@ -196,8 +236,9 @@ class LDA(CorpusOptions, Model[Corpus]):
         logs, sizes, reliable = [], [], []
         for fold in folds:
             training = data.select(np.setdiff1d(np.arange(len(data.documents)), fold))
-            summary = TopicSummary(self, training, fit(self, training))
-            own = heldout.completed(data.select(fold), summary.sampled_topics(), rng).by_document()
+            training = data.emptied(fold) if self.covariates else training  # to keep every level
+            summary, held_out = _summary(self, training, fit(self, training)), data.select(fold)
+            own = heldout.completed(held_out, summary.sampled_topics(held_out), rng).by_document()
             logs.append(own[0])
             sizes.append(own[1])
             reliable.append(np.sum(summary.topics["status"].values == "reliable"))
@@ -214,10 +255,11 @@ class LDA(CorpusOptions, Model[Corpus]):
         )
 
     def calibration_design(self, data: Corpus, full_size: bool) -> tuple["LDA", Corpus]:
-        """Return the first documents, in the commonest words and any seed words."""
+        """Return a few documents, in the commonest words and any seed words."""
         if full_size:
             return self, data
-        few = data.select(np.arange(min(len(data.documents), _DOCUMENTS_CALIBRATED)))
+        rows = np.arange(size := min(len(data.documents), _DOCUMENTS_CALIBRATED))
+        few = data.select(rows * len(data.documents) // size if self.covariates else rows)
         commonest = np.argsort(-few.counts.sum(axis=0), kind="stable")[:_WORDS_CALIBRATED]
         kept = np.union1d(commonest, self.topic_priors(data).seeds[:, 1])
         words = tuple(data.words[word] for word in kept)
@@ -226,9 +268,11 @@ class LDA(CorpusOptions, Model[Corpus]):
     @classmethod
     def cases(cls) -> list[Case]:
         tiny = [["cat", "cat", "dog"], ["tax", "tax", "vote"], ["cat", "dog", "tax"]]
+        dated = pd.DataFrame({"year": [1990, 1992, 2001, 2004], "text": [["cat"] * 3, *tiny[::-1]]})
         return [
             Case("fixed priors", cls(topics=2, alpha=0.5, eta=0.5), tiny),
             Case("learned priors, threads", cls(topics=2, threads=1), tiny),
+            Case("covariates", cls(topics=2, covariates="year"), dated),
         ]
 
 

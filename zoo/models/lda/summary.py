@@ -35,7 +35,8 @@ class TopicSummary(Summary[Any, Corpus]):
         topics, orders = agreement.agreed_topics(
             data, states, self.model.topic_priors(data).classes
         )
-        topics.update(intervals.spreads(data, self.tokens, topics, states, orders))
+        alphas = self.alphas(data, topics, posterior := _aligned(posterior, orders))
+        topics.update(intervals.spreads(data, self.tokens, topics, states, orders, alphas))
         topics.update(status.judged(topics))
         top = topics["top_word"].values[:, : quality.WORDS_JUDGED]
         coherence, left_out = quality.coherence(
@@ -44,7 +45,7 @@ class TopicSummary(Summary[Any, Corpus]):
         topics["coherence"], topics["pairs_left_out"] = ("topic", coherence), ("topic", left_out)
         topics["exclusivity"] = "topic", quality.exclusivity(topics["phi"].values, top)
         return {
-            "posterior": _aligned(posterior, orders),
+            "posterior": posterior,
             "topics": topics,
             "predictive_checks": self._checks(topics["sample_z"].values, rng),
         }
@@ -93,18 +94,24 @@ class TopicSummary(Summary[Any, Corpus]):
         found = self.data, self.topics
         return {"topics": lambda: plots.words(*found), "stability": lambda: plots.stability(*found)}
 
-    def sampled_topics(self) -> Iterator[heldout.Topics]:
-        return heldout.sampled_topics(self.tokens, self.topics)
+    def alphas(self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset) -> Iterator[np.ndarray]:
+        """Yield the alpha of these documents in each draw that was kept whole."""
+        return iter(topics["sample_alpha"].values)
+
+    def sampled_topics(self, corpus: Corpus) -> Iterator[heldout.Topics]:
+        """Yield each draw that was kept whole, as it bears on these documents."""
+        alphas = self.alphas(corpus, self.topics, self.idata["posterior"].dataset)
+        return heldout.sampled_topics(self.tokens, self.topics, alphas)
+
+    def sampled_state(self, at: int) -> State:
+        state = {name: self.topics[f"sample_{name}"].values[at] for name in ("z", "alpha", "eta")}
+        return state | {"z": self.tokens.with_seeds(state["z"])}
 
     def draws(self, count: int, rng: np.random.Generator) -> State:
         """Return theta and phi drawn afresh, given the assignments that the fit kept."""
         kernel, rows = self.model.kernel(self.data, self.model.priors(self.data)), []
         for at in np.linspace(0, self.topics.sizes["sample"] - 1, count).astype(int):
-            state = {
-                name: self.topics[f"sample_{name}"].values[at] for name in ("z", "alpha", "eta")
-            }
-            state["z"] = self.tokens.with_seeds(state["z"])
-            rows.append(kernel.draw(state, rng, ["theta", "phi"]))
+            rows.append(kernel.draw(self.sampled_state(at), rng, ["theta", "phi"]))
         return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
@@ -118,7 +125,7 @@ class TopicSummary(Summary[Any, Corpus]):
         theta = np.zeros((len(corpus.documents), self.model.topics))
         halves = heldout.Completion(corpus)
         for draw, chain in zip(
-            self.sampled_topics(), self.topics["sample_chain"].values, strict=True
+            self.sampled_topics(corpus), self.topics["sample_chain"].values, strict=True
         ):
             mixing = agreement.mixing(parts[chain], weights[chain])
             theta += heldout.proportions(corpus, draw, new_seed(rng)) @ mixing

@@ -111,13 +111,15 @@ def _typical_documents(corpus: Corpus, topics: xr.Dataset) -> pd.DataFrame:
 def proportions(corpus: Corpus, theta: np.ndarray, **counts: np.ndarray) -> pd.DataFrame:
     """Return a row for each document as it was given, its pieces and their `counts` summed."""
     counts, labels = {"tokens": corpus.lengths, **counts}, corpus.documents
+    others = corpus.others
     if corpus.pieces:
         labels, rows = corpus.pieces
         theta = intervals.by_whole(corpus) @ theta
         counts = {name: np.bincount(rows, each).astype(int) for name, each in counts.items()}
+        others = others.select(np.unique(rows, return_index=True)[1])
     about = counts | {"empty": counts["tokens"] == 0, "main_topic": theta.argmax(axis=1) + 1}
     by_topic = {f"topic_{k + 1}": column for k, column in enumerate(theta.T)}
-    return pd.DataFrame(about | by_topic, pd.Index(labels, name="document"))
+    return others.after(pd.DataFrame(about | by_topic, pd.Index(labels, name="document")))
 
 
 def exports(corpus: Corpus, topics: xr.Dataset) -> dict[str, pd.DataFrame | str]:
@@ -142,7 +144,7 @@ def exports(corpus: Corpus, topics: xr.Dataset) -> dict[str, pd.DataFrame | str]
             replace(corpus, pieces=None), topics["theta"].values
         )
     if (name := "whole_theta_sd" if corpus.pieces else "theta_sd") in topics:
-        means = by_document.filter(like="topic_")
+        means = by_document[[f"topic_{k}" for k in topics["topic"].values]]
         found = intervals.bounds(means.to_numpy(), topics[name].values).astype(np.float32)
         for bound, values in zip(("lower", "upper"), found, strict=True):
             files[f"document_topics_{bound}.csv"] = pd.DataFrame(values, means.index, means.columns)

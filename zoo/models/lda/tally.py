@@ -51,11 +51,11 @@ def _add_words(
 
 @njit(cache=True)
 def _add_documents(
-    counts: np.ndarray, alpha: np.ndarray, order: np.ndarray, sums: np.ndarray
+    counts: np.ndarray, alphas: np.ndarray, order: np.ndarray, sums: np.ndarray
 ) -> None:
-    alpha_sum = alpha.sum()
     for document in range(len(counts)):
-        scale = 1 / (counts[document].sum() + alpha_sum)
+        alpha = alphas[min(document, len(alphas) - 1)]
+        scale = 1 / (counts[document].sum() + alpha.sum())
         for label, k in enumerate(order):
             sums[document, label] += (counts[document, k] + alpha[k]) * scale
 
@@ -81,8 +81,11 @@ class Tally:
         }
         return sums | kept.room_for(slots, z=np.empty(size, dtype), priors=np.empty(topics + 1))
 
-    def add(self, state: State, z: np.ndarray, alpha: np.ndarray, eta: float) -> State:
-        """Tally one draw; `order[label]` is the sampler's topic that was given that label."""
+    def add(self, state: State, z: np.ndarray, alpha: np.ndarray, eta: float, baseline: np.ndarray | None = None) -> State:
+        """Tally one draw; `order[label]` is the sampler's topic that was given that label.
+
+        Where alpha is by document, its `baseline` is what is kept.
+        """
         cells = cells_of(self.tokens, z)
         likeness = _likeness(cells, state["word_sums"], state["word_squares"])
         order = best_order(likeness, self._classes)
@@ -91,11 +94,11 @@ class Tally:
         scales = 1 / (cells.totals + eta * len(state["word_sums"]))
         _add_words(cells, labels, scales, state["word_sums"], state["word_squares"])
         state["smoothing_sums"] += eta * scales[order]
-        in_documents = document_counts(self.tokens.starts, z, len(alpha))
-        _add_documents(in_documents, alpha, order, state["document_sums"])
+        in_documents = document_counts(self.tokens.starts, z, len(order))
+        _add_documents(in_documents, np.atleast_2d(alpha), order, state["document_sums"])
 
-        own = z[: self.tokens.starts[-1]]
-        kept.offer(state, lambda: {"z": labels[own], "priors": np.append(alpha[order], eta)})
+        own, baseline = z[: self.tokens.starts[-1]], alpha if baseline is None else baseline
+        kept.offer(state, lambda: {"z": labels[own], "priors": np.append(baseline[order], eta)})
         joint = log_joint(self.tokens, cells, in_documents, alpha, eta)
         return {"log_joint": np.array(joint), "order": order}
 
