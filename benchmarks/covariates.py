@@ -6,6 +6,7 @@ Name the parts to run: nuts, sweeps, counts, topics, dune. `sweeps` needs tomoto
 import logging
 import sys
 import time
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -63,12 +64,9 @@ def planted_topics(rng, rows=200, topics=4, words=15):
 
 
 def report_coverage(name, fits):
-    """`fits` yields each data set's effects, by term and label, its truth and its terms."""
-    effects, terms = [], []
-    for found, truth, verdicts in fits:
-        effects.append(found.assign(truth=truth))
-        terms.append(verdicts["matters"])
-    effects = pd.concat(effects)
+    """`fits` yields each data set's effects, by term and label, and their true values."""
+    with mock.patch("zoo.blocks.regression.evidence.group", return_value={}):  # unused, and slow
+        effects = pd.concat([found.assign(truth=truth) for found, truth in fits])
     covered, is_null = (
         effects["truth"].between(effects["lower"], effects["upper"]),
         effects["truth"] == 0,
@@ -80,8 +78,7 @@ def report_coverage(name, fits):
     print(
         f"{name}: 95% intervals cover {covered[~is_null].mean():.1%} of {len(real)} true effects "
         f"and {covered[is_null].mean():.1%} of {is_null.sum()} null ones. "
-        f"Estimates over truths: {ratios.round(2).to_dict()}. "
-        f"Verdicts: {pd.concat(terms).groupby(level=0).value_counts().to_dict()}"
+        f"Estimates over truths: {ratios.round(2).to_dict()}."
     )
 
 
@@ -92,7 +89,7 @@ def counts():
         found = zoo.fit(
             model, table, seed=seed, cores=1, chains=2, tune=100, draws=300, thin=1
         ).findings()
-        return found["effects"].set_index("category", append=True), truth, found["terms"]
+        return found["effects"].set_index("category", append=True), truth
 
     report_coverage("overhypotheses", map(one, range(DATA_SETS)))
 
@@ -104,7 +101,7 @@ def topics():
         found = zoo.fit(model, table, seed=seed, cores=1, chains=4, tune=150, draws=100).findings()
         effects = found["effects"]
         effects["topic"] = effects["topic"].map(found["topics"]["words"].str[0])
-        return effects.set_index("topic", append=True), truth, found["terms"]
+        return effects.set_index("topic", append=True), truth
 
     report_coverage("lda", map(one, range(DATA_SETS)))
 

@@ -33,8 +33,14 @@ def _log_bayes_factor(slopes: list[list[float]], top: float, prior: Prior) -> tu
     rises = np.array(slopes) * widths
     log_evidence = np.cumsum(rises, axis=1) - rises / 2
     logs = log_evidence.mean(axis=0) + prior.log_density(np.log(top * _MIDDLES**_POWER))
-    each = log_evidence @ softmax(logs + np.log(widths))
-    return float(logsumexp(logs, b=widths)), float(each.std(ddof=1) / np.sqrt(len(each)))
+    # What each step adds to the estimate, by the delta method, about its mean over the passes.
+    chances = softmax(logs + np.log(widths))
+    parts = (rises - rises.mean(axis=0)) * (np.cumsum(chances[::-1])[::-1] - chances / 2)
+    # A few passes can agree by luck, so their spread is never taken below what their steps imply.
+    squares = np.sum(parts**2) + 1e-300
+    correlation = np.clip(np.sum(parts[:, 1:] * parts[:, :-1]) / squares, 0, 0.9)
+    spread = max(np.sum(parts.sum(axis=1) ** 2), squares * (1 + correlation) / (1 - correlation))
+    return float(logsumexp(logs, b=widths)), float(np.sqrt(spread / len(parts) / (len(parts) - 1)))
 
 
 def group(

@@ -47,9 +47,15 @@ class Perplexity(NamedTuple):
         return cls(value, float(se), int(sizes.sum()), pointwise)
 
 
-def sampled_topics(tokens: Tokens, topics: xr.Dataset, alphas: Iterable[np.ndarray]) -> Iterator[Topics]:
+def sampled_topics(
+    tokens: Tokens, topics: xr.Dataset, alphas: Iterable[np.ndarray]
+) -> Iterator[Topics]:
     """Each kept draw, with phi at its mean given that draw's counts."""
-    assignments, etas, size = topics["sample_z"].values, topics["sample_eta"].values, topics.sizes["topic"]
+    assignments, etas, size = (
+        topics["sample_z"].values,
+        topics["sample_eta"].values,
+        topics.sizes["topic"],
+    )
     with progress("Predicting", topics.sizes["sample"]) as advance:
         for z, alpha, eta in zip(assignments, alphas, etas, strict=True):
             counts = np.zeros((topics.sizes["word"], size), np.int32)

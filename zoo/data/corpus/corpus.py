@@ -72,7 +72,9 @@ class Corpus(Data):
 
     def emptied(self, rows: np.ndarray) -> "Corpus":
         """Return the corpus with these documents still in it, but without their words."""
-        counts = sparse.csr_array(self.counts.multiply(~np.isin(range(len(self.documents)), rows)[:, None]))
+        counts = sparse.csr_array(
+            self.counts.multiply(~np.isin(range(len(self.documents)), rows)[:, None])
+        )
         counts.eliminate_zeros()
         return replace(self, counts=counts)
 
@@ -95,7 +97,9 @@ class Corpus(Data):
         )
 
     def to_text(self) -> str:
-        if self.others or any(inert(word) != word for word in self.words):  # as text, =cmd() would read as cmd
+        if self.others or any(
+            inert(word) != word for word in self.words
+        ):  # as text, =cmd() would read as cmd
             rows, columns = self.counts.nonzero()
             cells = [*zip(rows, columns, self.counts.data, strict=True)]
             cells += [(row, 0, 0) for row in np.flatnonzero(self.lengths == 0)]

@@ -41,7 +41,12 @@ def by_whole(corpus: Corpus) -> sparse.csr_array:
 
 
 def spreads(
-    corpus: Corpus, tokens: Tokens, topics: xr.Dataset, states: list[State], orders: np.ndarray, alphas: Iterable[np.ndarray]
+    corpus: Corpus,
+    tokens: Tokens,
+    topics: xr.Dataset,
+    states: list[State],
+    orders: np.ndarray,
+    alphas: Iterable[np.ndarray],
 ) -> xr.Dataset:
     """Return intervals of the shares and top words, and sds of the documents' proportions."""
     top, documents = topics["top_word"].values, len(corpus.documents)

@@ -190,7 +190,9 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
         cells = np.ones(like.size), (_document_of(like), drawn["words"])
         counts = as_counts(sparse.coo_array(cells, like.counts.shape))
         others = like.others.only(self.covariate_names)
-        return replace(like, counts=counts, excerpts=(), others=others, reading="simulated from the prior")
+        return replace(
+            like, counts=counts, excerpts=(), others=others, reading="simulated from the prior"
+        )
 
     def learns(self) -> tuple[str, ...]:
         return "alpha", "eta", "effect_scale"
@@ -272,7 +274,11 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
         return [
             Case("fixed priors", cls(topics=2, alpha=0.5, eta=0.5), tiny),
             Case("learned priors, threads", cls(topics=2, threads=1), tiny),
-            Case("covariates", cls(topics=2, covariates="year"), dated),
+            Case(
+                "covariates",
+                cls(topics=2, covariates="year", hyperprior=("effect_scale=gamma(6, 6)",)),
+                dated,
+            ),
         ]
 
 

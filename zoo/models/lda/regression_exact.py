@@ -23,10 +23,16 @@ def _log_rising(log_x: np.ndarray, most: int) -> np.ndarray:
     return np.concatenate([np.zeros((*log_x.shape, 1)), steps.cumsum(axis=-1)], axis=-1)
 
 
-def posterior(corpus: Corpus, design: Design, priors: TopicPriors, scale: Prior | np.ndarray) -> Exact:
+def posterior(
+    corpus: Corpus, design: Design, priors: TopicPriors, scale: Prior | np.ndarray
+) -> Exact:
     topics, lengths = priors.topics, corpus.lengths
     log_tables = np.sum(gammaln(lengths + topics) - gammaln(lengths + 1) - gammaln(topics))
-    is_small = corpus.size <= _MAX_TOKENS and log_tables <= np.log(_MAX_TABLES) and exact.has_next_words(corpus)
+    is_small = (
+        corpus.size <= _MAX_TOKENS
+        and log_tables <= np.log(_MAX_TABLES)
+        and exact.has_next_words(corpus)
+    )
     if not is_small or exact.work(corpus, priors._replace(alpha=np.ones(topics))) > _MAX_WORK:
         raise NoExactAnswer(
             "With covariates, the oracle enumerates about 15 tokens in 2 topics. Sample this "
@@ -71,7 +77,9 @@ def posterior(corpus: Corpus, design: Design, priors: TopicPriors, scale: Prior 
             np.einsum("bdjk,bwjk->bdw", pairs, second[drawn]),
         )
         fixed = {"alpha_total": priors.alpha, "eta": priors.eta}
-        return likelihood, {k: v for k, v in found.items() if isinstance(fixed.get(k, scale), Prior)}
+        return likelihood, {
+            k: v for k, v in found.items() if isinstance(fixed.get(k, scale), Prior)
+        }
 
     coords = {
         "effect_scale": {"term": design.terms},

@@ -35,7 +35,9 @@ class RegressionSummary(TopicSummary):
     def _of_samples(self, topics: xr.Dataset, posterior: xr.Dataset, name: str) -> np.ndarray:
         return posterior[name].values[topics["sample_chain"].values, topics["sample_draw"].values]
 
-    def alphas(self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset) -> Iterator[np.ndarray]:
+    def alphas(
+        self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset
+    ) -> Iterator[np.ndarray]:
         matrix = self.design.matrix_at(self.design.values(corpus.others, corpus.documents))
         slopes = self._of_samples(topics, posterior, "coefficient")
         for alpha, own in zip(topics["sample_alpha"].values, slopes, strict=True):
@@ -54,7 +56,9 @@ class RegressionSummary(TopicSummary):
         """Each chain's shares are taken to the consensus topics, as its documents' are."""
         posterior, topics = self.idata["posterior"].dataset, self.topics
         slopes = posterior["coefficient"].values
-        alpha = posterior["alpha"].values if "alpha" in posterior else topics["sample_alpha"].values[0]
+        alpha = (
+            posterior["alpha"].values if "alpha" in posterior else topics["sample_alpha"].values[0]
+        )
         intercepts = np.broadcast_to(np.log(alpha), slopes[:, :, 0].shape)
         chains = zip(topics["parts"].values, topics["part_weights"].values, strict=True)
         mixings = [agreement.mixing(*chain) for chain in chains]

@@ -94,7 +94,9 @@ class TopicSummary(Summary[Any, Corpus]):
         found = self.data, self.topics
         return {"topics": lambda: plots.words(*found), "stability": lambda: plots.stability(*found)}
 
-    def alphas(self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset) -> Iterator[np.ndarray]:
+    def alphas(
+        self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset
+    ) -> Iterator[np.ndarray]:
         """Yield the alpha of these documents in each draw that was kept whole."""
         return iter(topics["sample_alpha"].values)
 

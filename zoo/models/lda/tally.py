@@ -81,7 +81,14 @@ class Tally:
         }
         return sums | kept.room_for(slots, z=np.empty(size, dtype), priors=np.empty(topics + 1))
 
-    def add(self, state: State, z: np.ndarray, alpha: np.ndarray, eta: float, baseline: np.ndarray | None = None) -> State:
+    def add(
+        self,
+        state: State,
+        z: np.ndarray,
+        alpha: np.ndarray,
+        eta: float,
+        baseline: np.ndarray | None = None,
+    ) -> State:
         """Tally one draw; `order[label]` is the sampler's topic that was given that label.
 
         Where alpha is by document, its `baseline` is what is kept.
