@@ -20,6 +20,9 @@ TINY = "check", "lda", CASES / "tiny.ldac", "--topics=2", "--chains=4", "--draws
 FIXED = *TINY, "--alpha=0.5", "--eta=0.3"
 THREADS = *FIXED, "--threads=1"
 STICKY = *TINY, "--alpha=0.1", "--eta=0.5", "--threads=1", "--thin=5"
+PLOTS = "check", "overhypotheses", CASES / "plots.csv", "--covariates=site+depth", "--alpha-rate=.2"
+DATED = "check", "lda", CASES / "dated.csv", "--topics=2", "--covariates=year", "--stop-words=none"
+DATED += "--hyperprior=effect_scale=gamma(6,6)", "--draws=2000"
 ATTACHMENT = "grammar-selection", CASES / "attachment.txt", "--grammar", CASES / "attachment.cfg"
 TREES = "check", *ATTACHMENT, "--draws=10000"
 # The oracle cannot reach the number of topics from which the sparse sweep is used.
@@ -48,6 +51,10 @@ FAULTS = {
               ("calibrate", "dirichlet-multinomial", "--alpha=2", "--replicates=100")),
     ],
     "overhypotheses": [
+        Fault("a scale's move uncorrected", "blocks/regression/sampler",
+              "proposed - density - expected", "proposed - density", PLOTS),
+        Fault("shifts too small", "models/overhypotheses/regression_kernel",
+              "/ math.sqrt(self.categories)", "/ self.categories", PLOTS),
         Fault("prior 20% off", "blocks/hyperprior",
               "power=1.0, rate=rate", "power=1.0, rate=1.2 * rate", BAGS),
         Fault("no Jacobian", "blocks/concentration", " - prior_total * log_alpha", "", BAGS),
@@ -55,6 +62,10 @@ FAULTS = {
               "log_after += log_alpha - old", "pass", SHAPES),
     ],
     "lda": [
+        Fault("exposures 20% off", "models/lda/regression_kernel",
+              "= matrix, exposures, prior", "= matrix, 1.2 * exposures, prior", DATED),
+        Fault("a scale given too few coefficients", "blocks/regression/sampler",
+              "own.size, rng", "own.size - 1, rng", DATED),
         Fault("prior 20% off", "models/lda/kernel",
               "totals, alpha, eta,", "totals, alpha, 1.2 * eta,", FIXED),
         Fault("a count not removed", "blocks/topics/sweeps",

@@ -12,7 +12,7 @@ import zoo
 from zoo.blocks.regression.effects import Effects
 
 CASE = zoo.get("lda").cases()[-1]
-SHORT = {"seed": 1, "cores": 1, "chains": 2, "tune": 100, "draws": 60}
+SHORT = {"seed": 1, "cores": 1, "chains": 4, "tune": 100, "draws": 50}
 
 
 def shares(year, is_left):
@@ -110,7 +110,8 @@ def test_simulated_documents_are_read_back_with_their_covariates(write):
 
 def test_the_oracle_with_no_effect_is_the_plain_one():
     tiny = zoo.get("lda", topics=2, covariates="year", hyperprior="effect_scale=exponential(1e6)")
-    own, plain = (zoo.exact(model, CASE.source) for model in (tiny, zoo.get("lda", topics=2)))
+    own = zoo.exact(tiny, CASE.source)
+    plain = zoo.exact(zoo.get("lda", topics=2), list(CASE.source["text"]))
     error, shared = own.exact.error, own.summary().drop("effect_scale[year]")
     assert error < 0.003 and abs(own.log_evidence.value - plain.log_evidence.value) < 4 * error
     assert (

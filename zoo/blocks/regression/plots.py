@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from zoo.blocks.regression.effects import Effects
 from zoo.contract import Plots
@@ -42,10 +42,14 @@ def forest(effects: pd.DataFrame, names: Mapping[Any, str], unit: str) -> Figure
     return figure
 
 
+def _percent(share: float, _: int) -> str:
+    return f"{100 * share:g}%"
+
+
 def _grid(title: str, shares: pd.DataFrame, names: Mapping[Any, str]) -> tuple[Figure, list[Any]]:
     """Return a panel, with its rows, for each of the shares that change most."""
     by_key = shares.groupby(shares.columns[2], sort=False)
-    change = (by_key["lower"].max() - by_key["upper"].min()).nlargest(_PANELS).index
+    change = (by_key["mean"].max() - by_key["mean"].min()).nlargest(_PANELS).index
     keys = [key for key in names if key in change]
     across = min(_ACROSS, len(keys))
     down = -(-len(keys) // across)
@@ -71,7 +75,7 @@ def trends(shares: pd.DataFrame, names: Mapping[Any, str]) -> Figure:
             axes.plot(line["value"], line["mean"], marker=marker, color=colour, label=label(level))
         axes.set_ylim(bottom=0)
         axes.xaxis.set_major_locator(MaxNLocator(4))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(_percent)
         axes.tick_params(labelsize=8)
     if shares["level"].iloc[0]:
         figure.legend(*parts[0][0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
@@ -92,7 +96,7 @@ def levels(shares: pd.DataFrame, names: Mapping[Any, str]) -> Figure:
         axes.set_yticks(rows, [label(level, 16) * is_first for level in own["level"]])
         axes.set(xlim=(0, None), ylim=(len(rows) - 0.5, -0.5))
         axes.xaxis.set_major_locator(MaxNLocator(3))
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(_percent)
         axes.tick_params(labelsize=8)
     return figure
 

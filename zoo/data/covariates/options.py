@@ -21,6 +21,7 @@ from zoo.priors import Prior
 
 SCALE_PRIOR = Prior("exponential", (1,))
 """Of the size of a term's effects on the log of a share. It is highest at no effect."""
+_WORDS_OF_A_TEXT = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +105,7 @@ class CovariateOptions(TableOptions):
         for name in joined.cells.keys() & own.cells.keys():
             if (joined.cells[name] != own.cells[name]).any():
                 raise InputError(
-                    f"The data and --metadata both have a column {name!r}, and differ."
+                    f"The data and --metadata both have a column {name!r}. Rename one."
                 )
         notes.append(f"Joined {listed(joined.cells, 8)} from --metadata, by {key}.")
         return joined
@@ -125,9 +126,10 @@ class CovariateOptions(TableOptions):
         grid, known = self.read_grid(source, labels), set(map(spelling_key, labels))
         for column in grid.columns:
             is_label = names.is_label(column.name) and column.is_unique
-            texts = [] if column.holds_numbers or is_label else column.texts[:100]
-            is_text = column.holds_lists or (not is_label and column.words > 1)
-            if is_text or known.intersection(map(spelling_key, [column.name, *texts])):
+            texts = [column.name] if column.holds_numbers else column.texts[: 100 * (not is_label)]
+            is_text = column.holds_lists or names.is_text(column.name)
+            is_text |= not is_label and column.words >= _WORDS_OF_A_TEXT
+            if is_text or known.intersection(map(spelling_key, texts)):
                 return None
         rows = row_labels(grid, row_names(grid, grid.columns, least=1) if grid.columns else None)
         return design.values(Columns.of(grid), rows), rows

@@ -141,7 +141,7 @@ def _side(
 
 
 def given_documents(corpus: Corpus, priors: TopicPriors) -> tuple[np.ndarray, np.ndarray, _Side]:
-    """Return each configuration's counts by document, its log weight but for theta, and phi's side."""
+    """Return each configuration's counts by document, log weight but for theta, and phi's side."""
     in_documents, in_topics, log_ways = _configurations(corpus, priors.topics)
     seeds = priors.seed_counts(len(corpus.words))
     phi = _side(in_topics, _grid(priors.eta, 1, corpus), seeds, rows_are_topics=True)

@@ -82,6 +82,8 @@ class Overhypotheses(CovariateOptions, CountTableOptions, Model[Counts]):
         super().__post_init__()
         if self.alpha_rate is not None and "alpha" in self.hyperprior_names:
             raise InputError("--hyperprior replaces --alpha-rate; give one of them.")
+        if self.covariates and self.show_category is not None:
+            raise InputError("--show-category does not apply to the pictures of --covariates.")
 
     def read(self, source: Any) -> Counts:
         data = super().read(source)
