@@ -6,15 +6,17 @@ Name the parts to run: nuts, sweeps, counts, topics, dune. `sweeps` needs tomoto
 import logging
 import sys
 import time
-from unittest import mock
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from measure import real_data
 from scipy.special import softmax
 
 import zoo
+from zoo.blocks.regression.effects import terms_table
 from zoo.checks.agreement import mean_ess
+from zoo.models.lda.summary import TopicSummary
 
 FORMULA, DATA_SETS = "dose + site + noise", 50
 
@@ -65,8 +67,7 @@ def planted_topics(rng, rows=200, topics=4, words=15):
 
 def report_coverage(name, fits):
     """`fits` yields each data set's effects, by term and label, and their true values."""
-    with mock.patch("zoo.blocks.regression.evidence.group", return_value={}):  # unused, and slow
-        effects = pd.concat([found.assign(truth=truth) for found, truth in fits])
+    effects = pd.concat([found.assign(truth=truth) for found, truth in fits])
     covered, is_null = (
         effects["truth"].between(effects["lower"], effects["upper"]),
         effects["truth"] == 0,
@@ -82,14 +83,32 @@ def report_coverage(name, fits):
     )
 
 
+def summarised(model, table, seed, chains, tune, draws, thin):
+    """Return a summary of the kernel's draws, and its states. A whole fit would take far longer."""
+    data, rng, rows, states = model.prepare(table), np.random.default_rng(seed), [], []
+    kernel = model.kernel(data, model.priors(data))
+    for chain in range(chains):
+        states.append(state := kernel.start(rng, chain))
+        kernel.sweep(state, rng, tune)
+        for _ in range(draws):
+            kernel.sweep(state, rng, thin)
+            rows.append(kernel.draw(state, rng, []) | kernel.record(state, rng))
+    last = "topic" if "order" in rows[0] else "category"
+    dims = {"coefficient": ["column", last], "effect_scale": ["term"], "theta": ["group", last]}
+    posterior = xr.Dataset()
+    for name in rows[0]:
+        values = np.reshape([row[name] for row in rows], (chains, draws, *rows[0][name].shape))
+        posterior[name] = ["chain", "draw", *dims.get(name, [last] * (values.ndim - 2))], values
+    posterior.coords["term"] = model.design(data).terms
+    return model.summary(model, data, xr.DataTree.from_dict({"posterior": posterior})), states
+
+
 def counts():
     def one(seed):
         table, truth = planted_counts(np.random.default_rng(seed), 60, 6)
         model = zoo.get("overhypotheses", covariates=FORMULA)
-        found = zoo.fit(
-            model, table, seed=seed, cores=1, chains=2, tune=100, draws=300, thin=1
-        ).findings()
-        return found["effects"].set_index("category", append=True), truth
+        summary, _ = summarised(model, table, seed, chains=1, tune=100, draws=500, thin=1)
+        return summary.effects.on_log_shares().set_index("category", append=True), truth
 
     report_coverage("overhypotheses", map(one, range(DATA_SETS)))
 
@@ -98,9 +117,11 @@ def topics():
     def one(seed):
         table, truth = planted_topics(np.random.default_rng(seed))
         model = zoo.get("lda", topics=4, covariates=FORMULA)
-        found = zoo.fit(model, table, seed=seed, cores=1, chains=4, tune=150, draws=100).findings()
-        effects = found["effects"]
-        effects["topic"] = effects["topic"].map(found["topics"]["words"].str[0])
+        summary, states = summarised(model, table, seed, chains=4, tune=100, draws=60, thin=5)
+        groups = TopicSummary.groups(summary, states, np.random.default_rng(seed))
+        summary = model.summary(model, summary.data, xr.DataTree.from_dict(groups))
+        effects, firsts = summary.effects.on_shares(), summary.topics["top_word"].values[:, 0]
+        effects["topic"] = [summary.data.words[firsts[k - 1]][0] for k in effects["topic"]]
         return effects.set_index("topic", append=True), truth
 
     report_coverage("lda", map(one, range(DATA_SETS)))
@@ -110,8 +131,9 @@ def dune():
     table = pd.read_csv(real_data() / "counts/dune.csv")
     model, rng = zoo.get("overhypotheses", covariates="Management"), np.random.default_rng(1)
     for run in range(21):
-        found = zoo.fit(model, table, seed=run, cores=1, chains=2, draws=400).findings()
-        term, effects = found["terms"].iloc[0], found["effects"]
+        summary, states = summarised(model, table, run, chains=1, tune=100, draws=500, thin=1)
+        summary.idata.update(summary.groups(states, rng))
+        term, effects = terms_table(summary.idata).frame.iloc[0], summary.effects.on_log_shares()
         print(
             f"{'shuffled' if run else 'real'}: log Bayes factor {term['log_bayes_factor']:.1f} "
             f"(se {term['se']:.1f}), matters: {term['matters']}; "

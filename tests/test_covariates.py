@@ -182,6 +182,15 @@ def test_a_second_table_must_name_each_row_once(write):
             read("site", TABLE[["plot", "moss", "fern"]], metadata=path)
 
 
+def test_a_second_table_with_two_possible_keys_is_refused(write):
+    facts = TABLE[["site"]].assign(first=range(8, 0, -1), second=range(1, 9))
+    counts = TABLE[["moss", "fern"]]
+    with pytest.raises(zoo.InputError, match="both 'first' and 'second'"):
+        read("site", counts, metadata=write(facts.to_csv(index=False)))
+    path = write(facts.rename(columns={"second": "id"}).to_csv(index=False))
+    assert list(read("site", counts, metadata=path)[0].others["site"].cells) == list(TABLE["site"])
+
+
 def test_other_columns_are_saved_and_exported_but_not_those_ignored(tmp_path):
     table = TABLE.assign(site=["=1+1", *"aabbbcc"])
     model = zoo.get("dirichlet-multinomial", ignore="year")

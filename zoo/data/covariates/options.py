@@ -88,7 +88,10 @@ class CovariateOptions(TableOptions):
             return pd.Index(column.texts).get_indexer(pd.Index(spelt))
 
         pairs = [(column, spelt) for column in grid.columns for spelt in spellings]
-        key, spelt = max(pairs, key=lambda pair: len(set(places(*pair)) - {-1}))
+        claims = [(len(set(places(c, s)) - {-1}), names.is_label(c.name)) for c, s in pairs]
+        (key, spelt), *rivals = [
+            p for p, own in zip(pairs, claims, strict=True) if own == max(claims)
+        ]
         found = places(key, spelt)
         if (found < 0).any():
             absent = listed(row for row, at in zip(rows, found, strict=True) if at < 0)
@@ -98,7 +101,14 @@ class CovariateOptions(TableOptions):
             )
         if (twice := np.isin(key.codes, found) & pd.Index(key.codes).duplicated()).any():
             raise InputError(f"In --metadata, {key} has {key.cells[twice.argmax()]!r} twice.")
-        grid.unused = {column: "" for column in grid.columns if column is not key}
+        for rival, other in rivals:  # as when rows are numbered, and so are ranks
+            if rival.is_unique and key.is_unique and (places(rival, other) != found).any():
+                raise InputError(
+                    f"In --metadata, both {key} and {rival} could name the rows. Call the right "
+                    "one id."
+                )
+        needed = list(map(grid.find, self.covariate_names))
+        grid.unused = {c: COVARIATE * (c in needed) for c in grid.columns if c is not key}
         line_of = np.zeros(len(key.texts), int)
         line_of[key.codes] = np.arange(len(key.codes))
         joined = Columns.of(grid).select(line_of[found])
