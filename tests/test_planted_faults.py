@@ -23,8 +23,11 @@ STICKY = *TINY, "--alpha=0.1", "--eta=0.5", "--threads=1", "--thin=5"
 PLOTS = "check", "overhypotheses", CASES / "plots.csv", "--covariates=site+depth", "--alpha-rate=.2"
 DATED = "check", "lda", CASES / "dated.csv", "--topics=2", "--covariates=year", "--stop-words=none"
 DATED += "--hyperprior=effect_scale=gamma(6,6)", "--draws=2000"
+POINTS = "check", "dp-mixture", CASES / "eight-points.csv", "--draws=3000", "--thin=2"
 ATTACHMENT = "grammar-selection", CASES / "attachment.txt", "--grammar", CASES / "attachment.cfg"
 TREES = "check", *ATTACHMENT, "--draws=10000"
+SCENES = "check", "word-learning", CASES / "six-scenes.csv", "--draws=3000"
+PAPER = *SCENES, "--link-cost=1", "--referential=0.6", "--kappa=0.2"
 # The oracle cannot reach the number of topics from which the sparse sweep is used.
 SPARSE = "models/lda/model", "_SPARSE_FROM_TOPICS = 49", "_SPARSE_FROM_TOPICS = 1"
 
@@ -61,6 +64,14 @@ FAULTS = {
         Fault("stale totals", "blocks/concentration",
               "log_after += log_alpha - old", "pass", SHAPES),
     ],
+    "word-learning": [
+        Fault("prior 20% off", "models/word_learning/kernel",
+              'np.array(state["link_cost"],', 'np.array(1.2 * state["link_cost"],', PAPER),
+        Fault("no Hastings ratio for a swap", "models/word_learning/moves",
+              "math.log(appeal / data.appeal[word, thing])", "0.0", PAPER),
+        Fault("a new name dilutes no other", "models/word_learning/sources",
+              "if chain.times_named[thing]:", "if False:", SCENES),
+    ],
     "lda": [
         Fault("exposures 20% off", "models/lda/regression_kernel",
               "= matrix, exposures, prior", "= matrix, 1.2 * exposures, prior", DATED),
@@ -89,6 +100,16 @@ FAULTS = {
               "(1 / sums)", "(sums**0)", THREADS),
         Fault("threads: stale phi", "blocks/topics/parallel", "_draw_weights(tokens, z, eta, *",
               "_draw_weights(tokens, vars(self).setdefault('z', z.copy()), eta, *", STICKY),
+    ],
+    "dp-mixture": [
+        Fault("prior 20% off", "models/dp_mixture/kernel", '["order"], float(state["alpha"])',
+              '["order"], 1.2 * float(state["alpha"])', (*POINTS, "--alpha=1")),
+        Fault("no proposal ratio", "blocks/partitions/split_merge",
+              "log_chance += log_left if goes_left[at] else log_left + odds", "pass", POINTS),
+        Fault("a row not removed", "blocks/partitions/sticks",
+              "min(position, last), others,", "min(position, last), others + 1,", POINTS),
+        Fault("the scale's df off by one", "models/dp_mixture/base_measure",
+              "total += df / 2 * step", "total += (df + 1) / 2 * step", POINTS),
     ],
     "grammar-selection": [
         Fault("prior 20% off", "models/grammar_selection/kernel",

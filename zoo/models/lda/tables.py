@@ -53,7 +53,7 @@ def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
     headings = {
         k: f"Topic {k}, {own}: {text}" for k, own, text in zip(index, status, lines, strict=True)
     }
-    found = [
+    return [
         Table(
             "topics",
             "Topics",
@@ -63,7 +63,12 @@ def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
             f"counts those, of {chains}, that share {ALIKE} with the topic shown.",
             rows_shown=50,
         ),
-        Table("unstable_topics", "Unstable topics", pd.DataFrame(reasons, unstable)),
+        Table(
+            "unstable_topics",
+            "Unstable topics",
+            pd.DataFrame(reasons, unstable),
+            rows_shown=12 if len(unstable) else 0,
+        ),
         Table(
             "topic_quality",
             "Size and quality of the topics",
@@ -87,7 +92,6 @@ def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
             headings=headings,
         ),
     ]
-    return [table for table in found if len(table.frame)]
 
 
 def _typical_documents(corpus: Corpus, topics: xr.Dataset) -> pd.DataFrame:
@@ -104,7 +108,7 @@ def _typical_documents(corpus: Corpus, topics: xr.Dataset) -> pd.DataFrame:
     if "theta_sd" in topics:  # fits of format 1 have none
         sd = np.take_along_axis(topics["theta_sd"].values.T, rows, 1).ravel()
         typical["lower"], typical["upper"] = intervals.bounds(proportion, sd)
-    typical["excerpt"] = [corpus.excerpt(row) for row in rows.ravel()]
+    typical["excerpt"] = [corpus.excerpt(row) for row in rows.ravel().tolist()]
     return pd.DataFrame(typical, topics["topic"].to_index().repeat(rows.shape[1]))
 
 
