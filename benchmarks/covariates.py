@@ -132,7 +132,7 @@ def dune():
     model, rng = zoo.get("overhypotheses", covariates="Management"), np.random.default_rng(1)
     for run in range(21):
         summary, states = summarised(model, table, run, chains=1, tune=100, draws=500, thin=1)
-        summary.idata.update(summary.groups(states, rng))
+        summary.idata["term_evidence"] = summary.groups(states, rng)["term_evidence"]
         term, effects = terms_table(summary.idata).frame.iloc[0], summary.effects.on_log_shares()
         print(
             f"{'shuffled' if run else 'real'}: log Bayes factor {term['log_bayes_factor']:.1f} "

@@ -25,7 +25,7 @@ class Columns:
 
         A column that varies within a row of the data says nothing of that row, and is left out.
         """
-        found = {}
+        found: dict[str, np.ndarray] = {}
         for column in grid.travelling():
             plain = plain_numbers(grid, column, is_needed := grid.is_covariate(column))
             cells = plain.cells if rows is None else _by_row(grid, plain, rows, is_needed)

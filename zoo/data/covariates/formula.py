@@ -83,7 +83,7 @@ def terms_of(formula: str) -> tuple[Term, ...]:
     except (FormulaicError, RecursionError):
         raise InputError(f"--covariates {formula!r} is not a whole formula. {_HELP}") from None
     found: dict[tuple[int, ...], None] = {}
-    for term in parsed:  # type: ignore[attr-defined]
+    for term in parsed:
         places = sorted(int(each.expr[1:]) for each in term.factors if each.expr != "1")
         if len(places) > _MAX_CROSSED:
             raise InputError(f"An interaction in --covariates has at most {_MAX_CROSSED} columns.")

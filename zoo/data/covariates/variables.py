@@ -67,7 +67,7 @@ class Variable:
 
         def refuse(bad: np.ndarray, reason: str) -> None:
             if bad.any():
-                where = listed(rows[at] for at in np.flatnonzero(bad))
+                where = listed(rows[at] for at in np.flatnonzero(bad).tolist())
                 text = repr(column.cells[bad.argmax()][:40])
                 raise InputError(
                     f"The covariate {column} {reason.replace('{}', text, 1)} ({where})."

@@ -129,10 +129,10 @@ class RegressionKernel(TopicKernel):
         self, state: State, rng: np.random.Generator, held: int | None = None
     ) -> tuple[_Likelihood, np.ndarray]:
         design, prior = self.design, CompiledPrior.of(self.priors.alpha)
-        augmented = _tables_and_exposures(
+        tables, exposures = _tables_and_exposures(
             self.tokens.starts, state["z"], self._alphas(state), design.row_of, new_seed(rng), rng
         )
-        likelihood = _Likelihood(with_intercept(design.matrix), *augmented, prior)
+        likelihood = _Likelihood(with_intercept(design.matrix), tables, exposures, prior)
         log_alpha = np.log(state["alpha"]) * np.ones(self.priors.topics)
         coefficients = np.vstack([log_alpha, self._slopes(state)])
         scales = state["effect_scale"] * np.ones(len(design.terms))

@@ -113,4 +113,4 @@ class RegressionSummary(TopicSummary):
         source = None if new is None else datasets.resolve_or_text(new)
         if (found := self.model.covariates_alone(source, self.design, self.data.words)) is None:
             return super().predict(new, rng)
-        return self._marked(self.effects.predicted(*found, "document"))
+        return self._marked(self.effects.predicted(found[0], found[1], "document"))

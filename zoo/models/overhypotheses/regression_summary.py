@@ -143,7 +143,7 @@ class RegressionSummary(Summary[Any, Counts]):
             raise InputError("This fit has covariates, so give a table that has their columns.")
         source = datasets.resolve(new)
         if found := self.model.covariates_alone(source, self.design, self.data.categories):
-            return self.effects.predicted(*found, "group")
+            return self.effects.predicted(found[0], found[1], "group")
         groups = self.model.read_new(source, self.data)
         matrix = self.design.matrix_at(self.design.values(groups.others, groups.groups))
         draws = evenly_spaced(len(self._draws[0]), 5 * _DRAWS_OF_THETA)
