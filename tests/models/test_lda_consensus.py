@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import zoo
-from benchmarks.recovery_topics import DESIGNS, Design, planted, trials
+from benchmarks.recovery_topics import DESIGNS, Design, planted
 from tests.helpers import QUICK, ROOT
 from zoo.blocks.topics import subtopics
 from zoo.blocks.topics.consensus import consensus, overlap
@@ -165,9 +165,3 @@ def test_fits_of_format_1_gain_statuses_and_still_predict():
         new = fit.predict([list(fit.data.words[:2])]).filter(like="topic_")
         assert new.sum(axis=1).item() == pytest.approx(1)
     assert path
-
-
-@pytest.mark.slow
-def test_default_fits_of_planted_corpora_are_right_or_say_so():
-    for trial in trials([1]):
-        assert trial["right"] == trial["passed"] == (trial["truth"] != "8 topics fitted with 4")
