@@ -1,6 +1,6 @@
 """Documents as bags of words."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -10,6 +10,7 @@ import xarray as xr
 from scipy import sparse
 
 from zoo.contract import Data
+from zoo.data.covariates.columns import Columns
 from zoo.data.tables.cells import inert
 
 
@@ -38,6 +39,8 @@ class Corpus(Data):
     """The word behind each id of a file of counts, if pruning has changed the ids."""
     reference: sparse.csr_array | None = None
     """Counts of the same words in other documents, on which to judge topics."""
+    others: Columns = field(default_factory=Columns)
+    """What else the table says of each document."""
     reading: str = "given as counts"
 
     @cached_property
@@ -57,6 +60,7 @@ class Corpus(Data):
         return replace(
             self,
             counts=self.counts[rows],
+            others=self.others.select(rows),
             documents=tuple(self.documents[row] for row in rows),
             excerpts=tuple(self.excerpts[row] for row in rows) if self.excerpts else (),
             pieces=self.pieces and self.pieces._replace(whole_of=self.pieces.whole_of[rows]),
@@ -65,6 +69,17 @@ class Corpus(Data):
     def resized(self, size: int) -> "Corpus":
         numbers = tuple(str(row) for row in range(1, size + 1))
         return replace(self.select(np.arange(size) % len(self.documents)), documents=numbers)
+
+    def emptied(self, rows: np.ndarray) -> "Corpus":
+        """Return the corpus with these documents still in it, but without their words."""
+        counts = sparse.csr_array(
+            self.counts.multiply(~np.isin(range(len(self.documents)), rows)[:, None])
+        )
+        counts.eliminate_zeros()
+        return replace(self, counts=counts)
+
+    def same_observations(self, other: Self) -> bool:
+        return Data.same_observations(*(replace(each, others=Columns()) for each in (self, other)))
 
     def excerpt(self, row: int) -> str:
         """How the document begins or, without its text, its commonest words."""
@@ -82,7 +97,9 @@ class Corpus(Data):
         )
 
     def to_text(self) -> str:
-        if any(inert(word) != word for word in self.words):  # as text, =cmd() would read as cmd
+        if self.others or any(
+            inert(word) != word for word in self.words
+        ):  # as text, =cmd() would read as cmd
             rows, columns = self.counts.nonzero()
             cells = [*zip(rows, columns, self.counts.data, strict=True)]
             cells += [(row, 0, 0) for row in np.flatnonzero(self.lengths == 0)]
@@ -90,7 +107,8 @@ class Corpus(Data):
                 (inert(self.documents[d]), inert(self.words[w]), n) for d, w, n in sorted(cells)
             ]
             frame = pd.DataFrame(table, columns=["document", "word", "count"])
-            return frame.to_csv(sep="\t", index=False, lineterminator="\n")
+            others = self.others.select(np.array([row for row, *_ in sorted(cells)]))
+            return others.to_csv(frame.set_index("document"), "\t")
         starts, words = self.tokens()
         lines = np.split(np.array(self.words, dtype=object)[words], starts[1:-1])
         return "".join(" ".join(line) + "\n" for line in lines)
@@ -100,6 +118,7 @@ class Corpus(Data):
         texts["whole"] = self.pieces.wholes if self.pieces else ()
         return xr.Dataset(
             _stored(self.counts, "")
+            | self.others.to_variables("document")
             | ({"whole_of": ("document", self.pieces.whole_of)} if self.pieces else {})
             | ({} if self.reference is None else _stored(self.reference, "reference_"))
             | {f"{name}s": (name, np.array(text, object)) for name, text in texts.items() if text},
@@ -129,6 +148,7 @@ class Corpus(Data):
             pieces=Pieces(wholes, dataset["whole_of"].values) if wholes else None,
             stop_words=texts("stop_words"),
             numbering=texts("id_words"),
+            others=Columns.from_dataset(dataset),
             reading=dataset.attrs["reading"],
         )
 
