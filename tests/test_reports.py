@@ -72,7 +72,8 @@ def test_topics_can_be_browsed_in_a_browser(cli, tmp_path):
     texts = [f"{LABELS[0]} apples and pears", "pears and plums", "taxes and votes"]
     zoo.fit(zoo.get("lda", topics=2), texts, out=tmp_path / "fit.nc", **QUICK)
     assert cli("report", tmp_path / "fit.nc", "--out", tmp_path / "fit.nc").status == 2
-    assert cli("report", tmp_path / "fit.nc", "--out", tmp_path / "report.html").status == 0
+    report = "report", tmp_path / "fit.nc", "--out", tmp_path / "report.html", "--excerpts"
+    assert cli(*report).status == 0
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
     flags += f" disable-component-update disable-sync user-data-dir={tmp_path}/profile dump-dom"
     flags += " no-sandbox" * (os.geteuid() == 0)

@@ -139,7 +139,8 @@ def test_predicting_a_new_group_equals_fitting_it():
     posterior = fit.idata["posterior"].to_dataset().isel(chain=1, draw=5)
     a = (posterior["alpha"] * posterior["beta"]).values
     right = [stats.dirichlet_multinomial.logpmf(row, a, row.sum()) for row in MIXED]
-    assert fit.idata["log_likelihood"]["counts"].values[1, 5] == pytest.approx(right)
+    stored = fit.idata["log_likelihood"]["counts"].values[1, 5]
+    assert stored == pytest.approx(right, abs=1e-10)  # the empty row's 0 is stored untied
 
 
 def test_the_shape_bias():
