@@ -15,6 +15,7 @@ import zoo
 from tests.helpers import QUICK, first_case
 from zoo import registry
 from zoo.checks import labels
+from zoo.contract import Summary
 from zoo.data import datasets
 from zoo.inference.settings import Settings
 
@@ -114,8 +115,12 @@ def test_simulated_data_can_be_read_and_predicted(name, tmp_path):
     assert set(labels.names(truth)) & set(labels.names(short_fit(name).quantities))
     (path := tmp_path / "simulated").write_text(simulated.to_text(), encoding="utf-8")
     assert isinstance(model.prepare(path), model.data_type())
-    predicted = short_fit(name).predict(path)
-    assert len(predicted) and predicted.attrs["note"]
+    if model.summary is Summary:  # a plug-in need not predict
+        with pytest.raises(zoo.InputError, match="sample_posterior_predictive"):
+            short_fit(name).predict(path)
+    else:
+        predicted = short_fit(name).predict(path)
+        assert len(predicted) and predicted.attrs["note"]
 
 
 @pytest.mark.parametrize("name", NAMES)

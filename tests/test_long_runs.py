@@ -57,6 +57,7 @@ def test_extending_a_fit_gives_the_draws_of_a_longer_one(name, tmp_path):
     assert_same(zoo.load(path), longer)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options", "length"),
     [

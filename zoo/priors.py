@@ -101,7 +101,7 @@ class Prior:
         raise InputError(f"This hyperparameter is positive, so its prior cannot be {self}.")
 
 
-WIDE_CONCENTRATION = Prior("lognormal", (2, 4))
+WIDE_CONCENTRATION = Prior("lognormal", (2.0, 4.0))
 """The default prior on how alike groups of counts are."""
 
 

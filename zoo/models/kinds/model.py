@@ -19,11 +19,10 @@ from zoo.models.kinds import exact
 from zoo.models.kinds.kernel import KindsKernel
 from zoo.models.kinds.summary import KindsSummary
 from zoo.options import Items, Positive, option
-from zoo.priors import Prior, Priors
+from zoo.priors import WIDE_CONCENTRATION, Prior, Priors
 
 PriorCount = Annotated[float, Field(ge=1e-6, le=1e6)]
 Components = Annotated[int, Field(ge=2, le=MAX_TRUNCATION)]
-_WIDE_PRIOR = Prior("lognormal", (2.0, 4.0))
 _MAX_OBSERVATIONS, _MAX_PARAMETERS, _MAX_NUTS_WORK = 10**11, 2_000_000, 100_000
 _CELL_UPDATES, _QUICK_SECONDS = 20_000_000, 1.5
 
@@ -39,7 +38,7 @@ class Kinds(CountTableOptions, Model[Counts]):
             "its groups follow it; with several features, it has both for each. The\n"
             "kind z and the proportions theta are summed out in the graph.\n\n"
             "    v[k]      ~ Beta(1, gamma), and v[T] = 1\n"
-            f"    alpha[k]  ~ {_WIDE_PRIOR}, or exponential(alpha_rate)\n"
+            f"    alpha[k]  ~ {WIDE_CONCENTRATION}, or exponential(alpha_rate)\n"
             "    beta[k]   ~ Dirichlet(beta_prior)\n"
             "    z[i]      ~ Categorical(v[k] (1 - v[1]) ... (1 - v[k - 1]))\n"
             "    theta[i]  ~ Dirichlet(alpha[z[i]] * beta[z[i]])\n"
@@ -89,7 +88,9 @@ class Kinds(CountTableOptions, Model[Counts]):
     def hyperparameters(self, data: Counts) -> dict[str, Any]:
         return {
             "gamma": self.gamma,
-            "alpha": Prior("exponential", (self.alpha_rate,)) if self.alpha_rate else _WIDE_PRIOR,
+            "alpha": Prior("exponential", (self.alpha_rate,))
+            if self.alpha_rate
+            else WIDE_CONCENTRATION,
             "beta_prior": per_category(self.beta_prior, data, "--beta-prior"),
         }
 
