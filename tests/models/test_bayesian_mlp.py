@@ -1,3 +1,5 @@
+import inspect
+
 import arviz as az
 import numpy as np
 import pandas as pd
@@ -49,6 +51,30 @@ def test_the_compiled_density_and_its_slope_are_the_declared_ones(hidden, prior)
         gaps.append(moves.log_density(*compiled, position, slope) - declared(position))
     assert np.ptp(gaps) < 1e-9
     assert slope == pytest.approx(optimize.approx_fprime(position, declared, 1e-7), abs=1e-3)
+
+
+def test_the_hamiltonian_move_alone_keeps_the_prior():
+    """In a whole sweep the slice updates hide a fault in this move's treatment of the scales."""
+    examples = Examples.of(zoo.get(NAME).prepare(TINY))
+    net, prior = Network.of(examples, 2), moves.ScalePrior.of(Prior.parse(PRIORS[0]))
+    replicates, weights = 20_000, len(network.layer_of_weights(examples, 2))
+
+    def largest_drift(move):
+        rng = np.random.default_rng(1)
+        scales = rng.exponential(4, (replicates, 2))
+        before = np.hstack([rng.standard_normal((replicates, weights)), np.log(scales)])
+        for position in (after := before.copy()):
+            for _ in range(3):
+                move(net, prior, 0.0, position, 1.0, 64, rng)
+        assert (after != before).all(axis=1).mean() > 0.9
+        drift = np.hstack([after - before, after**2 - before**2])
+        return np.abs(drift.mean(axis=0) / stats.sem(drift)).max()
+
+    assert largest_drift(moves.hamiltonian_move) < 4
+    source = inspect.getsource(moves.hamiltonian_move.py_func).replace("cache=True", "")
+    tether = "energy += ((moved[at] - anchor[at]) / _TETHER) ** 2 / 2"
+    exec(source.replace(tether, "pass"), faulty := dict(vars(moves)))
+    assert largest_drift(faulty["hamiltonian_move"]) > 4
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
