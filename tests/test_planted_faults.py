@@ -25,6 +25,8 @@ PLOTS = "check", "overhypotheses", CASES / "plots.csv", "--covariates=site+depth
 DATED = "check", "lda", CASES / "dated.csv", "--topics=2", "--covariates=year", "--stop-words=none"
 DATED += "--hyperprior=effect_scale=gamma(6,6)", "--draws=2000"
 POINTS = "check", "dp-mixture", CASES / "eight-points.csv", "--draws=3000", "--thin=2"
+# Under a learned base measure the oracle is an estimate, whose error hides a small fault.
+STATED = *POINTS, "--prior-kappa=0.25", "--prior-scale=0.7"
 FIVE = "check", "bayesian-mlp", CASES / "five-points.csv", "--hidden=0,2", "--thin=3"
 LONG_FIVE = *FIVE, "--draws=12000"
 ATTACHMENT = "grammar-selection", CASES / "attachment.txt", "--grammar", CASES / "attachment.cfg"
@@ -116,9 +118,9 @@ FAULTS = {
         Fault("prior 20% off", "models/dp_mixture/kernel", '["order"], float(state["alpha"])',
               '["order"], 1.2 * float(state["alpha"])', (*POINTS, "--alpha=1")),
         Fault("no proposal ratio", "blocks/partitions/split_merge",
-              "log_chance += log_left if goes_left[at] else log_left + odds", "pass", POINTS),
+              "log_chance += log_left if goes_left[at] else log_left + odds", "pass", STATED),
         Fault("a row not removed", "blocks/partitions/sticks",
-              "min(position, last), others,", "min(position, last), others + 1,", POINTS),
+              "min(position, last), others,", "min(position, last), others + 1,", STATED),
         Fault("the scale's df off by one", "models/dp_mixture/base_measure",
               "total += df / 2 * step", "total += (df + 1) / 2 * step", POINTS),
     ],
