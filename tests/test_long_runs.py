@@ -27,6 +27,14 @@ run()
 """
 
 
+@pytest.fixture(autouse=True)
+def heeding_ctrl_c():
+    """A shell starts a background job with Ctrl-C ignored, and its children inherit that."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
 def assert_same(one, other):
     """In every group: the draws, what was made of them, and the chains' last states."""
     xr.testing.assert_equal(one.idata, other.idata)
