@@ -144,6 +144,22 @@ def test_an_interrupted_nuts_run_keeps_what_it_drew(tmp_path, monkeypatch):
     assert any("interrupted" in problem for problem in kept.diagnose().problems)
 
 
+def test_workers_can_be_stopped_while_they_send_their_results():
+    code = """
+import time
+from functools import partial
+from zoo.support import tasks
+for pause in range(12):
+    results = tasks.as_finished([partial(bytes, 10**7)] * 20, 2)
+    next(results)
+    time.sleep(pause / 500)
+    results.close()
+print("stopped")
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=120)
+    assert done.stdout.split() == [b"stopped"], done.stderr
+
+
 def test_an_interrupted_extension_leaves_the_finished_fit(tmp_path, monkeypatch):
     def interrupt(self, latest):
         offer(self, latest)

@@ -128,6 +128,8 @@ def _on_processes[T](calls: Sequence[Callable[[], T]], processes: int) -> Iterat
     except BaseException as error:
         for worker in set(multiprocessing.active_children()) - others:
             worker.terminate()
+        # The pool would wait for ever for the rest of a half-sent result, unless its pipe ends.
+        pool._result_queue._writer.close()  # type: ignore[attr-defined]
         if isinstance(error, BrokenExecutor):
             raise InputError("A worker was killed, perhaps for lack of memory.") from None
         raise
