@@ -17,7 +17,7 @@ from zoo.inference.chains import Chain
 from zoo.inference.settings import Settings
 from zoo.results.files import Kind
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _DATA_GROUP, _CHAINS_GROUP, _EXTENSION_GROUP = "zoo_data", "zoo_chains", "zoo_extension"
 _LIBRARIES = ["dirichlet-zoo", "pymc", "pytensor", "arviz", "numba", "numpy", "scipy", "pandas"]
 
@@ -105,9 +105,8 @@ def _upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
     """Bring a fit and its options from an earlier format to this one, in place."""
     if issubclass(kind := registry.model_class(idata.attrs["zoo_model"]), HasUpgrade):
         kind.upgrade(idata, options, format)
-    if (
-        format == 1 and "predictive_checks" in idata
-    ):  # it kept statistics that mean nothing for one group
+    if format == 1 and "predictive_checks" in idata:
+        # It kept statistics that mean nothing for one group.
         checks = idata["predictive_checks"].to_dataset()
         if checks.attrs["groups"] < checks.attrs["of_groups"]:
             checks.attrs["note"] = f"On {checks.attrs['groups']:,} groups taken at random."

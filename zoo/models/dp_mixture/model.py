@@ -292,7 +292,8 @@ class DPMixture(RecordOptions, Model[Cases]):
 
     @classmethod
     def upgrade(cls, idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
-        from_format_1(idata, options)
+        if format == 1:
+            from_format_1(idata, options)
 
     @classmethod
     def cases(cls) -> list[Case]:

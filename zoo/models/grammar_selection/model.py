@@ -307,7 +307,8 @@ class GrammarSelection(SentenceOptions, Model[GrammarCorpus]):
 
     @classmethod
     def upgrade(cls, idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
-        from_format_1(idata, options)
+        if format == 1:
+            from_format_1(idata, options)
 
     @classmethod
     def cases(cls) -> list[Case]:

@@ -9,9 +9,12 @@ from zoo.models.lda import status
 
 
 def upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
+    if format == 1 and "topics" in idata:
+        _from_format_1(idata)
+
+
+def _from_format_1(idata: xr.DataTree) -> None:
     """Add the topics' statuses, and the weights that make predictions pool as they did."""
-    if format != 1 or "topics" not in idata:
-        return
     topics = idata["topics"].to_dataset()
     pooled, dims = topics["overlap"].values >= status.ALIKE, ("chain", "topic", "part")
     topics["parts"] = dims, np.indices(pooled.shape)[1][..., None]

@@ -11,6 +11,11 @@ from zoo.data.counts.counts import Counts
 
 
 def upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
+    if format == 1:
+        _from_format_1(idata, options)
+
+
+def _from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
     """In format 1 the paper's prior was the default, and chains did not record theta."""
     if options["hyperprior"] is not None:
         options["alpha_rate"] = None
