@@ -67,7 +67,7 @@ def test_other_tasks_do_not_depend_on_where_they_run(client):
 
 
 def test_an_unreachable_scheduler_is_a_plain_error(cli, monkeypatch):
-    monkeypatch.setattr(zoo.support.tasks, "_CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(zoo.support.cluster, "_CONNECT_SECONDS", 0.5)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

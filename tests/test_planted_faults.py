@@ -111,8 +111,8 @@ FAULTS = {
               "(in_document[old]) + prior[old]) * scales", THREADS),
         Fault("threads: topics not normalised", "blocks/topics/parallel",
               "(1 / sums)", "(sums**0)", THREADS),
-        Fault("threads: stale phi", "blocks/topics/parallel", "_draw_weights(tokens, z, eta, *",
-              "_draw_weights(tokens, vars(self).setdefault('z', z.copy()), eta, *", STICKY),
+        Fault("threads: stale phi", "blocks/topics/parallel", "self.tokens, z)",
+              "self.tokens, vars(self).setdefault('z', z.copy()))", STICKY),
     ],
     "dp-mixture": [
         Fault("prior 20% off", "models/dp_mixture/kernel", '["order"], float(state["alpha"])',

@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.figure import Figure
 
+    from zoo.support.team import Team
+
 type Sampler = Literal["gibbs", "nuts"]
 type State = dict[str, np.ndarray]
 type Plots = dict[str, Callable[[], Figure]]
@@ -401,6 +403,17 @@ class Collapsed(Protocol):
 
     def log_marginal(self, hyper: Mapping[str, Any], statistics: Mapping[str, Any]) -> Any:
         """Return log p(data, assignments | hyperparameters) in PyTensor, up to a constant."""
+
+
+@runtime_checkable
+class Sharded(Protocol):
+    """A kernel that leaves parts of the state with a team of workers while a chain advances."""
+
+    @property
+    def team(self) -> Team: ...
+
+    def gather(self, state: State) -> None:
+        """Make the state whole again."""
 
 
 @runtime_checkable

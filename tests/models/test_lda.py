@@ -100,10 +100,8 @@ def test_the_oracle_follows_a_large_learned_eta():
 
 @pytest.mark.parametrize("eta", [0.01, 0.6, 2.0])
 def test_the_parallel_samplers_gamma_draws(eta):
-    tokens = kernel_of(zoo.get("lda", topics=16), zoo.get("lda").prepare(np.eye(2, 9000))).tokens
-    weights = aligned_zeros(9000, 16, np.float32)
-    z, rng = np.zeros(2, np.uint16), np.random.default_rng(1)
-    parallel._draw_weights(tokens, z, eta, 2, 9000, weights, np.uint64(1), rng)
+    weights, rng = aligned_zeros(9000, 16, np.float32), np.random.default_rng(1)
+    parallel._draw_weights(np.zeros((8998, 16), np.int32), eta, 2, weights, np.uint64(1), rng)
     edges = np.r_[0, stats.gamma(eta).ppf([0.7, 0.8, 0.9, 0.97, 0.99, 0.999]), np.inf]
     expected = np.diff(stats.gamma(eta).cdf(edges)) * weights[2:].size
     assert stats.chisquare(np.histogram(weights[2:], edges)[0], expected).pvalue > 0.001

@@ -6,14 +6,21 @@ They cost a few instructions, and do not depend on which thread asks for them or
 import numpy as np
 from numba import float32, int64, njit, uint64
 
+_STEP = 0x9E3779B97F4A7C15
+
 
 def new_seed(rng: np.random.Generator) -> np.uint64:
     return np.uint64(rng.bit_generator.random_raw())
 
 
+def shifted(seed: np.uint64, positions: int) -> np.uint64:
+    """Return the seed whose numbers are those of this one, from that position on."""
+    return np.uint64((int(seed) + positions * _STEP) % 2**64)
+
+
 @njit(inline="always")
 def bits(seed: int, position: int) -> int:
-    x = uint64(seed) + uint64(position) * uint64(0x9E3779B97F4A7C15)
+    x = uint64(seed) + uint64(position) * uint64(_STEP)
     x = (x ^ (x >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> uint64(27))) * uint64(0x94D049BB133111EB)
     return x ^ (x >> uint64(31))

@@ -3,12 +3,13 @@
 import copy
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from zoo.contract import Schedule, State
+from zoo.contract import Schedule, Sharded, State
 from zoo.inference.chains import Chain
 from zoo.inference.graph import Graph
 from zoo.inference.settings import Settings
@@ -21,7 +22,7 @@ _TUNING_STEPS = 200
 
 
 def _advanced(
-    graph: Graph, names: list[str], schedule: Schedule, chain: Chain, seconds: float
+    names: list[str], schedule: Schedule, chain: Chain, seconds: float, graph: Graph
 ) -> Chain:
     """Return the chain after about that long, holding only the draws that it has gained."""
     gibbs, rng, sweeps = graph.gibbs, chain.rng(), chain.sweeps
@@ -42,6 +43,8 @@ def _advanced(
                 else {}
             )
             rows.append({name: np.array(value) for name, value in row.items()})
+    if isinstance(gibbs.kernel, Sharded):
+        gibbs.kernel.gather(state)
     draws = {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
     return Chain(chain.number, dict(rng.bit_generator.state), sweeps, state, draws)
 
@@ -58,16 +61,19 @@ def run(
     held = next((chain.draws for chain in chains if chain.draws), graph.free)
     names = [name for name in graph.traced("gibbs") if name in held]
     seconds = _LEAST_SECONDS_A_TASK if watch or console.is_terminal else np.inf
-    seconds = _SECONDS_A_REMOTE_TASK if tasks.place().client else seconds
+    team = kernel.team if isinstance(kernel := graph.gibbs.kernel, Sharded) else None
+    seconds = _SECONDS_A_REMOTE_TASK if team or tasks.place().client else seconds
     graph.gibbs.nuts  # noqa: B018 (compiled here, before the workers are forked)
 
-    def task(chain: Chain) -> Callable[[], Chain]:
-        return partial(_advanced, graph, names, schedule, replace(chain, draws={}), seconds)
+    def task(chain: Chain) -> Callable[[Graph], Chain]:
+        return partial(_advanced, names, schedule, replace(chain, draws={}), seconds)
 
     calls = [task(chain) for chain in chains if not chain.is_finished(schedule)]
-    processes = settings.processes(graph.gibbs.kernel.threads)
-    with progress("Sampling", sum(schedule.sweeps - chain.sweeps for chain in chains)) as advance:
-        for at, later in tasks.as_finished(calls, processes):
+    processes = settings.processes(kernel.threads)
+    results = team.in_turn(calls, graph) if team else tasks.as_finished(calls, processes, [graph])
+    left = sum(schedule.sweeps - chain.sweeps for chain in chains)
+    with closing(results), progress("Sampling", left) as advance:
+        for at, later in results:
             calls[at] = None  # type: ignore[call-overload]  # or it would keep an old state alive
             advance(later.sweeps - chains[later.number].sweeps)
             chains[later.number] = chains[later.number].followed_by(later)

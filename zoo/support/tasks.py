@@ -8,16 +8,8 @@ import multiprocessing
 import os
 import signal
 import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    BrokenExecutor,
-    CancelledError,
-    Future,
-    ProcessPoolExecutor,
-    wait,
-)
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -25,9 +17,8 @@ from typing import Any, NamedTuple
 from threadpoolctl import threadpool_limits
 
 from zoo.errors import InputError
-from zoo.support import progress
+from zoo.support import cluster, progress
 
-_CONNECT_SECONDS, _WORKER_SECONDS, _POLL_SECONDS = 5, 20, 0.1
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -53,31 +44,19 @@ def cores() -> int:
 def placed(cores: int | None = None, scheduler: Any = None) -> Iterator[None]:
     """Where tasks run within the block. `scheduler` is a Dask address or `Client`."""
     with ExitStack() as stack:
-        client = (
-            stack.enter_context(_connect(scheduler)) if isinstance(scheduler, str) else scheduler
-        )
+        if isinstance(client := scheduler, str):
+            client = stack.enter_context(cluster.connect(scheduler))
         token = _place.set(Place(cores or place().cores, client or place().client))
         stack.callback(_place.reset, token)
         yield
 
 
-def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("--scheduler needs Dask: install dirichlet-zoo's extra 'dask'.") from None
-    try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
-
-
-def _alone[T](call: Callable[[], T]) -> T:
+def _alone[T](call: Callable[..., T], *shared: Any) -> T:
     """A task keeps to one core, and leaves the progress bar to whoever handed it out."""
     token = _place.set(Place(cores=1))
     try:
         with threadpool_limits(1), progress.hidden():
-            return call()
+            return call(*shared)
     finally:
         _place.reset(token)
 
@@ -93,16 +72,19 @@ def run[T](calls: Sequence[Callable[[], T]], description: str) -> list[T]:
 
 
 def as_finished[T](
-    calls: Sequence[Callable[[], T]], processes: int | None = None
-) -> Iterator[tuple[int, T]]:
-    """Yield each call's place and result. The caller may append calls as results arrive."""
+    calls: Sequence[Callable[..., T]], processes: int | None = None, shared: Sequence[Any] = ()
+) -> Generator[tuple[int, T]]:
+    """Yield each call's place and result. The caller may append calls as results arrive.
+
+    `shared` are the arguments of every call, which a cluster is sent just once.
+    """
     processes = min(processes or cores(), len(calls))
     if place().client:
-        yield from _on_cluster(calls, place().client)
+        yield from cluster.as_finished(place().client, _exclusively, calls, shared)
     elif processes > 1 and not multiprocessing.current_process().daemon:
-        yield from _on_processes(calls, processes)
+        yield from _on_processes(calls, processes, shared)
     else:
-        yield from enumerate(call() for call in calls)
+        yield from enumerate(call(*shared) for call in calls)
 
 
 def _become_worker() -> None:
@@ -116,13 +98,15 @@ def _become_worker() -> None:
     threading.Thread(target=watch_parent, daemon=True).start()
 
 
-def _on_processes[T](calls: Sequence[Callable[[], T]], processes: int) -> Iterator[tuple[int, T]]:
+def _on_processes[T](
+    calls: Sequence[Callable[..., T]], processes: int, shared: Sequence[Any]
+) -> Iterator[tuple[int, T]]:
     others, futures = set(multiprocessing.active_children()), dict[Future[T], int]()
     pool, submitted = ProcessPoolExecutor(processes, initializer=_become_worker), 0
     try:
         while futures or submitted < len(calls):
-            futures |= {pool.submit(_alone, calls[at]): at for at in range(submitted, len(calls))}
-            submitted = len(calls)
+            for at in range(submitted, submitted := len(calls)):
+                futures[pool.submit(_alone, calls[at], *shared)] = at
             for future in wait(futures, return_when=FIRST_COMPLETED).done:
                 yield futures.pop(future), future.result()
     except BaseException as error:
@@ -137,30 +121,7 @@ def _on_processes[T](calls: Sequence[Callable[[], T]], processes: int) -> Iterat
         pool.shutdown(cancel_futures=True)
 
 
-def _on_cluster[T](calls: Sequence[Callable[[], T]], client: Any) -> Iterator[tuple[int, T]]:
-    import distributed
-
-    futures: dict[Any, int] = {}
-    submitted, last_worker = 0, time.monotonic()
-    try:
-        while futures or submitted < len(calls):
-            for at in range(submitted, submitted := len(calls)):
-                futures[client.submit(_exclusively, calls[at], pure=False)] = at
-            if not (done := [future for future in futures if future.done()]):
-                time.sleep(_POLL_SECONDS)
-                last_worker = time.monotonic() if client.nthreads() else last_worker
-                if time.monotonic() - last_worker > _WORKER_SECONDS:
-                    raise InputError("The Dask scheduler has no workers.")
-            for future in done:
-                yield futures.pop(future), future.result()
-    except (OSError, CancelledError, distributed.KilledWorker) as error:
-        raise InputError(f"The Dask cluster failed: {error}") from None
-    finally:
-        for future in futures:
-            future.release()
-
-
-def _exclusively[T](call: Callable[[], T]) -> T:
+def _exclusively[T](call: Callable[..., T], *shared: Any) -> T:
     """Dask workers run tasks on threads, and PyMC is not safe on two at once."""
     with _ONE_AT_A_TIME:
-        return _alone(call)
+        return _alone(call, *shared)

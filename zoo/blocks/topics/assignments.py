@@ -13,6 +13,8 @@ from zoo.blocks.topics.priors import TopicPriors
 from zoo.contract import State
 from zoo.data.corpus.corpus import Corpus
 
+_COARSE, _FINE = 2.0**-16, 2.0**-44
+
 
 class Tokens(NamedTuple):
     """A seed word's extra prior count is that many fixed tokens after the last document."""
@@ -115,21 +117,38 @@ def _log_words(eta: float, terms: tuple) -> float:
 
 
 @njit(cache=True)
-def log_joint(
-    tokens: Tokens, cells: Cells, in_documents: np.ndarray, alpha: np.ndarray, eta: float
-) -> float:
-    """log p(words, z | alpha, eta), with theta and phi integrated out."""
-    total, alphas = _log_words(eta, _word_terms(tokens, cells)), np.atleast_2d(alpha)
+def log_words(tokens: Tokens, cells: Cells, eta: float) -> float:
+    """Return log p(words | z, eta)."""
+    return _log_words(eta, _word_terms(tokens, cells))
+
+
+@njit(cache=True, nogil=True)
+def log_documents(in_documents: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """Return log p(z | alpha) as a coarse and a fine part.
+
+    Each part is on a grid where sums are exact, so shards' parts add up to the same last bit.
+    """
+    parts, alphas = np.zeros(2), np.atleast_2d(alpha)
     log_gammas = np.array([math.lgamma(value) for value in alphas[0]])
     for document, row in enumerate(in_documents):
         own = alphas[min(document, len(alphas) - 1)]
         alpha_sum = own.sum()
-        total -= math.lgamma(alpha_sum + row.sum()) - math.lgamma(alpha_sum)
+        term = math.lgamma(alpha_sum) - math.lgamma(alpha_sum + row.sum())
         for k in range(len(own)):
             if row[k]:
                 log_gamma = log_gammas[k] if len(alphas) == 1 else math.lgamma(own[k])
-                total += math.lgamma(own[k] + row[k]) - log_gamma
-    return total
+                term += math.lgamma(own[k] + row[k]) - log_gamma
+        coarse = np.rint(term / _COARSE) * _COARSE
+        parts[0] += coarse
+        parts[1] += np.rint((term - coarse) / _FINE) * _FINE
+    return parts
+
+
+def log_joint(
+    tokens: Tokens, cells: Cells, in_documents: np.ndarray, alpha: np.ndarray, eta: float
+) -> float:
+    """log p(words, z | alpha, eta), with theta and phi integrated out."""
+    return log_words(tokens, cells, eta) + log_documents(in_documents, alpha).sum()
 
 
 @njit(cache=True)
@@ -139,9 +158,9 @@ def _log_eta_density(log_eta: float, context: tuple) -> float:
 
 @njit(cache=True)
 def draw_eta(
-    tokens: Tokens, z: np.ndarray, eta: float, prior: CompiledPrior, rng: np.random.Generator
+    tokens: Tokens, cells: Cells, eta: float, prior: CompiledPrior, rng: np.random.Generator
 ) -> float:
-    context = prior, _word_terms(tokens, cells_of(tokens, z))
+    context = prior, _word_terms(tokens, cells)
     return math.exp(slice_update(_log_eta_density, context, math.log(eta), 2.0, rng))
 
 
@@ -151,26 +170,32 @@ def _log_alpha_density(log_alpha: float, context: tuple) -> float:
     return log_hyperprior(log_alpha, prior) + tables * log_alpha - rate * math.exp(log_alpha)
 
 
+@njit(cache=True, nogil=True)
+def table_counts(starts: np.ndarray, z: np.ndarray, alpha: np.ndarray, seed: int) -> np.ndarray:
+    """Return a draw of how many tables serve each topic, in the documents' Chinese restaurants."""
+    tables, seated = np.zeros(len(alpha), np.int64), np.zeros(len(alpha), np.int32)
+    for document in range(len(starts) - 1):
+        seated[:] = 0
+        for token in range(starts[document], starts[document + 1]):
+            k = z[uint64(token)]
+            tables[k] += uniform(seed, token) * (alpha[k] + seated[k]) < alpha[k]
+            seated[k] += 1
+    return tables
+
+
 @njit(cache=True)
 def draw_alpha(
     starts: np.ndarray,
-    z: np.ndarray,
+    tables: np.ndarray,
     alpha: np.ndarray,
     prior: CompiledPrior,
-    seed: int,
     rng: np.random.Generator,
 ) -> None:
     """Given table counts and a Beta variable for each document, the alphas are apart (Teh 2006)."""
-    tables, seated = np.zeros(len(alpha), np.int64), np.zeros(len(alpha), np.int32)
     rate, alpha_sum = 0.0, alpha.sum()
     for document in range(len(starts) - 1):
         length = starts[document + 1] - starts[document]
         if length:
-            seated[:] = 0
-            for token in range(starts[document], starts[document + 1]):
-                k = z[uint64(token)]
-                tables[k] += uniform(seed, token) * (alpha[k] + seated[k]) < alpha[k]
-                seated[k] += 1
             # Beta(a, n) is Beta(a + 1, n - 1) times Beta(a, 1) in law; the second would underflow.
             rate += rng.standard_exponential() / alpha_sum
             if length > 1:

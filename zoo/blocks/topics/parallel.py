@@ -1,21 +1,26 @@
 """The partially collapsed sweep (Magnusson et al. 2018): draw phi, then documents independently.
 
 Work is cut into blocks by the data alone, and each has its own random numbers, so the draws do
-not depend on the number of threads.
+not depend on the number of threads or shards.
 """
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numba import njit, uint64
 
-from zoo.blocks.hashed import new_seed, uniform
+from zoo.blocks.hashed import new_seed, shifted, uniform
 from zoo.blocks.topics.assignments import Tokens
 from zoo.blocks.topics.sweeps import aligned_zeros, padded, sweep_given_topics
 from zoo.blocks.variates import dirichlet_draws
+
+type Map = Callable[..., Iterable[Any]]
+"""`map`, or a thread pool's."""
 
 _WORK_PER_BLOCK = 40_000
 _MAX_BLOCKS = 64
@@ -28,25 +33,31 @@ def _blocks(running_work: np.ndarray) -> list[tuple[int, int]]:
     return list(pairwise([0, *edges.tolist(), len(running_work) - 1]))
 
 
+@njit(cache=True, nogil=True)
+def _counts_of(tokens: Tokens, z: np.ndarray, first: int, stop: int) -> np.ndarray:
+    counts = np.zeros((stop - first, len(tokens.seed_totals)), np.int32)
+    for word in range(first, stop):
+        row = counts[word - first]
+        for at in range(tokens.word_starts[word], tokens.word_starts[word + 1]):
+            row[z[tokens.by_word[uint64(at)]]] += 1
+    return counts
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
 def _draw_weights(
-    tokens: Tokens,
-    z: np.ndarray,
+    rows: np.ndarray,
     eta: float,
     first: int,
-    stop: int,
     weights: np.ndarray,
     seed: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Gamma(eta + count) for these words in every topic; returns the topics' sums and counts."""
-    topics = len(tokens.seed_totals)
-    counts, sums = np.zeros(topics, np.int32), np.zeros((2, topics))
+    """Gamma(eta + count) for the words from `first` on; returns the topics' sums and counts."""
+    topics = rows.shape[1]
+    sums = np.zeros((2, topics))
     bound, floor = 1 + eta / math.e, _NEGLIGIBLE**eta
-    for word in range(first, stop):
-        counts[:] = 0
-        for at in range(tokens.word_starts[word], tokens.word_starts[word + 1]):
-            counts[z[tokens.by_word[uint64(at)]]] += 1
+    for word in range(first, first + len(rows)):
+        counts = rows[word - first]
         for k in range(topics):
             value = -1.0
             if counts[k] == 0 and eta < 1:
@@ -67,32 +78,71 @@ def _draw_weights(
     return sums
 
 
-class PartiallyCollapsed:
-    def __init__(self, tokens: Tokens, run: Callable[..., Iterable[Any]]):
-        """`run` is `map`, or a thread pool's."""
-        self.tokens, self.run = tokens, run
-        words, topics = len(tokens.word_starts) - 1, len(tokens.seed_totals)
-        self.weights = aligned_zeros(words, padded(topics), np.float32)
-        self.word_blocks = _blocks(tokens.word_starts // 4 + topics * np.arange(words + 1) // 2)
-        self.document_blocks = _blocks(2 * tokens.starts)
+@dataclass(frozen=True, eq=False)
+class Documents:
+    """A run of a corpus's documents, which is swept just as it would be among all the rest."""
 
-    def sweep(self, z: np.ndarray, alpha: np.ndarray, eta: float, rng: np.random.Generator) -> None:
-        tokens, weights = self.tokens, self.weights
-        word_seed, token_seed, block_seed = new_seed(rng), new_seed(rng), new_seed(rng)
+    starts: np.ndarray
+    words: np.ndarray
+    word_starts: np.ndarray
+    """The running total of the words' frequencies in the whole corpus."""
+    topics: int
+    first_token: int = 0
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return aligned_zeros(len(self.word_starts) - 1, padded(self.topics), np.float32)
+
+    @cached_property
+    def _word_blocks(self) -> list[tuple[int, int]]:
+        return _blocks(self.word_starts // 4 + self.topics * np.arange(len(self.word_starts)) // 2)
+
+    @cached_property
+    def _document_blocks(self) -> list[tuple[int, int]]:
+        return _blocks(2 * self.starts)
+
+    def sweep(
+        self,
+        run: Map,
+        counts: Callable[[int, int], np.ndarray],
+        z: np.ndarray,
+        alpha: np.ndarray,
+        eta: float,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """Draw phi and then z, and return the scales that normalised phi.
+
+        `counts` gives the whole corpus's counts by word and topic, for a range of words.
+        """
+        weights, word_seed = self.weights, new_seed(rng)
+        token_seed, block_seed = shifted(new_seed(rng), self.first_token), new_seed(rng)
 
         def draw_words(block: tuple[int, int]) -> np.ndarray:
             own = np.random.default_rng([int(block_seed), block[0]])
-            return _draw_weights(tokens, z, eta, *block, weights, word_seed, own)
+            return _draw_weights(counts(*block), eta, block[0], weights, word_seed, own)
 
-        sums, totals = sum(self.run(draw_words, self.word_blocks), np.zeros((2, alpha.shape[-1])))
+        sums, totals = sum(run(draw_words, self._word_blocks), np.zeros((2, self.topics)))
         for k in np.flatnonzero(totals == 0):  # every weight of an empty topic may underflow
             phi = dirichlet_draws(rng, np.full(len(weights), eta))
             weights[:, k], sums[k] = np.where(phi > _NEGLIGIBLE, phi, 0), 1
         scales = (1 / sums).astype(np.float32)
 
         def sweep_documents(block: tuple[int, int]) -> None:
-            starts = tokens.starts[block[0] : block[1] + 1]
+            starts = self.starts[block[0] : block[1] + 1]
             own = alpha[block[0] : block[1]] if alpha.ndim > 1 else alpha
-            sweep_given_topics(starts, tokens.words, z, weights, scales, own, token_seed)
+            sweep_given_topics(starts, self.words, z, weights, scales, own, token_seed)
 
-        list(self.run(sweep_documents, self.document_blocks))
+        list(run(sweep_documents, self._document_blocks))
+        return scales
+
+
+class PartiallyCollapsed:
+    """The sweep of a whole corpus in one process."""
+
+    def __init__(self, tokens: Tokens, run: Map):
+        self.tokens, self.run = tokens, run
+        topics = len(tokens.seed_totals)
+        self.documents = Documents(tokens.starts, tokens.words, tokens.word_starts, topics)
+
+    def sweep(self, z: np.ndarray, alpha: np.ndarray, eta: float, rng: np.random.Generator) -> None:
+        self.documents.sweep(self.run, partial(_counts_of, self.tokens, z), z, alpha, eta, rng)

@@ -14,12 +14,14 @@ from zoo.blocks.hashed import new_seed
 from zoo.blocks.hyperprior import CompiledPrior
 from zoo.blocks.topics import sweeps as token_sweeps
 from zoo.blocks.topics.assignments import (
+    Cells,
     Tokens,
     cells_of,
     document_counts,
     draw_alpha,
     draw_eta,
     given_parameters,
+    table_counts,
 )
 from zoo.blocks.topics.parallel import PartiallyCollapsed
 from zoo.blocks.topics.priors import TopicPriors
@@ -125,7 +127,8 @@ class TopicKernel(Kernel):
     def _next_alpha(self, state: State, rng: np.random.Generator) -> np.ndarray:
         """Update alpha if it is learned, and return it as the sweeps take it."""
         if prior := self._learned.get("alpha"):
-            draw_alpha(self.tokens.starts, state["z"], state["alpha"], prior, new_seed(rng), rng)
+            tables = self._table_counts(state, new_seed(rng))
+            draw_alpha(self.tokens.starts, tables, state["alpha"], prior, rng)
         return self._concentrations(state)[0]
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
@@ -137,12 +140,22 @@ class TopicKernel(Kernel):
                 if done % period == 0:
                     alpha = self._next_alpha(state, rng)
                 if done % period == 0 and "eta" in learned:
-                    state["eta"][()] = eta = draw_eta(self.tokens, z, eta, learned["eta"], rng)
+                    cells = self._cells(state)
+                    state["eta"][()] = eta = draw_eta(self.tokens, cells, eta, learned["eta"], rng)
         state["sweeps"] += sweeps
 
-    def _in_topics(self, z: np.ndarray) -> np.ndarray:
+    def _cells(self, state: State) -> Cells:
+        return cells_of(self.tokens, state["z"])
+
+    def _table_counts(self, state: State, seed: np.uint64) -> np.ndarray:
+        return table_counts(self.tokens.starts, state["z"], state["alpha"], seed)
+
+    def _in_documents(self, state: State) -> np.ndarray:
+        return document_counts(self.tokens.starts, state["z"], self.priors.topics)
+
+    def _in_topics(self, state: State) -> np.ndarray:
         """Return the counts by topic and word, the seed words' extra prior counts included."""
-        cells = cells_of(self.tokens, z)
+        cells = self._cells(state)
         counts = np.zeros((self.priors.topics, len(self.tokens.word_starts) - 1), np.int32)
         counts[cells.topics, cells.words] = cells.counts
         return counts
@@ -150,10 +163,9 @@ class TopicKernel(Kernel):
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
         drawn = {"alpha": state["alpha"], "eta": state["eta"]}
         if "theta" in names:
-            counts = document_counts(self.tokens.starts, state["z"], self.priors.topics)
-            drawn["theta"] = dirichlet_draws(rng, counts + state["alpha"])
+            drawn["theta"] = dirichlet_draws(rng, self._in_documents(state) + state["alpha"])
         if "phi" in names:
-            drawn["phi"] = dirichlet_draws(rng, self._in_topics(state["z"]) + state["eta"])
+            drawn["phi"] = dirichlet_draws(rng, self._in_topics(state) + state["eta"])
         return drawn
 
     def record(self, state: State, rng: np.random.Generator) -> State:
@@ -162,9 +174,9 @@ class TopicKernel(Kernel):
     def statistics(self, state: State) -> State:
         found = {}
         if "alpha" not in self._learned:
-            found["alpha"] = document_counts(self.tokens.starts, state["z"], self.priors.topics)
+            found["alpha"] = self._in_documents(state)
         if "eta" not in self._learned:
-            found["eta"] = self._in_topics(state["z"])
+            found["eta"] = self._in_topics(state)
             found["eta"][*self.priors.seeds.T] -= self.priors.seed_weight
         return found
 

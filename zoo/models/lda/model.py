@@ -12,6 +12,7 @@ import xarray as xr
 from pydantic import Field
 from scipy import sparse
 
+from zoo.blocks.hyperprior import FAMILIES
 from zoo.blocks.topics import heldout
 from zoo.blocks.topics.assignments import Tokens
 from zoo.blocks.topics.priors import TopicPriors
@@ -29,11 +30,12 @@ from zoo.models.lda import exact, regression_exact, starting, upgrade
 from zoo.models.lda.kernel import Method, TopicKernel
 from zoo.models.lda.regression_kernel import RegressionKernel
 from zoo.models.lda.regression_summary import RegressionSummary
+from zoo.models.lda.sharded_kernel import ShardedKernel
 from zoo.models.lda.summary import TopicSummary
 from zoo.models.lda.tally import Tally
 from zoo.models.lda.verdict import CHAINS
 from zoo.options import Items, Positive, Repeated, option
-from zoo.priors import Prior, Priors
+from zoo.priors import Prior, Priors, named_prior
 
 # The range in which the float32 weights of a sweep neither underflow nor overflow.
 PriorCount = Annotated[float, Field(ge=1e-6, le=1e6)]
@@ -97,6 +99,9 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
     threads: Annotated[int, Field(ge=1, le=256)] | None = option(
         None, "Use the partially collapsed sampler, on this many threads a chain.", metavar="N"
     )
+    shards: Annotated[int, Field(ge=1, le=1024)] | None = option(
+        None, "Use that sampler with the documents divided among N Dask workers.", metavar="N"
+    )
     memory: Positive = option(4.0, "Megabytes a chain for whole draws of z.", metavar="MB")
     keep_draws: bool = option(False, "Keep every draw of theta and phi, however large.")
     reference: Path | None = option(
@@ -111,6 +116,14 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
             raise InputError(f"There are more lists of seed words than the {self.topics} topics.")
         if self.covariates and self.topics == 1:
             raise InputError("--covariates needs two topics or more, or no share can change.")
+        if self.shards and self.covariates:
+            raise InputError("--covariates cannot be sharded. Use --threads in place of --shards.")
+        for _, prior in map(named_prior, self.hyperprior if self.shards else ()):
+            if prior.family not in FAMILIES:
+                raise InputError(
+                    f"The hyperprior {prior} cannot be sharded. With --shards, use an "
+                    "exponential, gamma, lognormal or half-cauchy one."
+                )
 
     def naming_columns(self) -> tuple[str | None, ...]:
         return (self.id_column,)
@@ -202,6 +215,8 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
         tokens, is_sparse = Tokens.of(data, own), self.topics >= _SPARSE_FROM_TOPICS
         method: Method = "parallel" if self.threads else "sparse" if is_sparse else "dense"
         kind: Callable[..., TopicKernel] = TopicKernel
+        if self.shards:
+            kind, method = partial(ShardedKernel, shards=self.shards), "parallel"
         if self.covariates:
             kind = partial(RegressionKernel, design=self.design(data), scale=priors["effect_scale"])
         return kind(
@@ -216,6 +231,8 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
     def schedule(self, data: Corpus, sampler: Sampler) -> Schedule:
         if sampler == "gibbs":
             return _gibbs_schedule(data, self.topics, learns=not (self.alpha and self.eta))
+        if self.shards:
+            raise InputError("NUTS cannot be sharded. With --shards, use --sampler gibbs.")
         if (work := self.topics * (data.size + sum(data.counts.shape))) > _MAX_NUTS_WORK:
             raise InputError(
                 f"NUTS is limited to {_MAX_NUTS_WORK:,} in topics times tokens, documents and "

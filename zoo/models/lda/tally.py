@@ -50,7 +50,7 @@ def _add_words(
 
 
 @njit(cache=True)
-def _add_documents(
+def add_documents(
     counts: np.ndarray, alphas: np.ndarray, order: np.ndarray, sums: np.ndarray
 ) -> None:
     for document in range(len(counts)):
@@ -94,20 +94,24 @@ class Tally:
         Where alpha is by document, its `baseline` is what is kept.
         """
         cells = cells_of(self.tokens, z)
-        likeness = _likeness(cells, state["word_sums"], state["word_squares"])
-        order = best_order(likeness, self._classes)
-        labels = np.argsort(order)
-
-        scales = 1 / (cells.totals + eta * len(state["word_sums"]))
-        _add_words(cells, labels, scales, state["word_sums"], state["word_squares"])
-        state["smoothing_sums"] += eta * scales[order]
+        order = self.add_words(state, cells, eta)
         in_documents = document_counts(self.tokens.starts, z, len(order))
-        _add_documents(in_documents, np.atleast_2d(alpha), order, state["document_sums"])
+        add_documents(in_documents, np.atleast_2d(alpha), order, state["document_sums"])
 
+        labels = np.argsort(order)
         own, baseline = z[: self.tokens.starts[-1]], alpha if baseline is None else baseline
         kept.offer(state, lambda: {"z": labels[own], "priors": np.append(baseline[order], eta)})
         joint = log_joint(self.tokens, cells, in_documents, alpha, eta)
         return {"log_joint": np.array(joint), "order": order}
+
+    def add_words(self, state: State, cells: Cells, eta: float) -> np.ndarray:
+        """Tally one draw's topics alone, and return their order."""
+        likeness = _likeness(cells, state["word_sums"], state["word_squares"])
+        order = best_order(likeness, self._classes)
+        scales = 1 / (cells.totals + eta * len(state["word_sums"]))
+        _add_words(cells, np.argsort(order), scales, state["word_sums"], state["word_squares"])
+        state["smoothing_sums"] += eta * scales[order]
+        return order
 
 
 def mean_phi(state: State) -> np.ndarray:
