@@ -1,15 +1,23 @@
+import asyncio
 import os
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
+from functools import partial
 
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 
 import zoo
-from tests.helpers import QUICK
+from tests.helpers import CASES, QUICK
+from zoo.inference import gibbs
+from zoo.support import tasks
+from zoo.support.team import Team
 
 distributed = pytest.importorskip("distributed")
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("cluster")]
@@ -73,3 +81,118 @@ def test_an_unreachable_scheduler_is_a_plain_error(cli, monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         status, _, err = cli("fit", "overhypotheses", "--scheduler", address)
     assert status == 2 and f"No Dask scheduler answers at {address}" in err
+
+
+def sharded_and_threaded(**options):
+    return zoo.get("lda", shards=3, **options), zoo.get("lda", threads=1, **options)
+
+
+@pytest.fixture(scope="module")
+def counts():
+    counts = np.random.default_rng(1).poisson(0.4, (60, 150))
+    counts[[0, 20, -1]] = 0
+    return counts
+
+
+SHORT = {"seed": 1, "chains": 2, "tune": 4, "draws": 20, "thin": 2}
+SEEDED = {"topics": 19, "seed_words": ["w3,w5"], "memory": 0.02}  # two vectors, and four kept draws
+
+
+def test_shards_draw_what_threads_do_and_resume(client, counts, tmp_path):
+    sharded, threaded = sharded_and_threaded(**SEEDED)
+    path, expected = tmp_path / "fit.nc", zoo.fit(threaded, counts, cores=1, **SHORT)
+    zoo.fit(sharded, counts, scheduler=client, out=path, **SHORT | {"draws": 5})
+    fit = zoo.resume(path, scheduler=client, draws=20)
+    xr.testing.assert_equal(fit.idata, expected.idata)
+    assert fit.predict(counts[:3]).equals(expected.predict(counts[:3]))
+    assert fit.draws(2)["posterior"]["theta"].shape[-2:] == (60, 19)
+
+
+def test_more_shards_than_documents_with_every_draw_kept(client):
+    sharded, threaded = sharded_and_threaded(topics=3)
+    texts = [list("aab"), list("bc")]
+    fit = zoo.fit(sharded, texts, scheduler=client, **SHORT)
+    assert "theta" in fit.idata["posterior"]
+    xr.testing.assert_equal(fit.idata, zoo.fit(threaded, texts, cores=1, **SHORT).idata)
+
+
+def test_sharded_fits_are_compared_in_turn(client, counts):
+    sharded, threaded = sharded_and_threaded(alpha=0.5, eta=0.5)
+    flags = {"over": {"topics": [2, 3]}, **SHORT | {"chains": 1, "draws": 4}}
+    pd.testing.assert_frame_equal(
+        zoo.compare(sharded, counts, scheduler=client, **flags),
+        zoo.compare(threaded, counts, cores=1, **flags),
+    )
+
+
+def test_a_lost_shard_costs_one_interval(client, counts, monkeypatch, caplog):
+    sharded, threaded = sharded_and_threaded(topics=4, alpha=0.5, eta=0.5)
+    call, sweeps = Team.call, []
+
+    def kill_a_worker_once(team, method, *arguments):
+        sweeps.extend([method] * (method == "sweep"))
+        if method == "sweep" and len(sweeps) == 20:
+            os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+        return call(team, method, *arguments)
+
+    monkeypatch.setattr(Team, "call", kill_a_worker_once)
+    monkeypatch.setattr(gibbs, "_SECONDS_A_REMOTE_TASK", 0)  # an interval is then one draw
+    fit = zoo.fit(sharded, counts, scheduler=client, **SHORT)
+    assert "A worker was lost" in caplog.text and len(sweeps) == 2 * 44 + 2
+    xr.testing.assert_equal(fit.idata, zoo.fit(threaded, counts, cores=1, **SHORT).idata)
+
+
+def test_data_are_sent_once_and_again_if_they_are_lost(client, monkeypatch, tmp_path):
+    scatter, sent, large = client.scatter, [], bytes(10**6)
+
+    def die_once(own, shared):
+        if not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return len(own + shared)
+
+    monkeypatch.setattr(client, "scatter", lambda x, **k: sent.append(1) or scatter(x, **k))
+    with tasks.placed(scheduler=client):
+        assert dict(tasks.as_finished([len] * 4, shared=[large])) == dict.fromkeys(range(4), 10**6)
+        assert len(sent) == 1
+        client.wait_for_workers(2)
+        assert list(tasks.as_finished([partial(die_once, large)], shared=[b"!"])) == [
+            (0, 10**6 + 1)
+        ]
+
+
+WITHOUT_THE_PACKAGE = """
+import sys
+sys.modules["zoo"] = None
+from distributed import LocalCluster
+with LocalCluster(
+    n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address="127.0.0.1:0"
+) as cluster:
+    print(cluster.scheduler_address, flush=True)
+    input()
+    cluster.scale(0)
+    input()
+"""
+
+
+def test_only_the_workers_need_the_package(cli):
+    flags = "fit", "lda", CASES / "tiny.ldac", "--topics=2", "--chains=1", "--tune=2", "--draws=5"
+    program, pipe = [sys.executable, "-c", WITHOUT_THE_PACKAGE], subprocess.PIPE
+    with subprocess.Popen(program, stdin=pipe, stdout=pipe, text=True) as bare:
+        address = bare.stdout.readline().strip()
+        for more in ([], ["--shards=2"]):
+            status, _, err = cli(*flags, *more, "--scheduler", address)
+            assert status == 2 and "Every worker needs" in " ".join(err.split())
+        print(file=bare.stdin, flush=True)
+        with distributed.Client(address, set_as_default=False) as client:
+            while client.nthreads():
+                time.sleep(0.1)
+
+            async def with_a_worker_that_has_it():
+                async with distributed.Worker(address, host="127.0.0.1", nthreads=1):
+                    for more in ([], ["--shards=2"]):
+                        done = await asyncio.to_thread(cli, *flags, *more, "--scheduler", address)
+                        assert done.status == 0 and "Posterior" in done.out, done.err
+
+            asyncio.run(with_a_worker_that_has_it())
+        print(file=bare.stdin, flush=True)

@@ -160,6 +160,32 @@ print("stopped")
     assert done.stdout.split() == [b"stopped"], done.stderr
 
 
+def test_a_worker_killed_while_it_sends_its_result_is_a_plain_error():
+    code = """
+import os, signal
+from multiprocessing.connection import Connection
+from zoo import InputError
+from zoo.support import tasks
+
+def send_half(self, data):
+    os.write(self.fileno(), data[: len(data) // 2])
+    if len(data) > 4:  # the four bytes of the length go first
+        os.kill(os.getpid(), signal.SIGKILL)
+    os.write(self.fileno(), data[2:])
+
+def doomed():
+    Connection._send = send_half
+    return bytes(10**5)
+
+try:
+    list(tasks.as_finished([doomed, int], 2))
+except InputError as error:
+    print(error)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=60)
+    assert b"A worker was killed" in done.stdout, done.stderr
+
+
 def test_an_interrupted_extension_leaves_the_finished_fit(tmp_path, monkeypatch):
     def interrupt(self, latest):
         offer(self, latest)

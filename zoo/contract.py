@@ -249,6 +249,11 @@ class Model[D: Data](Options, ABC):
             raise InputError("--hyperprior gives one hyperparameter two priors.")
 
     @property
+    def is_sharded(self) -> bool:
+        """Whether the kernel is `Sharded`, so that one fit takes all the workers."""
+        return False
+
+    @property
     def hyperprior_names(self) -> list[str]:
         return [named_prior(text)[0] for text in self.hyperprior]
 

@@ -1,5 +1,6 @@
 import itertools
 import json
+import sys
 
 import arviz as az
 import numpy as np
@@ -114,6 +115,22 @@ def test_draws_do_not_depend_on_the_number_of_threads():
         results.append(kernel.start(rng, 0))
         kernel.sweep(results[-1], rng, 5)
     np.testing.assert_equal(*results)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["fit", "--covariates=year"], "--covariates cannot be sharded"),
+        (["fit", "--sampler=nuts"], "NUTS cannot be sharded"),
+        (["fit", "--hyperprior=eta=half-normal(1)"], "half-normal(1) cannot be sharded"),
+        (["calibrate", "--cores=1"], "use --threads"),
+        (["fit"], "--shards needs Dask"),
+    ],
+)
+def test_what_cannot_be_sharded_is_refused(flags, message, cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    status, _, err = cli(flags[0], "lda", TINY, "--topics=2", "--shards=2", *flags[1:])
+    assert status == 2 and message in " ".join(err.split())
 
 
 @pytest.fixture(scope="module")

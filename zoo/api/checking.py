@@ -72,7 +72,9 @@ def check(
         if not calls:
             raise InputError(f"There is no {settings.sampler} sampler to check here.")
         runs = tasks.run(
-            [partial(call, FALSE_ALARM_RATE / len(calls)) for call in calls], "Checking"
+            [partial(call, FALSE_ALARM_RATE / len(calls)) for call in calls],
+            "Checking",
+            here=any(case.model.is_sharded for case in cases),
         )
     return Check(runs, settings.seed)
 

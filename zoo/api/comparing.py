@@ -49,7 +49,7 @@ def compare(
         ):
             raise InputError(f"{option} changes the data, so scores under it cannot be compared.")
         calls = [partial(_score, *pair, settings) for pair in zip(variants, prepared, strict=True)]
-        scores = tasks.run(calls, "Comparing")
+        scores = tasks.run(calls, "Comparing", here=any(each.is_sharded for each in variants))
 
     table = _table(scores).set_axis(pd.Index([str(value) for value in values], name=option))
     edge = _edge(variants, option, int(table["best"].argmax()))

@@ -104,7 +104,10 @@ def submit(client: Any, *parts: Any, **options: Any) -> Any:
 
 
 def as_finished[T](
-    client: Any, runner: Callable[..., T], calls: Sequence[Callable[..., T]], shared: Sequence[Any]
+    client: Any,
+    runner: Callable[..., Any],
+    calls: Sequence[Callable[..., T]],
+    shared: Sequence[Any],
 ) -> Iterator[tuple[int, T]]:
     """Yield each call's place and `runner(call, *shared)`, sending what is shared just once."""
     futures: dict[Any, tuple[int, int]] = {}

@@ -12,6 +12,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from multiprocessing import connection
 from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
@@ -19,6 +20,7 @@ from threadpoolctl import threadpool_limits
 from zoo.errors import InputError
 from zoo.support import cluster, progress
 
+SECONDS_BETWEEN_ROLL_CALLS = 1.0
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -61,8 +63,10 @@ def _alone[T](call: Callable[..., T], *shared: Any) -> T:
         _place.reset(token)
 
 
-def run[T](calls: Sequence[Callable[[], T]], description: str) -> list[T]:
-    """The results, in order."""
+def run[T](calls: Sequence[Callable[[], T]], description: str, here: bool = False) -> list[T]:
+    """Return the results, in order. Calls that use the workers themselves must be run `here`."""
+    if here:
+        return [call() for call in calls]
     results: dict[int, T] = {}
     with progress.progress(description, len(calls)) as advance:
         for at, result in as_finished(calls):
@@ -107,7 +111,13 @@ def _on_processes[T](
         while futures or submitted < len(calls):
             for at in range(submitted, submitted := len(calls)):
                 futures[pool.submit(_alone, calls[at], *shared)] = at
-            for future in wait(futures, return_when=FIRST_COMPLETED).done:
+            done = wait(futures, SECONDS_BETWEEN_ROLL_CALLS, FIRST_COMPLETED).done
+            # The pool itself does not notice a worker that is killed while it sends its result.
+            if not done and connection.wait(
+                [each.sentinel for each in pool._processes.values()], 0
+            ):
+                raise BrokenExecutor
+            for future in done:
                 yield futures.pop(future), future.result()
     except BaseException as error:
         for worker in set(multiprocessing.active_children()) - others:

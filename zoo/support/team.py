@@ -14,7 +14,6 @@ from typing import Any
 from zoo.errors import InputError
 from zoo.support import cluster, tasks
 
-_SECONDS_BETWEEN_ROLL_CALLS = 1.0
 _log = logging.getLogger("zoo")
 
 
@@ -112,7 +111,7 @@ class Team:
     def _awaited(self, future: Any) -> Any:
         while True:
             try:
-                return future.result(timeout=_SECONDS_BETWEEN_ROLL_CALLS)
+                return future.result(timeout=tasks.SECONDS_BETWEEN_ROLL_CALLS)
             except TimeoutError:
                 if self._is_short():
                     raise _WorkerLost from None

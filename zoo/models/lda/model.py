@@ -125,6 +125,10 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
                     "exponential, gamma, lognormal or half-cauchy one."
                 )
 
+    @property
+    def is_sharded(self) -> bool:
+        return self.shards is not None
+
     def naming_columns(self) -> tuple[str | None, ...]:
         return (self.id_column,)
 

@@ -102,7 +102,7 @@ class ShardedKernel(TopicKernel):
         return np.concatenate(list(self.team.call("in_documents")))
 
     def _table_counts(self, state: State, seed: np.uint64) -> np.ndarray:
-        return sum(self.team.call("table_counts", state["alpha"], seed))
+        return np.sum(list(self.team.call("table_counts", state["alpha"], seed)), axis=0)
 
     def record(self, state: State, rng: np.random.Generator) -> State:
         if _SUM not in state:
