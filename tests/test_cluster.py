@@ -136,7 +136,7 @@ def test_a_lost_shard_costs_one_interval(client, counts, monkeypatch, caplog):
         return call(team, method, *arguments)
 
     monkeypatch.setattr(Team, "call", kill_a_worker_once)
-    monkeypatch.setattr(gibbs, "_SECONDS_A_REMOTE_TASK", 0)  # an interval is then one draw
+    monkeypatch.setattr(gibbs, "_LEAST_SECONDS_A_TASK", 0)  # an interval is then one draw
     fit = zoo.fit(sharded, counts, scheduler=client, **SHORT)
     assert "A worker was lost" in caplog.text and len(sweeps) == 2 * 44 + 2
     xr.testing.assert_equal(fit.idata, zoo.fit(threaded, counts, cores=1, **SHORT).idata)

@@ -123,7 +123,7 @@ def test_draws_do_not_depend_on_the_number_of_threads():
         (["fit", "--covariates=year"], "--covariates cannot be sharded"),
         (["fit", "--sampler=nuts"], "NUTS cannot be sharded"),
         (["fit", "--hyperprior=eta=half-normal(1)"], "half-normal(1) cannot be sharded"),
-        (["calibrate", "--cores=1"], "use --threads"),
+        (["calibrate", "--cores=1"], "Calibration cannot be sharded"),
         (["fit"], "--shards needs Dask"),
     ],
 )
@@ -131,6 +131,12 @@ def test_what_cannot_be_sharded_is_refused(flags, message, cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     status, _, err = cli(flags[0], "lda", TINY, "--topics=2", "--shards=2", *flags[1:])
     assert status == 2 and message in " ".join(err.split())
+
+
+def test_a_users_own_sampling_cannot_be_sharded():
+    model = zoo.get("lda", topics=2, shards=2)
+    with pytest.raises(zoo.InputError, match="use threads"):
+        kernel_of(model, model.prepare(TINY)).start(np.random.default_rng(1), 0)
 
 
 @pytest.fixture(scope="module")

@@ -61,8 +61,9 @@ def run(
     held = next((chain.draws for chain in chains if chain.draws), graph.free)
     names = [name for name in graph.traced("gibbs") if name in held]
     seconds = _LEAST_SECONDS_A_TASK if watch or console.is_terminal else np.inf
+    seconds = _SECONDS_A_REMOTE_TASK if tasks.place().client else seconds
     team = kernel.team if isinstance(kernel := graph.gibbs.kernel, Sharded) else None
-    seconds = _SECONDS_A_REMOTE_TASK if team or tasks.place().client else seconds
+    seconds = _LEAST_SECONDS_A_TASK if team else seconds  # all that a lost shard can cost
     graph.gibbs.nuts  # noqa: B018 (compiled here, before the workers are forked)
 
     def task(chain: Chain) -> Callable[[Graph], Chain]:

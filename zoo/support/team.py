@@ -72,8 +72,7 @@ class Team:
     def _exchange(self, messages: Iterable[bytes]) -> list[bytes]:
         if not self._actors:
             raise InputError(
-                "--shards serves fit, resume, compare and check. Here use --threads, whose draws "
-                "are the same."
+                "Only zoo's own runs can be sharded. Here use threads, which give the same draws."
             )
         with self._watching():
             replies = [actor.call(each) for actor, each in zip(self._actors, messages, strict=True)]

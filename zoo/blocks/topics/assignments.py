@@ -30,16 +30,21 @@ class Tokens(NamedTuple):
 
     @classmethod
     def of(cls, corpus: Corpus, priors: TopicPriors) -> Self:
-        starts, words = corpus.tokens()
-        seed_z, seed_words = np.repeat(priors.seeds, priors.seed_weight, axis=0).T
-        words = np.concatenate([words, seed_words.astype(np.uint32)])
-        frequencies = np.bincount(words, minlength=len(corpus.words))
+        words = np.concatenate([corpus.tokens()[1], priors.seed_tokens[1]])
+        by_word = np.argsort(words, kind="stable").astype(np.uint32)
+        return cls.outline(corpus, priors)._replace(words=words, by_word=by_word)
+
+    @classmethod
+    def outline(cls, corpus: Corpus, priors: TopicPriors) -> Self:
+        """Return them with `words` and `by_word` left empty, since those grow with the tokens."""
+        (seed_z, seed_words), empty = priors.seed_tokens, np.empty(0, np.uint32)
+        frequencies = corpus.counts.sum(axis=0) + np.bincount(seed_words, None, len(corpus.words))
         return cls(
-            starts,
-            words,
-            np.argsort(words, kind="stable").astype(np.uint32),
+            np.concatenate([[0], np.cumsum(corpus.lengths)]),
+            empty,
+            empty,
             np.concatenate([[0], np.cumsum(frequencies)]),
-            seed_z.astype(np.uint16),
+            seed_z,
             np.bincount(seed_z, minlength=priors.topics),
             priors.seed_weight,
         )

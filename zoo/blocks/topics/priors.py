@@ -22,6 +22,12 @@ class TopicPriors(NamedTuple):
         return counts
 
     @property
+    def seed_tokens(self) -> tuple[np.ndarray, np.ndarray]:
+        """The topics and words of the fixed tokens that stand for the extra prior counts."""
+        topics, words = np.repeat(self.seeds, self.seed_weight, axis=0).T
+        return topics.astype(np.uint16), words.astype(np.uint32)
+
+    @property
     def classes(self) -> np.ndarray:
         """A number for each topic, shared by those whose priors are the same."""
         own = np.zeros((self.topics, 2))

@@ -57,7 +57,7 @@ class TopicKernel(Kernel):
         priors = self.priors
         typical, held = starting.alpha_and_sweeps(self.tokens, priors.topics)
         alpha = np.full(priors.topics, typical * rng.lognormal(0, 0.25))
-        z = starting.assignments(self.tokens, self.tally.priors, rng)
+        z = self._first_z(rng)
         eta = np.array(rng.lognormal(np.log(0.05), 0.5))
         state = self._holding(z) | self.tally.empty() | {"sweeps": np.zeros((), np.int64)}
         state["alpha"] = alpha if isinstance(priors.alpha, Prior) else priors.alpha
@@ -67,6 +67,9 @@ class TopicKernel(Kernel):
                 for _ in range(held):
                     sweep(z, *self._concentrations(state), rng)
         return state
+
+    def _first_z(self, rng: np.random.Generator) -> np.ndarray:
+        return starting.assignments(self.tokens, self.tally.priors, rng)
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
         state |= self._holding(given_parameters(self.tokens, variables, rng))
@@ -121,7 +124,7 @@ class TopicKernel(Kernel):
     @property
     def _period(self) -> int:
         """The sweeps between updates of the concentrations."""
-        size = len(self.tokens.words)
+        size = int(self.tokens.word_starts[-1])
         return min(1 + size // _TOKENS_PER_PRIOR_UPDATE, _MAX_SWEEPS_PER_PRIOR_UPDATE)
 
     def _next_alpha(self, state: State, rng: np.random.Generator) -> np.ndarray:

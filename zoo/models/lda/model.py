@@ -216,11 +216,12 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
 
     def kernel(self, data: Corpus, priors: Priors) -> TopicKernel:
         own = self.topic_priors(data, priors)
-        tokens, is_sparse = Tokens.of(data, own), self.topics >= _SPARSE_FROM_TOPICS
+        tokens = (Tokens.outline if self.shards else Tokens.of)(data, own)
+        is_sparse = self.topics >= _SPARSE_FROM_TOPICS
         method: Method = "parallel" if self.threads else "sparse" if is_sparse else "dense"
         kind: Callable[..., TopicKernel] = TopicKernel
         if self.shards:
-            kind, method = partial(ShardedKernel, shards=self.shards), "parallel"
+            kind, method = partial(ShardedKernel, corpus=data, shards=self.shards), "parallel"
         if self.covariates:
             kind = partial(RegressionKernel, design=self.design(data), scale=priors["effect_scale"])
         return kind(
@@ -279,6 +280,8 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
 
     def calibration_design(self, data: Corpus, full_size: bool) -> tuple["LDA", Corpus]:
         """Return a few documents, in the commonest words and any seed words."""
+        if self.shards:
+            raise InputError("Calibration cannot be sharded. --threads gives the same draws.")
         if full_size:
             return self, data
         rows = np.arange(size := min(len(data.documents), _DOCUMENTS_CALIBRATED))

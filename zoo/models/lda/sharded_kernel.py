@@ -15,10 +15,12 @@ import numpy as np
 
 from zoo.blocks import kept
 from zoo.blocks.topics import tables
-from zoo.blocks.topics.assignments import Cells, log_words
+from zoo.blocks.topics.assignments import Cells, Tokens, log_words
 from zoo.blocks.topics.parallel import Documents
 from zoo.contract import State
+from zoo.data.corpus.corpus import Corpus
 from zoo.errors import InputError
+from zoo.models.lda import starting
 from zoo.models.lda.kernel import Sweep, TopicKernel
 from zoo.models.lda.shard import Shard
 from zoo.support.team import Team
@@ -29,6 +31,9 @@ _AXES = {"z": 0, "kept_z": 1, "document_sums": 0}
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ShardedKernel(TopicKernel):
+    """Its `tokens` are only an outline: a shard's own are made as it is sent."""
+
+    corpus: Corpus
     shards: int
 
     @cached_property
@@ -49,10 +54,17 @@ class ShardedKernel(TopicKernel):
         return Team(len(self._spans), self._shard)
 
     def _shard(self, number: int) -> Shard:
-        tokens, span = self.tokens, self._spans[number]
-        starts = tokens.starts[self._edges[number] : self._edges[number + 1] + 1] - span.start
-        own = starts, tokens.words[span], tokens.word_starts, self.priors.topics, span.start
-        return Shard(Documents(*own), self.threads)
+        rows, first = np.arange(*self._edges[number : number + 2]), self._spans[number].start
+        starts, words = self.corpus.select(rows).tokens()
+        if number == len(self._spans) - 1:
+            words = np.concatenate([words, self.priors.seed_tokens[1]])
+        documents = Documents(starts, words, self.tokens.word_starts, self.priors.topics, first)
+        return Shard(documents, self.threads)
+
+    def _first_z(self, rng: np.random.Generator) -> np.ndarray:
+        if not starting.may_read_words(self.corpus.size, priors := self.tally.priors):
+            return super()._first_z(rng)
+        return starting.assignments(Tokens.of(self.corpus, priors), priors, rng)
 
     def _scatter(self, state: State) -> None:
         z, kept_z, sums = (state.pop(name) for name in _AXES)
@@ -94,19 +106,15 @@ class ShardedKernel(TopicKernel):
         yield sweep
 
     def _cells(self, state: State) -> Cells:
-        return tables.cells_in(state[_SUM]) if _SUM in state else super()._cells(state)
+        return tables.cells_in(state[_SUM])
 
     def _in_documents(self, state: State) -> np.ndarray:
-        if _SUM not in state:
-            return super()._in_documents(state)
         return np.concatenate(list(self.team.call("in_documents")))
 
     def _table_counts(self, state: State, seed: np.uint64) -> np.ndarray:
         return np.sum(list(self.team.call("table_counts", state["alpha"], seed)), axis=0)
 
     def record(self, state: State, rng: np.random.Generator) -> State:
-        if _SUM not in state:
-            return super().record(state, rng)
         cells, (alpha, eta) = self._cells(state), self._concentrations(state)
         order = self.tally.add_words(state, cells, eta)
         kept.offer(state, lambda: {"priors": np.append(alpha[order], eta)})

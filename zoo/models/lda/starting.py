@@ -28,6 +28,11 @@ def alpha_and_sweeps(tokens: Tokens, topics: int) -> tuple[float, int]:
     return min(1, min(total, 20) / topics), LONGEST
 
 
+def may_read_words(size: int, priors: TopicPriors) -> bool:
+    """Say whether `assignments` needs more than the outline of that many tokens."""
+    return size < _LARGE or len(priors.seeds) > 0
+
+
 def assignments(tokens: Tokens, priors: TopicPriors, rng: np.random.Generator) -> np.ndarray:
     """Return a topic for every token: at random, or for a small corpus by merging spare topics.
 

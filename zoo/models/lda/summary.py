@@ -1,6 +1,7 @@
 """What a topic model makes of a fit: consensus topics, their checks, and predictions."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -111,7 +112,8 @@ class TopicSummary(Summary[Any, Corpus]):
 
     def draws(self, count: int, rng: np.random.Generator) -> State:
         """Return theta and phi drawn afresh, given the assignments that the fit kept."""
-        kernel, rows = self.model.kernel(self.data, self.model.priors(self.data)), []
+        model = replace(self.model, shards=None)  # these assignments are whole, and here
+        kernel, rows = model.kernel(self.data, model.priors(self.data)), []
         for at in np.linspace(0, self.topics.sizes["sample"] - 1, count).astype(int):
             rows.append(kernel.draw(self.sampled_state(at), rng, ["theta", "phi"]))
         return {name: np.array([row[name] for row in rows]) for name in rows[0]}
