@@ -3,6 +3,7 @@
 A scheduler unpickles whatever a task names, so ours reach it as bytes, and it needs only Dask.
 """
 
+import logging
 import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +18,7 @@ MOST_LOSSES = 3
 """How often one piece of work is started again after its worker has gone."""
 _CONNECT_SECONDS, _WORKER_SECONDS = 5, 20
 _MOST_BYTES_IN_A_GRAPH = 100_000
+_LEAVE_CTRL_C_TO_THE_CLIENT = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 def _distributed(flag: str) -> Any:
@@ -48,7 +50,8 @@ def local(workers: int) -> Iterator[Any]:
                 host="127.0.0.1",
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-                silence_logs="CRITICAL",
+                silence_logs=logging.CRITICAL,
+                preload=[_LEAVE_CTRL_C_TO_THE_CLIENT],
             )
         except (OSError, RuntimeError) as error:
             raise InputError(
