@@ -1,5 +1,6 @@
 import itertools
 import json
+import pickle
 import sys
 
 import arviz as az
@@ -14,8 +15,9 @@ import zoo
 from tests.helpers import CASES, QUICK, assert_estimates, density, to_simplex_scale
 from zoo.blocks.topics import assignments, parallel
 from zoo.blocks.topics.sweeps import aligned_zeros
-from zoo.models.lda import exact, quality
+from zoo.models.lda import exact, quality, starting
 from zoo.models.lda import model as lda
+from zoo.support import team
 
 TINY = CASES / "tiny.ldac"
 TWO_KINDS = [list("ab" * 5)] * 10 + [list("cd" * 5)] * 10
@@ -114,6 +116,25 @@ def test_draws_do_not_depend_on_the_number_of_threads():
         kernel, rng = kernel_of(zoo.get("lda", threads=threads), corpus), np.random.default_rng(1)
         results.append(kernel.start(rng, 0))
         kernel.sweep(results[-1], rng, 5)
+    np.testing.assert_equal(*results)
+
+
+def test_shards_draw_what_threads_do(monkeypatch):
+    """The shards are in this process here, and on workers in the tests of clusters."""
+    corpus, results = zoo.get("lda").prepare(), []
+    monkeypatch.setattr(starting, "LONGEST", 2)
+    threaded, sharded = (kernel_of(zoo.get("lda", **{n: 3}), corpus) for n in ("threads", "shards"))
+    hosts = [team._Host() for _ in range(3)]
+    for number, host in enumerate(hosts):
+        host.hold(pickle.dumps(sharded.team.member(number)))
+        assert len(host.member.documents.words) == pytest.approx(corpus.size / 3, rel=0.01)
+    assert not sharded.tokens.words.size
+    sharded.team._exchange = lambda messages: list(map(team._Host.call, hosts, messages))
+    for kernel in (threaded, sharded):
+        state = kernel.start(rng := np.random.default_rng(1), 0)
+        kernel.sweep(state, rng, 6)
+        results.append([state, kernel.record(state, rng), rng.random()])
+    sharded.gather(state)
     np.testing.assert_equal(*results)
 
 
