@@ -11,6 +11,8 @@ from zoo.blocks.draws import evenly_spaced
 
 MAX_ROWS_IN_PAIRS = 15
 """The reach of the sums over partitions, within which a fit records who is together."""
+MIN_SUPPORT = 0.9
+"""How probable it must be that a cluster stands apart, for it to be reported as one."""
 _MAX_LABELS_COMPARED = 4_000_000
 _MIN_DRAWS, _MAX_DRAWS, _STARTS, _MAX_PASSES = 32, 500, 6, 10
 
@@ -100,17 +102,45 @@ def best_partition(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return _with_certainty(best, draws)
 
 
+def _shared_homes(labels: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Say, by draw and two clusters, if the second is larger and mostly in the same component."""
+    homes = _tables(labels, draws).argmax(axis=1)
+    return np.tril(homes[:, :, None] == homes[:, None], -1)
+
+
+def support(labels: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """Return the chance that each cluster, largest first, stands apart from all larger ones."""
+    return 1 - _shared_homes(labels, z[_compared(z)]).any(axis=2).mean(axis=0)
+
+
+def supported_partition(labels: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return what `best_partition` did, having joined each doubtful cluster to its usual partner.
+
+    A split that is barely more probable than not lowers the expected loss, but on one normal
+    group of a few dozen rows chance alone gives such a split once in ten or twenty data sets.
+    """
+    draws = z[_compared(z)]
+    while (chances := support(labels, draws)).min() < MIN_SUPPORT:
+        weakest = chances.argmin()
+        partner = _shared_homes(labels, draws)[:, weakest].sum(axis=0).argmax()
+        labels = _by_size(np.where(labels == weakest, partner, labels))
+    return _with_certainty(labels, draws)
+
+
 def _compared(z: np.ndarray) -> np.ndarray:
     most = np.clip(_MAX_LABELS_COMPARED / z.shape[1], _MIN_DRAWS, _MAX_DRAWS)
     return evenly_spaced(len(z), int(most))
 
 
-def _with_certainty(best: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    _, first, best, sizes = np.unique(
-        best, return_index=True, return_inverse=True, return_counts=True
+def _by_size(labels: np.ndarray) -> np.ndarray:
+    _, first, labels, sizes = np.unique(
+        labels, return_index=True, return_inverse=True, return_counts=True
     )
-    best = np.argsort(np.lexsort((first, -sizes)))[best]
+    return np.argsort(np.lexsort((first, -sizes)))[labels]
 
+
+def _with_certainty(best: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    best = _by_size(best)
     certainty, alone = np.zeros(len(best)), np.bincount(best)[best] == 1
     for draw, table in zip(draws, _tables(best, draws), strict=True):
         companions = table.sum(axis=1)[draw] - 1

@@ -42,13 +42,15 @@ def _repeated(builder: Any, value: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, at: Any) -> Any:
-    """Elements `at` to `at + 16` of a contiguous float32 or int32 array, taken as flat."""
+    """Elements `at` to `at + 16` of a contiguous array of float32 or of counts, taken as flat."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = _FLOATS if array.dtype == types.float32 else _INTS
+        kind = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
         address = builder.bitcast(_address(context, builder, array, *args), kind.as_pointer())
-        values = builder.load(address, align=4)
-        return values if kind is _FLOATS else builder.sitofp(values, _FLOATS)
+        values = builder.load(address, align=array.dtype.bitwidth // 8)
+        if kind == _FLOATS:
+            return values
+        return builder.sitofp(values if kind == _INTS else builder.zext(values, _INTS), _FLOATS)
 
     return _LANES(array, types.int64), build
 

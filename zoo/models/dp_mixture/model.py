@@ -18,11 +18,10 @@ from zoo.data.records.columns import RecordOptions
 from zoo.data.records.records import Records
 from zoo.errors import InputError, listed
 from zoo.findings import Exact, Score
-from zoo.models.dp_mixture import exact, prediction
+from zoo.models.dp_mixture import exact, prediction, upgrade
 from zoo.models.dp_mixture.cases import ORDINAL, Cases, cases_of, without_classes
 from zoo.models.dp_mixture.kernel import MixtureKernel
 from zoo.models.dp_mixture.summary import MixtureSummary
-from zoo.models.dp_mixture.upgrade import from_format_1
 from zoo.options import Finite, Items, Positive, flag, option
 from zoo.priors import Prior, Priors, named_prior
 
@@ -67,6 +66,7 @@ class DPMixture(RecordOptions, Model[Cases]):
         default_data="penguins",
     )
     summary = MixtureSummary
+    upgrade = staticmethod(upgrade.upgrade)
     monitors = ("partition_fit",)
 
     normal: Items[str] | None = option(
@@ -289,11 +289,6 @@ class DPMixture(RecordOptions, Model[Cases]):
         return Score(
             logs.mean(), logs.sem(), method, "log density a row", pointwise=logs.to_numpy()
         )
-
-    @classmethod
-    def upgrade(cls, idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
-        if format == 1:
-            from_format_1(idata, options)
 
     @classmethod
     def cases(cls) -> list[Case]:

@@ -53,9 +53,14 @@ class MixtureSummary(Summary["DPMixture", Cases]):
         }
         numbers = int(states[0]["stride"]) * np.arange(len(chains[0]["z"]))
         whole = xr.Dataset(arrays, {"row": list(self.data.rows), "draw": numbers})
-        choose = estimates.modal_partition if self.model.clusters else estimates.best_partition
-        best, certainty = choose(pooled(whole["z"]))
-        whole = whole.assign(cluster=("row", best), certainty=("row", certainty))
+        z = pooled(whole["z"])
+        if self.model.clusters:
+            pieces, _ = best, certainty = estimates.modal_partition(z)
+        else:
+            pieces, _ = estimates.best_partition(z)
+            best, certainty = estimates.supported_partition(pieces, z)
+        by_row = {"piece": pieces, "cluster": best, "certainty": certainty}
+        whole = whole.assign({name: ("row", values) for name, values in by_row.items()})
         groups = {"mixture": whole}
         groups["predictive_checks"] = checks.predictive_checks(self.data, whole, rng)
         if "log_likelihood" not in self.idata:
@@ -126,10 +131,25 @@ class MixtureSummary(Summary["DPMixture", Cases]):
         if strays := sizes.sum() - large.sum():
             text += f"; {strays:,} other row{'s stand' if strays > 1 else ' stands'} apart"
         text += f". A row's mean certainty is {self._kept['certainty'].values.mean():.2f}."
+        text += self._undecided_split()
         if self._agreement is not None:
             index = estimates.adjusted_rand_index(self._agreement.to_numpy())
             text += f" The adjusted Rand index with the known classes is {index:.2f}."
         return text
+
+    def _undecided_split(self) -> str:
+        """Return a sentence on the likeliest group that is too doubtful to be a cluster, if any."""
+        pieces, clusters = self._kept["piece"].values, self._kept["cluster"].values
+        owners, sizes = clusters[np.unique(pieces, return_index=True)[1]], np.bincount(pieces)
+        is_joined = pd.Series(owners).duplicated().to_numpy() & checks.is_sizeable(sizes)
+        if not is_joined.any():
+            return ""
+        chances = estimates.support(pieces, pooled(self._kept["z"]))
+        at = np.where(is_joined, chances, -1).argmax()
+        return (
+            f" The data cannot tell whether {sizes[at]:,} of cluster {owners[at] + 1}'s rows form "
+            f"another: the probability is about {chances[at]:.2f}."
+        )
 
     @cached_property
     def _agreement(self) -> pd.DataFrame | None:
@@ -165,7 +185,10 @@ class MixtureSummary(Summary["DPMixture", Cases]):
             },
             pd.Index(self.data.rows, name="row"),
         )
-        chosen = "It has the least expected variation of information that a greedy search found."
+        chosen = (
+            "It has the least expected variation of information that a greedy search found, with "
+            "doubtful clusters joined to others."
+        )
         if self.model.clusters:
             chosen = "Each row is in its most probable component."
         found = [

@@ -1,4 +1,4 @@
-"""Fits that were saved in format 1, with a fixed base measure and standardised draws."""
+"""Brings fits that were saved in an earlier format up to date."""
 
 from typing import Any
 
@@ -9,6 +9,13 @@ from zoo.blocks.draws import evenly_spaced
 from zoo.data.records.records import Records
 from zoo.models.dp_mixture.cases import cases_of
 from zoo.models.dp_mixture.components import DIMS
+
+
+def upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
+    if format == 1:
+        _from_format_1(idata, options)
+    if format <= 2 and "mixture" in idata:  # no cluster was joined to another for being doubtful
+        idata["mixture/piece"] = idata["mixture/cluster"]
 
 
 def _in_data_units(
@@ -27,8 +34,8 @@ def _in_data_units(
     }
 
 
-def from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
-    """Write the old defaults into the options, and bring the data, draws and chains up to date."""
+def _from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
+    """Format 1 had a fixed base measure, which goes into the options, and standardised draws."""
     records = Records.from_dataset(idata["zoo_data"].to_dataset())
     data, columns = cases_of(records, records.numeric, (), spread_ties=False), len(records.numeric)
     idata["zoo_data"] = data.to_dataset()
