@@ -26,6 +26,16 @@ def test_the_best_partition_beats_every_draw_it_started_from(seed):
     assert ((certainty >= 0) & (certainty <= 1)).all()
 
 
+@pytest.mark.parametrize(("share", "sizes"), [(0.7, [30, 10]), (0.95, [20, 10, 10])])
+def test_a_cluster_is_reported_only_if_it_is_very_probably_apart(share, sizes):
+    apart, joined = np.repeat([2, 0, 1], [20, 10, 10]), np.repeat([1, 0, 1], [20, 10, 10])
+    draws = np.where(np.arange(100)[:, None] < 100 * share, apart, joined)
+    pieces, _ = estimates.best_partition(draws)
+    assert estimates.support(pieces, draws) == pytest.approx([1, 1, share])
+    best, _ = estimates.supported_partition(pieces, draws)
+    assert list(np.bincount(best)) == sizes and best[0] != best[20]
+
+
 def test_the_modal_partition_sees_through_switched_labels():
     rng, truth = np.random.default_rng(1), np.repeat([0, 1, 2], [30, 20, 10])
     noisy = np.where(rng.random((200, 60)) < 0.4, rng.integers(3, size=(200, 60)), truth)

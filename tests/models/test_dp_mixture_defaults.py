@@ -38,6 +38,12 @@ def test_one_blob_is_one_cluster_however_large_the_truncation():
     assert "form 1 cluster." in repr(fit.diagnose())
 
 
+def test_a_split_that_chance_made_in_one_blob_is_named_but_is_no_cluster():
+    result, _, _, fit = recovery.trial("one blob, 40 x 3", 5, **SHORT | {"thin": 20})
+    assert result["right"] and fit.idata["mixture"]["piece"].any()
+    assert "form 1 cluster." in fit.diagnose().answer and "cannot tell" in fit.diagnose().answer
+
+
 @pytest.mark.slow
 def test_intervals_cover_the_parameters_of_many_clusters_and_the_truncation_grows():
     frame, labels, truth = recovery.normals(np.random.default_rng(1), 30 * np.arange(60), 8)
