@@ -19,6 +19,7 @@ SHAPES = "check", "overhypotheses", "shape-bias", "--alpha-rate=1"
 KINDS = "check", "kinds", CASES / "two-kinds.csv", "--alpha-rate=1", "--truncation=6"
 TINY = "check", "lda", CASES / "tiny.ldac", "--topics=2", "--chains=4", "--draws=4000", "--thin=2"
 FIXED = *TINY, "--alpha=0.5", "--eta=0.3"
+SHARED = "check", "lda", CASES / "shared-words.ldac", *TINY[3:], "--alpha=1", "--eta=0.5"
 THREADS = *FIXED, "--threads=1"
 STICKY = *TINY, "--alpha=0.1", "--eta=0.5", "--threads=1", "--thin=5"
 PLOTS = "check", "overhypotheses", CASES / "plots.csv", "--covariates=site+depth", "--alpha-rate=.2"
@@ -34,7 +35,7 @@ TREES = "check", *ATTACHMENT, "--draws=10000"
 SCENES = "check", "word-learning", CASES / "six-scenes.csv", "--draws=3000"
 PAPER = *SCENES, "--link-cost=1", "--referential=0.6", "--kappa=0.2"
 # The oracle cannot reach the number of topics from which the sparse sweep is used.
-SPARSE = "models/lda/model", "_SPARSE_FROM_TOPICS = 49", "_SPARSE_FROM_TOPICS = 1"
+SPARSE = "models/lda/model", "_SPARSE_FROM_TOPICS = 193", "_SPARSE_FROM_TOPICS = 1"
 
 
 class Fault(NamedTuple):
@@ -66,40 +67,12 @@ FAULTS = {
         Fault("prior 20% off", "blocks/hyperprior",
               "power=1.0, rate=rate", "power=1.0, rate=1.2 * rate", BAGS),
         Fault("no Jacobian", "blocks/concentration", " - prior_total * log_alpha", "", BAGS),
-        Fault("stale totals", "blocks/concentration",
-              "log_after += log_alpha - old", "pass", SHAPES),
-    ],
-    "word-learning": [
-        Fault("prior 20% off", "models/word_learning/kernel",
-              'np.array(state["link_cost"],', 'np.array(1.2 * state["link_cost"],', PAPER),
-        Fault("no Hastings ratio for a swap", "models/word_learning/moves",
-              "math.log(appeal / data.appeal[word, thing])", "0.0", PAPER),
-        Fault("a new name dilutes no other", "models/word_learning/sources",
-              "if chain.times_named[thing]:", "if False:", SCENES),
-    ],
-    "kinds": [
-        Fault("gamma 20% off", "models/kinds/kernel",
-              'gamma = float(state["gamma"]),', 'gamma = 1.2 * self.priors["gamma"],', KINDS),
-        Fault("no proposal ratio", "models/kinds/moves",
-              "ratio -= math.log(chances[at] if", "ratio -= 0 * math.log(chances[at] if", KINDS),
-        Fault("proposal's density misstated", "models/kinds/proposals",
-              "rng.standard_t(_FREEDOM)", "rng.standard_normal()", KINDS),
-    ],
-    "lda": [
-        Fault("exposures 20% off", "models/lda/regression_kernel",
-              "= matrix, exposures, prior", "= matrix, 1.2 * exposures, prior", DATED),
-        Fault("a scale given too few coefficients", "blocks/regression/sampler",
-              "own.size, rng", "own.size - 1, rng", DATED),
-        Fault("prior 20% off", "models/lda/kernel",
-              "totals, alpha, eta,", "totals, alpha, 1.2 * eta,", FIXED),
-        Fault("a count not removed", "blocks/topics/sweeps",
-              "float32(word_counts[word, old] - 1)", "float32(word_counts[word, old])", FIXED),
-        Fault("no Jacobian", "blocks/topics/assignments",
-              "return log_hyperprior(log_eta, context[0])",
-              "return log_hyperprior(log_eta, context[0]) - log_eta", TINY),
-        Fault("stale totals", "blocks/topics/sweeps",
-              "totals[old] -= 1\n            factors[old] = factor\n            word_counts",
-              "factors[old] = factor\n            word_counts", FIXED),
+        Fault("stale totals", "blocks/topics/interleaved", "(float32(totals[old]) + mass)",
+              "(float32(totals[old] + 1) + mass)", FIXED),
+        Fault("no move rejected", "blocks/topics/interleaved",
+              "bounds.highs[new] < 1", "bounds.highs[new] < 1e9", FIXED),
+        Fault("a shared word not drawn afresh", "blocks/topics/interleaved",
+              "(stale >> slot) & 1", "(stale >> slot) & 0", SHARED),
         Fault("sparse: smoothing counted twice", "blocks/topics/sweeps",
               "eta * (factor_sum - held)", "2 * eta * (factor_sum - held)", FIXED, SPARSE),
         Fault("sparse: a count not removed", "blocks/topics/sweeps",

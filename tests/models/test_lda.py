@@ -1,5 +1,6 @@
 import itertools
 import json
+from functools import partial
 
 import arviz as az
 import numpy as np
@@ -11,8 +12,10 @@ from scipy.special import logsumexp
 
 import zoo
 from tests.helpers import CASES, QUICK, assert_estimates, density, to_simplex_scale
-from zoo.blocks.topics import assignments, parallel
+from zoo.blocks.hashed import new_seed
+from zoo.blocks.topics import assignments, interleaved, parallel, sweeps
 from zoo.blocks.topics.sweeps import aligned_zeros
+from zoo.checks.agreement import mean_ess
 from zoo.models.lda import exact, quality
 from zoo.models.lda import model as lda
 
@@ -53,6 +56,51 @@ def test_the_tiny_corpus(sampler):
 def test_seeds_learned_priors_and_many_topics(sampler, documents, options):
     fit = zoo.fit(zoo.get("lda", **options, **sampler), documents, seed=1, cores=1, chains=2)
     assert fit.check().agrees, fit.check()
+
+
+@pytest.fixture(scope="module")
+def many_documents():
+    """They outnumber the slots, share words, and have totals large enough for tight bounds."""
+    rng = np.random.default_rng(1)
+    counts = rng.multinomial(rng.integers(0, 12, 60), rng.dirichlet(np.full(30, 0.5), 60))
+    model = zoo.get("lda", topics=3)
+    return kernel_of(model, model.prepare(counts)).tokens
+
+
+def test_the_interleaved_sweep_matches_the_plain_one_beyond_the_oracles_reach(many_documents):
+    tokens, rng = many_documents, np.random.default_rng(1)
+    alpha, z = np.array([0.2, 0.5, 1.5]), rng.integers(3, size=len(tokens.words), dtype=np.uint16)
+
+    def means_and_errors(sweep):
+        draws = np.empty((30_000, len(z)), np.uint16)
+        for draw in draws:
+            sweep(new_seed(rng))
+            draw[:] = z
+        pairs = (draws[:, 1:] == draws[:, :-1], np.diff(draws[:, tokens.by_word]) == 0)
+        chains = np.array([x[500:].sum(axis=1) for x in (draws == 0, draws == 1, *pairs)], float)
+        ess = np.array([mean_ess(chain[None]) for chain in chains])
+        assert ess.min() > 400
+        return chains.mean(axis=1), chains.std(axis=1) / np.sqrt(ess)
+
+    counts, totals = np.zeros((len(tokens.word_starts) - 1, 3), np.int32), np.zeros(3, np.int32)
+    sweeps.count_words(tokens.words, z, counts, totals)
+    given = tokens.starts, tokens.words, z, counts, totals, alpha, np.full(counts.T.shape, 0.7)
+    plain, plain_errors = means_and_errors(partial(sweeps.general_sweep, *given))
+    sweeper = interleaved.Interleaved(tokens, z, 3)
+    for eta, agrees in ((0.7, True), (0.77, False)):
+        ours, errors = means_and_errors(partial(sweeper.sweep, alpha, eta))
+        assert (abs(ours - plain) < 4 * np.hypot(errors, plain_errors)).all() == agrees
+
+
+def test_wide_counts_give_the_draws_of_narrow_ones(many_documents):
+    tokens, results = many_documents, []
+    common = tokens._replace(word_starts=tokens.word_starts * 2**16)
+    for own, kind in ((tokens, np.uint16), (common, np.int32)):
+        results.append(np.arange(len(tokens.words), dtype=np.uint16) % 3)
+        sweeper = interleaved.Interleaved(own, results[-1], 3)
+        sweeper.sweep(np.ones(3), 0.1, np.uint64(1))
+        assert sweeper.counts.dtype == kind
+    np.testing.assert_array_equal(*results)
 
 
 def test_the_kernels_log_joint_sums_to_the_declared_density():

@@ -40,17 +40,26 @@ def _repeated(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(builder.insert_element(empty, value, _INT(0)), empty, _INTS(None))
 
 
+def _vector(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
+    kind = ir.VectorType(context.get_data_type(array_type.dtype), WIDTH)
+    address = builder.bitcast(_address(context, builder, array_type, array, at), kind.as_pointer())
+    return builder.load(address, align=array_type.dtype.bitwidth // 8)
+
+
+def _bits(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(64))
+
+
 @intrinsic
 def load(typing: Any, array: Any, at: Any) -> Any:
     """Elements `at` to `at + 16` of a contiguous array of float32 or of counts, taken as flat."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
-        address = builder.bitcast(_address(context, builder, array, *args), kind.as_pointer())
-        values = builder.load(address, align=array.dtype.bitwidth // 8)
-        if kind == _FLOATS:
+        values = _vector(context, builder, array, *args)
+        if values.type == _FLOATS:
             return values
-        return builder.sitofp(values if kind == _INTS else builder.zext(values, _INTS), _FLOATS)
+        whole = values if values.type == _INTS else builder.zext(values, _INTS)
+        return builder.sitofp(whole, _FLOATS)
 
     return _LANES(array, types.int64), build
 
@@ -86,19 +95,25 @@ def add(typing: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def subtract(typing: Any, a: Any, b: Any) -> Any:
+    return _LANES(_LANES, _LANES), lambda context, builder, _, args: builder.fsub(*args)
+
+
+@intrinsic
 def multiply(typing: Any, a: Any, b: Any) -> Any:
     return _LANES(_LANES, _LANES), lambda context, builder, _, args: builder.fmul(*args)
 
 
 @intrinsic
-def without(typing: Any, lanes: Any, lane: Any) -> Any:
-    """Zero in that lane, if it is one of the sixteen."""
+def without(typing: Any, lanes: Any, at: Any, place: Any) -> Any:
+    """Zero in the lane for that place, if the sixteen places from `at` include it."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        chosen = builder.icmp_signed("==", _INTS(list(range(WIDTH))), _repeated(builder, args[1]))
+        places = builder.add(_INTS(list(range(WIDTH))), _repeated(builder, args[1]))
+        chosen = builder.icmp_signed("==", places, _repeated(builder, args[2]))
         return builder.select(chosen, _FLOATS(None), args[0])
 
-    return _LANES(_LANES, types.int32), build
+    return _LANES(_LANES, types.int32, types.int32), build
 
 
 @intrinsic
@@ -131,3 +146,35 @@ def first_above(typing: Any, lanes: Any, level: Any) -> Any:
         return builder.zext(first, ir.IntType(64))
 
     return types.int64(_LANES, types.float32), build
+
+
+@intrinsic
+def below(typing: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane in which the first is the smaller."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _bits(builder, builder.fcmp_ordered("<", *args))
+
+    return types.int64(_LANES, _LANES), build
+
+
+@intrinsic
+def matches(typing: Any, array: Any, at: Any, value: Any) -> Any:
+    """A bit for each of sixteen integers that equals the value."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = _vector(context, builder, array, *args[:2])
+        return _bits(builder, builder.icmp_unsigned("==", values, _repeated(builder, args[2])))
+
+    return types.int64(array, types.int64, array.dtype), build
+
+
+@intrinsic
+def fold(typing: Any, a: Any, b: Any) -> Any:
+    """The sums of neighbouring pairs: the first's eight, then the second's."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        halves = (_INTS(list(range(first, 2 * WIDTH, 2))) for first in (0, 1))
+        return builder.fadd(*(builder.shuffle_vector(*args, half) for half in halves))
+
+    return _LANES(_LANES, _LANES), build

@@ -1,4 +1,4 @@
-"""One Gibbs sweep over the topic of every token, in four forms.
+"""One Gibbs sweep over the topic of every token, in three forms; `interleaved.py` has a fourth.
 
 Most tokens keep their topic, so each form weighs staying against moving before it changes any
 count. Counts are integers; only the weights of a single draw are float32. Indices are unsigned
@@ -14,7 +14,7 @@ from zoo.blocks.hashed import uniform, uniform32
 from zoo.blocks.topics import lanes
 from zoo.blocks.topics.lanes import WIDTH
 
-_LOOK_AHEAD = 4
+_LOOK_AHEAD, _CACHE_LINE = 4, 64
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 inlined = njit(inline="always")
 
@@ -34,9 +34,10 @@ def padded(topics: int) -> int:
 
 
 def aligned_zeros(rows: int, columns: int, dtype: type) -> np.ndarray:
-    """A four-byte array that starts on a cache line, so that no vector load straddles two."""
-    room: np.ndarray = np.zeros(rows * columns + WIDTH, dtype)
-    return room[-room.ctypes.data % 64 // 4 :][: rows * columns].reshape(rows, columns)
+    """An array that starts on a cache line, so that no vector load straddles two."""
+    room: np.ndarray = np.zeros(rows * columns + _CACHE_LINE, dtype)
+    first = -room.ctypes.data % _CACHE_LINE // room.itemsize
+    return room[first:][: rows * columns].reshape(rows, columns)
 
 
 @compiled
@@ -55,7 +56,7 @@ def _weigh_others(
     for at in range(0, len(factors), WIDTH):
         cells = lanes.add(lanes.load(table, row + at), shifts)
         weights = lanes.multiply(cells, lanes.load(factors, at))
-        total = lanes.add(total, lanes.without(weights, old - at))
+        total = lanes.add(total, lanes.without(weights, at, old))
         lanes.store(sums, at, total)
     return lanes.running_sum(total)
 
@@ -77,58 +78,6 @@ def _count_document(z: np.ndarray, start: int, stop: int, counts: np.ndarray) ->
     counts[:] = 0
     for token in range(start, stop):
         counts[z[uint64(token)]] += 1
-
-
-@compiled
-def dense_sweep(
-    starts: np.ndarray,
-    words: np.ndarray,
-    z: np.ndarray,
-    word_counts: np.ndarray,
-    totals: np.ndarray,
-    alpha: np.ndarray,
-    eta: float,
-    seed: int,
-) -> None:
-    """Collapsed Gibbs, weighing sixteen topics at a time. `word_counts` has padded rows."""
-    topics, size = alpha.shape[-1], word_counts.shape[1]
-    priors, shift, mass = (
-        np.atleast_2d(alpha).astype(np.float32),
-        float32(eta),
-        float32(eta * len(word_counts)),
-    )
-    in_document = np.zeros(topics, np.int32)
-    factors, sums = np.zeros(size, np.float32), np.zeros(size + 2 * WIDTH, np.float32)
-    for document in range(len(starts) - 1):
-        prior = priors[min(document, len(priors) - 1)]
-        _count_document(z, starts[document], starts[document + 1], in_document)
-        for k in range(topics):
-            factors[k] = (float32(in_document[k]) + prior[k]) / (float32(totals[k]) + mass)
-        for token in range(starts[document], starts[document + 1]):
-            ahead = int64(words[uint64(min(token + _LOOK_AHEAD, len(words) - 1))]) * size
-            for at in range(0, size, WIDTH):
-                lanes.prefetch(word_counts, ahead + at)
-            word, old = words[uint64(token)], z[uint64(token)]
-            across = _weigh_others(word_counts, int64(word) * size, shift, factors, old, sums)
-            factor = (float32(in_document[old] - 1) + prior[old]) / (
-                float32(totals[old] - 1) + mass
-            )
-            stay = (float32(word_counts[word, old] - 1) + shift) * factor
-            level = uniform32(seed, token) * (lanes.last(across) + stay)
-            if not level < lanes.last(across):
-                continue
-            new = uint64(_locate(across, level, sums, size))
-            if new >= topics:
-                continue
-            z[uint64(token)] = new
-            word_counts[word, old] -= 1
-            in_document[old] -= 1
-            totals[old] -= 1
-            factors[old] = factor
-            word_counts[word, new] += 1
-            in_document[new] += 1
-            totals[new] += 1
-            factors[new] = (float32(in_document[new]) + prior[new]) / (float32(totals[new]) + mass)
 
 
 @compiled

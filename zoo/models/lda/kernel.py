@@ -21,9 +21,10 @@ from zoo.blocks.topics.assignments import (
     draw_eta,
     given_parameters,
 )
+from zoo.blocks.topics.interleaved import Interleaved
 from zoo.blocks.topics.parallel import PartiallyCollapsed
 from zoo.blocks.topics.priors import TopicPriors
-from zoo.blocks.topics.sweeps import WordLists, aligned_zeros, padded
+from zoo.blocks.topics.sweeps import WordLists
 from zoo.blocks.variates import dirichlet_draws
 from zoo.contract import Kernel, State
 from zoo.models.lda import starting
@@ -101,18 +102,21 @@ class TopicKernel(Kernel):
             with ThreadPoolExecutor(self.threads) as pool:
                 yield PartiallyCollapsed(self.tokens, pool.map if self.threads > 1 else map).sweep
             return
+        if self.method == "dense" and "list_lengths" not in state:
+            interleaved = Interleaved(self.tokens, state["z"], self.priors.topics)
+            yield lambda z, alpha, eta, rng: interleaved.sweep(alpha, eta, new_seed(rng))
+            return
         starts, words = self.tokens.starts, self.tokens.words
         totals = np.zeros(self.priors.topics, np.int32)
         counts: WordLists | np.ndarray
-        if self.method == "sparse":
+        if self.method == "general":
+            counts = np.zeros((len(self.tokens.word_starts) - 1, len(totals)), np.int32)
+            token_sweeps.count_words(words, state["z"], counts, totals)
+            function = token_sweeps.general_sweep
+        else:  # a chain that has lists keeps them current, whichever sweep a new one would use
             lists = (state[f"list_{name}"] for name in ("lengths", "topics", "counts"))
             counts, function = WordLists(self._list_starts(), *lists), token_sweeps.sparse_sweep
             totals += np.bincount(state["z"], minlength=len(totals))
-        else:
-            size = len(self.tokens.word_starts) - 1, padded(len(totals))
-            counts, is_dense = aligned_zeros(*size, np.int32), self.method == "dense"
-            function = token_sweeps.dense_sweep if is_dense else token_sweeps.general_sweep
-            token_sweeps.count_words(words, state["z"], counts, totals)
         run = partial(function, starts, words)
         yield lambda z, alpha, eta, rng: run(z, counts, totals, alpha, eta, new_seed(rng))
 

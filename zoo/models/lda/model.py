@@ -38,7 +38,7 @@ from zoo.priors import Prior, Priors
 # The range in which the float32 weights of a sweep neither underflow nor overflow.
 PriorCount = Annotated[float, Field(ge=1e-6, le=1e6)]
 DEFAULT_PRIOR = Prior("exponential", (1,))
-_SPARSE_FROM_TOPICS = 49
+_SPARSE_FROM_TOPICS = 193
 _TINY_CORPUS, _SMALL_CORPUS = 1000, 20_000
 _TOKENS_SWEPT, _BYTES_OF_MEANS = 1.1e9, 400_000_000
 _MAX_NUTS_WORK = 30_000

@@ -4,9 +4,9 @@ import numpy as np
 
 from zoo.blocks.hashed import new_seed
 from zoo.blocks.topics.assignments import Tokens, document_counts
+from zoo.blocks.topics.interleaved import Interleaved
 from zoo.blocks.topics.merging import merged_labels
 from zoo.blocks.topics.priors import TopicPriors
-from zoo.blocks.topics.sweeps import aligned_zeros, count_words, dense_sweep, padded
 
 LONGEST = 120
 """In sweeps."""
@@ -49,10 +49,10 @@ def _from_twice_as_many(tokens: Tokens, topics: int, rng: np.random.Generator) -
     many, eta = 2 * topics, 0.05
     alpha = np.full(many, alpha_and_sweeps(tokens, many)[0])
     z = rng.integers(many, size=len(tokens.words), dtype=np.uint16)
-    counts = aligned_zeros(len(tokens.word_starts) - 1, padded(many), np.int32)
-    count_words(tokens.words, z, counts, totals := np.zeros(many, np.int32))
+    sweeper = Interleaved(tokens, z, many)
     for _ in range(_SWEEPS_WITH_SPARES):
-        dense_sweep(tokens.starts, tokens.words, z, counts, totals, alpha, eta, new_seed(rng))
-    by_word, by_document = counts.T[:many], document_counts(tokens.starts, z, many).T
-    labels = merged_labels(by_word.copy(), by_document.copy(), topics, alpha[0], eta)
+        sweeper.sweep(alpha, eta, new_seed(rng))
+    by_word = sweeper.counts.T[:many].astype(np.int32, order="C")
+    by_document = document_counts(tokens.starts, z, many).T.copy()
+    labels = merged_labels(by_word, by_document, topics, alpha[0], eta)
     return labels[z].astype(np.uint16)
