@@ -18,7 +18,7 @@ from measure import run
 from scipy import sparse
 
 WORDS, TOPICS, LENGTH = 50_000, 100, 250
-# Learned priors would add 120 sweeps to the start, and 8 bytes a topic to every fifth sweep.
+# Learned priors would add 120 sweeps to the start, and a few bytes a topic to every fifth sweep.
 MODEL = {"topics": TOPICS, "alpha": 0.1, "eta": 0.01}
 SAMPLING = {"seed": 1, "chains": 1, "tune": 4, "draws": 2, "thin": 2}
 
