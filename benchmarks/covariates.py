@@ -95,7 +95,7 @@ def summarised(model, table, seed, chains, tune, draws, thin):
             rows.append(kernel.draw(state, rng, []) | kernel.record(state, rng))
     last = "topic" if "order" in rows[0] else "category"
     dims = {"coefficient": ["column", last], "effect_scale": ["term"], "theta": ["group", last]}
-    posterior = xr.Dataset()
+    dims["local_variance"], posterior = ["term", last], xr.Dataset()
     for name in rows[0]:
         values = np.reshape([row[name] for row in rows], (chains, draws, *rows[0][name].shape))
         posterior[name] = ["chain", "draw", *dims.get(name, [last] * (values.ndim - 2))], values

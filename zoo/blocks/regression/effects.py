@@ -147,7 +147,7 @@ def terms_table(idata: xr.DataTree) -> Table:
     """Return each term's scale, and the evidence that it matters at all."""
     scales = idata["posterior"].dataset["effect_scale"]
     frame = scales.median(("chain", "draw")).to_pandas().to_frame("scale")
-    note = "The scale is the median size of a term's effects on the log of a share. "
+    note = "The scale is the typical size of a term's effects on the log of a share. "
     if "term_evidence" not in idata:
         note += "Under these hyperpriors there is no Bayes factor."
     else:

@@ -1,7 +1,10 @@
 """Whether a term matters at all: its Bayes factor, by path sampling (Gelman and Meng 1998).
 
-With its scale at zero a term is gone. A chain is led from the largest plausible scale down to zero
-and back, adding up the slope of the log evidence on the way.
+With the term's scale held at a typical value, a chain is led from no cap on its coefficients down
+to a cap of zero and back, adding up the slope of the log evidence on the way. The scale's prior
+density over its posterior density there then frees it (Chib 1995).
+
+Taking the scale itself to zero would not do: in a heavy tail, a large effect outlasts any scale.
 """
 
 import copy
@@ -9,38 +12,48 @@ from typing import Any, Protocol
 
 import numpy as np
 import xarray as xr
-from scipy.special import logsumexp, softmax
 
+from zoo.blocks.draws import batch_error, batches
 from zoo.blocks.hyperprior import FAMILIES
+from zoo.blocks.regression.scales import Held
 from zoo.contract import State, Summary
 from zoo.priors import Prior
 from zoo.support.progress import progress
 
 _LEAST_TRIPS, _STEPS, _SETTLING = 3, 80, 10
 _PRECISE, _RELATIVELY_PRECISE = 0.2, 0.08
-_POWER = 3  # the scales crowd towards zero, since many data can tell tiny ones apart
+_POWER = 3  # the caps crowd towards zero, since many data can tell tiny ones apart
 _MIDDLES = (np.arange(_STEPS) + 0.5) / _STEPS
+_CAPS = _MIDDLES**_POWER / (1 - _MIDDLES)
+_WIDTHS = (_POWER / _MIDDLES + 1 / (1 - _MIDDLES)) / _STEPS  # in the log of the cap
+_BANDWIDTH = 0.5  # in sds
 
 
 class Path(Protocol):
-    def step_at(self, state: State, term: int, scale: float, rng: np.random.Generator) -> float:
-        """Move the chain with one term's scale held, and return the slope of the log evidence."""
+    def step_at(self, state: State, held: Held, rng: np.random.Generator) -> float:
+        """Move the chain at this point, and return the log evidence's slope in the log cap."""
 
 
-def _log_bayes_factor(slopes: list[list[float]], top: float, prior: Prior) -> tuple[float, float]:
-    """Return the estimate from some passes up the scales, and its error from their spread."""
-    widths = _POWER / _MIDDLES / _STEPS  # in the log of the scale
-    rises = np.array(slopes) * widths
-    log_evidence = np.cumsum(rises, axis=1) - rises / 2
-    logs = log_evidence.mean(axis=0) + prior.log_density(np.log(top * _MIDDLES**_POWER))
-    # What each step adds to the estimate, by the delta method, about its mean over the passes.
-    chances = softmax(logs + np.log(widths))
-    parts = (rises - rises.mean(axis=0)) * (np.cumsum(chances[::-1])[::-1] - chances / 2)
+def _rise(slopes: list[list[float]]) -> tuple[float, float]:
+    """Return the log evidence that some passes up the caps gain, and its error."""
+    rises = np.array(slopes) * _WIDTHS
+    parts = rises - rises.mean(axis=0)
     # A few passes can agree by luck, so their spread is never taken below what their steps imply.
     squares = np.sum(parts**2) + 1e-300
     correlation = np.clip(np.sum(parts[:, 1:] * parts[:, :-1]) / squares, 0, 0.9)
     spread = max(np.sum(parts.sum(axis=1) ** 2), squares * (1 + correlation) / (1 - correlation))
-    return float(logsumexp(logs, b=widths)), float(np.sqrt(spread / len(parts) / (len(parts) - 1)))
+    return rises.sum() / len(rises), np.sqrt(spread / len(parts) / (len(parts) - 1))
+
+
+def _freeing(scales: np.ndarray, prior: Prior) -> tuple[float, float, float]:
+    """Return the median scale, the log of its prior over its posterior density, and the error."""
+    logs = np.log(scales).ravel()
+    middle, width = np.sort(logs)[len(logs) // 2], _BANDWIDTH * (logs.std() or 1)
+    heights = np.exp(-(((logs - middle) / width) ** 2) / 2)
+    # The root undoes the smoothing, exactly so for a normal posterior.
+    density = heights.mean() / width * np.sqrt((1 + _BANDWIDTH**2) / (2 * np.pi))
+    error = batch_error(heights[run].mean() / heights.mean() - 1 for run in batches(len(logs)))
+    return np.exp(middle), float(prior.log_density(middle) - np.log(density)), float(error)
 
 
 def group(
@@ -55,28 +68,24 @@ def group(
     if not all(name in learns and prior.family in FAMILIES for name, prior in learned.items()):
         return {}
     kernel: Path = summary.model.kernel(summary.data, priors)
-    scales, prior, found = (
-        summary.idata["posterior"].dataset["effect_scale"],
-        priors["effect_scale"],
-        [],
-    )
-    with progress("Weighing the terms", scales.sizes["term"]) as advance:
-        for term, top in enumerate(1.2 * scales.max(("chain", "draw")).values):
-            grid, slopes = top * _MIDDLES**_POWER, list[list[float]]()
+    posterior, design = summary.idata["posterior"].dataset, summary.model.design(summary.data)
+    sizes, found = np.sqrt(np.mean(posterior["coefficient"].values ** 2, axis=(0, 1))), []
+    with progress("Weighing the terms", len(design.terms)) as advance:
+        for term in range(len(design.terms)):
+            draws = posterior["effect_scale"].values[..., term]
+            scale, freeing, its_error = _freeing(draws, priors["effect_scale"])
+            caps = _CAPS * max(scale, sizes[design.term_of == term].max())
+            way, slopes = [*[np.inf] * _SETTLING, *caps[::-1], *caps], list[list[float]]()
             for trip in range(most_trips):
                 state = copy.deepcopy(states[trip % len(states)])
-                way = [
-                    *np.linspace(state["effect_scale"][term], top, _SETTLING),
-                    *grid[::-1],
-                    *grid,
-                ]
-                both = [kernel.step_at(state, term, scale, rng) for scale in way][_SETTLING:]
-                slopes += [both[:_STEPS][::-1], both[_STEPS:]]
-                value, error = _log_bayes_factor(slopes, top, prior)
+                both = [kernel.step_at(state, Held(term, scale, cap), rng) for cap in way]
+                slopes += [both[_SETTLING:-_STEPS][::-1], both[-_STEPS:]]
+                rise, error = _rise(slopes)
+                value = rise + freeing
                 if trip + 1 >= _LEAST_TRIPS and error < max(_PRECISE, _RELATIVELY_PRECISE * value):
                     break
-            found.append((value, error))
+            found.append((value, np.hypot(error, its_error)))
             advance(1)
     values, errors = np.transpose(found)
     variables = {"log_bayes_factor": ("term", values), "se": ("term", errors)}
-    return {"term_evidence": xr.Dataset(variables, {"term": scales["term"].values})}
+    return {"term_evidence": xr.Dataset(variables, {"term": design.terms})}

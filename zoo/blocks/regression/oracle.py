@@ -45,11 +45,14 @@ def prior_draws(
 
 
 def coefficient_draws(
-    design: Design, prior: Prior | np.ndarray, size: int, rng: np.random.Generator
+    design: Design, prior: Prior | np.ndarray, freedom: float, size: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return a batch of scales, and of coefficients by draw, column and category or topic."""
     scales = prior_draws(prior, (BATCH, len(design.terms)), rng)
     noise = rng.normal(size=(BATCH, len(design.term_of), size))
+    if np.isfinite(freedom):  # a term's coefficients on one category are multivariate t
+        weights = rng.gamma(freedom / 2, 2 / freedom, (*scales.shape, size))
+        noise /= np.sqrt(weights)[:, design.term_of]
     return scales, noise * scales[:, design.term_of, None]
 
 

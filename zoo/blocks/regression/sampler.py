@@ -1,8 +1,8 @@
 """Exact updates of regression coefficients and their scales, with nothing to tune.
 
 Coefficients are by column of the design and by category; row 0 holds the intercepts. The others
-are normal about zero, with one scale for each term. A likelihood supplies a guess at its own
-curvature that does not depend on the coefficients, which only shapes the proposals.
+are normal about zero, given the scales and local factors of `scales.py`. A likelihood supplies a
+guess at its own curvature that does not depend on the coefficients, which only shapes proposals.
 """
 
 import math
@@ -12,8 +12,8 @@ import numpy as np
 from numba import njit
 
 from zoo.blocks.hyperprior import CompiledPrior, log_hyperprior
+from zoo.blocks.regression.scales import Held, Shrinkage
 from zoo.blocks.slice import slice_update
-from zoo.contract import State
 
 _TRAJECTORY = 2.1  # with the jitter, a quarter turn of a normal's orbit: an independent draw
 _RIDGE = 0.5  # a category that some rows lack has a wall there, which no curvature foretells
@@ -42,24 +42,6 @@ def curvature_of(matrix: np.ndarray, information: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True)
-def _log_scale_density(log_scale: float, context: tuple) -> float:
-    prior, squares, count = context
-    return (
-        log_hyperprior(log_scale, prior)
-        - count * log_scale
-        - squares * math.exp(-2 * log_scale) / 2
-    )
-
-
-@njit(cache=True)
-def _scale_given_coefficients(
-    scale: float, prior: CompiledPrior, squares: float, count: int, rng: np.random.Generator
-) -> float:
-    context = prior, squares, count
-    return math.exp(slice_update(_log_scale_density, context, math.log(scale), 1.0, rng))
-
-
-@njit(cache=True)
 def _log_marginal_density(log_scale: float, context: tuple) -> float:
     """The scale's density with the coefficients integrated out, were the likelihood normal."""
     prior, score, information = context
@@ -83,52 +65,47 @@ def _proposed_scale(
 
 
 class Regression(NamedTuple):
-    """The updates. Each changes `coefficients` and `scales` in place."""
+    """The updates. Each changes `coefficients`, `scales` and `local` in place."""
 
-    term_of: np.ndarray
-    """The term of each row of coefficients after the intercepts."""
-    prior: CompiledPrior
-    """Of the scales."""
+    shrinkage: Shrinkage
+    likelihood: Likelihood
+    coefficients: np.ndarray
+    scales: np.ndarray
+    local: np.ndarray
+    held: Held | None
 
-    def update(
-        self,
-        likelihood: Likelihood,
-        coefficients: np.ndarray,
-        scales: np.ndarray,
-        rng: np.random.Generator,
-        held: int | None = None,
-        moves_intercepts: bool = True,
-    ) -> None:
-        """Move the coefficients, and every scale that is learned but that of the term `held`."""
+    def _rows(self, term: int) -> np.ndarray:
+        return 1 + np.flatnonzero(self.shrinkage.term_of == term)
+
+    def _precisions(self) -> np.ndarray:
+        own = self.shrinkage.precisions(self.scales, self.local, self.held)
+        return np.vstack([np.zeros(own.shape[1]), own])
+
+    def update(self, rng: np.random.Generator, moves_intercepts: bool = True) -> None:
+        """Move the coefficients, the local factors, and every learned scale that is not held."""
+        shrinkage, held = self.shrinkage, self.held
         with np.errstate(all="ignore"):  # a proposal that overflows is rejected
-            density = self._hamiltonian(likelihood, coefficients, scales, rng, moves_intercepts)
-            for term in range(len(scales) if self.prior.is_learned else 0):
-                if term != held:
-                    density = self._rescale(likelihood, coefficients, scales, term, density, rng)
-                    own = coefficients[1:][self.term_of == term]
-                    scales[term] = _scale_given_coefficients(
-                        scales[term], self.prior, np.sum(own**2), own.size, rng
-                    )
+            density = self._hamiltonian(rng, moves_intercepts)
+            for term in range(len(self.scales)):
+                if shrinkage.prior.is_learned and not (held and held.term == term):
+                    density = self._rescale(term, density, rng)
+                own = self.coefficients[self._rows(term)]
+                shrinkage.update(term, own, self.scales, self.local, rng, held)
 
-    def _hamiltonian(
-        self,
-        likelihood: Likelihood,
-        coefficients: np.ndarray,
-        scales: np.ndarray,
-        rng: np.random.Generator,
-        moves_intercepts: bool,
-    ) -> float:
+    def _hamiltonian(self, rng: np.random.Generator, moves_intercepts: bool) -> float:
         """Make one step of Hamiltonian Monte Carlo, and return the likelihood's new log density."""
-        precisions, first = np.append(0, scales[self.term_of] ** -2.0), int(not moves_intercepts)
-        mass = (likelihood.curvature + np.diag(precisions + _RIDGE))[:, first:, first:]
+        likelihood, coefficients = self.likelihood, self.coefficients
+        precisions, first = self._precisions(), int(not moves_intercepts)
+        diagonals = (precisions.T + _RIDGE)[:, None] * np.eye(len(precisions))
+        mass = (likelihood.curvature + diagonals)[:, first:, first:]
         roots = np.zeros_like(likelihood.curvature)
         roots[:, first:, first:] = np.linalg.inv(np.linalg.cholesky(mass))
 
         def force(at: np.ndarray) -> np.ndarray:
-            return np.matvec(roots, (likelihood.gradient(at) - precisions[:, None] * at).T)
+            return np.matvec(roots, (likelihood.gradient(at) - precisions * at).T)
 
         def energy(at: np.ndarray, momentum: np.ndarray) -> float:
-            return (np.sum(momentum**2) + np.sum(precisions @ at**2)) / 2
+            return (np.sum(momentum**2) + np.vdot(precisions, at**2)) / 2
 
         step = min(0.8, 1.5 * coefficients.size**-0.25) * rng.uniform(0.6, 1)
         steps = round(_TRAJECTORY / step)
@@ -147,23 +124,18 @@ class Regression(NamedTuple):
         coefficients[:] = position
         return after
 
-    def _rescale(
-        self,
-        likelihood: Likelihood,
-        coefficients: np.ndarray,
-        scales: np.ndarray,
-        term: int,
-        density: float,
-        rng: np.random.Generator,
-    ) -> float:
+    def _rescale(self, term: int, density: float, rng: np.random.Generator) -> float:
         """Move a term's scale and its coefficients together, and return the new log density.
 
         Small coefficients hold their scale down, and it them. So the likelihood is expanded about
         zero, the scale is moved as if that were exact, and each coefficient keeps its quantile.
         The Metropolis ratio is then that of the likelihood to its expansion.
         """
-        rows, moved = 1 + np.flatnonzero(self.term_of == term), coefficients.copy()
-        typical = likelihood.curvature[:, rows, rows].mean()
+        likelihood, coefficients, scales = self.likelihood, self.coefficients, self.scales
+        rows, moved, units = self._rows(term), coefficients.copy(), np.sqrt(self.local[term])
+        # In these units, all of the term's coefficients have the scale as their sd.
+        curvature = likelihood.curvature[:, rows[:, None], rows] * units[:, None, None] ** 2
+        typical = curvature.diagonal(0, 1, 2).mean()
 
         def log_chance(scale: float) -> float:
             """Of trying at all: where the data pin the coefficients down, this move is wasted."""
@@ -172,18 +144,19 @@ class Regression(NamedTuple):
         if log_chance(scales[term]) < -rng.standard_exponential():
             return density
         moved[rows] = 0
-        score = likelihood.gradient(moved)[rows]
-        information, axes = np.linalg.eigh(likelihood.curvature[:, rows[:, None], rows])
-        score, old = np.vecmat(score.T, axes), np.vecmat(coefficients[rows].T, axes)
+        score = likelihood.gradient(moved)[rows] * units
+        information, axes = np.linalg.eigh(curvature)
+        score, old = np.vecmat(score.T, axes), np.vecmat((coefficients[rows] / units).T, axes)
         information = np.maximum(information, 0)
         if not np.isfinite(score).all():
             return density
-        scale = _proposed_scale(scales[term], self.prior, score.ravel(), information.ravel(), rng)
+        prior = self.shrinkage.prior
+        scale = _proposed_scale(scales[term], prior, score.ravel(), information.ravel(), rng)
         before, after = (
             1 / (information + each**-2.0) for each in (scales[term], np.float64(scale))
         )
         new = after * score + np.sqrt(after / before) * (old - before * score)
-        moved[rows] = np.matvec(axes, new).T
+        moved[rows] = np.matvec(axes, new).T * units
         expected = np.sum(score * (new - old) - information * (new**2 - old**2) / 2)
         expected += log_chance(scales[term]) - log_chance(scale)
         proposed = likelihood.log_density(moved)
@@ -192,20 +165,15 @@ class Regression(NamedTuple):
         coefficients[:], scales[term] = moved, scale
         return proposed
 
-    def hold(self, state: State, term: int, scale: float) -> None:
-        """Set a term's scale in a kernel's state. Its coefficients may shrink, and never grow."""
-        state["standard"][self.term_of == term] *= min(1, state["effect_scale"][term] / scale)
-        state["effect_scale"][term] = scale
+    def evidence_slope(self, held: Held) -> float:
+        """Return a value whose mean at this point is d log p(data | scale, cap) / d log cap.
 
-    def evidence_slope(
-        self, likelihood: Likelihood, coefficients: np.ndarray, scale: float, term: int
-    ) -> float:
-        """Return a value whose mean at this scale is d log p(data | scale) / d log scale.
-
-        The likelihood and the prior each give one, and each coefficient mixes the two so that
-        their noise nearly cancels.
+        The likelihood and the prior each give one for a coefficient's log sd, and each coefficient
+        mixes the two so that their noise nearly cancels.
         """
-        rows = 1 + np.flatnonzero(self.term_of == term)
-        own, score = coefficients[rows], likelihood.gradient(coefficients)[rows]
-        shrinkage = 1 / (1 + scale**2 * likelihood.curvature[:, rows, rows].T)
-        return float(np.sum(shrinkage * own * score + (1 - shrinkage) * ((own / scale) ** 2 - 1)))
+        rows = self._rows(held.term)
+        own, score = self.coefficients[rows], self.likelihood.gradient(self.coefficients)[rows]
+        precisions = self._precisions()[rows]
+        weight = precisions / (precisions + self.likelihood.curvature[:, rows, rows].T)
+        slopes = weight * own * score + (1 - weight) * (precisions * own**2 - 1)
+        return float(np.sum(slopes / precisions) / held.cap**2)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,15 @@ from zoo.errors import InputError, listed
 from zoo.options import option
 from zoo.priors import Prior
 
-SCALE_PRIOR = Prior("exponential", (1,))
-"""Of the size of a term's effects on the log of a share. It is highest at no effect."""
+SCALE_PRIOR = Prior("gamma", (2, 2))
+"""Of the size of a term's effects on the log of a share.
+
+It is zero at no effect, which the Bayes factor weighs by itself. A prior that is highest there lets
+the categories that do not change shrink those that do.
+"""
+FREEDOM = 3.0
+"""Of the effects' Student's t: the fewest that leave a variance where a level lacks a category."""
+_NORMAL_SCALE_PRIOR = Prior("exponential", (1,))
 _WORDS_OF_A_TEXT = 3
 
 
@@ -28,6 +35,9 @@ _WORDS_OF_A_TEXT = 3
 class CovariateOptions(TableOptions):
     covariates: str | None = option(
         None, "Let shares depend on columns, as in 'party * spline(year)'.", metavar="FORMULA"
+    )
+    effect_prior: Literal["student-t", "normal"] = option(
+        "student-t", "Let a few effects be far larger than the rest, or shrink all alike."
     )
     metadata: Path | None = option(
         None, "A second table of columns, joined by the rows' names.", metavar="FILE"
@@ -41,6 +51,15 @@ class CovariateOptions(TableOptions):
     @property
     def covariate_names(self) -> list[str]:
         return [factor.column for factor in factors_of(self.covariates)] if self.covariates else []
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom of the effects' prior."""
+        return FREEDOM if self.effect_prior == "student-t" else np.inf
+
+    @property
+    def scale_prior(self) -> Prior:
+        return SCALE_PRIOR if self.effect_prior == "student-t" else _NORMAL_SCALE_PRIOR
 
     def naming_columns(self) -> tuple[str | None, ...]:
         """Name the columns that flags make the rows' labels, which a covariate may be as well."""

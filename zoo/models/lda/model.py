@@ -22,7 +22,7 @@ from zoo.data.corpus.sources import CorpusOptions
 from zoo.data.corpus.word_counts import as_counts
 from zoo.data.corpus.words import normalised
 from zoo.data.covariates.design import Design, design_of
-from zoo.data.covariates.options import SCALE_PRIOR, CovariateOptions
+from zoo.data.covariates.options import FREEDOM, SCALE_PRIOR, CovariateOptions
 from zoo.errors import InputError
 from zoo.findings import Exact, Score
 from zoo.models.lda import exact, regression_exact, starting, upgrade
@@ -64,7 +64,7 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
             "    word[d, i]    ~ Categorical(phi[z[d, i]])\n\n"
             "With covariates x, each document has an alpha of its own:\n\n"
             f"    effect_scale[term] ~ {SCALE_PRIOR}\n"
-            "    coefficient[j, k]  ~ Normal(0, effect_scale[term of column j])\n"
+            f"    coefficient[j, k]  ~ StudentT({FREEDOM:g}, 0, effect_scale[term of column j])\n"
             "    alpha[d]           = alpha * exp(x[d] @ coefficient)"
         ),
         oracle="Enumeration: about 20 tokens in 2 topics, 12 in 3, or very many in 1.",
@@ -130,7 +130,7 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
     def hyperparameters(self, data: Corpus) -> dict[str, Prior | float | np.ndarray]:
         given = self.alpha or (1.0 if self.topics == 1 else None)  # it has no effect on one topic
         alpha = DEFAULT_PRIOR if given is None else np.full(self.topics, given, dtype=float)
-        scale = {"effect_scale": SCALE_PRIOR} if self.covariates else {}
+        scale = {"effect_scale": self.scale_prior} if self.covariates else {}
         return {"alpha": alpha, "eta": self.eta or DEFAULT_PRIOR, **scale}
 
     def topic_priors(self, data: Corpus, priors: Priors | None = None) -> TopicPriors:
@@ -160,7 +160,8 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
         model.add_coord("token", length=data.size)
         alpha = fitting("alpha", hyper("alpha", dims="topic"), ("document", "topic"))
         if self.covariates:
-            slopes = coefficients(design := self.design(data), hyper, "topic", zero_sum=False)
+            design = self.design(data)
+            slopes = coefficients(design, hyper, self.freedom, "topic", zero_sum=False)
             shifts = design.matrix[design.row_of] @ slopes
             alpha = fitting("alpha", alpha, ("topic",)) * pm.math.exp(shifts)
         eta = fitting("eta", hyper("eta"), ("topic", "word"))
@@ -203,7 +204,8 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
         method: Method = "parallel" if self.threads else "sparse" if is_sparse else "dense"
         kind: Callable[..., TopicKernel] = TopicKernel
         if self.covariates:
-            kind = partial(RegressionKernel, design=self.design(data), scale=priors["effect_scale"])
+            design, scale = self.design(data), priors["effect_scale"]
+            kind = partial(RegressionKernel, design=design, scale=scale, freedom=self.freedom)
         return kind(
             tokens=tokens,
             priors=own,
@@ -226,7 +228,7 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
     def exact(self, data: Corpus) -> Exact:
         if self.covariates:
             priors, scale = self.topic_priors(data), self.priors(data)["effect_scale"]
-            return regression_exact.posterior(data, self.design(data), priors, scale)
+            return regression_exact.posterior(data, self.design(data), priors, scale, self.freedom)
         return exact.posterior(data, self.topic_priors(data))
 
     def exact_is_quick(self, data: Corpus) -> bool:

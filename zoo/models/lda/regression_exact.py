@@ -24,7 +24,7 @@ def _log_rising(log_x: np.ndarray, most: int) -> np.ndarray:
 
 
 def posterior(
-    corpus: Corpus, design: Design, priors: TopicPriors, scale: Prior | np.ndarray
+    corpus: Corpus, design: Design, priors: TopicPriors, scale: Prior | np.ndarray, freedom: float
 ) -> Exact:
     topics, lengths = priors.topics, corpus.lengths
     log_tables = np.sum(gammaln(lengths + topics) - gammaln(lengths + 1) - gammaln(topics))
@@ -57,7 +57,7 @@ def posterior(
 
     def batch(rng: np.random.Generator) -> tuple[np.ndarray, oracle.Moments]:
         alpha = oracle.prior_draws(priors.alpha, (oracle.BATCH, topics), rng)
-        scales, slopes = oracle.coefficient_draws(design, scale, topics, rng)
+        scales, slopes = oracle.coefficient_draws(design, scale, freedom, topics, rng)
         log_a = np.log(alpha)[:, None] + design.matrix[design.row_of] @ slopes
         joint = _log_rising(log_a, longest).reshape(oracle.BATCH, -1) @ picks + np.log(masses)
         wholes = _log_rising(logsumexp(log_a, axis=2), longest)[:, np.arange(len(lengths)), lengths]

@@ -18,6 +18,7 @@ from zoo.blocks.dirichlet import above_zero
 from zoo.blocks.hashed import new_seed, uniform
 from zoo.blocks.hyperprior import CompiledPrior, log_hyperprior
 from zoo.blocks.regression.sampler import Regression, curvature_of, with_intercept
+from zoo.blocks.regression.scales import Held, Shrinkage
 from zoo.blocks.topics.assignments import document_counts
 from zoo.blocks.variates import dirichlet_draws
 from zoo.contract import State
@@ -86,14 +87,13 @@ class _Likelihood:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RegressionKernel(TopicKernel):
-    """The state holds coefficients over their scales, which NUTS keeps when it moves a scale."""
-
     design: Design
     scale: Prior | np.ndarray
+    freedom: float
 
     @cached_property
-    def _regression(self) -> Regression:
-        return Regression(self.design.term_of, CompiledPrior.of(self.scale))
+    def _shrinkage(self) -> Shrinkage:
+        return Shrinkage(self.design.term_of, CompiledPrior.of(self.scale), self.freedom)
 
     @property
     def _period(self) -> int:
@@ -105,15 +105,10 @@ class RegressionKernel(TopicKernel):
         state["effect_scale"] = drawn if isinstance(self.scale, Prior) else self.scale
         return state | {"standard": rng.normal(0, 0.3, shape)}
 
-    def _column_scales(self, state: State) -> np.ndarray:
-        return (state["effect_scale"] * np.ones(len(self.design.terms)))[self.design.term_of, None]
-
-    def _slopes(self, state: State) -> np.ndarray:
-        return state["standard"] * self._column_scales(state)
-
     def _alphas(self, state: State) -> np.ndarray:
         """Return alpha by distinct row of covariates."""
-        return above_zero(state["alpha"] * np.exp(self.design.matrix @ self._slopes(state)))
+        shifts = self.design.matrix @ self._shrinkage.slopes(state)
+        return above_zero(state["alpha"] * np.exp(shifts))
 
     def _concentrations(self, state: State) -> tuple[np.ndarray, Any]:
         alpha, eta = super()._concentrations(state)
@@ -122,44 +117,44 @@ class RegressionKernel(TopicKernel):
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
         super().condition(state, variables, rng)
-        state["effect_scale"] = np.array((state | variables)["effect_scale"])
-        state["standard"] = variables["coefficient"] / self._column_scales(state)
+        state |= self._shrinkage.state_of(state | variables)
 
     def _regress(
-        self, state: State, rng: np.random.Generator, held: int | None = None
-    ) -> tuple[_Likelihood, np.ndarray]:
+        self, state: State, rng: np.random.Generator, held: Held | None = None
+    ) -> Regression:
         design, prior = self.design, CompiledPrior.of(self.priors.alpha)
         tables, exposures = _tables_and_exposures(
             self.tokens.starts, state["z"], self._alphas(state), design.row_of, new_seed(rng), rng
         )
         likelihood = _Likelihood(with_intercept(design.matrix), tables, exposures, prior)
         log_alpha = np.log(state["alpha"]) * np.ones(self.priors.topics)
-        coefficients = np.vstack([log_alpha, self._slopes(state)])
-        scales = state["effect_scale"] * np.ones(len(design.terms))
-        self._regression.update(likelihood, coefficients, scales, rng, held, prior.is_learned)
-        state["standard"] = coefficients[1:] / scales[design.term_of, None]
+        shrinkage = self._shrinkage
+        coefficients = np.vstack([log_alpha, shrinkage.slopes(state)])
+        scales, local = shrinkage.scales(state), shrinkage.local(state)
+        regression = Regression(shrinkage, likelihood, coefficients, scales, local, held)
+        regression.update(rng, prior.is_learned)
+        shrinkage.keep(state, coefficients[1:], scales, local)
         state |= {"alpha": above_zero(np.exp(coefficients[0]))} if prior.is_learned else {}
-        state |= {"effect_scale": scales} if isinstance(self.scale, Prior) else {}
-        return likelihood, coefficients
+        return regression
 
     def _next_alpha(self, state: State, rng: np.random.Generator) -> np.ndarray:
         self._regress(state, rng)
         return self._concentrations(state)[0]
 
-    def step_at(self, state: State, term: int, scale: float, rng: np.random.Generator) -> float:
-        self._regression.hold(state, term, scale)
+    def step_at(self, state: State, held: Held, rng: np.random.Generator) -> float:
+        self._shrinkage.hold(state, held)
         with self._sweeper(state) as sweep:
             concentrations = self._concentrations(state)
             for _ in range(_SWEEPS_A_STEP_OF_A_PATH):
                 sweep(state["z"], *concentrations, rng)
-        return self._regression.evidence_slope(*self._regress(state, rng, term), scale, term)
+        return self._regress(state, rng, held).evidence_slope(held)
 
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
         drawn = super().draw(state, rng, [name for name in names if name != "theta"])
         if "theta" in names:
             counts = document_counts(self.tokens.starts, state["z"], self.priors.topics)
             drawn["theta"] = dirichlet_draws(rng, counts + self._concentrations(state)[0])
-        return drawn | {"effect_scale": state["effect_scale"], "coefficient": self._slopes(state)}
+        return drawn | self._shrinkage.variables(state)
 
     def record(self, state: State, rng: np.random.Generator) -> State:
         baseline = state["alpha"] * np.ones(self.priors.topics)

@@ -9,8 +9,10 @@ import pandas as pd
 import xarray as xr
 
 from zoo.blocks.dirichlet import above_zero
+from zoo.blocks.hyperprior import CompiledPrior
 from zoo.blocks.regression import evidence
 from zoo.blocks.regression.effects import Effects, terms_table, verdict_on_terms
+from zoo.blocks.regression.scales import Shrinkage
 from zoo.contract import Plots, State
 from zoo.data import datasets
 from zoo.data.corpus.corpus import Corpus
@@ -44,12 +46,15 @@ class RegressionSummary(TopicSummary):
             yield above_zero(alpha * np.exp(np.clip(matrix @ own, -50, 50)))
 
     def sampled_state(self, at: int) -> State:
-        scales, slopes = (
-            self._of_samples(self.topics, self.idata["posterior"].dataset, name)[at]
-            for name in ("effect_scale", "coefficient")
-        )
-        own = {"effect_scale": scales, "standard": slopes / scales[self.design.term_of, None]}
-        return super().sampled_state(at) | own
+        posterior, model = self.idata["posterior"].dataset, self.model
+        variables = {
+            name: self._of_samples(self.topics, posterior, name)[at]
+            for name in ("effect_scale", "local_variance", "coefficient")
+            if name in posterior
+        }
+        prior = CompiledPrior.of(model.priors(self.data)["effect_scale"])
+        shrinkage = Shrinkage(self.design.term_of, prior, model.freedom)
+        return super().sampled_state(at) | shrinkage.state_of(variables)
 
     @cached_property
     def effects(self) -> Effects:

@@ -12,7 +12,7 @@ from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule, 
 from zoo.data.counts.counts import Counts, per_category
 from zoo.data.counts.layouts import CountTableOptions
 from zoo.data.covariates.design import Design, design_of
-from zoo.data.covariates.options import SCALE_PRIOR, CovariateOptions
+from zoo.data.covariates.options import FREEDOM, SCALE_PRIOR, CovariateOptions
 from zoo.errors import InputError, listed
 from zoo.findings import Exact
 from zoo.models.overhypotheses import exact, regression_exact, upgrade
@@ -47,7 +47,8 @@ class Overhypotheses(CovariateOptions, CountTableOptions, Model[Counts]):
             "    counts[i] ~ Multinomial(n[i], theta[i])\n\n"
             "With covariates x, each group has a beta of its own:\n\n"
             f"    effect_scale[term] ~ {SCALE_PRIOR}\n"
-            "    coefficient[j]     ~ ZeroSumNormal(effect_scale[term of column j])\n"
+            f"    raw[j, k]          ~ StudentT({FREEDOM:g}, 0, effect_scale[term of column j])\n"
+            "    coefficient[j]     = raw[j] - mean(raw[j])\n"
             "    beta[i]            = softmax(log beta + x[i] @ coefficient)"
         ),
         oracle=(
@@ -102,7 +103,7 @@ class Overhypotheses(CovariateOptions, CountTableOptions, Model[Counts]):
 
     def hyperparameters(self, data: Counts) -> dict[str, Prior | np.ndarray]:
         return {
-            **({"effect_scale": SCALE_PRIOR} if self.covariates else {}),
+            **({"effect_scale": self.scale_prior} if self.covariates else {}),
             "alpha": Prior("exponential", (self.alpha_rate,))
             if self.alpha_rate
             else WIDE_CONCENTRATION,
@@ -147,7 +148,7 @@ class Overhypotheses(CovariateOptions, CountTableOptions, Model[Counts]):
         if self.covariates:
             design = self.design(data)
             slopes, contrasts = (
-                coefficients(design, hyper, "category", True),
+                coefficients(design, hyper, self.freedom, "category", True),
                 design.linear_contrasts,
             )
             pm.modelcontext(None).add_coord("contrast", tuple(contrasts))
@@ -185,7 +186,9 @@ class Overhypotheses(CovariateOptions, CountTableOptions, Model[Counts]):
             return None  # a user's beta, or an alpha for each group
         keeps_theta = self.keep_theta or data.cells <= _MAX_CELLS_DRAWN
         if self.covariates:
-            return RegressionKernel(data.matrix, self.design(data), priors, keeps_theta)
+            return RegressionKernel(
+                data.matrix, self.design(data), priors, self.freedom, keeps_theta
+            )
         return CountKernel(data, priors, keeps_theta)
 
     def schedule(self, data: Counts, sampler: Sampler) -> Schedule:
@@ -196,7 +199,7 @@ class Overhypotheses(CovariateOptions, CountTableOptions, Model[Counts]):
         priors: dict[str, Any] = self.priors(data)
         if self.covariates:
             return regression_exact.posterior(
-                data, self.design(data), priors, self._has_the_wide_prior
+                data, self.design(data), priors, self.freedom, self._has_the_wide_prior
             )
 
         def exact_at(beta_prior: Any) -> Exact:

@@ -16,7 +16,7 @@ from zoo.priors import Prior, Priors
 _MAX_CELLS = 60
 
 
-def posterior(data: Counts, design: Design, priors: Priors, is_wide: bool) -> Exact:
+def posterior(data: Counts, design: Design, priors: Priors, freedom: float, is_wide: bool) -> Exact:
     """Under the wide prior, alpha's mean rests on too few draws, so its log is given instead."""
     if data.cells > _MAX_CELLS:
         raise NoExactAnswer(
@@ -36,7 +36,9 @@ def posterior(data: Counts, design: Design, priors: Priors, is_wide: bool) -> Ex
             np.log(rng.gamma(shapes + np.ones(size)))
             + np.log(rng.random((oracle.BATCH, size))) / shapes
         )
-        scales, slopes = oracle.coefficient_draws(design, priors["effect_scale"], size, rng)
+        scales, slopes = oracle.coefficient_draws(
+            design, priors["effect_scale"], freedom, size, rng
+        )
         slopes -= slopes.mean(axis=2, keepdims=True)
         log_beta = log_softmax(logs[:, None] + design.matrix[design.row_of] @ slopes, axis=2)
         log_a = np.log(alpha)[:, None, None] + log_beta

@@ -14,6 +14,7 @@ from scipy import sparse
 from zoo.blocks.dirichlet import above_zero, log_multichoose
 from zoo.blocks.hyperprior import CompiledPrior, log_hyperprior
 from zoo.blocks.regression.sampler import Regression, curvature_of, with_intercept
+from zoo.blocks.regression.scales import Held, Shrinkage
 from zoo.blocks.slice import slice_update
 from zoo.blocks.variates import dirichlet_draws, log_gamma_draws
 from zoo.contract import Kernel, State
@@ -106,16 +107,23 @@ class _Likelihood:
 
 
 class RegressionKernel(Kernel):
-    """The state holds coefficients over their scales, which NUTS keeps when it moves a scale."""
-
-    def __init__(self, table: sparse.csr_array, design: Design, priors: Priors, keeps_theta: bool):
+    def __init__(
+        self,
+        table: sparse.csr_array,
+        design: Design,
+        priors: Priors,
+        freedom: float,
+        keeps_theta: bool,
+    ):
         cells = table.tocoo()
         order = np.argsort(cells.data, kind="stable")  # so that the loops' branches are foreseen
         self.rows, self.counts = cells.row[order], cells.data[order].astype(float)
         self.places = cells.col[order].astype(int) * len(design.matrix) + design.row_of[self.rows]
         self.sizes, self.categories = table.sum(axis=1).astype(float), table.shape[1]
         self.matrix, self.row_of = with_intercept(design.matrix), design.row_of
-        self.regression = Regression(design.term_of, CompiledPrior.of(priors["effect_scale"]))
+        self.shrinkage = Shrinkage(
+            design.term_of, CompiledPrior.of(priors["effect_scale"]), freedom
+        )
         self.terms, self.alpha_prior = len(design.terms), CompiledPrior.of(priors["alpha"])
         self.handed = {k: v for k, v in priors.items() if not isinstance(v, Prior)}
         self.table = table.toarray() if keeps_theta else None
@@ -135,63 +143,53 @@ class RegressionKernel(Kernel):
             "alpha": np.array(rng.lognormal(2, 1)),
             "effect_scale": rng.uniform(0.05, 0.5, self.terms),
             "log_beta": rough - np.logaddexp.reduce(rough),
-            "standard": rng.normal(0, 0.3, (len(self.regression.term_of), self.categories)),
+            "standard": rng.normal(0, 0.3, (len(self.shrinkage.term_of), self.categories)),
         } | self.handed
 
-    def _scales(self, state: State) -> np.ndarray:
-        return state["effect_scale"] * np.ones(self.terms)
-
     def _coefficients(self, state: State) -> np.ndarray:
-        centred = state["standard"] - state["standard"].mean(axis=1, keepdims=True)
-        return np.vstack(
-            [state["log_beta"], centred * self._scales(state)[self.regression.term_of, None]]
-        )
+        slopes = self.shrinkage.slopes(state)
+        return np.vstack([state["log_beta"], slopes - slopes.mean(axis=1, keepdims=True)])
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
-        state |= {k: np.array(variables[k]) for k in ("alpha", "effect_scale") if k in variables}
-        scales = self._scales(state)[self.regression.term_of, None]
-        state |= {
-            "log_beta": np.log(variables["beta"]),
-            "standard": variables["coefficient"] / scales,
-        }
+        state |= {"alpha": np.array(variables["alpha"])} if "alpha" in variables else {}
+        state |= self.shrinkage.state_of(state | variables)
+        state["log_beta"] = np.log(variables["beta"])
 
-    def _step(
-        self, state: State, rng: np.random.Generator, held: int | None = None
-    ) -> tuple[_Likelihood, np.ndarray]:
-        coefficients, scales = self._coefficients(state), self._scales(state)
-        term_of, beta_prior = (
-            self.regression.term_of,
-            state["beta_prior"] * np.ones(self.categories),
-        )
+    def _step(self, state: State, rng: np.random.Generator, held: Held | None = None) -> Regression:
+        shrinkage, coefficients = self.shrinkage, self._coefficients(state)
+        scales, local = shrinkage.scales(state), shrinkage.local(state)
+        beta_prior = state["beta_prior"] * np.ones(self.categories)
         if self.alpha_prior.is_learned:
             shares = self.shares(coefficients).ravel()[self.places]
             context = self.alpha_prior, shares, self.counts, self.sizes[self.sizes > 0]
             state["alpha"] = np.array(_drawn_alpha(float(state["alpha"]), context, rng))
         # The data say nothing of a shift in any row, so each is drawn from its prior.
         coefficients[0] += log_gamma_draws(rng, beta_prior.sum())
-        coefficients[1:] += rng.normal(0, scales[term_of] / math.sqrt(self.categories))[:, None]
+        precisions = shrinkage.precisions(scales, local, held)
+        totals = precisions.sum(axis=1)
+        centres = np.vecdot(precisions, coefficients[1:]) / totals
+        coefficients[1:] -= rng.normal(centres, totals**-0.5)[:, None]
         likelihood = _Likelihood(self, state["alpha"].item(), beta_prior)
-        self.regression.update(likelihood, coefficients, scales, rng, held)
+        regression = Regression(shrinkage, likelihood, coefficients, scales, local, held)
+        regression.update(rng)
         state["log_beta"] = coefficients[0] - np.logaddexp.reduce(coefficients[0])
-        state["standard"] = coefficients[1:] / scales[term_of, None]
-        if self.regression.prior.is_learned:
-            state["effect_scale"] = scales
-        return likelihood, coefficients
+        shrinkage.keep(state, coefficients[1:], scales, local)
+        return regression
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
         for _ in range(sweeps):
             self._step(state, rng)
 
-    def step_at(self, state: State, term: int, scale: float, rng: np.random.Generator) -> float:
-        self.regression.hold(state, term, scale)
-        return self.regression.evidence_slope(*self._step(state, rng, term), scale, term)
+    def step_at(self, state: State, held: Held, rng: np.random.Generator) -> float:
+        self.shrinkage.hold(state, held)
+        return self._step(state, rng, held).evidence_slope(held)
 
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
-        drawn = {
+        return self.shrinkage.variables(state) | {
+            "alpha": state["alpha"],
             "beta": above_zero(np.exp(state["log_beta"])),
             "coefficient": self._coefficients(state)[1:],
         }
-        return drawn | {name: state[name] for name in ("alpha", "effect_scale")}
 
     def record(self, state: State, rng: np.random.Generator) -> State:
         if self.table is None:

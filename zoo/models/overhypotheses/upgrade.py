@@ -13,6 +13,8 @@ from zoo.data.counts.counts import Counts
 def upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
     if format == 1:
         _from_format_1(idata, options)
+    if format == 2 and options["covariates"]:
+        options["effect_prior"] = "normal"
 
 
 def _from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
