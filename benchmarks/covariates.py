@@ -1,6 +1,6 @@
 """Covariates: speed beside peers, coverage of planted effects, and shuffled labels.
 
-Name the parts to run: nuts, sweeps, counts, topics, dune. `sweeps` needs tomotopy.
+Name the parts to run: nuts, sweeps, counts, truths, topics, dune. `sweeps` needs tomotopy.
 """
 
 import logging
@@ -18,7 +18,8 @@ from zoo.blocks.regression.effects import terms_table
 from zoo.checks.agreement import mean_ess
 from zoo.models.lda.summary import TopicSummary
 
-FORMULA, DATA_SETS = "dose + site + noise", 50
+FORMULA = "dose + site + noise"
+SEEDS = range(100, 150)  # the prior was chosen on seeds below these
 
 
 def covariates(rng, rows):
@@ -28,17 +29,20 @@ def covariates(rng, rows):
     return pd.DataFrame({"dose": rng.gamma(2, 0.01, rows), "site": site, "noise": noise})
 
 
-def planted_counts(rng, rows, categories, sizes=(10, 400)):
-    """Return a table and its true effects. A third of the categories answer to each covariate."""
+def planted_counts(rng, rows, categories, sizes=(10, 400), pattern=(1, -1, 0, 0, 0, 0), spread=1):
+    """Return a table and its true effects, which repeat the pattern over the categories.
+
+    `spread` is the sd of the categories' log shares.
+    """
     table = covariates(rng, rows)
-    steps = np.resize([1, -1, 0, 0, 0, 0], categories)
+    steps = np.resize(pattern, categories)
     truth = {"dose": 40.0 * steps, "site[b]": 0.8 * np.roll(steps, 2), "site[c]": 0 * steps}
-    logs = rng.normal(0, 1, categories) + np.outer(table["dose"], truth["dose"])
+    logs = rng.normal(0, spread, categories) + np.outer(table["dose"], truth["dose"])
     logs += np.outer(table["site"] == "b", truth["site[b]"])
     theta = np.array([rng.dirichlet(25 * shares) for shares in softmax(logs, axis=1)])
     counts = pd.DataFrame(rng.multinomial(rng.integers(*sizes, rows), theta)).add_prefix("sp")
     truth = pd.DataFrame(truth | {"noise": 0 * steps}, counts.columns)
-    return table.join(counts), (truth - truth.mean()).T.stack()
+    return table.join(counts), truth.T.stack()
 
 
 def planted_topics(rng, rows=200, topics=4, words=15):
@@ -65,13 +69,18 @@ def planted_topics(rng, rows=200, topics=4, words=15):
     return table, pd.DataFrame(truth | {"site[c]": 0.0, "noise": 0.0}, list("wxyz")).T.stack()
 
 
+def centred(truth):
+    """Effects on shares sum to zero, and those on log shares are reported so."""
+    return truth - truth.groupby(level=0).transform("mean")
+
+
 def report_coverage(name, fits):
     """`fits` yields each data set's effects, by term and label, and their true values."""
-    effects = pd.concat([found.assign(truth=truth) for found, truth in fits])
-    covered, is_null = (
-        effects["truth"].between(effects["lower"], effects["upper"]),
-        effects["truth"] == 0,
+    effects = pd.concat(
+        [found.assign(planted=truth, truth=centred(truth)) for found, truth in fits]
     )
+    covered = effects["truth"].between(effects["lower"], effects["upper"])
+    is_null = effects["planted"] == 0
     real = effects[~is_null]
     ratios = (real["mean"] * real["truth"]).groupby(level=0).sum() / (real["truth"] ** 2).groupby(
         level=0
@@ -103,14 +112,31 @@ def summarised(model, table, seed, chains, tune, draws, thin):
     return model.summary(model, data, xr.DataTree.from_dict({"posterior": posterior})), states
 
 
-def counts():
+def count_coverage(name, seeds, prior="student-t", **planting):
     def one(seed):
-        table, truth = planted_counts(np.random.default_rng(seed), 60, 6)
-        model = zoo.get("overhypotheses", covariates=FORMULA)
+        table, truth = planted_counts(np.random.default_rng(seed), **planting)
+        model = zoo.get("overhypotheses", covariates=FORMULA, effect_prior=prior)
         summary, _ = summarised(model, table, seed, chains=1, tune=100, draws=500, thin=1)
         return summary.effects.on_log_shares().set_index("category", append=True), truth
 
-    report_coverage("overhypotheses", map(one, range(DATA_SETS)))
+    report_coverage(name, map(one, seeds))
+
+
+def counts():
+    count_coverage("overhypotheses", SEEDS, rows=60, categories=6)
+
+
+def truths():
+    """Other patterns of effects, under both priors."""
+    plantings = {
+        "one large among 50": {"categories": 51, "pattern": [2] + [0] * 50},
+        "many small": {"categories": 20, "pattern": [0.2, -0.2]},
+        "rare categories": {"categories": 12, "spread": 2.5},
+        "few rows": {"rows": 12, "categories": 6},
+    }
+    for name, planting in plantings.items():
+        for prior in ("student-t", "normal"):
+            count_coverage(f"{name}, {prior}", SEEDS[:15], prior, **{"rows": 60} | planting)
 
 
 def topics():
@@ -124,7 +150,7 @@ def topics():
         effects["topic"] = [summary.data.words[firsts[k - 1]][0] for k in effects["topic"]]
         return effects.set_index("topic", append=True), truth
 
-    report_coverage("lda", map(one, range(DATA_SETS)))
+    report_coverage("lda", map(one, SEEDS))
 
 
 def dune():
@@ -208,6 +234,6 @@ def sweeps(count=200):
 
 if __name__ == "__main__":
     logging.getLogger("zoo").setLevel(logging.ERROR)
-    parts = {part.__name__: part for part in (nuts, sweeps, counts, topics, dune)}
+    parts = {part.__name__: part for part in (nuts, sweeps, counts, truths, topics, dune)}
     for name in sys.argv[1:] or parts:
         parts[name]()

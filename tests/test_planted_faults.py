@@ -23,7 +23,7 @@ THREADS = *FIXED, "--threads=1"
 STICKY = *TINY, "--alpha=0.1", "--eta=0.5", "--threads=1", "--thin=5"
 PLOTS = "check", "overhypotheses", CASES / "plots.csv", "--covariates=site+depth", "--alpha-rate=.2"
 DATED = "check", "lda", CASES / "dated.csv", "--topics=2", "--covariates=year", "--stop-words=none"
-DATED += "--hyperprior=effect_scale=gamma(6,6)", "--draws=2000"
+DATED += ("--draws=2000",)
 POINTS = "check", "dp-mixture", CASES / "eight-points.csv", "--draws=3000", "--thin=2"
 # Under a learned base measure the oracle is an estimate, whose error hides a small fault.
 STATED = *POINTS, "--prior-kappa=0.25", "--prior-scale=0.7"
@@ -62,7 +62,11 @@ FAULTS = {
         Fault("a scale's move uncorrected", "blocks/regression/sampler",
               "proposed - density - expected", "proposed - density", PLOTS),
         Fault("shifts too small", "models/overhypotheses/regression_kernel",
-              "/ math.sqrt(self.categories)", "/ self.categories", PLOTS),
+              "totals**-0.5", "(self.categories * totals) ** -0.5", PLOTS),
+        Fault("local variances given too few coefficients", "blocks/regression/scales",
+              "self.freedom + len(own),", "self.freedom + len(own) - 1,", PLOTS),
+        Fault("shifts that ignore the local variances", "models/overhypotheses/regression_kernel",
+              "rng.normal(centres,", "rng.normal(0 * centres,", PLOTS),
         Fault("prior 20% off", "blocks/hyperprior",
               "power=1.0, rate=rate", "power=1.0, rate=1.2 * rate", BAGS),
         Fault("no Jacobian", "blocks/concentration", " - prior_total * log_alpha", "", BAGS),
@@ -88,8 +92,8 @@ FAULTS = {
     "lda": [
         Fault("exposures 20% off", "models/lda/regression_kernel",
               "= matrix, exposures, prior", "= matrix, 1.2 * exposures, prior", DATED),
-        Fault("a scale given too few coefficients", "blocks/regression/sampler",
-              "own.size, rng", "own.size - 1, rng", DATED),
+        Fault("a scale given too few coefficients", "blocks/regression/scales",
+              "squares, own.size,", "squares, own.size - 1,", DATED),
         Fault("prior 20% off", "models/lda/kernel",
               "totals, alpha, eta,", "totals, alpha, 1.2 * eta,", FIXED),
         Fault("a count not removed", "blocks/topics/sweeps",

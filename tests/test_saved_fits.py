@@ -3,11 +3,14 @@ import json
 import os
 import shutil
 
+import numpy as np
 import pytest
 import xarray as xr
 
 import zoo
 from tests.helpers import QUICK, ROOT
+from zoo.blocks.draws import pooled
+from zoo.inference.graph import Graph
 
 
 @pytest.fixture
@@ -28,6 +31,16 @@ def test_fits_saved_by_earlier_releases_open_whole(path, tmp_path):
     if fit.settings.sampler == "gibbs":
         longer = zoo.resume(shutil.copy(path, tmp_path), draws=9, cores=1)
         assert longer.quantities.sizes["draw"] == 9
+
+
+@pytest.mark.parametrize("name", ["overhypotheses", "lda"])
+def test_covariates_of_format_2_keep_their_normal_prior(name):
+    fit = zoo.load(ROOT / f"tests/fixtures/format-2-{name}-covariates.nc")
+    graph, posterior = Graph(fit.model, fit.data), fit.idata["posterior"].dataset
+    assert fit.model.effect_prior == "normal"
+    now = graph.log_prior({name: pooled(posterior[name]) for name in graph.free})
+    for variable, saved in fit.idata["log_prior"].data_vars.items():
+        np.testing.assert_allclose(now[variable], pooled(saved), atol=1e-8)
 
 
 def test_saving_over_the_file_just_loaded(saved):

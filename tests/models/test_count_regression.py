@@ -1,18 +1,22 @@
 """`overhypotheses --covariates`. benchmarks/covariates.py measures coverage on many data sets."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
+import pytensor.tensor as pt
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pymc.distributions.transforms import ZeroSumTransform
 from scipy import stats
 from scipy.special import gammaln, softmax
 
 import zoo
 from tests.helpers import density
 from zoo.blocks.dirichlet import log_multichoose_each
+from zoo.blocks.regression import scales
 from zoo.models.overhypotheses import regression_kernel
 
 NAME = "overhypotheses"
@@ -67,24 +71,69 @@ def test_the_graph_is_the_story_and_the_kernel_has_its_likelihood():
             data.dense(), 3 * shares, data.dense().sum(1)
         ).sum()
         assert density(built, [built["counts"]])(point) == pytest.approx(story)
-        standard = stats.norm.logpdf(point["coefficient_standardised__"]).sum()
-        assert density(built, [built["coefficient"]])(point) == pytest.approx(standard)
         own = likelihood.log_density(np.vstack([np.log(beta), slopes])) - np.log(beta).sum()
         gaps.append(own - story)
     assert np.ptp(gaps) < 1e-9
 
 
+@pytest.mark.parametrize("prior", ["student-t", "normal"])
+@pytest.mark.parametrize("name", [NAME, "lda"])
+def test_the_graphs_prior_is_the_story(name, prior):
+    model, source = zoo.get(name).cases()[-1][1:]
+    model, rng = replace(model, effect_prior=prior), np.random.default_rng(1)
+    built, design = model.build(data := model.prepare(source)), model.design(data)
+    point = {k: rng.normal(size=v.shape) for k, v in built.initial_point().items()}
+    standard, local = (
+        point["coefficient_standardised__"],
+        np.ones((len(design.terms), 3 if name == NAME else 2)),
+    )
+    if prior == "student-t":
+        local = 1.5 * np.exp(point["local_variance_relative__"])
+        story = np.sum(stats.invgamma.logpdf(local, 1.5, scale=1.5) + np.log(local))
+        assert density(built, [built["local_variance"]])(point) == pytest.approx(story)
+    # The rows of `axes` are what NUTS's coordinates stand for. Those of counts ignore a shift.
+    axes = np.eye(2)
+    if name == NAME:
+        axes = ZeroSumTransform([-1]).backward(pt.as_tensor(axes)).eval(mode="FAST_COMPILE")
+    story = sum(
+        stats.multivariate_normal.logpdf(row, cov=axes * own @ axes.T)
+        for row, own in zip(standard, local[design.term_of], strict=True)
+    )
+    assert density(built, [built["coefficient"]])(point) == pytest.approx(story)
+
+
+def test_the_kernels_have_the_storys_prior():
+    model, rng = CASE.model, np.random.default_rng(1)
+    data, own, gaps = model.prepare(CASE.source), rng.normal(size=(2, 5)), []
+    shrinkage = model.kernel(data, model.priors(data)).shrinkage
+    context = shrinkage.prior, np.sum(own**2, axis=0), own.size, shrinkage.freedom
+    for x in (0.05, 0.4, 3.0):
+        free = stats.multivariate_t.logpdf(own.T, shape=x**2 * np.eye(2), df=3).sum()
+        free += stats.gamma.logpdf(x, 6, scale=1 / 6) + np.log(x)
+        capped = stats.norm.logpdf(own[:, 0], 0, (1 / x + 0.7) ** -0.5).sum()
+        capped += stats.invgamma.logpdf(x, 1.5, scale=1.5) + np.log(x)
+        at_a_cap = 3 + np.sum(own[:, 0] ** 2), 2, 3.0, 0.7
+        gaps.append(
+            (
+                scales._log_scale_density.py_func(np.log(x), context) - free,
+                scales._log_capped_density.py_func(np.log(x), at_a_cap) - capped,
+            )
+        )
+    assert np.ptp(gaps, axis=0).max() < 1e-9
+
+
 @pytest.mark.slow
-def test_each_bayes_factor_is_the_ratio_of_the_oracles_evidences():
+@pytest.mark.parametrize("prior", ["student-t", "normal"])
+def test_each_bayes_factor_is_the_ratio_of_the_oracles_evidences(prior):
+    model = replace(CASE.model, effect_prior=prior)
+
     def evidence(formula, without):
         table = pd.DataFrame(CASE.source).drop(columns=without)
-        return zoo.exact(
-            zoo.get(NAME, covariates=formula, alpha_rate=0.2), table
-        ).log_evidence.value
+        return zoo.exact(replace(model, covariates=formula), table).log_evidence.value
 
     whole = evidence("site + depth", [])
     exact = [whole - evidence("depth", "site"), whole - evidence("site", "depth")]
-    terms = zoo.fit(CASE.model, CASE.source, seed=1, cores=1, draws=300).findings()["terms"]
+    terms = zoo.fit(model, CASE.source, seed=1, cores=1, draws=300).findings()["terms"]
     assert (abs(terms["log_bayes_factor"] - exact) < 4 * terms["se"] + 0.03).all()
     assert (terms["se"] < 0.25).all()
 
@@ -110,6 +159,33 @@ def test_planted_effects_are_found_and_noise_is_not():
     shares = found["expected_shares"].loc["site"].query("level == 'b'")
     truth = softmax(np.outer(planted()["dose"], 40 * STEPS) + STEPS[::-1], axis=1).mean(axis=0)
     assert (abs(shares["mean"] - truth) < shares["upper"] - shares["lower"]).all()
+
+
+def two_groups(effects, rows, concentration):
+    rng, is_b = np.random.default_rng(1), np.arange(rows) % 2
+    theta = [rng.dirichlet(concentration * p) for p in softmax(np.outer(is_b, effects), axis=1)]
+    counts = pd.DataFrame(rng.multinomial(5 * concentration, theta)).add_prefix("sp")
+    return counts.assign(site=np.array(["a", "b"])[is_b])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("prior", "is_covered"), [("student-t", True), ("normal", False)])
+def test_one_large_effect_is_not_shrunk_by_fifty_null_ones(prior, is_covered):
+    model = zoo.get(NAME, covariates="site", effect_prior=prior)
+    table = two_groups(2 * np.eye(51)[0], rows=30, concentration=40)
+    fit = zoo.fit(model, table, seed=1, cores=1, chains=2, tune=100, draws=400, thin=1)
+    row = fit.summary().loc["effect[site[b], sp0]"]
+    assert row["ess"] > 100 and (abs(row["mean"] - 2 * 50 / 51) < 3 * row["sd"]) == is_covered
+    assert fit.findings()["terms"].loc["site", "matters"] == "yes"
+
+
+@pytest.mark.slow
+def test_effects_far_smaller_than_the_prior_expects_are_not_called_absent():
+    table = two_groups(np.resize([0.02, -0.02], 30), rows=200, concentration=2000)
+    fit = zoo.fit(zoo.get(NAME, covariates="site"), table, seed=1, cores=1, chains=2, draws=300)
+    term = fit.findings()["terms"].loc["site"]
+    assert term["log_bayes_factor"] + 2 * term["se"] < -np.log(10) and term["matters"] == "unclear"
+    assert fit.diagnose().prior_ok
 
 
 def test_predictions_and_pictures_of_a_saved_fit(tmp_path, write, cli):

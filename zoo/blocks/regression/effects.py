@@ -151,15 +151,17 @@ def terms_table(idata: xr.DataTree) -> Table:
     if "term_evidence" not in idata:
         note += "Under these hyperpriors there is no Bayes factor."
     else:
-        value, se = (idata["term_evidence"].dataset[n].values for n in ("log_bayes_factor", "se"))
-        found = np.select(
-            [value - 2 * se > MATTERS, value + 2 * se < -MATTERS], ["yes", "no"], "unclear"
+        evidence = idata["term_evidence"].dataset
+        value, se, best = (
+            evidence[n].values for n in ("log_bayes_factor", "se", "log_best_factor")
         )
+        is_absent = (value + 2 * se < -MATTERS) & (best < MATTERS)
+        found = np.select([value - 2 * se > MATTERS, is_absent], ["yes", "no"], "unclear")
         frame = frame.assign(log_bayes_factor=value, se=se, probability=expit(value), matters=found)
         note += (
             "The Bayes factor is against the same model without the term, estimated by path "
             "sampling; the probability is from even odds. Yes and no need a factor of 10, beyond "
-            "twice the error."
+            "twice the error, and no needs smaller effects not to be favoured by as much."
         )
     return Table("terms", "Does each term matter?", frame, note, rows_shown=30)
 

@@ -61,7 +61,9 @@ def group(
 ) -> dict[str, xr.Dataset]:
     """Return `term_evidence`: each term's log Bayes factor against the model without it.
 
-    There is none if a hyperparameter needs NUTS, for then the kernel cannot follow a path alone.
+    With it is the greatest such factor under any cap, which is the evidence for effects smaller
+    than the prior expects. There is none if a hyperparameter needs NUTS, for then the kernel
+    cannot follow a path alone.
     """
     priors, learns = summary.model.priors(summary.data), summary.model.learns()
     learned = {name: prior for name, prior in priors.items() if isinstance(prior, Prior)}
@@ -84,8 +86,9 @@ def group(
                 value = rise + freeing
                 if trip + 1 >= _LEAST_TRIPS and error < max(_PRECISE, _RELATIVELY_PRECISE * value):
                     break
-            found.append((value, np.hypot(error, its_error)))
+            best = np.cumsum(np.mean(slopes, axis=0) * _WIDTHS).max()
+            found.append((value, np.hypot(error, its_error), best))
             advance(1)
-    values, errors = np.transpose(found)
-    variables = {"log_bayes_factor": ("term", values), "se": ("term", errors)}
+    names = "log_bayes_factor", "se", "log_best_factor"
+    variables = {name: ("term", own) for name, own in zip(names, np.transpose(found), strict=True)}
     return {"term_evidence": xr.Dataset(variables, {"term": design.terms})}

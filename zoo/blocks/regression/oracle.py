@@ -14,8 +14,8 @@ from zoo.errors import NoExactAnswer
 from zoo.findings import Evidence, Exact
 from zoo.priors import Prior
 
-DRAWS, BATCH = 600_000, 5000
-_MIN_EFFECTIVE_DRAWS = 2000
+BATCH, _LEAST_DRAWS, _MOST_DRAWS = 5000, 600_000, 2_400_000
+_MIN_EFFECTIVE_DRAWS, _ENOUGH_EFFECTIVE_DRAWS = 2000, 3000
 _METHOD = "importance sampling from the prior"
 
 type Moments = Mapping[str, tuple[np.ndarray, np.ndarray]]
@@ -71,17 +71,16 @@ def weighted(
     `coords` holds the labelled dimensions of each quantity that has any.
     """
     rng, totals, squares, sums = np.random.default_rng(0), [], [], []
-    for _ in range(DRAWS // BATCH):
+    for draws in range(BATCH, _MOST_DRAWS + 1, BATCH):
         logs, moments = batch(rng)
         totals.append(logsumexp(logs))
         squares.append(logsumexp(2 * logs))
         weights = np.exp(logs - totals[-1])
         sums.append({k: np.tensordot(np.array(v), weights, (1, 0)) for k, v in moments.items()})
         effective = np.exp(2 * logsumexp(totals) - logsumexp(squares))
-        if (
-            len(totals) >= 10
-            and not effective * DRAWS / BATCH / len(totals) >= _MIN_EFFECTIVE_DRAWS
-        ):
+        if draws >= _LEAST_DRAWS and effective >= _ENOUGH_EFFECTIVE_DRAWS:
+            break
+        if len(totals) >= 10 and not effective * _MOST_DRAWS / draws >= _MIN_EFFECTIVE_DRAWS:
             raise NoExactAnswer(
                 "These data say too much for the oracle, which with covariates weights draws from "
                 "the prior. Sample them with `zoo fit`, and test that with `zoo calibrate`."
@@ -93,5 +92,5 @@ def weighted(
         mean[name] = xr.DataArray(first, labels, list(labels))
         sd[name] = xr.DataArray(np.sqrt(np.maximum(second - first**2, 0)), labels, list(labels))
     error = float(effective**-0.5)
-    evidence = Evidence(float(logsumexp(totals) - np.log(DRAWS)), error, _METHOD, of)
+    evidence = Evidence(float(logsumexp(totals) - np.log(draws)), error, _METHOD, of)
     return Exact(mean=mean, sd=sd, evidence=evidence, method=_METHOD, error=error)

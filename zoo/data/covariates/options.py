@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,11 +19,11 @@ from zoo.errors import InputError, listed
 from zoo.options import option
 from zoo.priors import Prior
 
-SCALE_PRIOR = Prior("gamma", (2, 2))
+SCALE_PRIOR = Prior("gamma", (6, 6))
 """Of the size of a term's effects on the log of a share.
 
-It is zero at no effect, which the Bayes factor weighs by itself. A prior that is highest there lets
-the categories that do not change shrink those that do.
+It keeps away from no effect, which the Bayes factor weighs by itself. Under a prior that is highest
+there, a few categories that do not change are enough to shrink those that do.
 """
 FREEDOM = 3.0
 """Of the effects' Student's t: the fewest that leave a variance where a level lacks a category."""
@@ -33,6 +33,9 @@ _WORDS_OF_A_TEXT = 3
 
 @dataclass(frozen=True, kw_only=True)
 class CovariateOptions(TableOptions):
+    # The prior is meant to hold up the scale of a term that has no effect.
+    monitors: ClassVar[tuple[str, ...]] = ("effect_scale", "log_effect_scale")
+
     covariates: str | None = option(
         None, "Let shares depend on columns, as in 'party * spline(year)'.", metavar="FORMULA"
     )

@@ -276,11 +276,7 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
         return [
             Case("fixed priors", cls(topics=2, alpha=0.5, eta=0.5), tiny),
             Case("learned priors, threads", cls(topics=2, threads=1), tiny),
-            Case(
-                "covariates",
-                cls(topics=2, covariates="year", hyperprior=("effect_scale=gamma(6, 6)",)),
-                dated,
-            ),
+            Case("covariates", cls(topics=2, covariates="year"), dated),
         ]
 
 

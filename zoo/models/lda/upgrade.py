@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from zoo.blocks.regression.upgrade import from_format_2
 from zoo.models.lda import status
 
 
 def upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
     if format == 1 and "topics" in idata:
         _from_format_1(idata)
-    if format == 2 and options["covariates"]:
-        options["effect_prior"] = "normal"
+    if format == 2:
+        from_format_2(idata, options)
 
 
 def _from_format_1(idata: xr.DataTree) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from zoo.blocks.regression.upgrade import from_format_2
 from zoo.blocks.variates import dirichlet_draws
 from zoo.data.counts.counts import Counts
 
@@ -13,8 +14,8 @@ from zoo.data.counts.counts import Counts
 def upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
     if format == 1:
         _from_format_1(idata, options)
-    if format == 2 and options["covariates"]:
-        options["effect_prior"] = "normal"
+    if format == 2:
+        from_format_2(idata, options)
 
 
 def _from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
