@@ -19,15 +19,10 @@ from zoo.errors import InputError, listed
 from zoo.options import option
 from zoo.priors import Prior
 
-SCALE_PRIOR = Prior("gamma", (6, 6))
-"""Of the size of a term's effects on the log of a share.
-
-It keeps away from no effect, which the Bayes factor weighs by itself. Under a prior that is highest
-there, a few categories that do not change are enough to shrink those that do.
-"""
+_MOST_SHAPE, _SHARES_ENOUGH = 6, 36
+SCALE_STORY = f"gamma(a, a), a = {_SHARES_ENOUGH} / K kept within 1 and {_MOST_SHAPE}"
 FREEDOM = 3.0
 """Of the effects' Student's t: the fewest that leave a variance where a level lacks a category."""
-_NORMAL_SCALE_PRIOR = Prior("exponential", (1,))
 _WORDS_OF_A_TEXT = 3
 
 
@@ -60,9 +55,16 @@ class CovariateOptions(TableOptions):
         """The degrees of freedom of the effects' prior."""
         return FREEDOM if self.effect_prior == "student-t" else np.inf
 
-    @property
-    def scale_prior(self) -> Prior:
-        return SCALE_PRIOR if self.effect_prior == "student-t" else _NORMAL_SCALE_PRIOR
+    def scale_prior(self, shares: int) -> Prior:
+        """Return the prior of the size of a term's effects, on that many categories or topics.
+
+        A few say little of it, and those that do not change would shrink those that do, so the
+        prior keeps it from zero. Many can tell it, and would only have small effects denied.
+        """
+        if self.effect_prior == "normal":
+            return Prior("exponential", (1,))
+        shape = min(max(_SHARES_ENOUGH / shares, 1), _MOST_SHAPE)
+        return Prior("gamma", (shape, shape))
 
     def naming_columns(self) -> tuple[str | None, ...]:
         """Name the columns that flags make the rows' labels, which a covariate may be as well."""

@@ -22,7 +22,7 @@ from zoo.data.corpus.sources import CorpusOptions
 from zoo.data.corpus.word_counts import as_counts
 from zoo.data.corpus.words import normalised
 from zoo.data.covariates.design import Design, design_of
-from zoo.data.covariates.options import FREEDOM, SCALE_PRIOR, CovariateOptions
+from zoo.data.covariates.options import FREEDOM, SCALE_STORY, CovariateOptions
 from zoo.errors import InputError
 from zoo.findings import Exact, Score
 from zoo.models.lda import exact, regression_exact, starting, upgrade
@@ -62,8 +62,8 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
             "    theta[d]      ~ Dirichlet(alpha)\n"
             "    z[d, i]       ~ Categorical(theta[d]), summed out in the graph\n"
             "    word[d, i]    ~ Categorical(phi[z[d, i]])\n\n"
-            "With covariates x, each document has an alpha of its own:\n\n"
-            f"    effect_scale[term] ~ {SCALE_PRIOR}\n"
+            "With covariates x and K topics, each document has an alpha of its own:\n\n"
+            f"    effect_scale[term] ~ {SCALE_STORY}\n"
             f"    coefficient[j, k]  ~ StudentT({FREEDOM:g}, 0, effect_scale[term of column j])\n"
             "    alpha[d]           = alpha * exp(x[d] @ coefficient)"
         ),
@@ -130,7 +130,7 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
     def hyperparameters(self, data: Corpus) -> dict[str, Prior | float | np.ndarray]:
         given = self.alpha or (1.0 if self.topics == 1 else None)  # it has no effect on one topic
         alpha = DEFAULT_PRIOR if given is None else np.full(self.topics, given, dtype=float)
-        scale = {"effect_scale": self.scale_prior} if self.covariates else {}
+        scale = {"effect_scale": self.scale_prior(self.topics)} if self.covariates else {}
         return {"alpha": alpha, "eta": self.eta or DEFAULT_PRIOR, **scale}
 
     def topic_priors(self, data: Corpus, priors: Priors | None = None) -> TopicPriors:

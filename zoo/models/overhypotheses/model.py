@@ -12,7 +12,7 @@ from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule, 
 from zoo.data.counts.counts import Counts, per_category
 from zoo.data.counts.layouts import CountTableOptions
 from zoo.data.covariates.design import Design, design_of
-from zoo.data.covariates.options import FREEDOM, SCALE_PRIOR, CovariateOptions
+from zoo.data.covariates.options import FREEDOM, SCALE_STORY, CovariateOptions
 from zoo.errors import InputError, listed
 from zoo.findings import Exact
 from zoo.models.overhypotheses import exact, regression_exact, upgrade
@@ -45,8 +45,8 @@ class Overhypotheses(CovariateOptions, CountTableOptions, Model[Counts]):
             "    beta      ~ Dirichlet(beta_prior)\n"
             "    theta[i]  ~ Dirichlet(alpha * beta)\n"
             "    counts[i] ~ Multinomial(n[i], theta[i])\n\n"
-            "With covariates x, each group has a beta of its own:\n\n"
-            f"    effect_scale[term] ~ {SCALE_PRIOR}\n"
+            "With covariates x and K categories, each group has a beta of its own:\n\n"
+            f"    effect_scale[term] ~ {SCALE_STORY}\n"
             f"    raw[j, k]          ~ StudentT({FREEDOM:g}, 0, effect_scale[term of column j])\n"
             "    coefficient[j]     = raw[j] - mean(raw[j])\n"
             "    beta[i]            = softmax(log beta + x[i] @ coefficient)"
@@ -103,7 +103,7 @@ class Overhypotheses(CovariateOptions, CountTableOptions, Model[Counts]):
 
     def hyperparameters(self, data: Counts) -> dict[str, Prior | np.ndarray]:
         return {
-            **({"effect_scale": self.scale_prior} if self.covariates else {}),
+            **({"effect_scale": self.scale_prior(len(data.categories))} if self.covariates else {}),
             "alpha": Prior("exponential", (self.alpha_rate,))
             if self.alpha_rate
             else WIDE_CONCENTRATION,
