@@ -22,6 +22,8 @@ FIXED = *TINY, "--alpha=0.5", "--eta=0.3"
 THREADS = *FIXED, "--threads=1"
 STICKY = *TINY, "--alpha=0.1", "--eta=0.5", "--threads=1", "--thin=5"
 PLOTS = "check", "overhypotheses", CASES / "plots.csv", "--covariates=site+depth", "--alpha-rate=.2"
+# A scale and its coefficients move together mostly where the scale is small.
+SMALL_SCALES = *PLOTS, "--hyperprior=effect_scale=exponential(1)"
 DATED = "check", "lda", CASES / "dated.csv", "--topics=2", "--covariates=year", "--stop-words=none"
 DATED += ("--draws=2000",)
 POINTS = "check", "dp-mixture", CASES / "eight-points.csv", "--draws=3000", "--thin=2"
@@ -60,7 +62,7 @@ FAULTS = {
     ],
     "overhypotheses": [
         Fault("a scale's move uncorrected", "blocks/regression/sampler",
-              "proposed - density - expected", "proposed - density", PLOTS),
+              "proposed - density - expected", "proposed - density", SMALL_SCALES),
         Fault("shifts too small", "models/overhypotheses/regression_kernel",
               "totals**-0.5", "(self.categories * totals) ** -0.5", PLOTS),
         Fault("local variances given too few coefficients", "blocks/regression/scales",
