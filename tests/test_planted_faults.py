@@ -98,7 +98,7 @@ FAULTS = {
         Fault("a scale given too few coefficients", "blocks/regression/scales",
               "squares, own.size,", "squares, own.size - 1,", DATED),
         Fault("prior 20% off", "models/lda/kernel",
-              "totals, alpha, eta,", "totals, alpha, 1.2 * eta,", FIXED),
+              "interleaved.sweep(alpha, eta,", "interleaved.sweep(alpha, 1.2 * eta,", FIXED),
         Fault("no Jacobian", "blocks/topics/assignments",
               "return log_hyperprior(log_eta, context[0])",
               "return log_hyperprior(log_eta, context[0]) - log_eta", TINY),
