@@ -136,7 +136,7 @@ def truths():
     }
     for name, planting in plantings.items():
         for prior in ("student-t", "normal"):
-            count_coverage(f"{name}, {prior}", SEEDS[:15], prior, **{"rows": 60} | planting)
+            count_coverage(f"{name}, {prior}", SEEDS[:8], prior, **{"rows": 60} | planting)
 
 
 def topics():
