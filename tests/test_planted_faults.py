@@ -23,8 +23,10 @@ SHARED = "check", "lda", CASES / "shared-words.ldac", *TINY[3:], "--alpha=1", "-
 THREADS = *FIXED, "--threads=1"
 STICKY = *TINY, "--alpha=0.1", "--eta=0.5", "--threads=1", "--thin=5"
 PLOTS = "check", "overhypotheses", CASES / "plots.csv", "--covariates=site+depth", "--alpha-rate=.2"
+# A scale and its coefficients move together mostly where the scale is small.
+SMALL_SCALES = *PLOTS, "--hyperprior=effect_scale=exponential(1)"
 DATED = "check", "lda", CASES / "dated.csv", "--topics=2", "--covariates=year", "--stop-words=none"
-DATED += "--hyperprior=effect_scale=gamma(6,6)", "--draws=2000"
+DATED += ("--draws=2000",)
 POINTS = "check", "dp-mixture", CASES / "eight-points.csv", "--draws=3000", "--thin=2"
 # Under a learned base measure the oracle is an estimate, whose error hides a small fault.
 STATED = *POINTS, "--prior-kappa=0.25", "--prior-scale=0.7"
@@ -61,12 +63,47 @@ FAULTS = {
     ],
     "overhypotheses": [
         Fault("a scale's move uncorrected", "blocks/regression/sampler",
-              "proposed - density - expected", "proposed - density", PLOTS),
+              "proposed - density - expected", "proposed - density", SMALL_SCALES),
         Fault("shifts too small", "models/overhypotheses/regression_kernel",
-              "/ math.sqrt(self.categories)", "/ self.categories", PLOTS),
+              "totals**-0.5", "(self.categories * totals) ** -0.5", PLOTS),
+        Fault("local variances given too few coefficients", "blocks/regression/scales",
+              "self.freedom + len(own),", "self.freedom + len(own) - 1,", PLOTS),
+        Fault("shifts that ignore the local variances", "models/overhypotheses/regression_kernel",
+              "rng.normal(centres,", "rng.normal(0 * centres,", PLOTS),
         Fault("prior 20% off", "blocks/hyperprior",
               "power=1.0, rate=rate", "power=1.0, rate=1.2 * rate", BAGS),
         Fault("no Jacobian", "blocks/concentration", " - prior_total * log_alpha", "", BAGS),
+        Fault("stale totals", "blocks/concentration",
+              "log_after += log_alpha - old", "pass", SHAPES),
+    ],
+    "word-learning": [
+        Fault("prior 20% off", "models/word_learning/kernel",
+              'np.array(state["link_cost"],', 'np.array(1.2 * state["link_cost"],', PAPER),
+        Fault("no Hastings ratio for a swap", "models/word_learning/moves",
+              "math.log(appeal / data.appeal[word, thing])", "0.0", PAPER),
+        Fault("a new name dilutes no other", "models/word_learning/sources",
+              "if chain.times_named[thing]:", "if False:", SCENES),
+    ],
+    "kinds": [
+        Fault("gamma 20% off", "models/kinds/kernel",
+              'gamma = float(state["gamma"]),', 'gamma = 1.2 * self.priors["gamma"],', KINDS),
+        Fault("no proposal ratio", "models/kinds/moves",
+              "ratio -= math.log(chances[at] if", "ratio -= 0 * math.log(chances[at] if", KINDS),
+        Fault("proposal's density misstated", "models/kinds/proposals",
+              "rng.standard_t(_FREEDOM)", "rng.standard_normal()", KINDS),
+    ],
+    "lda": [
+        Fault("exposures 20% off", "models/lda/regression_kernel",
+              "= matrix, exposures, prior", "= matrix, 1.2 * exposures, prior", DATED),
+        Fault("a scale given too few coefficients", "blocks/regression/scales",
+              "squares, own.size,", "squares, own.size - 1,", DATED),
+        Fault("prior 20% off", "models/lda/kernel",
+              "interleaved.sweep(alpha, eta,", "interleaved.sweep(alpha, 1.2 * eta,", FIXED),
+        Fault("a count not removed", "blocks/topics/interleaved",
+              "float32(counts[word, old] - 1)", "float32(counts[word, old])", FIXED),
+        Fault("no Jacobian", "blocks/topics/assignments",
+              "return log_hyperprior(log_eta, context[0])",
+              "return log_hyperprior(log_eta, context[0]) - log_eta", TINY),
         Fault("stale totals", "blocks/topics/interleaved", "(float32(totals[old]) + mass)",
               "(float32(totals[old] + 1) + mass)", FIXED),
         Fault("no move rejected", "blocks/topics/interleaved",
