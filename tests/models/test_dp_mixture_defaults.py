@@ -72,7 +72,7 @@ def test_the_truncation_grows_unless_it_is_given():
 def test_a_group_that_is_cut_into_pieces_fails_the_verdict(truth):
     result, _, _, fit = recovery.trial(truth, 1, **SHORT)
     assert not result["right"] and fit.diagnose().fit_ok is False
-    assert "No valley" in repr(fit.diagnose())
+    assert "No clear valley" in repr(fit.diagnose())
 
 
 def test_a_finite_mixture_of_the_wrong_shape_fails_its_predictive_checks():

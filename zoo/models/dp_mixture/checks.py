@@ -21,7 +21,7 @@ from zoo.models.dp_mixture.parameters import Profiles
 
 _REPLICATES, _MAX_ROWS, _MAX_CELLS, _MIN_ROWS = 400, 2000, 20_000, 10
 _LEAST_SHARE, _LEAST_ROWS = 0.02, 3
-_OVERLAP, _NO_VALLEY, _ROWS_OF_A_PIECE = 0.05, 0.9, 10
+_OVERLAP, _NO_VALLEY, _ROWS_OF_A_PIECE = 0.05, 0.75, 10
 
 
 def _residuals(
@@ -88,16 +88,20 @@ def predictive_checks(data: Cases, kept: xr.Dataset, rng: np.random.Generator) -
     )
 
 
-def _valley(weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> float:
-    """Return two normals' least density between their peaks, over the lower peak's; 1 if one peak.
+def _valley(
+    pair: list[int], weights: np.ndarray, means: np.ndarray, covariances: np.ndarray
+) -> float:
+    """Return the mixture's least density between two peaks, over the lower peak's; 1 if one peak.
 
-    Every peak and saddle lies on the ridgeline of Ray and Lindsay (2005).
+    The way between them is the ridgeline of Ray and Lindsay (2005), on which two normals have every
+    peak and saddle. All the clusters count, since a third may fill the valley.
     """
-    unit = np.sqrt(np.diagonal(covariances[0]))
-    means, precisions = (means - means[0]) / unit, np.linalg.inv(covariances / np.outer(unit, unit))
-    along = expit(np.linspace(-10, 10, 101))[:, None, None]
-    mixed = (1 - along) * precisions[0] + along * precisions[1]
-    gaps = np.linalg.solve(mixed, along * (precisions[1] @ means[1])[:, None]).mT - means
+    unit = np.sqrt(np.diagonal(covariances[pair[0]]))
+    means = (means - means[pair[0]]) / unit
+    precisions = np.linalg.inv(covariances / np.outer(unit, unit))
+    along, (first, second) = expit(np.linspace(-10, 10, 101))[:, None, None], precisions[pair]
+    mixed = (1 - along) * first + along * second
+    gaps = np.linalg.solve(mixed, along * (second @ means[pair[1]])[:, None]).mT - means
     logs = np.linalg.slogdet(precisions)[1] - np.einsum("aki,kij,akj->ak", gaps, precisions, gaps)
     ridge = np.logaddexp.reduce(np.log(weights) + logs / 2, axis=1)
     peaks = np.minimum(np.maximum.accumulate(ridge), np.maximum.accumulate(ridge[::-1])[::-1])
@@ -119,15 +123,15 @@ def separation(data: Cases, kept: xr.Dataset, found: Profiles, finite: bool) -> 
         exchanged = (found.confusion[*pair] + found.confusion[*pair[::-1]]) / 2
         if exchanged > _OVERLAP * sizes[pair].min():
             overlapping.append(name := f"{pair[0] + 1} and {pair[1] + 1}")
-            parts = weights[pair], means[pair], found.covariances[pair]
             is_judged = len(data.normal) and not finite and sizes[pair].min() >= _ROWS_OF_A_PIECE
-            if is_judged and _valley(*parts) > _NO_VALLEY:
+            if is_judged and _valley(pair, weights, means, found.covariances) > _NO_VALLEY:
                 joined.append(name)
     if joined:
         message = (
-            f"No valley separates clusters {listed(joined, 3)}, so they may be pieces of one "
-            "skewed, flat or heavy-tailed group, and their number cannot be trusted. Transform "
-            "such columns, as by a log, or say how many groups there are with --clusters."
+            f"No clear valley separates clusters {listed(joined, 3)}, so they may "
+            "be pieces of one skewed, flat or heavy-tailed group, and their number cannot be "
+            "trusted. Transform such columns, as by a log, or say how many groups there are with "
+            "--clusters."
         )
         return [Concern(message, True, "fit")]
     message = f"Clusters {listed(overlapping, 3)} overlap, so see each row's certainty."
