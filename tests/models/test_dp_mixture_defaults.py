@@ -67,7 +67,12 @@ def test_the_truncation_grows_unless_it_is_given():
 
 
 @pytest.mark.parametrize(
-    "truth", ["skewed clusters", pytest.param("heavy tails", marks=pytest.mark.slow)]
+    "truth",
+    [
+        "skewed clusters",
+        pytest.param("heavy tails", marks=pytest.mark.slow),
+        pytest.param("one flat cluster", marks=pytest.mark.slow),
+    ],
 )
 def test_a_group_that_is_cut_into_pieces_fails_the_verdict(truth):
     result, _, _, fit = recovery.trial(truth, 1, **SHORT)

@@ -21,7 +21,8 @@ from zoo.models.dp_mixture.parameters import Profiles
 
 _REPLICATES, _MAX_ROWS, _MAX_CELLS, _MIN_ROWS = 400, 2000, 20_000, 10
 _LEAST_SHARE, _LEAST_ROWS = 0.02, 3
-_OVERLAP, _NO_VALLEY, _ROWS_OF_A_PIECE = 0.05, 0.75, 10
+_OVERLAP, _ROWS_OF_A_PIECE = 0.05, 10
+_NO_VALLEY, _SHALLOW = 0.9, 0.6  # two equal normals leave these at about 2.4 and 3.1 sds apart
 
 
 def _residuals(
@@ -118,21 +119,21 @@ def separation(data: Cases, kept: xr.Dataset, found: Profiles, finite: bool) -> 
     """Return a concern if the best partition's clusters run into each other."""
     sizes = np.bincount(kept["cluster"].values)
     weights, means = found.weights.mean(axis=0), found.means.mean(axis=0)[:, data.normal]
-    overlapping, joined = [], []
-    for pair in map(list, combinations(np.flatnonzero(is_sizeable(sizes)), 2)):
-        exchanged = (found.confusion[*pair] + found.confusion[*pair[::-1]]) / 2
-        if exchanged > _OVERLAP * sizes[pair].min():
-            overlapping.append(name := f"{pair[0] + 1} and {pair[1] + 1}")
-            is_judged = len(data.normal) and not finite and sizes[pair].min() >= _ROWS_OF_A_PIECE
-            if is_judged and _valley(pair, weights, means, found.covariances) > _NO_VALLEY:
-                joined.append(name)
-    if joined:
+    depths = {}
+    for pair in combinations(np.flatnonzero(is_sizeable(sizes)), 2):
+        exchanged = (found.confusion[pair] + found.confusion[pair[::-1]]) / 2
+        if exchanged > _OVERLAP * (least := sizes[list(pair)].min()):
+            is_judged = len(data.normal) and not finite and least >= _ROWS_OF_A_PIECE
+            parts = list(pair), weights, means, found.covariances
+            depths[f"{pair[0] + 1} and {pair[1] + 1}"] = _valley(*parts) if is_judged else 0
+    if shallow := [name for name, depth in depths.items() if depth > _SHALLOW]:
+        # Two real groups often lie this close, but many such pairs are the tiles of a flat one.
+        fails = len(shallow) > 1 or depths[shallow[0]] > _NO_VALLEY
         message = (
-            f"No clear valley separates clusters {listed(joined, 3)}, so they may "
-            "be pieces of one skewed, flat or heavy-tailed group, and their number cannot be "
-            "trusted. Transform such columns, as by a log, or say how many groups there are with "
-            "--clusters."
+            f"No clear valley separates clusters {listed(shallow, 3)}, so they may be pieces of "
+            "one skewed, flat or heavy-tailed group, and their number cannot be trusted. Transform "
+            "such columns, as by a log, or say how many groups there are with --clusters."
         )
-        return [Concern(message, True, "fit")]
-    message = f"Clusters {listed(overlapping, 3)} overlap, so see each row's certainty."
-    return [Concern(message, False, "fit")] if overlapping else []
+        return [Concern(message, fails, "fit")]
+    message = f"Clusters {listed(list(depths), 3)} overlap, so see each row's certainty."
+    return [Concern(message, False, "fit")] if depths else []
