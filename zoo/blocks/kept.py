@@ -26,7 +26,7 @@ def offer(state: State, draw: Callable[[], State]) -> None:
     slots = len(next(iter(arrays.values())))
     if state["offered"] == slots * state["stride"]:  # full, so every other draw goes
         for array in arrays.values():
-            array[: slots // 2] = array[::2].copy()
+            array[: slots // 2], array[slots // 2 :] = array[::2].copy(), 0
         state["stride"] *= 2
     slot, skipped = divmod(int(state["offered"]), int(state["stride"]))
     state["offered"] += 1

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo.checks import labels
+from zoo.checks import labels, mixing
 from zoo.errors import listed
 from zoo.findings import Concern
 from zoo.support.progress import progress
@@ -119,22 +119,22 @@ class Diagnosis:
 def diagnose(
     quantities: xr.Dataset, divergences: int = 0, concerns: Sequence[Concern] = (), answer: str = ""
 ) -> Diagnosis:
-    draws = labels.flat_draws(quantities)
-    rows = []
-    with progress("Diagnosing", len(draws)) as advance, np.errstate(all="ignore"):
-        for chains in draws:
-            rows.append(_statistics(chains))
-            advance(1)
-    table = pd.DataFrame(rows, index=labels.names(quantities), columns=_STATISTICS)
+    chains, draws = quantities.sizes["chain"], quantities.sizes["draw"]
+    names, rows = labels.names(quantities), []
+    with progress("Diagnosing", len(names)) as advance, np.errstate(all="ignore"):
+        for some in labels.in_batches(quantities):
+            rows.append(_statistics(some))
+            advance(len(some))
+    table = pd.DataFrame(np.concatenate(rows), index=names, columns=[*_STATISTICS, "constant"])
+    constant = table.pop("constant").to_numpy(bool)
 
     # Comparisons with NaN are false, so a statistic that is undefined never passes.
     passed = (table["r_hat"] <= MAX_R_HAT) & (table[["ess", "ess_tail"]] >= MIN_ESS).all(axis=1)
-    constant = np.isfinite(draws[:, 0, 0]) & (draws == draws[:, :1, :1]).all(axis=(1, 2))
     table["status"] = np.select([constant, passed], ["constant", "ok"], "failed")
 
     own = [concern for concern in concerns if concern.question == "sampler"]
     is_futile = any(concern.fails and concern.longer_helps is False for concern in own)
-    problems = _problems(table, draws.shape[1], draws.shape[2], advise=not is_futile)
+    problems = _problems(table, chains, draws, advise=not is_futile)
     if divergences:
         problems.append(
             f"NUTS diverged in {divergences:,} draws, so it may have missed part of the "
@@ -147,25 +147,20 @@ def diagnose(
     return Diagnosis(table, divergences, problems, notes, concerns, answer)
 
 
-def standardised(chains: np.ndarray) -> np.ndarray:
-    """Draws mapped to [0, 1]: ArviZ takes anything narrower than 1e-15 for a constant."""
-    return (chains - chains.min()) / (np.ptp(chains) or 1.0)
-
-
-def _statistics(chains: np.ndarray) -> list[float]:
-    from arviz_stats.base import array_stats
-
-    sd = chains.std(ddof=1) if chains.size > 1 else np.nan
-    summary = [chains.mean(), sd, *np.quantile(chains, [0.025, 0.975])]
-    if chains.shape[1] < 4 or not 0 < np.ptp(chains) < np.inf:
-        return summary + [np.nan] * 4
-    return [
-        *summary,
-        float(array_stats.mcse(standardised(chains))) * np.ptp(chains),
-        float(array_stats.ess(chains, method="bulk")),
-        float(array_stats.ess(chains, method="tail", prob=(0.05, 0.95))),
-        float(array_stats.rhat(chains, method="rank")) if len(chains) > 1 else np.nan,
-    ]
+def _statistics(draws: np.ndarray) -> np.ndarray:
+    """Return, by quantity, each of the statistics and then whether it is constant."""
+    flat = draws.reshape(len(draws), -1)
+    ordered = np.sort(flat)
+    spread = ordered[:, -1] - ordered[:, 0]
+    sd = flat.std(axis=1, ddof=1) if flat.shape[1] > 1 else np.full(len(flat), np.nan)
+    bounds = np.where(np.isnan(ordered[:, -1]), np.nan, mixing.quantiles(ordered, [0.025, 0.975]))
+    judged, varies = np.full((4, len(flat)), np.nan), (spread > 0) & (spread < np.inf)
+    if draws.shape[2] >= 4 and varies.any():
+        own = slice(None) if varies.all() else varies
+        unit = (flat[own] / spread[own, None]).std(axis=1, ddof=1)  # tiny squares underflow
+        judged[0, own] = spread[own] * unit / np.sqrt(mixing.ess_of_mean(draws[own]))
+        judged[1:, own] = mixing.by_ranks(draws[own], ordered[own])
+    return np.column_stack([flat.mean(axis=1), sd, *bounds, *judged, spread == 0])
 
 
 def _problems(table: pd.DataFrame, chains: int, draws: int, advise: bool) -> list[str]:

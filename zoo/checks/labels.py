@@ -1,5 +1,6 @@
 """Labelled arrays to a flat list of quantities, named like `theta[give, NP]`."""
 
+from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 _SAMPLE_DIMS = ("chain", "draw")
+_VALUES_AT_ONCE = 100_000  # what stays in the processor's cache
 
 
 def names(dataset: xr.Dataset) -> pd.Index:
@@ -22,6 +24,27 @@ def flat_draws(quantities: xr.Dataset) -> np.ndarray:
     shape = (-1, quantities.sizes["chain"], quantities.sizes["draw"])
     arrays = [array.transpose(..., *_SAMPLE_DIMS).values for array in quantities.data_vars.values()]
     return np.concatenate([array.reshape(shape) for array in arrays], dtype=float)
+
+
+def in_batches(quantities: xr.Dataset) -> Iterator[np.ndarray]:
+    """Yield the rows of `flat_draws` a few at a time, which spares a copy of them all."""
+    shape = quantities.sizes["chain"], quantities.sizes["draw"]
+    at_once = max(1, _VALUES_AT_ONCE // (shape[0] * shape[1]))
+    for array in quantities.data_vars.values():
+        values = array.transpose(*_SAMPLE_DIMS, ...).values.reshape(*shape, -1)
+        for start in range(0, values.shape[2], at_once):
+            some = np.ascontiguousarray(values[..., start : start + at_once], float)
+            yield np.ascontiguousarray(some.transpose(2, 0, 1))
+
+
+def draws_of(quantities: xr.Dataset, place: int) -> np.ndarray:
+    """Return that row of `flat_draws`."""
+    for array in quantities.data_vars.values():
+        values = array.transpose(..., *_SAMPLE_DIMS).values
+        if place < (count := values[..., 0, 0].size):
+            return values[np.unravel_index(place, values.shape[:-2])].astype(float)
+        place -= count
+    raise IndexError(place)
 
 
 def flat_table(**columns: xr.Dataset) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Does the prior fight the data? ArviZ's power-scaling (Kallioinen et al. 2024), prior by prior.
+"""Does the prior fight the data? Power-scaling (Kallioinen et al. 2024), prior by prior.
 
 Raising a prior to a power moves a quantity's mean by its covariance with the log prior. A prior
 that matters only because the data are few moves it by under one posterior sd for each doubling of
@@ -8,7 +8,7 @@ the power, however few they are. One that the data contradict moves it by more.
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import ndtri, softmax
+from scipy.special import ndtri, rel_entr, softmax
 
 from zoo.checks import labels
 from zoo.checks.agreement import mean_ess
@@ -17,42 +17,64 @@ from zoo.findings import Concern
 NOTED, CONFLICT = 0.05, 0.25
 """Sensitivities: ArviZ's own threshold, and that of a shift of about one and a half sds."""
 _CANDIDATES, _MIN_DRAWS, _STANDARD_ERRORS = 3, 100, 5
+_POWERS = 0.99, 1.01
 
 
-def _sensitivities(draws: np.ndarray, names: pd.Index, log_prior: np.ndarray) -> pd.Series:
-    """Return them for the few quantities whose ranks the prior moves most, beyond chance."""
-    from arviz_stats.base import array_stats
+def power_scaling(values: np.ndarray, log_prior: np.ndarray) -> float:
+    """Return ArviZ's sensitivity: the cumulative Jensen-Shannon distance for each doubling.
+
+    Powers so near 1 give even weights, which need none of its Pareto smoothing.
+    """
+
+    def distance(values: np.ndarray, power: float) -> float:
+        order = values.argsort()
+        before = np.arange(1, len(values)) / len(values)
+        after = softmax((power - 1) * log_prior)[order].cumsum()[:-1]
+        middle, widths = (before + after) / 2, np.diff(values[order])
+        divergence = widths @ (rel_entr(before, middle) + rel_entr(after, middle)) / np.log(2)
+        return np.sqrt(max(0, divergence) / (2 * widths @ middle)) / abs(np.log2(power))
+
+    return float(np.mean([max(distance(values, p), distance(-values, p)) for p in _POWERS]))
+
+
+def _pulls(quantities: xr.Dataset, log_priors: np.ndarray) -> np.ndarray:
+    """Return the size of each prior's correlation with each quantity."""
 
     def standard(values: np.ndarray) -> np.ndarray:
-        centred = values - values.mean(axis=-1, keepdims=True)
-        return np.nan_to_num(centred / centred.std(axis=-1, keepdims=True))
+        flat = values.reshape(len(values), -1)
+        centred = flat - flat.mean(axis=1, keepdims=True)
+        return centred / np.sqrt(np.vecdot(centred, centred))[:, None]
 
-    flat = standard(log_prior.ravel())
-    pulls = np.array([abs(standard(each.ravel()) @ flat) for each in draws]) / len(flat)
-    powers = 0.99, 1.01
-    # Powers so near 1 give even weights, which need none of ArviZ's Pareto smoothing.
-    weights = [softmax((power - 1) * log_prior) for power in powers]
+    priors = standard(log_priors)
+    found = np.hstack([priors @ standard(some).T for some in labels.in_batches(quantities)])
+    return np.where(np.isfinite(found), abs(found), 0)
+
+
+def _sensitivities(quantities: xr.Dataset, pulls: pd.Series, log_prior: np.ndarray) -> pd.Series:
+    """Return them for the few quantities whose ranks the prior moves most, beyond chance."""
     found = {}
-    for at in np.argsort(-pulls)[:_CANDIDATES]:
-        ess = max(mean_ess(draws[at]), mean_ess(log_prior))
-        if pulls[at] * np.sqrt(ess) > _STANDARD_ERRORS:
-            ranks = draws[at].ravel().argsort().argsort().reshape(draws[at].shape)
-            normal = ndtri((ranks + 0.5) / ranks.size)
-            found[names[at]] = float(array_stats.power_scale_sense(normal, *weights, *powers))
+    for at in np.argsort(-pulls.to_numpy())[:_CANDIDATES]:
+        draws = labels.draws_of(quantities, at)
+        ess = max(mean_ess(draws), mean_ess(log_prior))
+        if pulls.iloc[at] * np.sqrt(ess) > _STANDARD_ERRORS:
+            normal = ndtri((draws.ravel().argsort().argsort() + 0.5) / draws.size)
+            found[pulls.index[at]] = power_scaling(normal, log_prior.ravel())
     return pd.Series(found, dtype=float)
 
 
 def concerns(quantities: xr.Dataset, log_priors: xr.Dataset) -> list[Concern]:
     """Return a concern for each prior that matters, or an empty one if none does."""
-    draws, names = labels.flat_draws(quantities), labels.names(quantities)
-    if draws[0].size < _MIN_DRAWS:
+    if quantities.sizes["chain"] * quantities.sizes["draw"] < _MIN_DRAWS:
         return []
+    with np.errstate(all="ignore"):
+        pulls = _pulls(quantities, labels.flat_draws(log_priors))
+    names = labels.names(quantities)
     found = []
-    for name, log_prior in log_priors.items():
+    for (name, log_prior), own in zip(log_priors.items(), pulls, strict=True):
         if not 0 < np.ptp(log_prior.values) < np.inf:
             continue
         with np.errstate(all="ignore"):
-            moved = _sensitivities(draws, names, log_prior.values)
+            moved = _sensitivities(quantities, pd.Series(own, names), log_prior.values)
         if moved.empty or moved.max() < NOTED:
             continue
         figure = f"{moved.idxmax()} (power-scaling sensitivity {moved.max():.2f})"

@@ -1,6 +1,7 @@
 """From chains' arrays to a tree that ArviZ takes."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -9,11 +10,13 @@ from zoo.blocks import predictive
 from zoo.blocks.draws import evenly_spaced, pooled
 from zoo.contract import HasKernel, State
 from zoo.inference.chains import Chain
+from zoo.inference.deferred import deferred
 from zoo.inference.graph import Graph
 from zoo.inference.nuts import NutsChain
 from zoo.options import flag
 
 _MAX_POINTWISE_VALUES = 50_000_000  # 400 MB
+_POINTWISE_VALUES_STORED = 1_000_000
 _SAMPLE_DIMS = ("chain", "draw")
 
 
@@ -52,12 +55,29 @@ def _untied(logs: State) -> State:
     return logs
 
 
+def pointwise(graph: Graph, name: str, posterior: xr.Dataset) -> np.ndarray:
+    """Return one observed variable's log likelihood, by pooled draw."""
+    return _untied(graph.log_likelihood(_pooled(graph, posterior), [name]))[name]
+
+
 def _log_likelihood(graph: Graph, posterior: xr.Dataset) -> xr.Dataset:
-    """Return it for as many draws as there is room for, under their own numbers."""
+    """Return it for as many draws as there is room for, under their own numbers.
+
+    A large one is deferred, so that it costs no time, memory or file until it is wanted.
+    """
     observations = sum(len(np.atleast_1d(values)) for values in graph.observed.values())
     values = posterior.sizes["chain"] * posterior.sizes["draw"] * observations
-    some = posterior.isel(draw=slice(None, None, max(1, -(-values // _MAX_POINTWISE_VALUES))))
-    return _like(graph, some, _untied(graph.log_likelihood(_pooled(graph, some))))
+    if values <= _POINTWISE_VALUES_STORED:
+        return _like(graph, posterior, _untied(graph.log_likelihood(_pooled(graph, posterior))))
+    some = posterior.isel(draw=slice(None, None, -(-values // _MAX_POINTWISE_VALUES)))
+    first = some.isel(chain=[0], draw=[0])
+    if not (one := _like(graph, first, graph.log_likelihood(_pooled(graph, first)))):
+        return one
+    group = xr.Dataset(coords={**one.coords, **{dim: some[dim] for dim in _SAMPLE_DIMS}})
+    for name, array in one.items():
+        sizes = {**array.sizes, **{dim: some.sizes[dim] for dim in _SAMPLE_DIMS}}
+        group[name] = deferred(partial(pointwise, graph, str(name)), some, sizes)
+    return group
 
 
 def _scaled_priors(graph: Graph, posterior: xr.Dataset) -> xr.Dataset:
@@ -83,7 +103,10 @@ def _assembled(
         "sample_stats": graph.labelled(stacked(stats), _SAMPLE_DIMS),
     }
     sampled = xr.DataTree.from_dict({name: group for name, group in groups.items() if group})
-    groups |= graph.model.summary(graph.model, graph.data, sampled).groups(states, rng)
+    own = graph.model.summary(graph.model, graph.data, sampled).groups(states, rng)
+    if "posterior" in own and groups["log_likelihood"]:  # it must follow from the draws as saved
+        groups["log_likelihood"] = _log_likelihood(graph, own["posterior"])
+    groups |= own
     draws = _pooled(graph, posterior := groups["posterior"])
     groups["log_prior"] = _like(graph, posterior, _untied(graph.log_prior(draws)))
     groups["scaled_priors"] = _scaled_priors(graph, posterior)

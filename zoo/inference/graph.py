@@ -2,7 +2,7 @@
 
 import math
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
@@ -197,8 +197,9 @@ class Graph:
         outputs = {k: term for k, term in outputs.items() if not lacking & set(ancestors([term]))}
         return self._by_draw(outputs)(draws) if outputs else {}
 
-    def log_likelihood(self, draws: State) -> State:
-        return self._computable({name: self._densities[name] for name in self.observed}, draws)
+    def log_likelihood(self, draws: State, names: Sequence[str] = ()) -> State:
+        """Return it for those observed variables, or for all."""
+        return self._computable({k: self._densities[k] for k in names or self.observed}, draws)
 
     def log_prior(self, draws: State) -> State:
         return self._computable({name: self._densities[name] for name in self.free}, draws)

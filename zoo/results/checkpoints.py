@@ -34,7 +34,7 @@ class Destination:
 
     def checkpoint(self, tree: xr.DataTree) -> Path:
         """Save unfinished work, and return where."""
-        content = storage.encoded(tree)
+        content = storage.encoded(tree, is_finished=False)
         if _identity(self.path) not in (None, self.ours):
             return self.output._replace(path=beside(self.path), overwrite=False).write(content)
         self.ours = _identity(self.output.write(content))

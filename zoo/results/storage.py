@@ -15,6 +15,7 @@ from zoo.contract import HasUpgrade, Model
 from zoo.errors import InputError
 from zoo.inference.chains import Chain
 from zoo.inference.settings import Settings
+from zoo.results import packing
 from zoo.results.files import Kind
 
 FORMAT_VERSION = 3
@@ -87,16 +88,11 @@ def fit_of(model: str) -> Kind:
     return Kind(f"a saved fit of {model}", holds)
 
 
-def encoded(idata: xr.DataTree) -> memoryview:
-    # Counts compress well. Chains' states are left as they are, to keep checkpoints quick.
-    encoding = {
-        group.path: {
-            name: {"compression": "gzip", "compression_opts": 1}
-            for name, array in group.data_vars.items()
-            if array.dtype.kind in "iu" and array.size > 10_000
-        }
-        for group in idata.children.values()
-    }
+def encoded(idata: xr.DataTree, is_finished: bool = True) -> memoryview:
+    """Return the file's content: small for a finished fit, and quick to make for a checkpoint."""
+    idata = packing.without_log_likelihood(idata)
+    idata = packing.without_repeats(idata) if is_finished else idata
+    encoding = {group.path: packing.compression(group, is_finished) for group in idata.subtree}
     # Built in memory, because HDF5 does not recover from a write that fails.
     return idata.to_netcdf(engine="h5netcdf", encoding=encoding)
 
@@ -130,6 +126,7 @@ def read(path: Path) -> tuple[Model[Any], Any, Settings, xr.DataTree]:
                 f"{path} is in format {found}, and this release reads up to {FORMAT_VERSION}. "
                 "Upgrade dirichlet-zoo."
             )
+        packing.restore_repeats(idata)
         name, options = idata.attrs["zoo_model"], json.loads(idata.attrs["zoo_options"])
         if found < FORMAT_VERSION:
             _upgrade(idata, options, found)
@@ -138,6 +135,7 @@ def read(path: Path) -> tuple[Model[Any], Any, Settings, xr.DataTree]:
         data = model.data_type().from_dataset(idata[_DATA_GROUP].to_dataset())
         notes, source = (json.loads(idata.attrs[f"zoo_data_{key}"]) for key in ("notes", "source"))
         data = replace(data, notes=tuple(notes), source=source)
+        packing.restore_log_likelihood(idata, model, data)
         return model, data, Settings(**json.loads(idata.attrs["zoo_settings"])), idata
     except InputError:
         raise

@@ -193,7 +193,7 @@ class KindsKernel(Kernel):
         return {name: whole[name] for name in names}
 
     def record(self, state: State, rng: np.random.Generator) -> State:
-        kept.offer(state, lambda: self._whole(state, rng))
+        kept.offer(state, lambda: _without_empty_kinds(self._whole(state, rng)))
         z, log_a = state["z"], self._log_a(state)
         kinds, place, sizes = np.unique(z, return_inverse=True, return_counts=True)
         log_alpha = self._log_alpha(log_a[kinds])[place].reshape(len(z), *self.shape[1:])
@@ -239,6 +239,12 @@ class KindsKernel(Kernel):
             log_a = (log_alpha @ in_feature.T + log_beta)[statistics["z"]]
             total += log_probability(self.data.dense(), log_a, self.starts).sum()
         return total
+
+
+def _without_empty_kinds(whole: State) -> State:
+    """Their betas are prior draws, which would be most of a saved fit; zeros take no room."""
+    whole["beta"][np.bincount(whole["z"], minlength=len(whole["beta"])) == 0] = 0
+    return whole
 
 
 def _log_draws(prior: Prior, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:

@@ -55,18 +55,19 @@ class KindsSummary(Summary[Any, Counts]):
         best, certainty = best_partition(pooled(whole["z"]))
         whole = whole.assign(kind=("group", best), certainty=("group", certainty))
         whole = whole.assign_coords(group=list(data.groups), category=list(data.categories))
-        log_a = log_concentrations(whole["alpha"].values, whole["beta"].values, data.starts)
-        found = {"kinds": whole, "predictive_checks": self._checks(whole, log_a, rng)}
+        found = {"kinds": whole, "predictive_checks": self._checks(whole, rng)}
         if "log_likelihood" not in self.idata:
-            found["log_likelihood"] = self._log_likelihood(whole, log_a)
+            found["log_likelihood"] = self._log_likelihood(whole)
         return found
 
-    def _checks(self, whole: xr.Dataset, log_a: np.ndarray, rng: np.random.Generator) -> xr.Dataset:
+    def _checks(self, whole: xr.Dataset, rng: np.random.Generator) -> xr.Dataset:
         """Return checks in which each group keeps its kind, and gets a new theta."""
-        z, log_a = pooled(whole["z"]), log_a.reshape(-1, *log_a.shape[2:])
+        z, alpha, beta = (pooled(whole[name]) for name in ("z", "alpha", "beta"))
 
         def theta(columns: slice, draw: int, rows: np.ndarray) -> np.ndarray:
-            return dirichlet_draws(rng, np.exp(log_a[draw, z[draw, rows], columns]))
+            kinds = z[draw, rows]
+            log_a = log_concentrations(alpha[draw, kinds], beta[draw, kinds], self.data.starts)
+            return dirichlet_draws(rng, np.exp(log_a[:, columns]))
 
         advice = (
             "Within a kind, categories may vary together or by more than one alpha allows, and "
@@ -80,24 +81,35 @@ class KindsSummary(Summary[Any, Counts]):
             return checks[0]
         return xr.concat(checks, pd.Index(list(self.data.blocks), name="feature", dtype=object))
 
-    def _log_likelihood(self, whole: xr.Dataset, log_a: np.ndarray) -> xr.Dataset:
+    def _log_likelihood(self, whole: xr.Dataset) -> xr.Dataset:
         """Return it for some whole draws, where the posterior leaves beta out."""
         cells, rows = Cells.of(self.data.dense(), self.data.starts), np.arange(whole.sizes["group"])
-        work = log_a.shape[0] * log_a.shape[2] * (3 * len(cells.counts) + len(cells.of_rows) / 10)
-        count = max(_FEWEST_POINTWISE_DRAWS, int(_POINTWISE_WORK / (1 + work)))
-        some = evenly_spaced(log_a.shape[1], count)
-        logs = np.empty((len(log_a), len(some), len(rows)))
+        chains, draws, kinds, _ = whole["beta"].shape
+        work = chains * kinds * (3 * len(cells.counts) + len(cells.of_rows) / 10)
+        some = evenly_spaced(draws, max(_FEWEST_POINTWISE_DRAWS, int(_POINTWISE_WORK / (1 + work))))
+        logs = np.empty((chains, len(some), len(rows)))
         for chain, at in np.ndindex(logs.shape[:2]):
-            by_kind = [log_likelihoods(cells, rows, each) for each in log_a[chain, some[at]]]
-            weights = log_weights(whole["v"].values[chain, some[at]])
-            logs[chain, at] = logsumexp(weights[:, None] + by_kind, axis=0)
+            draw = self._variables(whole, chain * draws + some[at])
+            log_a = log_concentrations(draw["alpha"], draw["beta"], self.data.starts)
+            by_kind = [log_likelihoods(cells, rows, each) for each in log_a]
+            logs[chain, at] = logsumexp(log_weights(draw["v"])[:, None] + by_kind, axis=0)
         coords = {"chain": range(len(logs)), "draw": whole["draw"][some], "group": whole["group"]}
         return xr.Dataset({"counts": (tuple(coords), logs)}, coords)
 
+    def _variables(self, whole: xr.Dataset, at: int) -> State:
+        """Return one whole draw. Its empty kinds get betas from the prior, the same every time."""
+        names = "v", "alpha", "beta", "gamma", "beta_prior"
+        draw = {name: np.array(pooled(whole[name])[at]) for name in names}
+        empty, rng = ~draw["beta"].any(axis=1), np.random.default_rng(draw["v"].view(np.uint64))
+        for columns in self.data.blocks.values():
+            prior = np.tile(draw["beta_prior"][columns], (empty.sum(), 1))
+            draw["beta"][empty, columns] = dirichlet_draws(rng, prior)
+        return draw
+
     def draws(self, count: int, rng: np.random.Generator) -> State:
         picks = np.resize(evenly_spaced(len(pooled(self._kept["z"])), count), count)
-        names = "v", "alpha", "beta", "gamma", "beta_prior"
-        return {name: pooled(self._kept[name])[picks] for name in names}
+        drawn = [self._variables(self._kept, at) for at in picks]
+        return {name: np.array([each[name] for each in drawn]) for name in drawn[0]}
 
     @property
     def _is_truncated(self) -> bool:

@@ -22,10 +22,13 @@ def labelled(data: Counts, **by_feature: list[np.ndarray] | list[float]) -> xr.D
 def theta_mean(
     counts: np.ndarray, alpha: np.ndarray, weights: np.ndarray, beta: np.ndarray
 ) -> np.ndarray:
-    """By group and category. `beta` is by value of alpha and category; the weights sum to 1."""
-    sizes, size_of, own = _proportions(counts)
+    """Return the weighted sum of theta's means, by group and category.
+
+    `beta` is by value of alpha and category. The weights are by value, or by group and value.
+    """
+    sizes, size_of, own = _proportions(counts, weights)
     pull = _pull(alpha, sizes) * weights
-    return own * (1 - pull.sum(axis=1))[size_of, None] + (pull @ beta)[size_of]
+    return own * (weights.sum(axis=-1) - pull.sum(axis=1))[size_of, None] + (pull @ beta)[size_of]
 
 
 def theta_sd(
@@ -36,7 +39,7 @@ def theta_sd(
     beta_squared: np.ndarray,
 ) -> np.ndarray:
     """Worked in the shift from each group's own proportions, or huge counts would swamp it."""
-    sizes, size_of, own = _proportions(counts)
+    sizes, size_of, own = _proportions(counts, weights)
     pull = _pull(alpha, sizes)
 
     def shift(factor: np.ndarray) -> np.ndarray:
@@ -55,8 +58,11 @@ def theta_sd(
     return np.sqrt(np.maximum(variance, 0))
 
 
-def _proportions(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    sizes, size_of = np.unique(counts.sum(axis=1), return_inverse=True)
+def _proportions(counts: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Groups of one size share their work, unless each has its own weights."""
+    sizes, size_of = counts.sum(axis=1), np.arange(len(counts))
+    if weights.ndim == 1:
+        sizes, size_of = np.unique(sizes, return_inverse=True)
     return sizes, size_of, counts / np.maximum(sizes, 1)[size_of, None]
 
 

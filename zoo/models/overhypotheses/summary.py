@@ -24,6 +24,7 @@ _MIN_WEIGHTED_DRAWS = 100
 _FEATURES_ANSWERED = 4
 MAX_CELLS_SUMMARISED = 200_000
 _BATCH_DRAWS, _BATCH_VALUES = 20_000, 2e7
+_WEIGHTS_AT_ONCE = 1_000_000
 
 
 class FeatureDraws(NamedTuple):
@@ -168,27 +169,42 @@ def _weighted_theta(
     counts: np.ndarray, alpha: np.ndarray, beta: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     mean = theta_mean(counts, alpha, weights, beta)
-    runs = [run for run in batches(len(alpha)) if weights[run].sum() > 0]
+    runs = batches(len(alpha))
     deviations = (
-        (theta_mean(counts, alpha[run], weights[run] / weights[run].sum(), beta[run]) - mean)
-        * (len(runs) * weights[run].sum())
+        len(runs)
+        * (
+            theta_mean(counts, alpha[run], weights[..., run], beta[run])
+            - mean * weights[..., run].sum(axis=-1, keepdims=True)
+        )
         for run in runs
     )
     return mean, theta_sd(counts, alpha, weights, beta, beta**2), batch_error(deviations)
+
+
+def _weights(counts: np.ndarray, alpha: np.ndarray, beta: np.ndarray) -> np.ndarray:
+    """Return each group's likelihood by draw, summing to 1. Equal cells are worked out once."""
+    rows, columns = counts.nonzero()
+    cells, cell_of = np.unique([columns, counts[rows, columns]], axis=1, return_inverse=True)
+    holds = sparse.csr_array((np.ones(len(rows)), (rows, cell_of)), (len(counts), cells.shape[1]))
+    sizes, size_of = np.unique(counts.sum(axis=1).astype(float), return_inverse=True)
+    logs = -log_multichoose_each(np.log(alpha), sizes[:, None])[size_of]
+    for run in batches(len(alpha)):
+        log_a = (np.log(alpha[run]) + np.log(beta[run].T))[cells[0]]
+        logs[:, run] += holds @ log_multichoose_each(log_a, cells[1, :, None].astype(float))
+    return softmax(logs, axis=1)
 
 
 def _predict_groups(features: list[FeatureDraws], new: Counts) -> pd.DataFrame:
     """Return each new group's theta. Weighting the draws lets it inform alpha and beta too."""
     figures, fewest, table = np.empty((*new.matrix.shape, 3)), np.inf, new.dense()
     for columns, alpha, beta in features:
-        log_alpha, log_beta = np.log(alpha), np.log(beta)
-        for row, counts in enumerate(table[:, columns].astype(float)):
-            seen = np.flatnonzero(counts)
-            cells = log_multichoose_each(log_alpha[:, None] + log_beta[:, seen], counts[seen])
-            weights = softmax(cells.sum(axis=1) - log_multichoose_each(log_alpha, counts.sum()))
-            fewest = min(fewest, 1 / (weights @ weights))
-            found = _weighted_theta(counts[None], alpha, beta, weights)
-            figures[row, columns] = np.concatenate(found).T
+        by_size = np.argsort(table[:, columns].sum(axis=1))  # neighbours then have equal cells
+        parts = min(len(table), -(-len(table) * len(alpha) // _WEIGHTS_AT_ONCE))
+        for rows in np.array_split(by_size, parts):
+            weights = _weights(counts := table[rows, columns], alpha, beta)
+            fewest = min(fewest, 1 / np.vecdot(weights, weights).max())
+            found = _weighted_theta(counts.astype(float), alpha, beta, weights)
+            figures[rows, columns] = np.stack(found, axis=-1)
     return theta_table(new, figures, fewest)
 
 
