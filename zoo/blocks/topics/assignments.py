@@ -70,9 +70,11 @@ def cells_of(tokens: Tokens, z: np.ndarray) -> Cells:
     words, topics = np.empty(len(z), np.uint32), np.empty(len(z) + 1, np.uint16)
     counts, totals = np.empty(len(z), np.int32), np.zeros(topic_count, np.int32)
     seen, found = np.zeros(topic_count, np.int32), uint64(0)
-    for word in range(len(word_starts) - 1):
-        first = found
-        for at in range(word_starts[word], word_starts[word + 1]):
+    stop = 0
+    while stop < len(by_word):  # from one word that occurs to the next
+        word = np.int64(tokens.words[by_word[stop]])
+        first, stop = found, word_starts[word + 1]
+        for at in range(word_starts[word], stop):
             topic = z[by_word[uint64(at)]]
             topics[found] = topic
             found += uint64(seen[topic] == 0)

@@ -26,12 +26,13 @@ def wide(grid: Grid, group: Column | None, trials: Column | None, exact: bool) -
         )
     if blanks := sum(int(column.blank.sum()) for column in columns):
         grid.notes.append(f"Read {blanks:,} empty cell(s) as 0.")
-    parts = [sparse.csc_array(counts_in(grid, column)[:, None]) for column in columns]
+    parts = [(x.nonzero()[0], x[x != 0]) for x in (counts_in(grid, c) for c in columns)]
     titles = np.array([column.name for column in columns], dtype=object)
     header = grid.labels(Column.of("header", titles), exact)
-    cells = sparse.hstack(parts, format="coo")
+    places = np.repeat(header.codes, [len(counts) for _, counts in parts])
+    held, counts = map(np.concatenate, zip(*parts, strict=True))
     shape = len(grid.lines), len(header.texts)
-    matrix = sparse.csr_array((cells.data, (cells.row, header.codes[cells.col])), shape)
+    matrix = sparse.csr_array((counts, (held, places)), shape)
     categories = list(header.texts)
     if trials:
         rest = counts_in(grid, trials) - matrix.sum(axis=1)

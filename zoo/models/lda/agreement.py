@@ -13,7 +13,6 @@ from zoo.contract import State
 from zoo.data.corpus.corpus import Corpus
 from zoo.models.lda import tally
 
-TOP_WORDS = 20
 _SAMPLES = 64
 _WORDS_OF_A_PART = 3
 # A chain holds a topic in a part, or merged, if that accounts for this much of it.
@@ -23,8 +22,13 @@ _SIZEABLE = 0.25
 def agreed_topics(
     corpus: Corpus, states: list[State], classes: np.ndarray
 ) -> tuple[xr.Dataset, np.ndarray]:
-    """Return the topics, by size among those with one prior, and each chain's labels for them."""
-    own_phi = np.array([tally.mean_phi(state) for state in states])
+    """Return the topics, by size among those with one prior, and each chain's labels for them.
+
+    Words that never occur are equally likely in any topic, so they can be matched as one word.
+    """
+    words = min((state["tallied_words"] for state in states), key=len).astype(int)
+    others = len(corpus.words) - len(words)
+    own_phi = np.array([tally.mean_phi(state, words, others) for state in states])
     own_shares = np.array([corpus.lengths @ tally.mean_theta(s) / corpus.size for s in states])
     found = consensus(own_phi, own_shares, classes).by_size(own_shares, classes)
     for own, order in zip(own_phi, found.orders, strict=True):
@@ -36,10 +40,12 @@ def agreed_topics(
         for state, order, parts, weights in zip(states, *found[1:], strict=True)
     ) / np.float32(len(states))
     pairs = [overlap(*pair) for pair in combinations(own_phi, 2)] or [np.full(len(classes), np.nan)]
-    top = np.argsort(-found.phi, axis=1, kind="stable")[:, :TOP_WORDS]
+    phi = np.repeat(found.phi[:, -1:] / max(others, 1), len(corpus.words), axis=1)
+    phi[:, words] = found.phi[:, : len(words)]
+    top = words[np.argsort(-phi[:, words], axis=1, kind="stable")[:, : tally.TOP_WORDS]]
     topics = xr.Dataset(
         {
-            "phi": (("topic", "word"), found.phi),
+            "phi": (("topic", "word"), phi),
             "theta": (("document", "topic"), theta),
             "overlap": (("chain", "topic"), [overlap(own, found.phi) for own in own_phi]),
             "stability": ("topic", np.mean(pairs, axis=0, dtype=float)),
@@ -49,11 +55,11 @@ def agreed_topics(
         },
         coords={
             "topic": np.arange(1, len(classes) + 1),
-            "word": list(corpus.words),
+            "word": np.array(corpus.words, object),
             "document": list(corpus.documents),
         },
     )
-    groups = topics, _samples(states, found.orders), _readings(found, own_phi, own_shares)
+    groups = topics, _samples(states, found.orders), _readings(found, own_phi, own_shares, words)
     return xr.merge(groups), found.orders
 
 
@@ -85,7 +91,9 @@ def _samples(states: list[State], orders: np.ndarray) -> xr.Dataset:
     )
 
 
-def _readings(found: Consensus, own_phi: np.ndarray, own_shares: np.ndarray) -> xr.Dataset:
+def _readings(
+    found: Consensus, own_phi: np.ndarray, own_shares: np.ndarray, words: np.ndarray
+) -> xr.Dataset:
     """Return how each chain holds each topic: merged with another, in two parts, or not at all."""
     chains, topics = own_shares.shape
     every = np.arange(topics)
@@ -104,10 +112,10 @@ def _readings(found: Consensus, own_phi: np.ndarray, own_shares: np.ndarray) -> 
         merged_with[chain] = np.where(sharing.max(axis=1) >= _SIZEABLE, sharing.argmax(axis=1), -1)
     is_absent = held < _SIZEABLE * held.mean(axis=0)
 
-    part_words = np.zeros((topics, 2, min(_WORDS_OF_A_PART, own_phi.shape[2])), int)
+    part_words = np.zeros((topics, 2, min(_WORDS_OF_A_PART, len(words))), int)
     for k, chain in enumerate(second_part.argmax(axis=0)):
-        difference = np.subtract(*own_phi[chain, halves[chain, k]])
-        part_words[k] = np.argsort([-difference, difference])[:, :_WORDS_OF_A_PART]
+        difference = np.subtract(*own_phi[chain, halves[chain, k], : len(words)])
+        part_words[k] = words[np.argsort([-difference, difference])[:, :_WORDS_OF_A_PART]]
     return xr.Dataset(
         {
             "is_absent": (("chain", "topic"), is_absent.astype(np.int8)),

@@ -81,10 +81,11 @@ def spreads(
         (proportions(z, alpha) for (z, _), alpha in zip(samples, alphas, strict=True)),
         (average @ tally.mean_theta(state)[:, order] for state, order in chains),
     ).astype(np.float32)
+    words, places = np.unique(top, return_inverse=True)
     phi_sd = _sd(
         phi,
         (top_words(z, eta) for z, eta in samples),
-        (np.take_along_axis(tally.mean_phi(state)[order], top, 1) for state, order in chains),
+        (tally.mean_phi(state, words)[order[:, None], places] for state, order in chains),
     )
     found = {
         "theta_sd": (("document", "topic"), theta_sd[:documents]),

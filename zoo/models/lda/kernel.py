@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any, Literal
 
@@ -46,7 +46,7 @@ class TopicKernel(Kernel):
     optional: tuple[str, ...] = ()
     record_dims = MappingProxyType({"order": ("topic",)})
 
-    @property
+    @cached_property
     def _learned(self) -> dict[str, CompiledPrior]:
         priors = {"alpha": self.priors.alpha, "eta": self.priors.eta}
         return {name: CompiledPrior.of(p) for name, p in priors.items() if isinstance(p, Prior)}
@@ -81,7 +81,7 @@ class TopicKernel(Kernel):
     def _holding(self, z: np.ndarray) -> State:
         state = {"z": z}
         if self.method == "sparse":  # the order of the lists affects the draws, so they are state
-            cells, starts = cells_of(self.tokens, z), self._list_starts()
+            cells, starts = cells_of(self.tokens, z), self._list_starts
             lengths = np.bincount(cells.words, minlength=len(starts) - 1).astype(np.int32)
             shifts = starts[:-1] - (np.cumsum(lengths) - lengths)
             places = np.arange(len(cells.words)) + shifts[cells.words]
@@ -91,6 +91,7 @@ class TopicKernel(Kernel):
                 state[name][places] = values
         return state
 
+    @cached_property
     def _list_starts(self) -> np.ndarray:
         room = np.minimum(np.diff(self.tokens.word_starts), self.priors.topics) + 1
         return np.concatenate([[0], np.cumsum(room)])
@@ -106,7 +107,7 @@ class TopicKernel(Kernel):
         counts: WordLists | np.ndarray
         if self.method == "sparse":
             lists = (state[f"list_{name}"] for name in ("lengths", "topics", "counts"))
-            counts, function = WordLists(self._list_starts(), *lists), token_sweeps.sparse_sweep
+            counts, function = WordLists(self._list_starts, *lists), token_sweeps.sparse_sweep
             totals += np.bincount(state["z"], minlength=len(totals))
         else:
             size = len(self.tokens.word_starts) - 1, padded(len(totals))

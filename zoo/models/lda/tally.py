@@ -15,6 +15,7 @@ from zoo.blocks.topics.assignments import Cells, Tokens, cells_of, document_coun
 from zoo.blocks.topics.priors import TopicPriors
 from zoo.contract import State
 
+TOP_WORDS = 20
 _MAX_KEPT, _MAX_KEPT_IF_TINY, _TINY = 16, 64, 1000
 
 
@@ -70,11 +71,18 @@ class Tally:
     def _classes(self) -> np.ndarray:
         return self.priors.classes
 
+    @cached_property
+    def _words(self) -> np.ndarray:
+        """Those that occur, and enough others to fill a list of top words. The rest are alike."""
+        occurs = np.diff(self.tokens.word_starts) > 0
+        return np.flatnonzero(occurs | (np.cumsum(~occurs) <= TOP_WORDS)).astype(np.uint32)
+
     def empty(self) -> State:
         topics, size = self.priors.topics, int(self.tokens.starts[-1])
         slots, dtype = kept_layout(size, topics, self.megabytes)
         sums: State = {
-            "word_sums": np.zeros((len(self.tokens.word_starts) - 1, topics), np.float32),
+            "tallied_words": self._words,
+            "word_sums": np.zeros((len(self._words), topics), np.float32),
             "word_squares": np.zeros(topics),
             "smoothing_sums": np.zeros(topics),
             "document_sums": np.zeros((len(self.tokens.starts) - 1, topics), np.float32),
@@ -94,12 +102,15 @@ class Tally:
         Where alpha is by document, its `baseline` is what is kept.
         """
         cells = cells_of(self.tokens, z)
-        likeness = _likeness(cells, state["word_sums"], state["word_squares"])
+        rows, words = cells, len(self.tokens.word_starts) - 1
+        if len(state["tallied_words"]) < words:
+            rows = cells._replace(words=_rows(state, cells.words))
+        likeness = _likeness(rows, state["word_sums"], state["word_squares"])
         order = best_order(likeness, self._classes)
         labels = np.argsort(order)
 
-        scales = 1 / (cells.totals + eta * len(state["word_sums"]))
-        _add_words(cells, labels, scales, state["word_sums"], state["word_squares"])
+        scales = 1 / (cells.totals + eta * words)
+        _add_words(rows, labels, scales, state["word_sums"], state["word_squares"])
         state["smoothing_sums"] += eta * scales[order]
         in_documents = document_counts(self.tokens.starts, z, len(order))
         _add_documents(in_documents, np.atleast_2d(alpha), order, state["document_sums"])
@@ -110,9 +121,15 @@ class Tally:
         return {"log_joint": np.array(joint), "order": order}
 
 
-def mean_phi(state: State) -> np.ndarray:
-    """By topic and word."""
-    sums = state["word_sums"].T + state["smoothing_sums"][:, None].astype(np.float32)
+def _rows(state: State, words: np.ndarray) -> np.ndarray:
+    return state["tallied_words"].searchsorted(words).astype(np.uint32)
+
+
+def mean_phi(state: State, words: np.ndarray, others: int = 0) -> np.ndarray:
+    """By topic and tallied word. With `others`, a last column sums that many that never occur."""
+    smoothing = state["smoothing_sums"][:, None].astype(np.float32)
+    sums = state["word_sums"][_rows(state, words)].T + smoothing
+    sums = np.hstack([sums, np.float32(others) * smoothing]) if others else sums
     return np.ascontiguousarray(sums / np.float32(state["offered"]))
 
 

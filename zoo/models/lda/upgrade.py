@@ -1,4 +1,4 @@
-"""Fits of format 1, whose topics were pooled over the chains that agreed with the best one."""
+"""Brings fits that were saved in an earlier format up to date."""
 
 from typing import Any
 
@@ -11,10 +11,14 @@ from zoo.models.lda import status
 def upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
     if format == 1 and "topics" in idata:
         _from_format_1(idata)
+    for chain in idata.subtree:
+        if format < 3 and "state_word_sums" in chain.data_vars:  # every word had a row
+            words = np.arange(len(chain["state_word_sums"]), dtype=np.uint32)
+            chain["state_tallied_words"] = "state_tallied_words_axis_0", words
 
 
 def _from_format_1(idata: xr.DataTree) -> None:
-    """Add the topics' statuses, and the weights that make predictions pool as they did."""
+    """Add the topics' statuses, and the weights that pool the chains that agreed with the best."""
     topics = idata["topics"].to_dataset()
     pooled, dims = topics["overlap"].values >= status.ALIKE, ("chain", "topic", "part")
     topics["parts"] = dims, np.indices(pooled.shape)[1][..., None]
