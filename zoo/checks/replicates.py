@@ -1,7 +1,7 @@
 """Replicates of the two calibration tests: draw a truth and data from the prior, then sample."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,9 @@ from zoo.checks import labels
 from zoo.checks.agreement import mean_ess
 from zoo.checks.ranks import rank
 from zoo.contract import State
-from zoo.inference import nuts
 from zoo.inference.assembly import stacked
 from zoo.inference.graph import Graph
+from zoo.inference.reusing import reusable
 from zoo.inference.settings import Settings
 from zoo.inference.simulation import Drawn, drawn_from_prior, quantities_of
 
@@ -53,13 +53,10 @@ class Replicator:
     ) -> list[State]:
         count, schedule = RANKED_DRAWS * _DRAWS_FOR_EACH_RANKED, self.settings.schedule
         if self.settings.sampler == "nuts":
-            seed, thin = int(rng.integers(2**63)), schedule.thin * longer
-            settings = replace(self.settings, chains=1, draws=count, thin=thin, seed=seed)
-            [(arrays, _)] = nuts.run_here(Graph(self.graph.model, truth.data), settings, range(1))
-            arrays = self.graph.inside(arrays)
-            rows = [{name: values[at] for name, values in arrays.items()} for at in range(count)]
-            return truth.recorded(rows, rng)
-        gibbs, draws = self.graph.gibbs.on(truth.data), []
+            schedule = schedule._replace(draws=count, thin=schedule.thin * longer)
+            return truth.recorded(reusable(self.graph).nuts(truth, schedule, rng), rng)
+        gibbs, draws = self.graph.gibbs, []
+        gibbs = reusable(self.graph).gibbs(truth) if gibbs.others else gibbs.on(truth.data)
         state = gibbs.start(rng, number)
         gibbs.sweep(state, rng, schedule.tune * longer, tuning=True)
         for _ in range(count):

@@ -17,7 +17,7 @@ from zoo.support.progress import progress
 type NutsChain = tuple[State, State]
 """Its variables and its sampler statistics, by draw."""
 
-_TARGET_ACCEPT = 0.9
+TARGET_ACCEPT = 0.9
 _STATISTICS = {
     "diverging": "diverging",
     "energy": "energy",
@@ -58,7 +58,7 @@ def run_here(graph: Graph, settings: Settings, numbers: range) -> list[NutsChain
             model=built,
             chains=schedule.chains,
             random_seed=np.random.SeedSequence(settings.seed).generate_state(len(starts)).tolist(),
-            target_accept=_TARGET_ACCEPT,
+            target_accept=TARGET_ACCEPT,
             quiet=True,
         )
         # PyMC takes no unconstrained start for a variable whose transform depends on others.

@@ -100,14 +100,14 @@ class Gibbs:
         """NUTS on the other variables, under the density that the kernel's state leaves them."""
         if not self.others:
             return None
-        built, declaration, self._shared = self.built, _declaration_of(self.built), dict[str, Any]()
+        built, declaration, self.shared = self.built, _declaration_of(self.built), dict[str, Any]()
         point = self.initial_point = self.initial_point or _initial_point(built)
         if isinstance(self.kernel, Collapsed):
             example = self.kernel.statistics(self.kernel.start(np.random.default_rng(0), 0))
-            self._shared = {k: pytensor.shared(v, k, shape=v.shape) for k, v in example.items()}
+            self.shared = {k: pytensor.shared(v, k, shape=v.shape) for k, v in example.items()}
             declared = set(declaration.variables.values())
             rest = [each for each in (*built.basic_RVs, *built.potentials) if each not in declared]
-            marginal = self.kernel.log_marginal(declaration.hyperparameters, self._shared)
+            marginal = self.kernel.log_marginal(declaration.hyperparameters, self.shared)
             density = built.logp(rest) + built.replace_rvs_by_values([marginal])[0]
         else:
             density = built.logp()
@@ -125,6 +125,8 @@ class Gibbs:
             initial_point=point,
             target_accept=_TARGET_ACCEPT,
         )
+        natural = zip(self.others, built.replace_rvs_by_values(self.others), strict=True)
+        self._natural = _Function(built, {variable.name: value for variable, value in natural})
         self._paths = list(_adapted(nuts.sampling_state))
         self._untuned = {_ADAPTATION + p: np.array(attrgetter(p)(nuts)) for p in self._paths}
         return nuts
@@ -201,7 +203,7 @@ class Gibbs:
             advance(state, rng, 1)
             if isinstance(self.kernel, Collapsed):
                 for name, value in self.kernel.statistics(state).items():
-                    self._shared[name].set_value(value)
+                    self.shared[name].set_value(value)
             here = (point or {}) | self.position(state)
             here |= self.values(state, rng, self._needed, here)
             moved, [self.statistics] = nuts.step(
@@ -233,11 +235,6 @@ class Gibbs:
         wanted = [name for name, v in self.own.items() if v.name in function.inputs]
         drawn = self.kernel.draw(state, rng, wanted)
         return function(point | {self.own[name].name: drawn[name] for name in wanted})
-
-    @cached_property
-    def _natural(self) -> "_Function":
-        values = self.built.replace_rvs_by_values(self.others)
-        return _Function(self.built, {v.name: x for v, x in zip(self.others, values, strict=True)})
 
     def _unconstrained(self, names: tuple[str, ...]) -> "_Function":
         built, outputs = self.built, {}

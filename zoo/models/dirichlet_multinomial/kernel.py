@@ -32,9 +32,9 @@ class ConjugateKernel(Kernel):
         return {"theta": dirichlet_draws(rng, state[self.name] * self.base + self.totals)}
 
     def statistics(self, state: State) -> State:
-        return {}
+        return {"totals": self.totals[None]}
 
     def log_marginal(self, hyper: Mapping[str, Any], statistics: Mapping[str, Any]) -> Any:
         from zoo.distributions.counts import log_probability
 
-        return log_probability(self.totals[None], np.log(hyper[self.name] * self.base)).sum()
+        return log_probability(statistics["totals"], np.log(hyper[self.name] * self.base)).sum()

@@ -213,11 +213,16 @@ class KindsKernel(Kernel):
             found["theta"] = np.hstack([dirichlet_draws(rng, each) for each in shapes])
         return {name: np.asarray(value) for name, value in found.items()}
 
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return self.data.dense()
+
     def statistics(self, state: State) -> State:
         z, log_a = self._positions(state), state["log_a"][state["order"]]
         log_beta = log_a - np.repeat(self._log_alpha(log_a), np.diff(self.starts), axis=1)
         sizes = np.bincount(z, minlength=self.shape[0]).astype(float)
-        return {"z": z, "sizes": sizes, "log_beta": log_beta}
+        found = {"z": z, "sizes": sizes, "log_beta": log_beta}
+        return found if self.alpha_prior.is_learned else found | {"counts": self._counts}
 
     def log_marginal(self, hyper: Mapping[str, Any], statistics: Mapping[str, Any]) -> Any:
         """Return the density of the counts, z and the occupied kinds' betas."""
@@ -237,7 +242,7 @@ class KindsKernel(Kernel):
         if not self.alpha_prior.is_learned:
             log_alpha = pt.log(hyper["alpha"] * np.ones(self.shape)).reshape((self.shape[0], -1))
             log_a = (log_alpha @ in_feature.T + log_beta)[statistics["z"]]
-            total += log_probability(self.data.dense(), log_a, self.starts).sum()
+            total += log_probability(statistics["counts"], log_a, self.starts).sum()
         return total
 
 
