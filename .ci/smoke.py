@@ -41,7 +41,9 @@ def read_tables() -> None:
 
 
 def read_text() -> None:
-    chinese = zoo.get("lda", stop_words="none").prepare(["我们喜欢学习中文", "他们喜欢学习历史"] * 5)
+    chinese = zoo.get("lda", stop_words="none").prepare(
+        ["我们喜欢学习中文", "他们喜欢学习历史"] * 5
+    )
     assert "喜欢" in chinese.words
     assert "the" not in zoo.get("lda").prepare().words
     Path("a.cha").write_text(CHAT)

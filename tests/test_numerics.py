@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
-from zoo.blocks import dirichlet
+from zoo.blocks import concentration, dirichlet
 from zoo.blocks.quadrature import integrate
 
 
@@ -17,6 +17,14 @@ def test_log_multichoose_matches_arbitrary_precision(log_x, n):
         x = mpmath.exp(log_x)
         right = float(mpmath.loggamma(x + n) - mpmath.loggamma(x) - mpmath.loggamma(n + 1))
     assert dirichlet.log_multichoose(log_x, float(n)) == pytest.approx(right, rel=1e-12, abs=1e-12)
+
+
+@given(st.floats(-700, 60), st.lists(st.integers(-3, 20) | st.integers(0, 10**12), max_size=30))
+def test_terms_that_follow_from_each_other_equal_those_worked_out_alone(log_x, gaps):
+    counts, repeats = abs(np.cumsum(gaps, dtype=float)), np.arange(len(gaps)) + 1
+    terms = repeats * dirichlet.log_multichoose_each(log_x, counts)
+    found = concentration.summed_terms(log_x, counts, repeats)
+    assert found == pytest.approx(terms.sum(), abs=1e-12 * (1 + abs(terms).sum()))
 
 
 @given(

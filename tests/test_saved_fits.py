@@ -1,13 +1,18 @@
 import errno
 import json
 import os
+import pickle
 import shutil
 
+import arviz as az
+import numpy as np
 import pytest
 import xarray as xr
 
 import zoo
-from tests.helpers import QUICK, ROOT
+from tests.helpers import QUICK, ROOT, first_case
+from zoo.inference import assembly
+from zoo.inference.graph import Graph
 
 
 @pytest.fixture
@@ -69,3 +74,71 @@ def test_a_newer_format_asks_for_an_upgrade(saved):
     fit.save(saved)
     with pytest.raises(zoo.InputError, match="Upgrade"):
         zoo.load(saved)
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    monkeypatch.setattr(assembly, "_POINTWISE_VALUES_STORED", 0)
+
+
+@pytest.mark.filterwarnings("ignore:Estimated shape parameter")
+@pytest.mark.parametrize("name", ["overhypotheses", "lda"])
+def test_a_large_log_likelihood_is_left_out_and_comes_back(name, tmp_path, monkeypatch):
+    expected = zoo.fit(*first_case(name), **QUICK).idata
+    monkeypatch.setattr(assembly, "_POINTWISE_VALUES_STORED", 0)
+    fit = zoo.fit(*first_case(name), **QUICK)
+    with monkeypatch.context() as unneeded:
+        unneeded.delattr(Graph, "log_likelihood")
+        fit.save(path := tmp_path / "fit.nc")
+        (loaded := zoo.load(path)).save(path)
+        assert loaded.summary().equals(fit.summary()) and len(loaded.predict())
+    assert az.loo(loaded.idata).elpd == az.loo(expected).elpd
+    loaded.save(path)
+    with az.from_netcdf(path) as plain:
+        assert "log_likelihood" not in plain.children
+    loaded.idata.to_netcdf(whole := tmp_path / "whole.nc")
+    with az.from_netcdf(whole) as plain:
+        for tree in (plain, zoo.load(path).idata, pickle.loads(pickle.dumps(fit)).idata):
+            xr.testing.assert_equal(tree["log_likelihood"], expected["log_likelihood"])
+
+
+@pytest.mark.usefixtures("as_if_large")
+@pytest.mark.parametrize("edit", ["write", "assign", "reorder", "add", "thin the posterior"])
+def test_a_log_likelihood_that_no_longer_follows_from_the_draws_is_saved(edit, tmp_path):
+    fit = zoo.fit("dirichlet-multinomial", [[3, 1], [0, 5]], **QUICK)
+    idata, logs = fit.idata, fit.idata["log_likelihood"].to_dataset()
+    match edit:
+        case "write":
+            idata["log_likelihood/counts"].values[0, 0] = 7
+        case "assign":
+            idata["log_likelihood/counts"][0, 0] = 7
+        case "reorder":
+            idata["log_likelihood"] = logs.isel(group=[1, 0])
+        case "add":
+            idata["log_likelihood"] = logs.assign(total=logs["counts"].sum("group"))
+        case _:
+            idata["posterior"] = idata["posterior"].to_dataset().isel(draw=[0, 2])
+    fit.save(path := tmp_path / "fit.nc")
+    loaded = zoo.load(path).idata["log_likelihood"]
+    xr.testing.assert_equal(loaded, idata["log_likelihood"])
+    assert (loaded["counts"][0, 0] == 7).all() == (edit in ("write", "assign"))
+
+
+@pytest.mark.parametrize(("name", "group"), [("kinds", "kinds"), ("dp-mixture", "mixture")])
+def test_whole_draws_are_saved_once(name, group, tmp_path):
+    fit = zoo.fit(*first_case(name), **QUICK, out=(path := tmp_path / "fit.nc"))
+    with xr.open_datatree(path) as file:
+        assert "z" in file[group] and "state_kept_z" not in file["zoo_chains/1"]
+    loaded = zoo.load(path).idata
+    xr.testing.assert_identical(loaded["zoo_chains"], fit.idata["zoo_chains"])
+
+
+def test_what_compresses_is_compressed_and_noise_is_not(saved):
+    fit, noise = zoo.load(saved), np.random.default_rng(1).random(100_000)
+    fit.idata["mine"] = xr.Dataset({"noise": ("x", noise), "rare": ("x", noise * (noise < 0.01))})
+    fit.save(saved)
+    with xr.open_datatree(saved) as file:
+        assert {k: v.encoding["zlib"] for k, v in file["mine"].items()} == {
+            "noise": False,
+            "rare": True,
+        }

@@ -185,6 +185,11 @@ def test_the_truncation_grows_and_a_large_beta_is_left_out():
         progressbar=False,
         compile_kwargs={"mode": "FAST_COMPILE"},
     )
+    kept = fit.idata["kinds"]["beta"].values.reshape(-1, *fit.idata["kinds"]["beta"].shape[2:])
+    drawn, is_empty = fit.draws(len(kept))["posterior"]["beta"].values[0], ~kept.any(axis=-1)
+    np.testing.assert_array_equal(drawn[~is_empty], kept[~is_empty])
+    assert is_empty.any() and len(np.unique(drawn[is_empty][:, 0])) == is_empty.sum()
+    assert stats.kstest(drawn[is_empty][:, 0], stats.beta(1, 499).cdf).pvalue > 0.001
     ours = fit.idata["log_likelihood"]["counts"]
     np.testing.assert_allclose(theirs["log_likelihood"]["counts"][0, 0], ours[0, 0], rtol=1e-8)
 

@@ -4,6 +4,7 @@ import json
 import arviz as az
 import numpy as np
 import pytest
+import xarray as xr
 from pytensor.graph.traversal import ancestors
 from scipy import sparse, stats
 from scipy.optimize import linear_sum_assignment
@@ -13,7 +14,7 @@ import zoo
 from tests.helpers import CASES, QUICK, assert_estimates, density, to_simplex_scale
 from zoo.blocks.topics import assignments, parallel
 from zoo.blocks.topics.sweeps import aligned_zeros
-from zoo.models.lda import exact, quality
+from zoo.models.lda import exact, quality, tally
 from zoo.models.lda import model as lda
 
 TINY = CASES / "tiny.ldac"
@@ -210,3 +211,16 @@ def test_what_is_too_large_is_refused_before_sampling():
 def test_the_graph_does_not_grow_with_the_corpus():
     small, large = (zoo.get("lda").build(data) for data in (TINY, None))
     assert len(list(ancestors([large.logp()]))) <= len(list(ancestors([small.logp()])))
+
+
+def test_words_that_never_occur_are_not_tallied_and_change_no_answer(monkeypatch):
+    counts = np.zeros((20, 300), int)
+    counts[:10, [7, 150]], counts[10:, [90, 299]] = 5, 5
+    model = zoo.get("lda", topics=2)
+    short = zoo.fit(model, counts, **QUICK)
+    monkeypatch.setattr(tally.Tally, "_words", np.arange(300, dtype=np.uint32))
+    whole = zoo.fit(model, counts, **QUICK)
+    assert [len(fit.idata["zoo_chains/0/state_word_sums"]) for fit in (short, whole)] == [24, 300]
+    xr.testing.assert_identical(short.idata["posterior"], whole.idata["posterior"])
+    xr.testing.assert_allclose(short.idata["topics"], whole.idata["topics"], rtol=1e-4)
+    assert short.idata["topics"]["phi"].sum("word").values == pytest.approx(1, abs=1e-5)

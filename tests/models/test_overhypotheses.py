@@ -8,9 +8,9 @@ from scipy import sparse, stats
 from scipy.special import gammaln
 
 import zoo
-from tests.helpers import CASES, assert_estimates, density, to_simplex_scale
+from tests.helpers import CASES, QUICK, assert_estimates, density, to_simplex_scale
 from zoo.blocks import concentration, stirling
-from zoo.models.overhypotheses import direct
+from zoo.models.overhypotheses import direct, summary
 
 NAME = "overhypotheses"
 PAPER = zoo.get(NAME, alpha_rate=1)
@@ -127,6 +127,14 @@ def test_the_oracle_refuses_a_large_table_and_an_improper_posterior():
         zoo.exact(NAME, np.full((5, 5), 10**9))
     with pytest.raises(zoo.InputError, match="no proper posterior"):
         zoo.fit(zoo.get(NAME, hyperprior="textbook"), "bags")
+
+
+def test_many_new_groups_are_each_predicted_as_if_alone(monkeypatch):
+    fit = zoo.fit(NAME, MIXED, **QUICK)
+    new = [[0, 3, 0], [9, 9, 1], [0, 0, 0], [0, 3, 0], [10**9, 0, 2], [1, 1, 1], [2, 0, 0]]
+    alone = np.concatenate([fit.predict([row]).to_numpy() for row in new])
+    monkeypatch.setattr(summary, "_WEIGHTS_AT_ONCE", 250)
+    np.testing.assert_allclose(fit.predict(new), alone, rtol=1e-6, atol=1e-14)
 
 
 def test_predicting_a_new_group_equals_fitting_it():

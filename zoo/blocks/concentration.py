@@ -16,6 +16,8 @@ from zoo.blocks.dirichlet import log_add, log_multichoose
 from zoo.blocks.hyperprior import CompiledPrior, log_hyperprior
 from zoo.blocks.slice import slice_update
 
+_LONGEST_PRODUCT, _LARGEST_LOG_FACTOR = 14, 45.0  # so that no product overflows
+
 
 class Tabulated(NamedTuple):
     """The distinct non-zero counts of category k are `counts[starts[k] : starts[k + 1]]`."""
@@ -45,11 +47,28 @@ class Tabulated(NamedTuple):
 
 
 @njit(cache=True)
-def _category_terms(table: Tabulated, k: int, log_a: float) -> float:
-    total = 0.0
-    for at in range(table.starts[k], table.starts[k + 1]):
-        total += table.count_repeats[at] * log_multichoose(log_a, table.counts[at])
+def summed_terms(log_a: float, counts: np.ndarray, repeats: np.ndarray) -> float:
+    """Return the sum of `repeats * log_multichoose(log_a, counts)`.
+
+    Where a count is a little above the last, the log of a short product spares three log gammas.
+    """
+    a, total, term, last = math.exp(min(log_a, 700.0)), 0.0, 0.0, 0.0
+    for at in range(len(counts)):
+        if not (0 <= counts[at] - last <= _LONGEST_PRODUCT and -600 < log_a < _LARGEST_LOG_FACTOR):
+            term = log_multichoose(log_a, counts[at])
+        else:
+            above, below = 1.0, 1.0
+            for step in range(int(counts[at] - last)):
+                above, below = above * (a + (last + step)), below * (last + step + 1)
+            term += math.log(above / below)
+        total, last = total + repeats[at] * term, counts[at]
     return total
+
+
+@njit(cache=True)
+def _category_terms(table: Tabulated, k: int, log_a: float) -> float:
+    start, stop = table.starts[k], table.starts[k + 1]
+    return summed_terms(log_a, table.counts[start:stop], table.count_repeats[start:stop])
 
 
 @njit(cache=True)
@@ -63,9 +82,7 @@ def log_alpha_density(log_alpha: float, context: tuple) -> float:
     total = log_hyperprior(log_alpha, prior)
     for k in range(len(log_beta)):
         total += _category_terms(table, k, log_alpha + log_beta[k])
-    for at in range(len(table.sizes)):
-        total -= table.size_repeats[at] * log_multichoose(log_alpha, table.sizes[at])
-    return total
+    return total - summed_terms(log_alpha, table.sizes, table.size_repeats)
 
 
 @njit(cache=True)
