@@ -222,5 +222,8 @@ def test_words_that_never_occur_are_not_tallied_and_change_no_answer(monkeypatch
     whole = zoo.fit(model, counts, **QUICK)
     assert [len(fit.idata["zoo_chains/0/state_word_sums"]) for fit in (short, whole)] == [24, 300]
     xr.testing.assert_identical(short.idata["posterior"], whole.idata["posterior"])
-    xr.testing.assert_allclose(short.idata["topics"], whole.idata["topics"], rtol=1e-4)
+    # No topic is split, so the words of its parts are chosen among ties.
+    topics = [fit.idata["topics"].to_dataset().drop_vars("split_words") for fit in (short, whole)]
+    assert not topics[0]["is_split"].any()
+    xr.testing.assert_allclose(*topics, rtol=1e-4)
     assert short.idata["topics"]["phi"].sum("word").values == pytest.approx(1, abs=1e-5)

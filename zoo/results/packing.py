@@ -85,7 +85,7 @@ def restore_repeats(idata: xr.DataTree) -> None:
             draws = idata[path].values[number]
             buffer = np.zeros(tuple(sizes.values()), draws.dtype)
             buffer[: len(draws)] = draws
-            chain[name] = tuple(sizes), buffer
+            chain[name] = xr.Variable(tuple(sizes), buffer)
 
 
 def compression(group: xr.DataTree, is_finished: bool) -> dict[str, dict[str, Any]]:

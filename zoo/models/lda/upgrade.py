@@ -14,7 +14,7 @@ def upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
     for chain in idata.subtree:
         if format < 3 and "state_word_sums" in chain.data_vars:  # every word had a row
             words = np.arange(len(chain["state_word_sums"]), dtype=np.uint32)
-            chain["state_tallied_words"] = "state_tallied_words_axis_0", words
+            chain["state_tallied_words"] = xr.Variable("state_tallied_words_axis_0", words)
 
 
 def _from_format_1(idata: xr.DataTree) -> None:

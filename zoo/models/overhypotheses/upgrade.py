@@ -32,4 +32,4 @@ def _from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
             rng = np.random.default_rng(json.loads(chain.attrs["chain"])["number"])
             blocks = np.split(shapes[:, None] + data.dense(), data.starts[1:-1], axis=-1)
             theta = np.concatenate([dirichlet_draws(rng, block) for block in blocks], axis=-1)
-            chain["draws_theta"] = [f"draws_theta_axis_{n}" for n in range(3)], theta
+            chain["draws_theta"] = xr.Variable([f"draws_theta_axis_{n}" for n in range(3)], theta)
