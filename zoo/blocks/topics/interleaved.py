@@ -74,10 +74,10 @@ class Interleaved:
 
     def __init__(self, tokens: Tokens, z: np.ndarray, topics: int):
         self.starts, self.words, self.z = tokens.starts, tokens.words, z
-        frequencies = np.diff(tokens.word_starts)
+        edges = tokens.word_starts
         # Narrow counts keep more of the table in the processor's cache.
-        kind = np.uint16 if frequencies.max() < 2**16 else np.int32
-        self.counts = aligned_zeros(len(frequencies), padded(topics), kind)
+        kind = np.uint16 if edges[-1] < 2**16 or np.diff(edges).max() < 2**16 else np.int32
+        self.counts = aligned_zeros(len(edges) - 1, padded(topics), kind)
         self.totals = np.zeros(topics, np.int32)
         count_words(tokens.words, z, self.counts, self.totals)
 
