@@ -73,7 +73,7 @@ def _log_likelihood(graph: Graph, posterior: xr.Dataset) -> xr.Dataset:
     first = some.isel(chain=[0], draw=[0])
     if not (one := _like(graph, first, graph.log_likelihood(_pooled(graph, first)))):
         return one
-    group = xr.Dataset(coords={**one.coords, **{dim: some[dim] for dim in _SAMPLE_DIMS}})
+    group = one.drop_dims(_SAMPLE_DIMS).assign_coords({dim: some[dim] for dim in _SAMPLE_DIMS})
     for name, array in one.items():
         sizes = {**array.sizes, **{dim: some.sizes[dim] for dim in _SAMPLE_DIMS}}
         group[name] = deferred(partial(pointwise, graph, str(name)), some, sizes)

@@ -82,7 +82,7 @@ def restore_repeats(idata: xr.DataTree) -> None:
     for chain in _chains(idata):
         number = json.loads(chain.attrs["chain"])["number"]
         for name, (path, sizes) in json.loads(chain.attrs.pop(_REPEATS, "{}")).items():
-            draws = idata[path].values[number]
+            draws = np.asarray(idata[path])[number]
             buffer = np.zeros(tuple(sizes.values()), draws.dtype)
             buffer[: len(draws)] = draws
             chain[name] = xr.Variable(tuple(sizes), buffer)

@@ -102,7 +102,7 @@ class KindsSummary(Summary[Any, Counts]):
         draw = {name: np.array(pooled(whole[name])[at]) for name in names}
         empty, rng = ~draw["beta"].any(axis=1), np.random.default_rng(draw["v"].view(np.uint64))
         for columns in self.data.blocks.values():
-            prior = np.tile(draw["beta_prior"][columns], (empty.sum(), 1))
+            prior = np.tile(draw["beta_prior"][columns], (int(empty.sum()), 1))
             draw["beta"][empty, columns] = dirichlet_draws(rng, prior)
         return draw
 
