@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,15 +19,23 @@ from zoo.errors import InputError, listed
 from zoo.options import option
 from zoo.priors import Prior
 
-SCALE_PRIOR = Prior("exponential", (1,))
-"""Of the size of a term's effects on the log of a share. It is highest at no effect."""
+_MOST_SHAPE, _SHARES_ENOUGH = 6, 36
+SCALE_STORY = f"gamma(a, a), a = {_SHARES_ENOUGH} / K kept within 1 and {_MOST_SHAPE}"
+FREEDOM = 3.0
+"""Of the effects' Student's t: the fewest that leave a variance where a level lacks a category."""
 _WORDS_OF_A_TEXT = 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class CovariateOptions(TableOptions):
+    # The prior is meant to hold up the scale of a term that has no effect.
+    monitors: ClassVar[tuple[str, ...]] = ("effect_scale", "log_effect_scale")
+
     covariates: str | None = option(
         None, "Let shares depend on columns, as in 'party * spline(year)'.", metavar="FORMULA"
+    )
+    effect_prior: Literal["student-t", "normal"] = option(
+        "student-t", "Let a few effects be far larger than the rest, or shrink all alike."
     )
     metadata: Path | None = option(
         None, "A second table of columns, joined by the rows' names.", metavar="FILE"
@@ -41,6 +49,22 @@ class CovariateOptions(TableOptions):
     @property
     def covariate_names(self) -> list[str]:
         return [factor.column for factor in factors_of(self.covariates)] if self.covariates else []
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom of the effects' prior."""
+        return FREEDOM if self.effect_prior == "student-t" else np.inf
+
+    def scale_prior(self, shares: int) -> Prior:
+        """Return the prior of the size of a term's effects, on that many categories or topics.
+
+        A few say little of it, and those that do not change would shrink those that do, so the
+        prior keeps it from zero. Many can tell it, and would only have small effects denied.
+        """
+        if self.effect_prior == "normal":
+            return Prior("exponential", (1,))
+        shape = min(max(_SHARES_ENOUGH / shares, 1), _MOST_SHAPE)
+        return Prior("gamma", (shape, shape))
 
     def naming_columns(self) -> tuple[str | None, ...]:
         """Name the columns that flags make the rows' labels, which a covariate may be as well."""
