@@ -75,7 +75,7 @@ def _log_likelihood(graph: Graph, posterior: xr.Dataset) -> xr.Dataset:
         return one
     group = one.drop_dims(_SAMPLE_DIMS).assign_coords({dim: some[dim] for dim in _SAMPLE_DIMS})
     for name, array in one.items():
-        sizes = {**array.sizes, **{dim: some.sizes[dim] for dim in _SAMPLE_DIMS}}
+        sizes = dict(array.sizes) | {dim: some.sizes[dim] for dim in _SAMPLE_DIMS}
         group[name] = deferred(partial(pointwise, graph, str(name)), some, sizes)
     return group
 
