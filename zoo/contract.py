@@ -152,6 +152,10 @@ class Summary[M, D]:
         """Return single values that belong beside the answer, as top-level keys of the JSON."""
         return {}
 
+    def has_independent_draws(self) -> bool:
+        """Say whether the draws came from a closed form, so that their ESS is known."""
+        return False
+
     def refit(self) -> M | None:
         """Return a model to fit in this one's place, if a default of this one proved too small."""
         return None

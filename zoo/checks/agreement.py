@@ -9,8 +9,7 @@ import xarray as xr
 from scipy.special import ndtri
 
 from zoo.checks import labels
-from zoo.checks.diagnostics import MIN_ESS
-from zoo.checks.mixing import ess_of_mean
+from zoo.checks.diagnostics import MIN_ESS, standardised
 from zoo.contract import HasOracle, Model
 from zoo.errors import NoExactAnswer, listed
 from zoo.findings import Exact
@@ -86,9 +85,11 @@ def agreement(
 
 
 def mean_ess(chains: np.ndarray) -> float:
+    from arviz_stats.base import array_stats
+
     if chains.shape[1] < 4 or not np.isfinite(chains).all():
         return np.nan
-    return float(ess_of_mean(chains[None])[0])
+    return float(array_stats.ess(standardised(chains), method="mean"))
 
 
 def _compare(chains: np.ndarray, mean: float, sd: float, error: float) -> dict[str, float]:

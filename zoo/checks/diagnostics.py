@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo.checks import labels, mixing
+from zoo.checks import labels
 from zoo.errors import listed
 from zoo.findings import Concern
 from zoo.support.progress import progress
@@ -15,7 +15,7 @@ from zoo.support.progress import progress
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 _R_HAT_OF_SEPARATE_MODES = 1.1
-_MOST_AT_ONCE = 4
+_MOST_AT_ONCE, _INDEPENDENT_JUDGED = 4, 100
 _HEADLINES = {
     "prior": {
         True: "The prior does not fight the data.",
@@ -28,7 +28,7 @@ _HEADLINES = {
         None: "The model's fit to the data was not judged.",
     },
 }
-_STATISTICS = ["mean", "sd", "lower", "upper", "mcse", "ess", "ess_tail", "r_hat"]
+_SUMMARIES, _MIXING = ["mean", "sd", "lower", "upper"], ["mcse", "ess", "ess_tail", "r_hat"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,20 +117,31 @@ class Diagnosis:
 
 
 def diagnose(
-    quantities: xr.Dataset, divergences: int = 0, concerns: Sequence[Concern] = (), answer: str = ""
+    quantities: xr.Dataset,
+    divergences: int = 0,
+    concerns: Sequence[Concern] = (),
+    answer: str = "",
+    independent: bool = False,
 ) -> Diagnosis:
+    """If the draws are `independent`, only the first quantities are judged; any ESS is known."""
     chains, draws = quantities.sizes["chain"], quantities.sizes["draw"]
-    names, rows = labels.names(quantities), []
+    names, summaries, judged = labels.names(quantities), [], list[list[float]]()
+    most = _INDEPENDENT_JUDGED if independent else len(names)
     with progress("Diagnosing", len(names)) as advance, np.errstate(all="ignore"):
         for some in labels.in_batches(quantities):
-            rows.append(_statistics(some))
+            summaries.append(_summaries(some.reshape(len(some), -1)))
+            judged += map(_mixing, some[: most - len(judged)])
             advance(len(some))
-    table = pd.DataFrame(np.concatenate(rows), index=names, columns=[*_STATISTICS, "constant"])
-    constant = table.pop("constant").to_numpy(bool)
+    table = pd.DataFrame(np.hstack(summaries).T, names, [*_SUMMARIES, "constant"])
+    constant, size = table.pop("constant").to_numpy(bool), chains * draws
+    is_known = np.arange(len(names)) >= most
+    known = [[sd / np.sqrt(size), size, size, np.nan] for sd in table["sd"][is_known]]
+    table[_MIXING] = judged + known
 
     # Comparisons with NaN are false, so a statistic that is undefined never passes.
     passed = (table["r_hat"] <= MAX_R_HAT) & (table[["ess", "ess_tail"]] >= MIN_ESS).all(axis=1)
-    table["status"] = np.select([constant, passed], ["constant", "ok"], "failed")
+    statuses = [constant, passed, is_known & np.isfinite(table["sd"])]
+    table["status"] = np.select(statuses, ["constant", "ok", "independent"], "failed")
 
     own = [concern for concern in concerns if concern.question == "sampler"]
     is_futile = any(concern.fails and concern.longer_helps is False for concern in own)
@@ -147,20 +158,29 @@ def diagnose(
     return Diagnosis(table, divergences, problems, notes, concerns, answer)
 
 
-def _statistics(draws: np.ndarray) -> np.ndarray:
-    """Return, by quantity, each of the statistics and then whether it is constant."""
-    flat = draws.reshape(len(draws), -1)
-    ordered = np.sort(flat)
-    spread = ordered[:, -1] - ordered[:, 0]
-    sd = flat.std(axis=1, ddof=1) if flat.shape[1] > 1 else np.full(len(flat), np.nan)
-    bounds = np.where(np.isnan(ordered[:, -1]), np.nan, mixing.quantiles(ordered, [0.025, 0.975]))
-    judged, varies = np.full((4, len(flat)), np.nan), (spread > 0) & (spread < np.inf)
-    if draws.shape[2] >= 4 and varies.any():
-        own = slice(None) if varies.all() else varies
-        unit = (flat[own] / spread[own, None]).std(axis=1, ddof=1)  # tiny squares underflow
-        judged[0, own] = spread[own] * unit / np.sqrt(mixing.ess_of_mean(draws[own]))
-        judged[1:, own] = mixing.by_ranks(draws[own], ordered[own])
-    return np.column_stack([flat.mean(axis=1), sd, *bounds, *judged, spread == 0])
+def standardised(chains: np.ndarray) -> np.ndarray:
+    """Draws mapped to [0, 1]: ArviZ takes anything narrower than 1e-15 for a constant."""
+    return (chains - chains.min()) / (np.ptp(chains) or 1.0)
+
+
+def _summaries(draws: np.ndarray) -> np.ndarray:
+    """Return each summary by quantity, and then whether the quantity is constant."""
+    sd = draws.std(axis=1, ddof=1) if draws.shape[1] > 1 else np.full(len(draws), np.nan)
+    bounds = np.quantile(draws, [0.025, 0.975], axis=1)
+    return np.array([draws.mean(axis=1), sd, *bounds, np.ptp(draws, axis=1) == 0])
+
+
+def _mixing(chains: np.ndarray) -> list[float]:
+    from arviz_stats.base import array_stats
+
+    if chains.shape[1] < 4 or not 0 < np.ptp(chains) < np.inf:
+        return [np.nan] * 4
+    return [
+        float(array_stats.mcse(standardised(chains))) * np.ptp(chains),
+        float(array_stats.ess(chains, method="bulk")),
+        float(array_stats.ess(chains, method="tail", prob=(0.05, 0.95))),
+        float(array_stats.rhat(chains, method="rank")) if len(chains) > 1 else np.nan,
+    ]
 
 
 def _problems(table: pd.DataFrame, chains: int, draws: int, advise: bool) -> list[str]:

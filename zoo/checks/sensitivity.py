@@ -1,4 +1,4 @@
-"""Does the prior fight the data? Power-scaling (Kallioinen et al. 2024), prior by prior.
+"""Does the prior fight the data? ArviZ's power-scaling (Kallioinen et al. 2024), prior by prior.
 
 Raising a prior to a power moves a quantity's mean by its covariance with the log prior. A prior
 that matters only because the data are few moves it by under one posterior sd for each doubling of
@@ -8,7 +8,7 @@ the power, however few they are. One that the data contradict moves it by more.
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import ndtri, rel_entr, softmax
+from scipy.special import ndtri, softmax
 
 from zoo.checks import labels
 from zoo.checks.agreement import mean_ess
@@ -18,23 +18,6 @@ NOTED, CONFLICT = 0.05, 0.25
 """Sensitivities: ArviZ's own threshold, and that of a shift of about one and a half sds."""
 _CANDIDATES, _MIN_DRAWS, _STANDARD_ERRORS = 3, 100, 5
 _POWERS = 0.99, 1.01
-
-
-def power_scaling(values: np.ndarray, log_prior: np.ndarray) -> float:
-    """Return ArviZ's sensitivity: the cumulative Jensen-Shannon distance for each doubling.
-
-    Powers so near 1 give even weights, which need none of its Pareto smoothing.
-    """
-
-    def distance(values: np.ndarray, power: float) -> float:
-        order = values.argsort()
-        before = np.arange(1, len(values)) / len(values)
-        after = softmax((power - 1) * log_prior)[order].cumsum()[:-1]
-        middle, widths = (before + after) / 2, np.diff(values[order])
-        divergence = widths @ (rel_entr(before, middle) + rel_entr(after, middle)) / np.log(2)
-        return np.sqrt(max(0, divergence) / (2 * widths @ middle)) / abs(np.log2(power))
-
-    return float(np.mean([max(distance(values, p), distance(-values, p)) for p in _POWERS]))
 
 
 def _pulls(quantities: xr.Dataset, log_priors: np.ndarray) -> np.ndarray:
@@ -52,13 +35,17 @@ def _pulls(quantities: xr.Dataset, log_priors: np.ndarray) -> np.ndarray:
 
 def _sensitivities(quantities: xr.Dataset, pulls: pd.Series, log_prior: np.ndarray) -> pd.Series:
     """Return them for the few quantities whose ranks the prior moves most, beyond chance."""
-    found = {}
+    from arviz_stats.base import array_stats
+
+    # Powers so near 1 give even weights, which need none of ArviZ's Pareto smoothing.
+    weights, found = [softmax((power - 1) * log_prior) for power in _POWERS], {}
     for at in np.argsort(-pulls.to_numpy())[:_CANDIDATES]:
         draws = labels.draws_of(quantities, at)
         ess = max(mean_ess(draws), mean_ess(log_prior))
         if pulls.iloc[at] * np.sqrt(ess) > _STANDARD_ERRORS:
             normal = ndtri((draws.ravel().argsort().argsort() + 0.5) / draws.size)
-            found[pulls.index[at]] = power_scaling(normal, log_prior.ravel())
+            moved = array_stats.power_scale_sense(normal.reshape(draws.shape), *weights, *_POWERS)
+            found[pulls.index[at]] = float(moved)
     return pd.Series(found, dtype=float)
 
 

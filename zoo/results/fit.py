@@ -86,7 +86,8 @@ class Fit:
             concerns += sensitivity.concerns(answers, log_priors)
         if checks := self._group("predictive_checks"):
             concerns += predictive.concerns(checks)
-        return diagnose(self.quantities, divergences, concerns, self.summarised.answer())
+        answer, independent = self.summarised.answer(), self.summarised.has_independent_draws()
+        return diagnose(self.quantities, divergences, concerns, answer, independent)
 
     def diagnose(self) -> Diagnosis:
         """Return the verdict on the sampler, the prior and the model, and what to do about it."""

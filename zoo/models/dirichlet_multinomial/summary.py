@@ -63,6 +63,9 @@ class ProportionSummary(Summary[Any, Counts]):
     def tables(self) -> list[Table]:
         return self._tables
 
+    def has_independent_draws(self) -> bool:
+        return not self.model.hyperprior and "sample_stats" not in self.idata
+
     def answer(self) -> str:
         estimates = self._tables[0].frame
         row = estimates.loc[name := estimates["mean"].idxmax()]
