@@ -67,12 +67,17 @@ def test_the_truncation_grows_unless_it_is_given():
 
 
 @pytest.mark.parametrize(
-    "truth", ["skewed clusters", pytest.param("heavy tails", marks=pytest.mark.slow)]
+    "truth",
+    [
+        "skewed clusters",
+        pytest.param("heavy tails", marks=pytest.mark.slow),
+        pytest.param("one flat cluster", marks=pytest.mark.slow),
+    ],
 )
 def test_a_group_that_is_cut_into_pieces_fails_the_verdict(truth):
     result, _, _, fit = recovery.trial(truth, 1, **SHORT)
     assert not result["right"] and fit.diagnose().fit_ok is False
-    assert "No valley" in repr(fit.diagnose())
+    assert "No clear valley" in repr(fit.diagnose())
 
 
 def test_a_finite_mixture_of_the_wrong_shape_fails_its_predictive_checks():

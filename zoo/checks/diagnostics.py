@@ -15,7 +15,7 @@ from zoo.support.progress import progress
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 _R_HAT_OF_SEPARATE_MODES = 1.1
-_MOST_AT_ONCE = 4
+_MOST_AT_ONCE, _INDEPENDENT_JUDGED = 4, 100
 _HEADLINES = {
     "prior": {
         True: "The prior does not fight the data.",
@@ -28,7 +28,7 @@ _HEADLINES = {
         None: "The model's fit to the data was not judged.",
     },
 }
-_STATISTICS = ["mean", "sd", "lower", "upper", "mcse", "ess", "ess_tail", "r_hat"]
+_SUMMARIES, _MIXING = ["mean", "sd", "lower", "upper"], ["mcse", "ess", "ess_tail", "r_hat"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,24 +117,35 @@ class Diagnosis:
 
 
 def diagnose(
-    quantities: xr.Dataset, divergences: int = 0, concerns: Sequence[Concern] = (), answer: str = ""
+    quantities: xr.Dataset,
+    divergences: int = 0,
+    concerns: Sequence[Concern] = (),
+    answer: str = "",
+    independent: bool = False,
 ) -> Diagnosis:
-    draws = labels.flat_draws(quantities)
-    rows = []
-    with progress("Diagnosing", len(draws)) as advance, np.errstate(all="ignore"):
-        for chains in draws:
-            rows.append(_statistics(chains))
-            advance(1)
-    table = pd.DataFrame(rows, index=labels.names(quantities), columns=_STATISTICS)
+    """If the draws are `independent`, only the first quantities are judged; any ESS is known."""
+    chains, draws = quantities.sizes["chain"], quantities.sizes["draw"]
+    names, summaries, judged = labels.names(quantities), [], list[list[float]]()
+    most = _INDEPENDENT_JUDGED if independent else len(names)
+    with progress("Diagnosing", len(names)) as advance, np.errstate(all="ignore"):
+        for some in labels.in_batches(quantities):
+            summaries.append(_summaries(some.reshape(len(some), -1)))
+            judged += map(_mixing, some[: most - len(judged)])
+            advance(len(some))
+    table = pd.DataFrame(np.hstack(summaries).T, names, [*_SUMMARIES, "constant"])
+    constant, size = table.pop("constant").to_numpy(bool), chains * draws
+    is_known = np.arange(len(names)) >= most
+    known = [[sd / np.sqrt(size), size, size, np.nan] for sd in table["sd"][is_known]]
+    table[_MIXING] = judged + known
 
     # Comparisons with NaN are false, so a statistic that is undefined never passes.
     passed = (table["r_hat"] <= MAX_R_HAT) & (table[["ess", "ess_tail"]] >= MIN_ESS).all(axis=1)
-    constant = np.isfinite(draws[:, 0, 0]) & (draws == draws[:, :1, :1]).all(axis=(1, 2))
-    table["status"] = np.select([constant, passed], ["constant", "ok"], "failed")
+    statuses = [constant, passed, is_known & np.isfinite(table["sd"])]
+    table["status"] = np.select(statuses, ["constant", "ok", "independent"], "failed")
 
     own = [concern for concern in concerns if concern.question == "sampler"]
     is_futile = any(concern.fails and concern.longer_helps is False for concern in own)
-    problems = _problems(table, draws.shape[1], draws.shape[2], advise=not is_futile)
+    problems = _problems(table, chains, draws, advise=not is_futile)
     if divergences:
         problems.append(
             f"NUTS diverged in {divergences:,} draws, so it may have missed part of the "
@@ -152,15 +163,19 @@ def standardised(chains: np.ndarray) -> np.ndarray:
     return (chains - chains.min()) / (np.ptp(chains) or 1.0)
 
 
-def _statistics(chains: np.ndarray) -> list[float]:
+def _summaries(draws: np.ndarray) -> np.ndarray:
+    """Return each summary by quantity, and then whether the quantity is constant."""
+    sd = draws.std(axis=1, ddof=1) if draws.shape[1] > 1 else np.full(len(draws), np.nan)
+    bounds = np.quantile(draws, [0.025, 0.975], axis=1)
+    return np.array([draws.mean(axis=1), sd, *bounds, np.ptp(draws, axis=1) == 0])
+
+
+def _mixing(chains: np.ndarray) -> list[float]:
     from arviz_stats.base import array_stats
 
-    sd = chains.std(ddof=1) if chains.size > 1 else np.nan
-    summary = [chains.mean(), sd, *np.quantile(chains, [0.025, 0.975])]
     if chains.shape[1] < 4 or not 0 < np.ptp(chains) < np.inf:
-        return summary + [np.nan] * 4
+        return [np.nan] * 4
     return [
-        *summary,
         float(array_stats.mcse(standardised(chains))) * np.ptp(chains),
         float(array_stats.ess(chains, method="bulk")),
         float(array_stats.ess(chains, method="tail", prob=(0.05, 0.95))),

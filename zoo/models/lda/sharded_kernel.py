@@ -84,7 +84,7 @@ class ShardedKernel(TopicKernel):
         del state[_SUM]
 
     def _sum(self, state: State, parts: Iterable[tables.Table]) -> None:
-        state[_SUM] = np.zeros(state["word_sums"].shape, np.int32)
+        state[_SUM] = np.zeros((len(self.corpus.words), self.priors.topics), np.int32)
         for table in parts:
             tables.add_to(state[_SUM], table, 0)
 

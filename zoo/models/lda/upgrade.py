@@ -14,6 +14,10 @@ def upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
         _from_format_1(idata)
     if format == 2:
         from_format_2(idata, options)
+    for chain in idata.subtree:
+        if format < 3 and "state_word_sums" in chain.data_vars:  # every word had a row
+            words = np.arange(len(chain["state_word_sums"]), dtype=np.uint32)
+            chain["state_tallied_words"] = xr.Variable("state_tallied_words_axis_0", words)
 
 
 def _from_format_1(idata: xr.DataTree) -> None:
