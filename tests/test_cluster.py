@@ -90,7 +90,7 @@ def sharded_and_threaded(**options):
 @pytest.fixture(scope="module")
 def counts():
     counts = np.random.default_rng(1).poisson(0.4, (60, 150))
-    counts[[0, 20, -1]] = counts[:, [7, -1]] = 0
+    counts[[0, 20, -1]] = counts[:, 10:40] = 0
     return counts
 
 
