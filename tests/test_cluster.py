@@ -16,7 +16,7 @@ import xarray as xr
 import zoo
 from tests.helpers import CASES, QUICK
 from zoo.inference import gibbs
-from zoo.support import tasks
+from zoo.support import cluster, tasks
 from zoo.support.team import Team
 
 distributed = pytest.importorskip("distributed")
@@ -106,6 +106,13 @@ def test_shards_draw_what_threads_do_and_resume(client, counts, tmp_path):
     xr.testing.assert_equal(fit.idata, expected.idata)
     assert fit.predict(counts[:3]).equals(expected.predict(counts[:3]))
     assert fit.draws(2)["posterior"]["theta"].shape[-2:] == (60, 19)
+
+
+def test_a_local_cluster_admits_no_client_without_its_keys():
+    with cluster.local(1) as own:
+        assert own.submit(abs, -1).result() == 1
+        with pytest.raises(OSError):
+            distributed.Client(own.scheduler.address.replace("tls:", "tcp:"), timeout=1)
 
 
 def test_more_shards_than_documents_with_every_draw_kept(client):

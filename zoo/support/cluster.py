@@ -39,7 +39,7 @@ def connect(address: str) -> Any:
 
 @contextmanager
 def local(workers: int) -> Iterator[Any]:
-    """Yield the client of a new cluster that listens only to this machine."""
+    """Yield the client of a new cluster on this machine, which admits no other client."""
     distributed = _distributed("--shards")
     with ExitStack() as stack:
         try:
@@ -48,6 +48,7 @@ def local(workers: int) -> Iterator[Any]:
                 threads_per_worker=1,
                 memory_limit=0,  # or a worker is killed for using more than an equal share
                 host="127.0.0.1",
+                security=True,  # or any user of this machine could have the workers run code
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
                 silence_logs=logging.CRITICAL,
