@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 
-FIRST_SEED = 1000  # none of these was used in choosing a default
+FIRST_SEED = 2000  # none of these was used in choosing a default
 
 
 def main(seeds: int, parts: list[str]) -> None:

@@ -68,9 +68,9 @@ def _mallet(corpus, topics, sweeps, *flags, seed=1):
 def sweep_tomotopy(corpus, topics, sweeps):
     model = _tomotopy(corpus, topics)
     model.optim_interval = 0
-    start = time.perf_counter()
+    start = cpu_seconds()
     model.train(sweeps, workers=1)
-    return time.perf_counter() - start, _tomotopy_z(model)
+    return cpu_seconds() - start, _tomotopy_z(model)
 
 
 def sweep_mallet(corpus, topics, sweeps):

@@ -1,4 +1,4 @@
-"""LDA on the AP corpus beside tomotopy, MALLET, gensim and scikit-learn."""
+"""LDA on the AP corpus: threads, scaling, and perplexity beside four other tools."""
 
 import logging
 import sys
@@ -13,7 +13,6 @@ from threadpoolctl import threadpool_limits
 
 import zoo
 from zoo.blocks.topics import heldout
-from zoo.blocks.topics.assignments import Tokens, cells_of, document_counts, log_joint
 from zoo.blocks.topics.sweeps import aligned_zeros, padded
 
 PATH = real_data() / "topics/ap"
@@ -30,25 +29,11 @@ def sweep_zoo(corpus, topics, sweeps, **options):
     state, start = kernel.start(rng, 0), time.perf_counter()
     for _ in range(sweeps // 5):
         kernel.sweep(state, rng, 5)
-    return time.perf_counter() - start, state["z"]
-
-
-def speed():
-    tools = {"zoo": sweep_zoo, "tomotopy": peers.sweep_tomotopy, "MALLET": peers.sweep_mallet}
-    for topics in (20, 100, 500):
-        tokens, rates = Tokens.of(AP, zoo.get("lda", topics=topics).topic_priors(AP)), []
-        for name, sweep in tools.items():
-            seconds, z = sweep(AP, topics, SWEEPS)
-            z = z.astype(np.uint16)
-            counts = cells_of(tokens, z), document_counts(tokens.starts, z, topics)
-            joint = log_joint(tokens, *counts, np.full(topics, 0.1), 0.01) / AP.size
-            rates.append(SWEEPS * AP.size / seconds / 1e6)
-            print(f"{topics} topics, {name}: {rates[-1]:.1f} M tokens/s, log joint {joint:.3f}")
-        print(f"{topics} topics: {rates[0] / max(rates[1:]):.1f} times the faster peer")
+    return time.perf_counter() - start
 
 
 def threads():
-    one, two = (sweep_zoo(AP, 100, SWEEPS, threads=n)[0] for n in (1, 2))
+    one, two = (sweep_zoo(AP, 100, SWEEPS, threads=n) for n in (1, 2))
     rate = SWEEPS * AP.size / two / 1e6
     print(f"100 topics: two threads give {one / two:.2f} times one, {rate:.1f} M tokens/s")
 
@@ -132,5 +117,5 @@ def scaling():
 if __name__ == "__main__":
     logging.getLogger("zoo.verdict").disabled = True
     with threadpool_limits(1):
-        for part in sys.argv[1:] or ["speed", "threads", "perplexity", "overhead", "scaling"]:
+        for part in sys.argv[1:] or ["threads", "perplexity", "overhead", "scaling"]:
             globals()[part]()

@@ -32,7 +32,7 @@ def _advanced(
     deadline = time.monotonic() + seconds * (1 + size / _BYTES_OF_STATE_A_SECOND / max(seconds, 1))
     while sweeps < schedule.sweeps and (sweeps == chain.sweeps or time.monotonic() < deadline):
         tuning = sweeps < schedule.tune
-        step = min(-(-schedule.tune // _TUNING_STEPS), schedule.tune - sweeps)
+        step = min(max(schedule.thin, -(-schedule.tune // _TUNING_STEPS)), schedule.tune - sweeps)
         gibbs.sweep(state, rng, step := step if tuning else schedule.thin, tuning)
         sweeps += step
         if not tuning:
