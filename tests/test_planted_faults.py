@@ -100,7 +100,7 @@ FAULTS = {
         Fault("prior 20% off", "models/lda/kernel",
               "interleaved.sweep(alpha, eta,", "interleaved.sweep(alpha, 1.2 * eta,", FIXED),
         Fault("a count not removed", "blocks/topics/interleaved",
-              "float32(counts[word, old] - 1)", "float32(counts[word, old])", FIXED),
+              "float32(counts[cells + old] - 1)", "float32(counts[cells + old])", FIXED),
         Fault("no Jacobian", "blocks/topics/assignments",
               "return log_hyperprior(log_eta, context[0])",
               "return log_hyperprior(log_eta, context[0]) - log_eta", TINY),

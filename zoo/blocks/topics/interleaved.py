@@ -190,12 +190,13 @@ def _rounds(
     bounds: Bounds,
     now: Round,
     shift: float,
+    mass: float,
     seed: int,
     vectors: tuple[int, ...],
     used: int,
     rounds: range,
 ) -> None:
-    size, topics, mass = WIDTH * len(vectors), len(totals), shift * float32(len(counts))
+    size, topics = WIDTH * len(vectors), uint64(len(totals))
     in_use, last_token = (1 << used) - 1, uint64(len(words) - 1)
     for number in rounds:
         first = number % _ROUNDS_OF_UNIFORMS * WIDTH
@@ -205,10 +206,10 @@ def _rounds(
         for slot in range(used):
             token = uint64(slots.offsets[slot] + number)
             ahead = int64(words[min(token + uint64(1), last_token)]) * size
-            for at in range(0, size, 64 // counts.itemsize):
+            for at in range(0, size, 2 * WIDTH):
                 lanes.prefetch(counts, ahead + at)
             word, own = words[token], z[token]
-            now.words[slot], now.cells[slot] = word, counts[word, own]
+            now.words[slot], now.cells[slot] = word, counts[uint64(int64(word) * size + own)]
             now.own_factors[slot] = slots.own_factors[uint64(slot * size + own)]
             _weigh_others(slots, slot, counts, word, shift, own, size)
 
@@ -217,10 +218,11 @@ def _rounds(
         while waiting:
             slot, waiting = int64(trailing_zeros(waiting)), waiting & (waiting - 1)
             token, row = uint64(slots.offsets[uint64(slot)] + number), uint64(slot * size)
-            word, old = words[token], uint64(z[token])
+            word, old = now.words[uint64(slot)], uint64(z[token])
+            cells = uint64(word) * uint64(size)
             totals[old] -= 1
             slots.counts[row + old] -= 1
-            stay = (float32(counts[word, old] - 1) + shift) / (float32(totals[old]) + mass)
+            stay = (float32(counts[cells + old] - 1) + shift) / (float32(totals[old]) + mass)
             stay *= float32(slots.counts[row + old]) + slots.priors[row + old]
             new = _draw(slots, slot, now, stay, now.uniforms[uint64(first + slot)], old, size)
             # Negative positions give other random numbers than the rounds' own.
@@ -230,7 +232,7 @@ def _rounds(
                 or new >= topics
                 or not (new == old) | (u * (float32(totals[new]) + mass) * bounds.highs[new] < 1)
             ):
-                for k in range(topics):
+                for k in range(len(totals)):
                     weight = float32(slots.counts[row + uint64(k)]) + slots.priors[row + uint64(k)]
                     slots.factors[_SPARE * size + k] = weight / (float32(totals[k]) + mass)
                 _weigh_others(slots, _SPARE, counts, word, shift, old, size)
@@ -240,8 +242,8 @@ def _rounds(
             z[token] = new
             totals[new] += 1
             slots.counts[row + new] += 1
-            counts[word, old] -= 1
-            counts[word, new] += 1
+            counts[cells + old] -= 1
+            counts[cells + new] += 1
             _refactor(slots, bounds, row + old, old)
             _refactor(slots, bounds, row + new, new)
             bounds_hold &= totals[old] >= bounds.floors[old]
@@ -275,7 +277,8 @@ def _sweep(
     )
     uniforms, in_slots = _floats(_ROUNDS_OF_UNIFORMS * WIDTH), np.zeros(WIDTH, np.uint32)
     now = Round(in_slots, _integers(WIDTH), _floats(WIDTH), uniforms, _floats(2 * WIDTH))
-    _renew(bounds, totals, shift * float32(len(counts)))
+    mass, flat = shift * float32(len(counts)), counts.reshape(-1)
+    _renew(bounds, totals, mass)
     documents, unopened, used, done = np.zeros(WIDTH, np.int64), 0, WIDTH, 0
     while used:
         slot, length = 0, len(words)
@@ -298,6 +301,6 @@ def _sweep(
         if used:
             rounds = range(done, done + length)
             _rounds(
-                words, z, counts, totals, slots, bounds, now, shift, seed, vectors, used, rounds
+                words, z, flat, totals, slots, bounds, now, shift, mass, seed, vectors, used, rounds
             )
             done += length
