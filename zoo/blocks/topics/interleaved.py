@@ -25,7 +25,7 @@ from zoo.blocks.topics.sweeps import aligned_zeros, compiled, count_words, inlin
 
 _ONE = np.float32(1)
 _SPARE = WIDTH  # the slot in which a token is drawn afresh
-_LEAST_SLACK, _TOTAL_TO_SLACK = 6, 512  # tight bounds reject less, but must be renewed more often
+_LEAST_SLACK, _TOTAL_TO_SLACK = 12, 128  # tight bounds reject less, but must be renewed more often
 _ROUNDS_OF_UNIFORMS = 8
 # Counting references to the arrays would cost more than the arithmetic.
 _uncounted = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
