@@ -153,7 +153,11 @@ def peer(frame):
 
     x = pd.get_dummies(frame, dtype=float)
     x = ((x - x.mean()) / x.std()).fillna(0).to_numpy()
-    mixture = BayesianGaussianMixture(n_components=min(50, len(x)), max_iter=500, random_state=1)
+    # Its own default, but for a ridge, without which columns that depend on each other crash it.
+    prior = np.atleast_2d(np.cov(x.T)) + 1e-3 * np.eye(x.shape[1])
+    mixture = BayesianGaussianMixture(
+        n_components=min(50, len(x)), covariance_prior=prior, max_iter=500, random_state=1
+    )
     with warnings.catch_warnings(action="ignore"):
         return mixture.fit_predict(x)
 
