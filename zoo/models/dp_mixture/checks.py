@@ -120,7 +120,7 @@ def separation(data: Cases, kept: xr.Dataset, found: Profiles, finite: bool) -> 
     sizes = np.bincount(kept["cluster"].values)
     weights, means = found.weights.mean(axis=0), found.means.mean(axis=0)[:, data.normal]
     depths = {}
-    for pair in combinations(np.flatnonzero(is_sizeable(sizes)), 2):
+    for pair in combinations(np.flatnonzero(is_sizeable(sizes)).tolist(), 2):
         exchanged = (found.confusion[pair] + found.confusion[pair[::-1]]) / 2
         if exchanged > _OVERLAP * (least := sizes[list(pair)].min()):
             is_judged = len(data.normal) and not finite and least >= _ROWS_OF_A_PIECE
