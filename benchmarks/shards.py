@@ -23,9 +23,10 @@ MODEL = {"topics": TOPICS, "alpha": 0.1, "eta": 0.01}
 SAMPLING = {"seed": 1, "chains": 1, "tune": 4, "draws": 2, "thin": 2}
 
 
-def simulated(tokens: int) -> sparse.csr_array:
-    """Return documents that mix topics, each of which reweighs one Zipf distribution of words."""
-    rng, parts = np.random.default_rng(1), []
+def simulate(path: str, tokens: int) -> None:
+    """Write documents that mix topics, each of which reweighs one Zipf distribution of words."""
+    rng = np.random.default_rng(1)
+    Path(path).write_text("")
     phi = rng.gamma(0.05, size=(TOPICS, WORDS)) / np.arange(10, WORDS + 10)
     running = np.cumsum(phi / phi.sum(axis=1, keepdims=True), axis=1)
     for first in range(0, tokens // LENGTH, 10_000):
@@ -35,8 +36,10 @@ def simulated(tokens: int) -> sparse.csr_array:
         totals = zip(running, counts.sum(axis=0), strict=True)
         words = np.concatenate([np.searchsorted(own[:-1], rng.random(n)) for own, n in totals])
         cells = np.ones(len(rows), np.int32), (rows.astype(np.int32), words.astype(np.int32))
-        parts.append(sparse.coo_array(cells, (size, WORDS)).tocsr())
-    return sparse.vstack(parts, format="csr")
+        with Path(path).open("a") as file:
+            part = sparse.coo_array(cells, (size, WORDS)).tolil()
+            for ids, own in zip(part.rows, part.data, strict=True):
+                print(len(ids), *map("{}:{}".format, ids, own), file=file)
 
 
 def peak() -> float:
@@ -63,10 +66,9 @@ def fit(path: str, option: str, count: int) -> dict:
     found, traffic, sweeps, client = {}, [], [], None
     exchange, sweep, run_chains = Team._exchange, TopicKernel.sweep, gibbs.run
 
-    def counted(team, messages):
-        sizes = []
-        replies = exchange(team, (sizes.append(len(each)) or each for each in messages))
-        traffic.append((sum(sizes), sum(map(len, replies))))
+    def counted(team, message, only=None):
+        replies = exchange(team, message, only)
+        traffic.append((len(message) * len(replies), sum(map(len, replies))))
         return replies
 
     def timed(kernel, state, rng, count):
@@ -77,7 +79,9 @@ def fit(path: str, option: str, count: int) -> dict:
 
     def sampled(*arguments):
         chains = run_chains(*arguments)
-        found.update({"sampling": peak(), "checkpoint bytes": traffic[-1:]})
+        found.update(
+            {"sampling": peak(), "checkpoint bytes": sum(up for _, up in traffic[-count:])}
+        )
         return chains
 
     Team._exchange, TopicKernel.sweep, gibbs.run = counted, timed, sampled
@@ -86,32 +90,42 @@ def fit(path: str, option: str, count: int) -> dict:
             client = stack.enter_context(cluster.local(count))
             found["idle"] = max(client.run(idle).values())
         start, model = time.perf_counter(), zoo.get("lda", **MODEL, **{option: count})
-        data = model.prepare(sparse.load_npz(path))
+        data = model.prepare(path)
+        found |= {"reading": peak(), "reading seconds": time.perf_counter() - start}
         out = Path(path).with_suffix(".nc")
         done = zoo.fit(model, data, out=out, scheduler=client, **SAMPLING)
         found["seconds"] = time.perf_counter() - start
         found["workers"] = list(client.run(peak).values()) if client else []
+    found["file"] = out.stat().st_size / 1e6
     out.unlink()
-    draws = hashlib.sha256(done.idata["topics"]["sample_z"].values).hexdigest()
-    return found | {"client": peak(), "sweep": np.median(sweeps), "draws": draws}
+    found |= {"client": peak(), "sweep": np.median(sweeps)}
+    return found | {"draws": hashlib.sha256(done.idata["topics"]["sample_z"].values).hexdigest()}
+
+
+def stages(found: dict) -> str:
+    return (
+        "{reading:,.0f} after reading, {sampling:,.0f} after sampling, {client:,.0f} in all".format(
+            **found
+        )
+    )
 
 
 def compared(tokens: int, shards: int, folder: str) -> dict:
-    sparse.save_npz(path := f"{folder}/corpus.npz", simulated(tokens), compressed=False)
+    simulate(path := f"{folder}/corpus.ldac", tokens)
     ours, threads = (
         json.loads(run(sys.executable, __file__, "--fit", path, option, shards).output)
         for option in ("shards", "threads")
     )
     if ours["draws"] != threads["draws"]:
         sys.exit("The draws differ from those of --threads.")
-    [(down, up)], [(_, state)] = ours["sweep bytes"], ours["checkpoint bytes"]
+    [(down, up)], state = ours["sweep bytes"], ours["checkpoint bytes"]
     each = ", ".join(f"{megabytes:,.0f}" for megabytes in ours["workers"])
     print(
         f"{tokens:,} tokens in {shards} shards; the draws equal those of --threads {shards}\n"
         f"  Peak of each worker: {each} MB, of which {ours['idle']:,.0f} is libraries\n"
-        f"  Peak of the client: {ours['sampling']:,.0f} MB up to the end of sampling, and "
-        f"{ours['client']:,.0f} in all; with --threads {threads['sampling']:,.0f} and "
-        f"{threads['client']:,.0f}\n"
+        f"  Peak of the client, in MB: {stages(ours)}. With --threads: {stages(threads)}\n"
+        f"  Reading takes {ours['reading seconds']:.0f} s of {ours['seconds']:.0f}, and the saved "
+        f"fit is {ours['file']:,.0f} MB\n"
         f"  The last sweep: {down / shards / 1e6:.1f} MB to each shard, {up / shards / 1e6:.1f} "
         f"back, {(down + up) / 1e6:.0f} in all. A checkpoint: {state / 1e6:.0f} MB\n"
         f"  Time over that of --threads: {ours['sweep'] / threads['sweep']:.2f} for a sweep, and "
@@ -122,7 +136,7 @@ def compared(tokens: int, shards: int, folder: str) -> dict:
 
 def main(millions: float = 50, shards: float = 4) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        sparse.save_npz(path := f"{folder}/corpus.npz", simulated(10_000))
+        simulate(path := f"{folder}/corpus.ldac", 10_000)
         for option in ("shards", "threads"):  # to fill the compile caches
             run(sys.executable, __file__, "--fit", path, option, 1)
         small, large = (compared(int(millions * n), int(shards), folder) for n in (1e5, 1e6))

@@ -20,6 +20,7 @@ KINDS = "check", "kinds", CASES / "two-kinds.csv", "--alpha-rate=1", "--truncati
 TINY = "check", "lda", CASES / "tiny.ldac", "--topics=2", "--chains=4", "--draws=4000", "--thin=2"
 FIXED = *TINY, "--alpha=0.5", "--eta=0.3"
 SHARED = "check", "lda", CASES / "shared-words.ldac", *TINY[3:], "--alpha=1", "--eta=0.5"
+MANY_WORDS = "check", "lda", CASES / "many-words.ldac", *TINY[3:], "--alpha=1"
 THREADS = *FIXED, "--threads=1"
 STICKY = *TINY, "--alpha=0.1", "--eta=0.5", "--threads=1", "--thin=5"
 PLOTS = "check", "overhypotheses", CASES / "plots.csv", "--covariates=site+depth", "--alpha-rate=.2"
@@ -97,6 +98,8 @@ FAULTS = {
               "= matrix, exposures, prior", "= matrix, 1.2 * exposures, prior", DATED),
         Fault("a scale given too few coefficients", "blocks/regression/scales",
               "squares, own.size,", "squares, own.size - 1,", DATED),
+        Fault("a jump's prior 20% off", "models/lda/jumping_kernel",
+              "(len(tokens.word_starts) - 1))", "(len(tokens.word_starts) - 1) * 1.2)", MANY_WORDS),
         Fault("prior 20% off", "models/lda/kernel",
               "interleaved.sweep(alpha, eta,", "interleaved.sweep(alpha, 1.2 * eta,", FIXED),
         Fault("a count not removed", "blocks/topics/interleaved",

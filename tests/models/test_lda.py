@@ -177,8 +177,9 @@ def test_shards_draw_what_threads_do(monkeypatch):
     for number, host in enumerate(hosts):
         host.hold(pickle.dumps(sharded.team.member(number)))
         assert len(host.member.documents.words) == pytest.approx(corpus.size / 3, rel=0.01)
-    assert not sharded.tokens.words.size
-    sharded.team._exchange = lambda messages: list(map(team._Host.call, hosts, messages))
+    sharded.team._exchange = lambda message, only=None: [
+        host.call(message) for number, host in enumerate(hosts) if only in (None, number)
+    ]
     for kernel in (threaded, sharded):
         state = kernel.start(rng := np.random.default_rng(1), 0)
         kernel.sweep(state, rng, 6)
@@ -265,7 +266,7 @@ def test_perplexity_and_new_documents():
 
 def test_words_that_are_in_every_document_are_not_coherent():
     everywhere = sparse.csr_array([[1, 1, 1, 1], [1, 1, 0, 0]])
-    assert list(quality.coherence(np.array([[0, 1], [2, 3]]), everywhere)[0]) == [0, 1]
+    assert list(quality.coherence(np.array([[0, 1], [2, 3]]), everywhere, 2)[0]) == [0, 1]
 
 
 def test_coherence_leaves_out_pairs_with_a_missing_word(write):
@@ -301,6 +302,13 @@ def test_what_is_too_large_is_refused_before_sampling():
 def test_the_graph_does_not_grow_with_the_corpus():
     small, large = (zoo.get("lda").build(data) for data in (TINY, None))
     assert len(list(ancestors([large.logp()]))) <= len(list(ancestors([small.logp()])))
+
+
+def test_a_few_tokens_of_many_words_mix_and_match_the_oracle():
+    model, sampling = zoo.get("lda", topics=3, alpha=0.5), {"seed": 1, "cores": 1, "draws": 1000}
+    assert zoo.fit(model, CASES / "many-words.ldac", **sampling).check().agrees
+    wide = sparse.csr_array(([2, 1, 2, 1], [0, 1, 1, 99_999], [0, 2, 4]))
+    assert zoo.fit("lda", wide, **sampling).summary()["ess"].min() > 1000
 
 
 def test_words_that_never_occur_are_not_tallied_and_change_no_answer(monkeypatch):

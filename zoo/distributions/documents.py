@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
+from pytensor.tensor.variable import TensorConstant
 
 from zoo.distributions.compiled import core, distribution
 
@@ -28,9 +29,14 @@ def _random(
 
 
 def topic_mixture(
-    name: str, document: np.ndarray, theta: Any, phi: Any, observed: np.ndarray, dims: str
+    name: str, lengths: np.ndarray, theta: Any, phi: Any, observed: np.ndarray, dims: str
 ) -> Any:
-    """Return the observed word of every token, given the document that each is in."""
+    """Return the observed word of every token, given how many tokens each document has."""
+    # Neither of these copies the tokens, which may be more than memory holds.
+    document = pt.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    document = pt.specify_shape(document, len(observed))
+    ids = observed.astype(np.uint32, copy=False).view(np.int32)
+    words = TensorConstant(pt.TensorType("int32", observed.shape), ids)
     return distribution(
         "TopicMixture",
         name,
@@ -41,6 +47,6 @@ def topic_mixture(
         random=_random,
         signature="(),(d,k),(k,v)->()",
         dtype="int32",
-        observed=observed,
+        observed=words,
         dims=dims,
     )

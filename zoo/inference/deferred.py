@@ -45,9 +45,14 @@ def deferred(
     return xr.Variable(tuple(sizes), _Deferred(function, draws, tuple(sizes.values())).whole)
 
 
+def backing(array: xr.DataArray) -> Any:
+    """Return what backs the array. Every public way to that would work deferred values out."""
+    return array.variable._data
+
+
 def follows_from(array: xr.DataArray, posterior: xr.Dataset) -> bool:
     """Say whether this is a deferred array of these very draws, as it was made."""
-    held = array.variable._data  # every public way to it would work the values out
+    held = backing(array)
     source = getattr(held, "array", None)
     return (
         isinstance(source, _Deferred)

@@ -13,7 +13,7 @@ from zoo.contract import Schedule, Sharded, State
 from zoo.inference.chains import Chain
 from zoo.inference.graph import Graph
 from zoo.inference.settings import Settings
-from zoo.support import tasks
+from zoo.support import spool, tasks
 from zoo.support.progress import console, progress
 
 _LEAST_SECONDS_A_TASK, _SECONDS_A_REMOTE_TASK = 1.0, 60
@@ -21,12 +21,18 @@ _BYTES_OF_STATE_A_SECOND = 4e6  # a task lasts long enough for sending its state
 _TUNING_STEPS = 200
 
 
+def _copied(state: State, graph: Graph) -> State:
+    """A sharded kernel only reads its spooled arrays, and gathers into new ones."""
+    is_sharded = isinstance(graph.gibbs.kernel, Sharded)
+    return copy.deepcopy(state, {id(x): x for x in state.values() if is_sharded and spool.holds(x)})
+
+
 def _advanced(
     names: list[str], schedule: Schedule, chain: Chain, seconds: float, graph: Graph
 ) -> Chain:
     """Return the chain after about that long, holding only the draws that it has gained."""
     gibbs, rng, sweeps = graph.gibbs, chain.rng(), chain.sweeps
-    state = gibbs.start(rng, chain.number) if chain.state is None else copy.deepcopy(chain.state)
+    state = gibbs.start(rng, chain.number) if chain.state is None else _copied(chain.state, graph)
     gibbs.hand_over(state, {})
     size, rows = sum(array.nbytes for array in state.values()), list[State]()
     deadline = time.monotonic() + seconds * (1 + size / _BYTES_OF_STATE_A_SECOND / max(seconds, 1))

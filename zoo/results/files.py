@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from zoo.errors import InputError
+from zoo.support import spool
 
 
 class Kind(NamedTuple):
@@ -50,12 +51,8 @@ class Output(NamedTuple):
         for source in filter(Path.exists, self.inputs):
             if path.samefile(source) or (source.resolve() in real.parents and not is_ours):
                 raise InputError(f"Writing {path} would overwrite an input. Choose another name.")
-        is_same = (
-            content is not None
-            and path.stat().st_size == len(content)
-            and path.read_bytes() == content
-        )
-        if not (self.overwrite or is_ours or is_same):
+        is_as_long = content is not None and path.stat().st_size == len(content)
+        if not (self.overwrite or is_ours or (is_as_long and path.read_bytes() == content)):
             unlike = f", and is not {self.kind.name}" * bool(self.kind.name)
             raise InputError(f"{path} exists{unlike}. Choose another name, or give --overwrite.")
         return path
@@ -76,7 +73,8 @@ def _write_atomically(path: Path, content: bytes | memoryview) -> None:
         with partial.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, partial)
-            file.write(content)
+            for run in spool.runs(len(content)):
+                file.write(content[run])
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)

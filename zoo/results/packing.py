@@ -10,6 +10,7 @@ import xarray as xr
 
 from zoo.contract import Model
 from zoo.inference.deferred import deferred, follows_from
+from zoo.support import spool
 
 _POINTWISE_GROUP, _REPEATS = "zoo_pointwise", "kept_elsewhere"
 _LEAST_BYTES, _BYTES_TRIED, _WORTH_KEEPING = 8000, 64_000, 0.8
@@ -110,4 +111,5 @@ def _shrinks(array: xr.Variable) -> bool:
     content = np.ravel(array.values).view(np.uint8)
     stretches = np.array_split(content, 16)
     tried = b"".join(stretch[: _BYTES_TRIED // 16].tobytes() for stretch in stretches)
+    spool.release()
     return len(zlib.compress(tried, 1)) < _WORTH_KEEPING * len(tried)

@@ -15,7 +15,7 @@ from zoo.contract import HasUpgrade, Model
 from zoo.errors import InputError
 from zoo.inference.chains import Chain
 from zoo.inference.settings import Settings
-from zoo.results import packing
+from zoo.results import packing, spooling
 from zoo.results.files import Kind
 
 FORMAT_VERSION = 3
@@ -93,8 +93,14 @@ def encoded(idata: xr.DataTree, is_finished: bool = True) -> memoryview:
     idata = packing.without_log_likelihood(idata)
     idata = packing.without_repeats(idata) if is_finished else idata
     encoding = {group.path: packing.compression(group, is_finished) for group in idata.subtree}
+    idata, spooled = spooling.without_spooled(idata)
+    rest = {
+        path: {name: each for name, each in own.items() if (path, name) not in spooled}
+        for path, own in encoding.items()
+    }
     # Built in memory, because HDF5 does not recover from a write that fails.
-    return idata.to_netcdf(engine="h5netcdf", encoding=encoding)
+    content = idata.to_netcdf(engine="h5netcdf", encoding=rest)
+    return spooling.with_spooled(content, spooled, encoding) if spooled else content
 
 
 def _upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
@@ -117,7 +123,7 @@ def read(path: Path) -> tuple[Model[Any], Any, Settings, xr.DataTree]:
         raise InputError(f"There is no file {str(path)!r}.")
     try:
         with xr.open_datatree(path, engine="h5netcdf") as lazy:
-            idata = lazy.load()
+            idata = spooling.loaded(lazy)
         for group in idata.subtree:
             for array in group.variables.values():
                 array.encoding = {}

@@ -1,1 +1,1 @@
-"""Helpers that know nothing of statistics: drawing, progress bars and running tasks."""
+"""Helpers that know nothing of statistics: drawing, progress bars, tasks and spooled arrays."""

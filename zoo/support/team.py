@@ -63,20 +63,26 @@ class Team:
     def call(self, method: str, *arguments: Any) -> Iterator[Any]:
         """Call a method of every member, and return their results in order."""
         message = pickle.dumps((method, arguments), pickle.HIGHEST_PROTOCOL)
-        return map(pickle.loads, self._exchange([message] * self.size))
+        return map(pickle.loads, self._exchange(message))
 
     def deal(self, method: str, shares: Iterable[Any]) -> None:
-        """Call a method of every member, each with its own share."""
-        self._exchange(pickle.dumps((method, [each]), pickle.HIGHEST_PROTOCOL) for each in shares)
+        """Call a method of each member in turn, with a share that is made only then."""
+        for number, share in enumerate(shares):
+            self._exchange(pickle.dumps((method, [share]), pickle.HIGHEST_PROTOCOL), number)
 
-    def _exchange(self, messages: Iterable[bytes]) -> list[bytes]:
+    def collect(self, method: str) -> Iterator[Any]:
+        """Call a method of each member in turn, as its result is asked for."""
+        for number in range(self.size):
+            yield pickle.loads(self._exchange(pickle.dumps((method, [])), number).pop())
+
+    def _exchange(self, message: bytes, only: int | None = None) -> list[bytes]:
         if not self._actors:
             raise InputError(
                 "Only zoo's own runs can be sharded. Here use threads, which give the same draws."
             )
         with self._watching():
-            replies = [actor.call(each) for actor, each in zip(self._actors, messages, strict=True)]
-            return list(map(self._awaited, replies))
+            actors = self._actors if only is None else [self._actors[only]]
+            return list(map(self._awaited, [actor.call(message) for actor in actors]))
 
     def _persevering[T](self, call: Callable[..., T], shared: Sequence[Any]) -> T:
         for _ in range(cluster.MOST_LOSSES + 1):

@@ -1,6 +1,8 @@
 """What follows from z, the topic of every token: counts, the log joint, and the priors' updates."""
 
 import math
+from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +14,7 @@ from zoo.blocks.slice import slice_update
 from zoo.blocks.topics.priors import TopicPriors
 from zoo.contract import State
 from zoo.data.corpus.corpus import Corpus
+from zoo.support import spool
 
 _COARSE, _FINE = 2.0**-16, 2.0**-44
 
@@ -30,19 +33,21 @@ class Tokens(NamedTuple):
 
     @classmethod
     def of(cls, corpus: Corpus, priors: TopicPriors) -> Self:
-        words = np.concatenate([corpus.tokens()[1], priors.seed_tokens[1]])
-        by_word = np.argsort(words, kind="stable").astype(np.uint32)
-        return cls.outline(corpus, priors)._replace(words=words, by_word=by_word)
+        outline = cls.outline(corpus, priors)
+        return outline._replace(by_word=np.argsort(outline.words, kind="stable").astype(np.uint32))
 
     @classmethod
     def outline(cls, corpus: Corpus, priors: TopicPriors) -> Self:
-        """Return them with `words` and `by_word` left empty, since those grow with the tokens."""
-        (seed_z, seed_words), empty = priors.seed_tokens, np.empty(0, np.uint32)
-        frequencies = corpus.counts.sum(axis=0) + np.bincount(seed_words, None, len(corpus.words))
+        """Return them with `by_word` left empty, so that a spooled corpus stays on its disk."""
+        (starts, words), (seed_z, seed_words) = corpus.tokens(), priors.seed_tokens
+        if len(seed_words):
+            own = (words[run] for run in spool.runs(len(words)))
+            words = spool.joined(chain(own, [seed_words]), np.uint32, corpus.on_disk)
+        frequencies = corpus.frequencies + np.bincount(seed_words, None, len(corpus.words))
         return cls(
-            np.concatenate([[0], np.cumsum(corpus.lengths)]),
-            empty,
-            empty,
+            starts,
+            words,
+            np.empty(0, np.uint32),
             np.concatenate([[0], np.cumsum(frequencies)]),
             seed_z,
             np.bincount(seed_z, minlength=priors.topics),
@@ -51,6 +56,12 @@ class Tokens(NamedTuple):
 
     def with_seeds(self, z: np.ndarray) -> np.ndarray:
         return np.concatenate([z.astype(np.uint16), self.seed_z])
+
+    def runs(self, z: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the words and topics of the documents' tokens, and then of the fixed ones."""
+        for run in spool.runs(len(z)):
+            yield self.words[run], z[run].astype(np.uint16)
+        yield self.words[len(z) :], self.seed_z
 
 
 def given_parameters(tokens: Tokens, variables: State, rng: np.random.Generator) -> np.ndarray:

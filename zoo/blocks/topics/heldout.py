@@ -60,7 +60,8 @@ def sampled_topics(
         for z, alpha, eta in zip(assignments, alphas, etas, strict=True):
             counts = np.zeros((topics.sizes["word"], size), np.int32)
             totals = np.zeros(size, np.int32)
-            count_words(tokens.words, tokens.with_seeds(z), counts, totals)
+            for run in tokens.runs(z):
+                count_words(*run, counts, totals)
             weights = aligned_zeros(len(counts), padded(size), np.float32)
             np.add(counts, eta, out=weights[:, :size], casting="unsafe")
             yield Topics(weights, (1 / (totals + eta * len(counts))).astype(np.float32), alpha)

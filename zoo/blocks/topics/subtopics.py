@@ -9,6 +9,8 @@ words do, is no sign of a missing topic.
 import numpy as np
 from numba import njit
 
+from zoo.support import spool
+
 _MAX_TOKENS, _MAX_OF_A_DOCUMENT, _POWER_ITERATIONS = 60_000, 1000, 25
 _LEAST_DOCUMENTS = 10
 
@@ -31,10 +33,10 @@ def check(
     order = order[np.cumsum(taken[order]) <= _MAX_TOKENS]
     documents = np.repeat(np.arange(len(order)), taken[order])
     tokens = np.concatenate([starts[d] + rng.choice(lengths[d], taken[d], False) for d in order])
-    by_topic = np.lexsort((documents, z[tokens]))
-    documents, tokens = documents[by_topic], tokens[by_topic]
-    topics = z[tokens].astype(np.int64)
-    cells = np.unique(topics * (int(words.max()) + 1) + words[tokens], return_inverse=True)[1]
+    topics, own = spool.taken(z, tokens).astype(np.int64), spool.taken(words, tokens)
+    by_topic = np.lexsort((documents, topics))
+    documents, topics, own = documents[by_topic], topics[by_topic], own[by_topic]
+    cells = np.unique(topics * (int(own.max(initial=0)) + 1) + own, return_inverse=True)[1]
     groups, size = topics * len(order) + documents, cells.max(initial=0) + 1
 
     first = documents % 2 == 0

@@ -1,5 +1,6 @@
 """Documents as bags of words."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -10,8 +11,10 @@ import xarray as xr
 from scipy import sparse
 
 from zoo.contract import Data
+from zoo.data.corpus.runs import runs_of, stacked
 from zoo.data.covariates.columns import Columns
 from zoo.data.tables.cells import inert
+from zoo.support import spool
 
 
 class Pieces(NamedTuple):
@@ -31,7 +34,7 @@ class Corpus(Data):
     words: tuple[str, ...]
     excerpts: tuple[str, ...] = ()
     """How each document begins, if it came as text."""
-    texts: tuple[str | tuple[str, ...], ...] = ()
+    texts: Iterable[str | tuple[str, ...]] = ()
     """Each document's text or tokens in their order, held only while the corpus is being read."""
     pieces: Pieces | None = None
     stop_words: tuple[str, ...] = ()
@@ -43,9 +46,19 @@ class Corpus(Data):
     """What else the table says of each document."""
     reading: str = "given as counts"
 
+    @property
+    def on_disk(self) -> bool:
+        """Whether the counts are spooled, as then is whatever else grows with the tokens."""
+        return spool.holds(self.counts.data)
+
     @cached_property
     def lengths(self) -> np.ndarray:
-        return self.counts.sum(axis=1)
+        return spool.joined((run.sum(axis=1) for run in runs_of(self.counts)), np.int64, False)
+
+    @cached_property
+    def frequencies(self) -> np.ndarray:
+        none = np.zeros(len(self.words), np.int64)
+        return sum((run.sum(axis=0) for run in runs_of(self.counts)), none)
 
     @property
     def size(self) -> int:
@@ -53,13 +66,21 @@ class Corpus(Data):
 
     def tokens(self) -> tuple[np.ndarray, np.ndarray]:
         """Where each document starts, and the word of every token."""
-        words = np.repeat(self.counts.indices.astype(np.uint32), self.counts.data)
-        return np.concatenate([[0], np.cumsum(self.lengths)]), words
+        return self._tokens
+
+    @cached_property
+    def _tokens(self) -> tuple[np.ndarray, np.ndarray]:
+        starts = np.concatenate([[0], np.cumsum(self.lengths)])
+        runs = (self.counts[rows] for rows in spool.spans(starts))
+        words = (np.repeat(run.indices, run.data) for run in runs)
+        return starts, spool.joined(words, np.uint32, self.on_disk)
 
     def select(self, rows: np.ndarray) -> "Corpus":
+        cells = self.counts.nnz // max(len(self.documents), 1)
+        runs = (self.counts[rows[run]] for run in spool.runs(len(rows), cells))
         return replace(
             self,
-            counts=self.counts[rows],
+            counts=stacked(runs, self.on_disk, len(self.words)),
             others=self.others.select(rows),
             documents=tuple(self.documents[row] for row in rows),
             excerpts=tuple(self.excerpts[row] for row in rows) if self.excerpts else (),

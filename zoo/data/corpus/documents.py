@@ -1,30 +1,33 @@
 """Documents as text or tokens, to counts of words."""
 
-from array import array
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy import sparse
 
 from zoo.data.corpus.corpus import Corpus
-from zoo.data.corpus.word_counts import as_counts
+from zoo.data.corpus.runs import runs_of, stacked
+from zoo.data.corpus.word_counts import from_rows
 from zoo.data.corpus.words import splitter_for
 from zoo.data.counts.counts import numbered
 
 _EXCERPT_LENGTH = 300
 
 
-def counted(documents: Iterable[Iterable[str]]) -> tuple[sparse.csr_array, tuple[str, ...]]:
+def counted(
+    documents: Iterable[Iterable[str]], on_disk: bool = False
+) -> tuple[sparse.csr_array, tuple[str, ...]]:
     """Return the counts by document and word, and the words in alphabetical order."""
     ids: dict[str, int] = {}
-    tokens, starts = array("i"), [0]
-    for document in documents:
-        tokens.extend(ids.setdefault(word, len(ids)) for word in document)
-        starts.append(len(tokens))
+    rows = ([ids.setdefault(word, len(ids)) for word in document] for document in documents)
+    counts = from_rows(((row, [1] * len(row)) for row in rows), on_disk)
     words = sorted(ids)
     ranks = np.argsort([ids[word] for word in words])
-    cells = np.ones(len(tokens), np.int32), ranks[np.asarray(tokens)], starts
-    return as_counts(sparse.csr_array(cells, (len(starts) - 1, len(words)))), tuple(words)
+    runs = (
+        sparse.csr_array((run.data, ranks[run.indices], run.indptr), run.shape).sorted_indices()
+        for run in runs_of(counts)
+    )
+    return stacked(runs, on_disk), tuple(words)
 
 
 def excerpt(text: str) -> str:
@@ -40,14 +43,19 @@ def from_tokens(documents: Iterable[Iterable[str]], reading: str) -> Corpus:
 
 
 def from_texts(
-    texts: Sequence[str], reading: str, labels: Sequence[str] = (), notes: Sequence[str] = ()
+    texts: Iterable[str],
+    reading: str,
+    labels: Sequence[str] = (),
+    notes: Sequence[str] = (),
+    on_disk: bool = False,
 ) -> Corpus:
-    counts, words = counted(map(splitter_for(texts), texts))
+    """Return the corpus, going through the texts several times."""
+    counts, words = counted(map(splitter_for(texts), texts), on_disk)
     return Corpus(
         counts=counts,
-        documents=tuple(labels) or numbered(len(texts)),
+        documents=tuple(labels) or numbered(counts.shape[0]),
         words=words,
-        texts=tuple(texts),
+        texts=texts if on_disk else tuple(texts),
         excerpts=tuple(map(excerpt, texts)),
         reading=reading,
         notes=tuple(notes),

@@ -1,10 +1,11 @@
 """Chooses the reader for a corpus: a folder, lines, a table, a file of counts, or a list."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,34 @@ type Words = tuple[str, ...] | None
 _COUNT_FILES = ("*.dat", "*.ldac", "*.lda-c", "*.mtx", "*.mm", "docword.*")
 _TEXT_SUFFIXES = {".txt", ".text", ".md", ""}
 _OF_COLUMNS = (*OF_TABLES, "text_column", "id_column", "count_column")
+_LARGE_BYTES, _CHARACTERS_SNIFFED = 10_000_000, 1_000_000
+
+
+@dataclass(frozen=True)
+class _Again:
+    """Texts that are read afresh each time that they are gone through."""
+
+    texts: Callable[[], Iterator[str]]
+
+    def __iter__(self) -> Iterator[str]:
+        return self.texts()
+
+
+class _Lines(NamedTuple):
+    every: Iterable[str]
+    first: list[str]
+    """All of them, unless the file is read a run at a time."""
+    format: str | None
+
+
+def _first(lines: Iterable[str]) -> list[str]:
+    """Return enough lines to tell the format by."""
+    found, size = [], 0
+    for line in lines:
+        found.append(line)
+        if (size := size + len(line) + 1) > _CHARACTERS_SNIFFED and len(found) > 2:
+            break
+    return found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,13 +61,20 @@ class DocumentOptions(TableOptions):
     id_column: str | None = option(None, "The column that names the documents.", metavar="NAME")
     count_column: str | None = option(None, "The counts of a tidy table.", metavar="NAME")
 
-    def read_documents(self, source: Any, words: Words, fitted: Words = None) -> Corpus:
-        """Return every word of the documents. `words` name ids; `fitted` marks new documents."""
+    def read_documents(
+        self, source: Any, words: Words, fitted: Words = None, on_disk: bool = False
+    ) -> Corpus:
+        """Return every word of the documents. `words` name ids; `fitted` marks new documents.
+
+        With `on_disk`, a folder or a large file of lines is never in memory all at once.
+        """
         notes: list[str] = []
         is_new = fitted is not None
 
         def text_of(path: Path) -> str:
             return grids.read_text(path, self.encoding, notes, is_new)
+
+        from_texts = partial(documents.from_texts, on_disk=on_disk)
 
         def taken(what: str, corpus: Corpus, *also: str) -> Corpus:
             self.refuse_flags(what, *([] if is_new else [*_OF_COLUMNS, *also]))
@@ -46,26 +82,27 @@ class DocumentOptions(TableOptions):
 
         source = self.loaded(source, notes, is_new)
         if isinstance(source, Path) and source.is_dir():
-            files = _files_in(source, notes)
+            files = _files_in(source, notes, lambda path: self._lines(path, [], on_disk).format)
             if isinstance(files, dict):
-                texts = list(map(text_of, files.values()))
-                corpus = documents.from_texts(texts, "read as a document a file", list(files))
+                texts = _Again(partial(map, text_of, files.values()))
+                corpus = from_texts(
+                    texts if on_disk else list(texts), "read as a document a file", list(files)
+                )
                 return taken("a folder", corpus, "transpose")
             source = files
         if isinstance(source, Path) and grids.suffix_of(source) not in grids.TABLES:
-            text = text_of(source)
-            if format := word_counts.format_of(source, text):
+            lines, first, format = self._lines(source, notes, on_disk, is_new)
+            if format:
                 beside = None if words else word_counts.vocabulary_beside(source)
                 words = word_counts.word_list(beside, self.encoding) if beside else words or fitted
                 width = len(words) if words and not self.transpose else None
-                counts = word_counts.read_counts(text, format, width)
+                counts = word_counts.read_counts(lines, format, width, on_disk)
                 named = f" with the words in {beside.name}" if beside else ""
                 return taken(format, self._from_counts(counts, words, f"read as {format}{named}"))
-            lines = text.rstrip().split("\n")
-            if fields := self._fields(lines, is_new):
-                source = fields
-            elif not _has_columns(lines) and (is_new or not self._names_columns()):
-                corpus = documents.from_texts(lines, "read as a document a line")
+            if fields := self._fields(first, is_new):
+                source = fields if first is lines else self._fields(list(lines), is_new) or source
+            elif not _has_columns(first) and (is_new or not self._names_columns()):
+                corpus = from_texts(lines, "read as a document a line")
                 return taken("lines of text", corpus, "transpose")
         is_array = isinstance(source, np.ndarray) and source.dtype.kind in "iuf"
         if is_array or sparse.issparse(source):
@@ -82,6 +119,14 @@ class DocumentOptions(TableOptions):
             tables.refuse_text_as_header(grid)
         columns = self.text_column, self.id_column, self.count_column
         return tables.from_table(grid, *columns, is_oriented=self.transpose is not None)
+
+    def _lines(self, path: Path, notes: list[str], on_disk: bool, is_new: bool = False) -> _Lines:
+        lines: Iterable[str] = _Again(partial(grids.read_lines, path, self.encoding))
+        if on_disk and path.stat().st_size > _LARGE_BYTES:
+            first = _first(lines)
+        else:
+            lines = first = grids.read_text(path, self.encoding, notes, is_new).rstrip().split("\n")
+        return _Lines(lines, first, word_counts.format_of(path, "\n".join(_first(first))))
 
     def _names_columns(self) -> bool:
         return any(getattr(self, name) is not None for name in (*_OF_COLUMNS, "transpose"))
@@ -125,7 +170,9 @@ def _has_columns(lines: list[str]) -> bool:
     return is_mixed and len(found) >= max(2, len(lines) / 2)
 
 
-def _files_in(folder: Path, notes: list[str]) -> dict[str, Path] | Path:
+def _files_in(
+    folder: Path, notes: list[str], holds_counts: Callable[[Path], Any]
+) -> dict[str, Path] | Path:
     """The folder's texts by name or, if it is not a folder of texts, its one file of counts."""
     files = {
         path.relative_to(folder).as_posix(): path
@@ -134,7 +181,7 @@ def _files_in(folder: Path, notes: list[str]) -> dict[str, Path] | Path:
     }
     texts = {name: path for name, path in files.items() if grids.suffix_of(path) in _TEXT_SUFFIXES}
     found = {path for pattern in _COUNT_FILES for path in folder.glob(pattern)}
-    counts = sorted(path for path in found if word_counts.format_of(path, grids.read_text(path)))
+    counts = sorted(path for path in found if holds_counts(path))
     prose = [name for name in texts if not re.match("(?i)vocab|docword|readme|licen[cs]e", name)]
     if len(counts) > 1 and len(prose) < 2:
         raise InputError(f"Name one of the files of counts here: {listed(p.name for p in counts)}.")

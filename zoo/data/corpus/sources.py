@@ -14,6 +14,7 @@ from zoo.data import datasets
 from zoo.data.corpus import word_counts
 from zoo.data.corpus.corpus import Corpus
 from zoo.data.corpus.formats import DocumentOptions
+from zoo.data.corpus.runs import runs_of, stacked
 from zoo.data.corpus.text import TextOptions
 from zoo.data.corpus.words import has_letter, normalised, split_words
 from zoo.errors import InputError, listed
@@ -45,8 +46,9 @@ class CorpusOptions(TextOptions, DocumentOptions):
         1.0, "Drop words in more than this share of the documents.", metavar="SHARE"
     )
 
-    def read(self, source: Any) -> Corpus:
-        corpus = self._pruned(self.read_documents(source, self._given_vocabulary()))
+    def read_corpus(self, source: Any, on_disk: bool) -> Corpus:
+        corpus = self.read_documents(source, self._given_vocabulary(), on_disk=on_disk)
+        corpus = self._pruned(corpus, on_disk)
         if not corpus.size or len(corpus.words) < 2:
             raise InputError(" ".join(["The corpus has fewer than two words.", *corpus.notes]))
         if (empty := np.flatnonzero(corpus.lengths == 0)).size:
@@ -73,7 +75,7 @@ class CorpusOptions(TextOptions, DocumentOptions):
             return word_counts.word_list(datasets.resolve(self.vocabulary), self.encoding)
         return self.vocabulary and word_counts.distinct(self.vocabulary)
 
-    def _pruned(self, corpus: Corpus) -> Corpus:
+    def _pruned(self, corpus: Corpus, on_disk: bool) -> Corpus:
         is_text, vocabulary = bool(corpus.excerpts), self._given_vocabulary()
         automatic = is_text and not vocabulary
         stop_words, guessed = self._stop_words(corpus, automatic)
@@ -85,7 +87,9 @@ class CorpusOptions(TextOptions, DocumentOptions):
             before, corpus = corpus.size, _in_vocabulary(corpus, vocabulary)
             notes.append(f"Dropped {before - corpus.size:,} tokens that are not in the vocabulary.")
 
-        frequency = np.bincount(corpus.counts.indices, minlength=len(corpus.words))
+        frequency = np.zeros(len(corpus.words), int)
+        for run in runs_of(corpus.counts):
+            frequency += np.bincount(run.indices, minlength=len(frequency))
         filled = np.count_nonzero(corpus.lengths)
         worth_pruning = automatic and filled >= _DOCUMENTS_WORTH_PRUNING
         least = self.min_documents or _DEFAULT_MIN_DOCUMENTS * worth_pruning
@@ -95,7 +99,7 @@ class CorpusOptions(TextOptions, DocumentOptions):
             f"words in fewer than {least} documents": frequency < least,
             f"words in over {self.max_share:.0%} of documents": frequency > self.max_share * filled,
         }
-        totals, kept = corpus.counts.sum(axis=0), np.ones(len(corpus.words), dtype=bool)
+        totals, kept = corpus.frequencies, np.ones(len(corpus.words), dtype=bool)
         for kind, matches in rules.items():
             if (dropped := np.flatnonzero(kept & np.array(matches, dtype=bool))).size:
                 commonest = dropped[np.argsort(-totals[dropped], kind="stable")[:3]]
@@ -106,7 +110,7 @@ class CorpusOptions(TextOptions, DocumentOptions):
                 kept[dropped] = False
         return replace(
             corpus,
-            counts=word_counts.as_counts(corpus.counts[:, kept]),
+            counts=stacked((run[:, kept] for run in runs_of(corpus.counts)), on_disk, kept.sum()),
             words=tuple(word for word, keep in zip(corpus.words, kept, strict=True) if keep),
             stop_words=tuple(sorted(stop_words)),
             numbering=() if is_text or kept.all() else corpus.words,
@@ -126,9 +130,13 @@ class CorpusOptions(TextOptions, DocumentOptions):
 
 
 def _in_vocabulary(corpus: Corpus, words: tuple[str, ...]) -> Corpus:
-    cells = corpus.counts.tocoo()
-    columns = pd.Index(words).get_indexer(pd.Index(corpus.words))[cells.col]
-    known = columns >= 0
-    shape = len(corpus.documents), len(words)
-    counts = sparse.coo_array((cells.data[known], (cells.row[known], columns[known])), shape)
-    return replace(corpus, counts=word_counts.as_counts(counts), words=words)
+    places = pd.Index(words).get_indexer(pd.Index(corpus.words))
+
+    def moved(run: sparse.csr_array) -> sparse.csr_array:
+        cells = run.tocoo()
+        known = (columns := places[cells.col]) >= 0
+        coordinates, shape = (cells.row[known], columns[known]), (run.shape[0], len(words))
+        return word_counts.as_counts(sparse.coo_array((cells.data[known], coordinates), shape))
+
+    counts = stacked(map(moved, runs_of(corpus.counts)), corpus.on_disk, len(words))
+    return replace(corpus, counts=counts, words=words)

@@ -46,7 +46,7 @@ class TextOptions(Options):
         """Return the stop words of `language`, or else of a guess at it, and a note on that."""
         if self.language or not guess:
             return set().union(*map(languages.stop_words_of, self.language or ())), []
-        totals = corpus.counts.sum(axis=0).tolist()
+        totals = corpus.frequencies.tolist()
         language = languages.language_of(dict(zip(corpus.words, totals, strict=True)))
         if language is None:
             note = (
@@ -77,7 +77,7 @@ class TextOptions(Options):
                 "ones, and still reports on whole documents."
             )
         if self.phrases:
-            commonest = np.argsort(-corpus.counts.sum(axis=0), kind="stable")
+            commonest = np.argsort(-corpus.frequencies, kind="stable")
             found = [corpus.words[at] for at in commonest if "_" in corpus.words[at]]
             notes.append(f"Phrases, commonest first: {listed(found) or 'none'}.")
         return replace(corpus, notes=tuple(notes), texts=())
@@ -92,7 +92,7 @@ class TextOptions(Options):
     def _reworded(
         self, corpus: Corpus, stop_words: Container[str], known: set[str] | None
     ) -> Corpus:
-        texts: Sequence[Text] = corpus.texts
+        texts: Sequence[Text] = list(corpus.texts)
         split = words.splitter_for([text for text in texts if isinstance(text, str)], known or ())
         if self.split:
             parts = [_cut(text, self.split, split) for text in texts]

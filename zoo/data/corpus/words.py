@@ -1,7 +1,7 @@
 """From text to words, in any script."""
 
 import unicodedata
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable
 from itertools import islice
 
 import regex
@@ -55,7 +55,7 @@ def has_letter(word: str) -> bool:
     return any(map(str.isalpha, word))
 
 
-def splitter_for(texts: Sequence[str], known: Container[str] = ()) -> Splitter:
+def splitter_for(texts: Iterable[str], known: Container[str] = ()) -> Splitter:
     """Return `split_words`, followed by ICU's dictionaries if the texts are written unspaced.
 
     `known` words are never cut.
@@ -75,7 +75,7 @@ def _segments(run: str) -> Iterable[str]:
     return filter(str.strip, WordBreaker(run, "und"))
 
 
-def _lacks_spaces(texts: Sequence[str]) -> bool:
+def _lacks_spaces(texts: Iterable[str]) -> bool:
     """Thai puts spaces between clauses, and so does some Chinese: spaces alone do not tell."""
     found = (run for text in texts if not text.isascii() for run in _RUN.finditer(text))
     runs = list(islice(found, _RUNS_SAMPLED))

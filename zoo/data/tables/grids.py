@@ -8,7 +8,9 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ import pandas as pd
 from zoo.data.datasets import as_input
 from zoo.data.tables.cells import Column, Grid, clean, is_numeral, revived
 from zoo.errors import InputError, listed, unknown
+from zoo.support import spool
 
 SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
 JSON = {".json", ".jsonl", ".ndjson"}
@@ -37,8 +40,8 @@ def read_text(
     """Return a file's text. An encoding that is only a `hint` yields to UTF-8 and to a BOM."""
     from bs4.dammit import UnicodeDammit
 
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(as_input(path), "rb") as file:
+    with _reading(path, encoding):
+        with _opener(path)(as_input(path), "rb") as file:
             raw = b"" if (large := path.stat().st_size > _MAX_BYTES) else file.read(_MAX_BYTES + 1)
         if large or len(raw) > _MAX_BYTES:
             raise InputError(f"{path} is over the limit of {_MAX_BYTES // 10**6} MB.")
@@ -47,16 +50,49 @@ def read_text(
         else:
             found = UnicodeDammit(raw, user_encodings=["utf-8", encoding or "windows-1252"])
             text, used = found.unicode_markup or "", found.original_encoding or "utf"
+    sample = not used.startswith("utf") and re.search(r"\w{0,12}[^\0-\x7f]\w{0,12}", text)
+    if sample and notes is not None:
+        notes.append(f"Read {path.name} as {used}, which gives {sample[0]!r}; see --encoding.")
+    return _plain(path, text.removeprefix("\ufeff"))
+
+
+def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
+    """Yield the lines of a file of any size, up to the last that is not blank."""
+    encoding, blanks = encoding or "utf-8", 0
+    with (
+        _reading(path, encoding),
+        _opener(path)(as_input(path), "rt", encoding=encoding, newline="\n") as file,
+    ):
+        text = file.readline(_MAX_BYTES).removeprefix("\ufeff")
+        while text := text + file.read(spool.RUN) + file.readline(_MAX_BYTES):
+            if len(text) >= _MAX_BYTES:
+                raise InputError(f"A line of {path} is over the limit of {_MAX_BYTES // 10**6} MB.")
+            for line in _plain(path, text).removesuffix("\n").split("\n"):
+                if is_filled := bool(line.strip()):
+                    yield from repeat("", blanks)
+                    yield line
+                blanks = 0 if is_filled else blanks + 1
+            text = ""
+
+
+def _opener(path: Path) -> Any:
+    return gzip.open if path.suffix.lower() == ".gz" else open
+
+
+@contextmanager
+def _reading(path: Path, encoding: str | None) -> Iterator[None]:
+    try:
+        yield
     except (UnicodeError, LookupError) as error:
         raise InputError(f"Cannot read {path} with --encoding {encoding}: {error}.") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}.") from None
+
+
+def _plain(path: Path, text: str) -> str:
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes. If it is text, give its --encoding.")
-    sample = not used.startswith("utf") and re.search(r"\w{0,12}[^\0-\x7f]\w{0,12}", text)
-    if sample and notes is not None:
-        notes.append(f"Read {path.name} as {used}, which gives {sample[0]!r}; see --encoding.")
-    return re.sub(r"\r\r\n|\r\n?", "\n", text.removeprefix("\ufeff"))
+    return re.sub(r"\r\r\n|\r\n?", "\n", text)
 
 
 def parsed_json(text: str) -> Any:

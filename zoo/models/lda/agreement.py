@@ -12,6 +12,7 @@ from zoo.blocks.topics.consensus import Consensus, consensus, overlap
 from zoo.contract import State
 from zoo.data.corpus.corpus import Corpus
 from zoo.models.lda import tally
+from zoo.support import spool
 
 _SAMPLES = 64
 _WORDS_OF_A_PART = 3
@@ -29,16 +30,17 @@ def agreed_topics(
     words = min((state["tallied_words"] for state in states), key=len).astype(int)
     others = len(corpus.words) - len(words)
     own_phi = np.array([tally.mean_phi(state, words, others) for state in states])
-    own_shares = np.array([corpus.lengths @ tally.mean_theta(s) / corpus.size for s in states])
+    own_shares = np.array([tally.shares(corpus, s["document_sums"]) / s["offered"] for s in states])
     found = consensus(own_phi, own_shares, classes).by_size(own_shares, classes)
     for own, order in zip(own_phi, found.orders, strict=True):
         own[:] = own[order]
     own_shares = np.take_along_axis(own_shares, found.orders, axis=1)
 
-    theta = sum(
-        tally.mean_theta(state)[:, order] @ mixing(parts, weights)
-        for state, order, parts, weights in zip(states, *found[1:], strict=True)
-    ) / np.float32(len(states))
+    theta = spool.zeros((len(corpus.documents), len(classes)), np.float32, corpus.on_disk)
+    for state, order, parts, weights in zip(states, *found[1:], strict=True):
+        matrix = mixing(parts, weights) / np.float32(len(states))
+        for rows in spool.runs(*theta.shape):
+            theta[rows] += tally.mean_theta(state, rows)[:, order] @ matrix
     pairs = [overlap(*pair) for pair in combinations(own_phi, 2)] or [np.full(len(classes), np.nan)]
     phi = np.repeat(found.phi[:, -1:] / max(others, 1), len(corpus.words), axis=1)
     phi[:, words] = found.phi[:, : len(words)]
@@ -59,8 +61,8 @@ def agreed_topics(
             "document": list(corpus.documents),
         },
     )
-    groups = topics, _samples(states, found.orders), _readings(found, own_phi, own_shares, words)
-    return xr.merge(groups), found.orders
+    samples = _samples(states, found.orders, corpus.on_disk)
+    return xr.merge([topics, samples, _readings(found, own_phi, own_shares, words)]), found.orders
 
 
 def mixing(parts: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
@@ -69,20 +71,21 @@ def mixing(parts: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((weights.ravel(), (rows, parts.ravel())), (len(parts), len(parts)))
 
 
-def _samples(states: list[State], orders: np.ndarray) -> xr.Dataset:
+def _samples(states: list[State], orders: np.ndarray, on_disk: bool) -> xr.Dataset:
     """Return whole draws from every chain, relabelled. Predictions average over these."""
-    z, priors, chains, draws = [], [], [], []
+    z, priors, chains, draws = spool.Growing(states[0]["kept_z"].dtype, on_disk), [], [], []
     for chain, (state, order) in enumerate(zip(states, orders, strict=True)):
         own = kept(state)
         labels = np.argsort(order).astype(own["z"].dtype)
         for slot in evenly_spaced(len(own["z"]), -(-_SAMPLES // len(states))):
-            z.append(labels[own["z"][slot]])
+            for run in spool.runs(own["z"].shape[1]):
+                z.append(labels[own["z"][slot, run]])
             priors.append(own["priors"][slot][[*order, -1]])
             chains.append(chain)
             draws.append(slot * int(state["stride"]))
     return xr.Dataset(
         {
-            "sample_z": (("sample", "token"), np.array(z)),
+            "sample_z": (("sample", "token"), z.finished().reshape(len(chains), -1)),
             "sample_alpha": (("sample", "topic"), np.array(priors)[:, :-1]),
             "sample_eta": ("sample", np.array(priors)[:, -1]),
             "sample_chain": ("sample", chains),

@@ -18,6 +18,7 @@ from zoo.data.corpus.corpus import Corpus
 from zoo.errors import NoExactAnswer
 from zoo.findings import Evidence, Exact
 from zoo.priors import Prior
+from zoo.support import spool
 
 _MAX_NEXT_WORDS = 200
 _MAX_WORK = 3e8
@@ -62,9 +63,10 @@ def _grid(prior: Prior | np.ndarray, dimensions: int, corpus: Corpus) -> _Grid:
 
 def work(corpus: Corpus, priors: TopicPriors) -> float:
     """Roughly how many numbers the enumeration touches."""
-    topics, counts = priors.topics, corpus.counts.data
+    topics = priors.topics
+    runs = (corpus.counts.data[run] for run in spool.runs(corpus.counts.nnz))
     alphas, etas = (math.log(len(_line(p, corpus)[0])) for p in (priors.alpha, priors.eta))
-    ways = np.sum(gammaln(counts + topics) - gammaln(counts + 1) - gammaln(topics))
+    ways = sum(np.sum(gammaln(n + topics) - gammaln(n + 1) - gammaln(topics)) for n in runs)
     documents, words = corpus.counts.shape
     by_document = np.sum(
         gammaln(corpus.lengths + topics) - gammaln(corpus.lengths + 1) - gammaln(topics)

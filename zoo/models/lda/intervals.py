@@ -5,16 +5,19 @@ consensus estimate for a mean, and for a variance the mean square of every chain
 The chains are a small sample of the modes, so their part is widened as in Student's t.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 import xarray as xr
+from numba import njit
 from scipy import sparse, special
 
-from zoo.blocks.topics.assignments import Tokens, cells_of, document_counts
+from zoo.blocks.topics.assignments import Tokens, document_counts
 from zoo.contract import State
 from zoo.data.corpus.corpus import Corpus
 from zoo.models.lda import tally
+from zoo.support import spool
 
 _BOUNDS = (0.025, 0.975)
 _FAR_TAIL = 0.02
@@ -53,67 +56,82 @@ def spreads(
     alphas: Iterable[np.ndarray],
 ) -> xr.Dataset:
     """Return intervals of the shares and top words, and sds of the documents' proportions."""
-    top, documents = topics["top_word"].values, len(corpus.documents)
-    averages = [sparse.eye_array(documents), sparse.csr_array(corpus.lengths[None] / corpus.size)]
-    average = sparse.vstack(averages + ([by_whole(corpus)] if corpus.pieces else []), format="csr")
-    samples = list(zip(*(topics[f"sample_{n}"].values for n in ("z", "eta")), strict=True))
-    chains = list(zip(states, orders, strict=True))
+    top, theta = topics["top_word"].values, topics["theta"].values
+    averages = [sparse.csr_array(corpus.lengths[None] / corpus.size)]
+    average = sparse.vstack(averages + ([by_whole(corpus)] if corpus.pieces else []), format="csc")
+    averaged = np.zeros((average.shape[0], len(top)))
+    for rows in spool.runs(*theta.shape):
+        averaged += average[:, rows] @ theta[rows]
+    phi = np.take_along_axis(topics["phi"].values, top, 1)
+    of_documents = spool.zeros(theta.shape, np.float32, corpus.on_disk)
+    of_averages, of_words = np.zeros(averaged.shape), np.zeros(phi.shape)
+    runs = [(rows, average[:, rows]) for rows in spool.spans(tokens.starts, len(top))]
 
-    def proportions(z: np.ndarray, alpha: np.ndarray) -> Moments:
-        shapes = document_counts(tokens.starts, z.astype(np.uint16), len(top)) + alpha
-        mean, variance = _beta_moments(shapes, shapes.sum(axis=1))
-        return average @ mean, average.power(2) @ variance
+    def add(weight: float, proportions: Callable[[slice], Moments], words: Moments) -> None:
+        """Add the mean squares of one draw, or of one chain's means, about the estimates."""
+        means, variances = -averaged, 0
+        for rows, own in runs:
+            mean, variance = proportions(rows)
+            of_documents[rows] += weight * ((mean - theta[rows]) ** 2 + variance)
+            means, variances = means + own @ mean, variances + own.power(2) @ variance
+            spool.release()
+        of_averages[:] += weight * (means**2 + variances)
+        of_words[:] += weight * ((words[0] - phi) ** 2 + words[1])
 
     ranks = np.full(topics["phi"].shape, top.shape[1], np.int8)
     np.put_along_axis(ranks, top, np.arange(top.shape[1]), axis=1)
+    samples = (topics[f"sample_{name}"].values for name in ("z", "eta"))
+    for z, eta, alpha in zip(*samples, alphas, strict=True):
+        counts = sum(_by_rank(*run, ranks, top.shape[1]) for run in tokens.runs(z))
+        totals = np.sum(counts, axis=1) + eta * ranks.shape[1]
+        words = _beta_moments(np.delete(counts, -1, axis=1) + eta, totals)
+        add(1 / topics.sizes["sample"], partial(_in_a_draw, tokens, z, alpha), words)
 
-    def top_words(z: np.ndarray, eta: float) -> Moments:
-        cells, shapes = (
-            cells_of(tokens, tokens.with_seeds(z)),
-            np.zeros((len(top), top.shape[1] + 1)),
-        )
-        shapes[cells.topics, ranks[cells.topics, cells.words]] = cells.counts
-        return _beta_moments(shapes[:, :-1] + eta, cells.totals + eta * ranks.shape[1])
+    used, places = np.unique(top, return_inverse=True)
+    for state, order in zip(states, orders, strict=True) if len(states) > 1 else ():
+        words = tally.mean_phi(state, used)[order[:, None], places], np.zeros(())
+        add(_widening(len(states)) / len(states), partial(_in_a_chain, state, order), words)
 
-    theta, phi = average @ topics["theta"].values, np.take_along_axis(topics["phi"].values, top, 1)
-    theta_sd = _sd(
-        theta,
-        (proportions(z, alpha) for (z, _), alpha in zip(samples, alphas, strict=True)),
-        (average @ tally.mean_theta(state)[:, order] for state, order in chains),
-    ).astype(np.float32)
-    words, places = np.unique(top, return_inverse=True)
-    phi_sd = _sd(
-        phi,
-        (top_words(z, eta) for z, eta in samples),
-        (tally.mean_phi(state, words)[order[:, None], places] for state, order in chains),
-    )
+    for rows in spool.runs(*theta.shape):
+        of_documents[rows] **= 0.5
+    average_sd = np.sqrt(of_averages).astype(np.float32)
     found = {
-        "theta_sd": (("document", "topic"), theta_sd[:documents]),
-        "share_interval": (("bound", "topic"), bounds(theta[documents], theta_sd[documents])),
-        "top_word_interval": (("bound", "topic", "rank"), bounds(phi, phi_sd)),
+        "theta_sd": (("document", "topic"), of_documents),
+        "share_interval": (("bound", "topic"), bounds(averaged[0], average_sd[0])),
+        "top_word_interval": (("bound", "topic", "rank"), bounds(phi, np.sqrt(of_words))),
     }
     if corpus.pieces:
-        found["whole_theta_sd"] = ("whole", "topic"), theta_sd[documents + 1 :]
+        found["whole_theta_sd"] = ("whole", "topic"), average_sd[1:]
     return xr.Dataset(found)
+
+
+def _widening(chains: int) -> float:
+    """Return how many more times the chains' own mean square counts than the draws show."""
+    student = special.stdtrit(chains - 1, _BOUNDS[1]) / special.ndtri(_BOUNDS[1])
+    return student**2 * chains / (chains - 1) - 1
+
+
+def _in_a_draw(tokens: Tokens, z: np.ndarray, alpha: np.ndarray, rows: slice) -> Moments:
+    starts = tokens.starts[rows.start : rows.stop + 1]
+    own = z[starts[0] : starts[-1]].astype(np.uint16)
+    counts = document_counts(starts - starts[0], own, alpha.shape[-1])
+    shapes = counts + (alpha[rows] if alpha.ndim > 1 else alpha)
+    return _beta_moments(shapes, shapes.sum(axis=1))
+
+
+def _in_a_chain(state: State, order: np.ndarray, rows: slice) -> Moments:
+    return (mean := tally.mean_theta(state, rows)[:, order]), np.zeros_like(mean)
+
+
+@njit(cache=True)
+def _by_rank(words: np.ndarray, z: np.ndarray, ranks: np.ndarray, rest: int) -> np.ndarray:
+    """Return the counts by topic and rank, in which all but the top words rank as `rest`."""
+    counts = np.zeros((len(ranks), rest + 1))
+    for token in range(len(z)):
+        counts[z[token], ranks[z[token], words[token]]] += 1
+    return counts
 
 
 def _beta_moments(shapes: np.ndarray, totals: np.ndarray) -> Moments:
     mean = shapes / totals[:, None]
     return mean, mean * (1 - mean) / (totals[:, None] + 1)
-
-
-def _sd(estimate: np.ndarray, draws: Iterable[Moments], means: Iterable[np.ndarray]) -> np.ndarray:
-    """Return the sd about the estimate, given moments for each draw and the mean of each chain."""
-    total, _ = _mean((mean - estimate) ** 2 + variance for mean, variance in draws)
-    between, chains = _mean((mean - estimate) ** 2 for mean in means)
-    if chains > 1:
-        student = special.stdtrit(chains - 1, _BOUNDS[1]) / special.ndtri(_BOUNDS[1])
-        total += between * (student**2 * chains / (chains - 1) - 1)
-    return np.sqrt(total)
-
-
-def _mean(arrays: Iterable[np.ndarray]) -> tuple[np.ndarray, int]:
-    total, count = np.zeros(()), 0
-    for array in arrays:
-        total, count = total + array, count + 1
-    return total / count, count

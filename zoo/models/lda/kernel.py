@@ -58,7 +58,7 @@ class TopicKernel(Kernel):
         priors = self.priors
         typical, held = starting.alpha_and_sweeps(self.tokens, priors.topics)
         alpha = np.full(priors.topics, typical * rng.lognormal(0, 0.25))
-        z = self._first_z(rng)
+        z = starting.assignments(self.tokens, self.tally.priors, rng)
         eta = np.array(rng.lognormal(np.log(0.05), 0.5))
         state = self._holding(z) | self.tally.empty() | {"sweeps": np.zeros((), np.int64)}
         state["alpha"] = alpha if isinstance(priors.alpha, Prior) else priors.alpha
@@ -68,9 +68,6 @@ class TopicKernel(Kernel):
                 for _ in range(held):
                     sweep(z, *self._concentrations(state), rng)
         return state
-
-    def _first_z(self, rng: np.random.Generator) -> np.ndarray:
-        return starting.assignments(self.tokens, self.tally.priors, rng)
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
         state |= self._holding(given_parameters(self.tokens, variables, rng))

@@ -27,6 +27,7 @@ from zoo.data.covariates.options import FREEDOM, SCALE_STORY, CovariateOptions
 from zoo.errors import InputError
 from zoo.findings import Exact, Score
 from zoo.models.lda import exact, regression_exact, starting, upgrade
+from zoo.models.lda.jumping_kernel import JumpingKernel, needs_jumps
 from zoo.models.lda.kernel import Method, TopicKernel
 from zoo.models.lda.regression_kernel import RegressionKernel
 from zoo.models.lda.regression_summary import RegressionSummary
@@ -136,7 +137,7 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
         return design_of(self.covariates, data.others, data.documents)
 
     def read(self, source: Any) -> Corpus:
-        data = super().read(source)
+        data = self.read_corpus(source, on_disk=self.is_sharded)
         wholes = data.pieces and tuple(data.pieces.wholes[at] for at in data.pieces.whole_of)
         data = self.with_covariates(data, wholes or data.documents)
         if self.reference is None:
@@ -187,7 +188,7 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
         theta = np.ones((len(data.documents), 1))
         if self.topics > 1:
             theta = dirichlet("theta", alpha, dims=("document", "topic"))
-        topic_mixture("words", _document_of(data), theta, phi, data.tokens()[1], dims="token")
+        topic_mixture("words", data.lengths, theta, phi, data.tokens()[1], dims="token")
 
     def quantities(self, data: Corpus, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
@@ -205,7 +206,8 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
         return found
 
     def with_observations(self, like: Corpus, drawn: State) -> Corpus:
-        cells = np.ones(like.size), (_document_of(like), drawn["words"])
+        documents = np.repeat(np.arange(len(like.documents)), like.lengths)
+        cells = np.ones(like.size), (documents, drawn["words"])
         counts = as_counts(sparse.coo_array(cells, like.counts.shape))
         others = like.others.only(self.covariate_names)
         return replace(
@@ -221,8 +223,10 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
         is_sparse = self.topics >= _SPARSE_FROM_TOPICS
         method: Method = "parallel" if self.threads else "sparse" if is_sparse else "dense"
         kind: Callable[..., TopicKernel] = TopicKernel
+        if not self.threads and needs_jumps(tokens, own):
+            kind = JumpingKernel
         if self.shards:
-            kind, method = partial(ShardedKernel, corpus=data, shards=self.shards), "parallel"
+            kind, method = partial(ShardedKernel, shards=self.shards), "parallel"
         if self.covariates:
             design, scale = self.design(data), priors["effect_scale"]
             kind = partial(RegressionKernel, design=design, scale=scale, freedom=self.freedom)
@@ -315,10 +319,6 @@ def _gibbs_schedule(data: Corpus, topics: int, learns: bool) -> Schedule:
     sweeps = np.clip(_TOKENS_SWEPT / data.size + 3600, 7200, 14_400) / chains
     sweeps -= starting.LONGEST * learns  # a start holds the priors that are then learned
     return Schedule(10 * round(sweeps / 22), round(sweeps / 18), 10, chains)
-
-
-def _document_of(data: Corpus) -> np.ndarray:
-    return np.repeat(np.arange(len(data.documents), dtype=np.int32), data.lengths)
 
 
 MODEL = LDA

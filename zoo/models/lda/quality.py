@@ -3,21 +3,29 @@
 import numpy as np
 from scipy import sparse
 
+from zoo.data.corpus.runs import runs_of
+
 WORDS_JUDGED = 10
 
 
-def coherence(top: np.ndarray, reference: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Each topic's mean NPMI over pairs of its words, by co-occurrence in documents.
+def coherence(
+    top: np.ndarray, reference: sparse.csr_array, documents: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each topic's mean NPMI over pairs of its words, by co-occurrence in that many documents.
 
     Two words that are in every document score 0, as independent words do.
     Pairs with a word that the reference lacks are left out; their number is returned too.
     """
-    present = (reference > 0).astype(float).tocsc()
-    documents, occurs = reference.shape[0], np.diff(present.indptr) > 0
+    used, places = np.unique(top, return_inverse=True)
+    together = np.zeros((*top.shape, top.shape[1]))
+    for run in runs_of(reference):
+        present = (run[:, used] > 0).astype(float).tocsc()
+        for own, words in zip(together, places, strict=True):
+            own += ((found := present[:, words]).T @ found).toarray()
     means, left_out = [], []
-    for words in top:
-        found = present[:, words[occurs[words]]]
-        shares = (found.T @ found).toarray() / documents
+    for own, words in zip(together, top, strict=True):
+        occurs = own.diagonal() > 0
+        shares = own[occurs][:, occurs] / documents
         first, second = np.triu_indices(len(shares), 1)
         both, apart = shares[first, second], shares[first, first] * shares[second, second]
         with np.errstate(divide="ignore", invalid="ignore"):

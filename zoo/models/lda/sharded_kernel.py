@@ -8,32 +8,30 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
 
 from zoo.blocks import kept
 from zoo.blocks.topics import tables
-from zoo.blocks.topics.assignments import Cells, Tokens, log_words
+from zoo.blocks.topics.assignments import Cells, log_words
 from zoo.blocks.topics.parallel import Documents
 from zoo.contract import State
-from zoo.data.corpus.corpus import Corpus
 from zoo.errors import InputError
-from zoo.models.lda import starting
 from zoo.models.lda.kernel import Sweep, TopicKernel
 from zoo.models.lda.shard import Shard
+from zoo.support import spool
 from zoo.support.team import Team
 
 _SUM = "sum_of_shards"
-_AXES = {"z": 0, "kept_z": 1, "document_sums": 0}
+_DIVIDED = ("z", "kept_z", "document_sums")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ShardedKernel(TopicKernel):
-    """Its `tokens` are only an outline: a shard's own are made as it is sent."""
+    """Its `tokens` are only an outline, and are read a shard at a time."""
 
-    corpus: Corpus
     shards: int
 
     @cached_property
@@ -54,37 +52,39 @@ class ShardedKernel(TopicKernel):
         return Team(len(self._spans), self._shard)
 
     def _shard(self, number: int) -> Shard:
-        rows, first = np.arange(*self._edges[number : number + 2]), self._spans[number].start
-        starts, words = self.corpus.select(rows).tokens()
-        if number == len(self._spans) - 1:
-            words = np.concatenate([words, self.priors.seed_tokens[1]])
-        documents = Documents(starts, words, self.tokens.word_starts, self.priors.topics, first)
-        return Shard(documents, self.threads)
+        spool.release()
+        span, (first, stop) = self._spans[number], self._edges[number : number + 2]
+        starts, words = self.tokens.starts[first : stop + 1] - span.start, self.tokens.words[span]
+        topics = self.priors.topics
+        return Shard(
+            Documents(starts, words, self.tokens.word_starts, topics, span.start), self.threads
+        )
 
-    def _first_z(self, rng: np.random.Generator) -> np.ndarray:
-        if not starting.may_read_words(self.corpus.size, priors := self.tally.priors):
-            return super()._first_z(rng)
-        return starting.assignments(Tokens.of(self.corpus, priors), priors, rng)
+    def _places(self) -> Iterator[dict[str, Any]]:
+        """Yield each shard's place in those arrays of the state that are divided."""
+        for span, rows in zip(self._spans, starmap(slice, pairwise(self._edges)), strict=True):
+            yield dict(zip(_DIVIDED, (span, (slice(None), span), rows), strict=True))
+            spool.release()
 
     def _scatter(self, state: State) -> None:
-        z, kept_z, sums = (state.pop(name) for name in _AXES)
+        wholes = {name: state.pop(name) for name in _DIVIDED}
         counters = {name: state[name] for name in ("offered", "stride")}
-        parts = (
-            {"z": z[span], "kept_z": kept_z[:, span], "document_sums": sums[first:stop]} | counters
-            for span, (first, stop) in zip(self._spans, pairwise(self._edges), strict=True)
-        )
+        parts = ({k: wholes[k][at] for k, at in own.items()} | counters for own in self._places())
         self.team.deal("take", parts)
-        state["z"] = z[:0].copy()
+        state["z"] = wholes["z"][:0].copy()
         self._sum(state, self.team.call("table"))
 
     def gather(self, state: State) -> None:
-        parts = list(self.team.call("give_back"))
-        for name, axis in _AXES.items():
-            state[name] = np.concatenate([part.pop(name) for part in parts], axis)
+        z = spool.zeros(self.tokens.words.shape, np.uint16, spool.holds(self.tokens.words))
+        wholes = self.tally.by_document() | {"z": z}
+        for own, part in zip(self._places(), self.team.collect("give_back"), strict=True):
+            for name, at in own.items():
+                wholes[name][at] = part.pop(name)
+        state |= wholes
         del state[_SUM]
 
     def _sum(self, state: State, parts: Iterable[tables.Table]) -> None:
-        state[_SUM] = np.zeros((len(self.corpus.words), self.priors.topics), np.int32)
+        state[_SUM] = np.zeros((len(self.tokens.word_starts) - 1, self.priors.topics), np.int32)
         for table in parts:
             tables.add_to(state[_SUM], table, 0)
 

@@ -7,6 +7,7 @@ from zoo.blocks.topics.assignments import Tokens, document_counts
 from zoo.blocks.topics.interleaved import Interleaved
 from zoo.blocks.topics.merging import merged_labels
 from zoo.blocks.topics.priors import TopicPriors
+from zoo.support import spool
 
 LONGEST = 120
 """In sweeps."""
@@ -28,11 +29,6 @@ def alpha_and_sweeps(tokens: Tokens, topics: int) -> tuple[float, int]:
     return min(1, min(total, 20) / topics), LONGEST
 
 
-def may_read_words(size: int, priors: TopicPriors) -> bool:
-    """Say whether `assignments` needs more than the outline of that many tokens."""
-    return size < _LARGE or len(priors.seeds) > 0
-
-
 def assignments(tokens: Tokens, priors: TopicPriors, rng: np.random.Generator) -> np.ndarray:
     """Return a topic for every token: at random, or for a small corpus by merging spare topics.
 
@@ -43,11 +39,14 @@ def assignments(tokens: Tokens, priors: TopicPriors, rng: np.random.Generator) -
     is_exchangeable = not (len(priors.seeds) or priors.classes.any())
     if is_exchangeable and _TINY <= size < _LARGE and 1 < topics <= _MOST_TOPICS_WITH_SPARES:
         return _from_twice_as_many(tokens, topics, rng)
-    z = tokens.with_seeds(rng.integers(topics, size=size, dtype=np.uint16))
-    for topic, word in priors.seeds:
-        places = tokens.by_word[tokens.word_starts[word] : tokens.word_starts[word + 1]]
-        z[places[places < size]] = topic
-    return z
+    seeded = np.full(len(tokens.word_starts) - 1, -1, np.int16)
+    seeded[priors.seeds[:, 1]] = priors.seeds[:, 0]
+    z = spool.Growing(np.uint16, spool.holds(tokens.words))
+    for run in spool.runs(size):
+        given = seeded[tokens.words[run]]
+        z.append(np.where(given < 0, rng.integers(topics, size=len(given), dtype=np.uint16), given))
+    z.append(tokens.seed_z)
+    return z.finished()
 
 
 def _from_twice_as_many(tokens: Tokens, topics: int, rng: np.random.Generator) -> np.ndarray:

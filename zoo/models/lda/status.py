@@ -7,6 +7,7 @@ import xarray as xr
 
 from zoo.blocks.topics.consensus import overlap
 from zoo.data.corpus.corpus import Corpus
+from zoo.support import spool
 
 ALIKE = 0.7
 """Two topics are the same one if this much of their probability falls on the same words."""
@@ -25,7 +26,11 @@ def needed_stability(chains: int) -> float:
 def judged(topics: xr.Dataset) -> xr.Dataset:
     """Return each topic's `status`, and its `twin`: the number of a topic just like it, or 0."""
     phi, z = topics["phi"].values, topics["sample_z"].values
-    tokens = np.median([np.bincount(draw, minlength=len(phi)) for draw in z], axis=0)
+    sizes = np.zeros((len(z), len(phi)))
+    for own, draw in zip(sizes, z, strict=True):
+        for run in spool.runs(len(draw)):
+            own += np.bincount(draw[run], minlength=len(phi))
+    tokens = np.median(sizes, axis=0)
     # A topic with fewer tokens than its prior counts is mostly prior, on which all chains agree.
     few = max(_FEW_TOKENS, topics["sample_eta"].values.mean() * phi.shape[1])
     is_empty = tokens < min(few, _OF_AN_EQUAL_SHARE * z.shape[1] / len(phi))

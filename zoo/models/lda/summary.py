@@ -29,7 +29,7 @@ class TopicSummary(Summary[Any, Corpus]):
 
     @cached_property
     def tokens(self) -> Tokens:
-        return Tokens.of(self.data, self.model.topic_priors(self.data))
+        return Tokens.outline(self.data, self.model.topic_priors(self.data))
 
     def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         data, posterior = self.data, self.idata["posterior"].to_dataset()
@@ -40,9 +40,9 @@ class TopicSummary(Summary[Any, Corpus]):
         topics.update(intervals.spreads(data, self.tokens, topics, states, orders, alphas))
         topics.update(status.judged(topics))
         top = topics["top_word"].values[:, : quality.WORDS_JUDGED]
-        coherence, left_out = quality.coherence(
-            top, data.counts[data.lengths > 0] if data.reference is None else data.reference
-        )
+        reference = data.counts if data.reference is None else data.reference
+        documents = np.count_nonzero(data.lengths) if data.reference is None else reference.shape[0]
+        coherence, left_out = quality.coherence(top, reference, int(documents))
         topics["coherence"], topics["pairs_left_out"] = ("topic", coherence), ("topic", left_out)
         topics["exclusivity"] = "topic", quality.exclusivity(topics["phi"].values, top)
         return {

@@ -9,9 +9,10 @@ import xarray as xr
 
 from zoo.data.corpus.corpus import Corpus
 from zoo.findings import Table
-from zoo.models.lda import intervals
+from zoo.models.lda import intervals, tally
 from zoo.models.lda.quality import WORDS_JUDGED
 from zoo.models.lda.status import ALIKE, instability, needed_stability
+from zoo.support import spool
 
 _TYPICAL = 8
 
@@ -21,7 +22,7 @@ def top_words(corpus: Corpus, topics: xr.Dataset) -> np.ndarray:
 
 
 def shares(corpus: Corpus, topics: xr.Dataset) -> np.ndarray:
-    return corpus.lengths @ topics["theta"].values / corpus.size
+    return tally.shares(corpus, topics["theta"].values)
 
 
 def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
@@ -96,10 +97,16 @@ def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
 
 def _typical_documents(corpus: Corpus, topics: xr.Dataset) -> pd.DataFrame:
     """Two standard errors are taken off the proportions, or the shortest documents would win."""
-    theta, lengths = topics["theta"].values, corpus.lengths[:, None]
-    variance = np.maximum(theta * (1 - theta), 0) / (lengths + 1)
-    cautious = np.where(lengths, theta - 2 * np.sqrt(variance), -np.inf)
-    rows = np.argsort(-cautious, axis=0, kind="stable")[:_TYPICAL].T
+    theta, places, scores = topics["theta"].values, [], []
+    for run in spool.runs(*theta.shape):
+        own, lengths = theta[run], corpus.lengths[run, None]
+        variance = np.maximum(own * (1 - own), 0) / (lengths + 1)
+        cautious = np.where(lengths, own - 2 * np.sqrt(variance), -np.inf)
+        best = np.argsort(-cautious, axis=0, kind="stable")[:_TYPICAL]
+        places.append(run.start + best)
+        scores.append(np.take_along_axis(cautious, best, 0))
+    best = np.argsort(-np.vstack(scores), axis=0, kind="stable")[:_TYPICAL]
+    rows = np.take_along_axis(np.vstack(places), best, 0).T
     proportion = np.take_along_axis(theta.T, rows, 1).ravel()
     typical = {
         "document": [corpus.documents[row] for row in rows.ravel()],
@@ -134,7 +141,7 @@ def exports(corpus: Corpus, topics: xr.Dataset) -> dict[str, pd.DataFrame | str]
         "doc_topic_dists": theta.tolist(),
         "doc_lengths": corpus.lengths.tolist(),
         "vocab": corpus.words,
-        "term_frequency": corpus.counts.sum(axis=0).tolist(),
+        "term_frequency": corpus.frequencies.tolist(),
         "sort_topics": False,  # or it would renumber them by size
     }
     by_document = proportions(corpus, topics["theta"].values)

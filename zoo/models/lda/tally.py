@@ -4,7 +4,7 @@ Each draw's topics are first matched to the running means, in case their labels 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numba import njit
@@ -14,6 +14,8 @@ from zoo.blocks.alignment import best_order
 from zoo.blocks.topics.assignments import Cells, Tokens, cells_of, document_counts, log_joint
 from zoo.blocks.topics.priors import TopicPriors
 from zoo.contract import State
+from zoo.data.corpus.corpus import Corpus
+from zoo.support import spool
 
 TOP_WORDS = 20
 _MAX_KEPT, _MAX_KEPT_IF_TINY, _TINY = 16, 64, 1000
@@ -77,17 +79,30 @@ class Tally:
         occurs = np.diff(self.tokens.word_starts) > 0
         return np.flatnonzero(occurs | (np.cumsum(~occurs) <= TOP_WORDS)).astype(np.uint32)
 
+    @cached_property
+    def _layout(self) -> tuple[int, np.dtype]:
+        return kept_layout(int(self.tokens.starts[-1]), self.priors.topics, self.megabytes)
+
+    def by_document(self) -> State:
+        """Return the part of an empty tally that grows with the corpus."""
+        (slots, dtype), starts = self._layout, self.tokens.starts
+        zeros = partial(spool.zeros, on_disk=spool.holds(self.tokens.words))
+        return {
+            "document_sums": zeros((len(starts) - 1, self.priors.topics), np.float32),
+            "kept_z": zeros((slots, int(starts[-1])), dtype),
+        }
+
     def empty(self) -> State:
-        topics, size = self.priors.topics, int(self.tokens.starts[-1])
-        slots, dtype = kept_layout(size, topics, self.megabytes)
+        topics = self.priors.topics
         sums: State = {
             "tallied_words": self._words,
             "word_sums": np.zeros((len(self._words), topics), np.float32),
             "word_squares": np.zeros(topics),
             "smoothing_sums": np.zeros(topics),
-            "document_sums": np.zeros((len(self.tokens.starts) - 1, topics), np.float32),
         }
-        return sums | kept.room_for(slots, z=np.empty(size, dtype), priors=np.empty(topics + 1))
+        return (
+            sums | self.by_document() | kept.room_for(self._layout[0], priors=np.empty(topics + 1))
+        )
 
     def add(
         self,
@@ -137,5 +152,11 @@ def mean_phi(state: State, words: np.ndarray, others: int = 0) -> np.ndarray:
     return np.ascontiguousarray(sums / np.float32(state["offered"]))
 
 
-def mean_theta(state: State) -> np.ndarray:
-    return state["document_sums"] / np.float32(state["offered"])
+def mean_theta(state: State, rows: slice) -> np.ndarray:
+    return state["document_sums"][rows] / np.float32(state["offered"])
+
+
+def shares(corpus: Corpus, theta: np.ndarray) -> np.ndarray:
+    """Return the mean of rows by document, weighted by the documents' lengths."""
+    parts = (corpus.lengths[rows] @ theta[rows] for rows in spool.runs(*theta.shape))
+    return sum(parts, np.zeros(theta.shape[1])) / corpus.size
