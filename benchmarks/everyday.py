@@ -59,7 +59,8 @@ JOBS = {
     "categories": Job(["fit", "dirichlet-multinomial"], 3, categories, (10_000, 1000)),
     "word-id": Job(["fit", "lda"], 3, six_tokens, (1_000_000, 100_000)),
     "word-id-2-topics": Job(["fit", "lda", "--topics=2"], 3, six_tokens, (1_000_000, 100_000)),
-    "mlp": Job(["fit", "bayesian-mlp"], 8, penguins, (344, 3440)),
+    # The default number of draws, stated so that neither size lengthens its run.
+    "mlp": Job(["fit", "bayesian-mlp", "--draws=1000"], 8, penguins, (344, 3440)),
     "check": Job(["check"], 15),
     "groups": Job(["fit", "overhypotheses"], None, groups, (10_000, 1000)),
 }

@@ -166,7 +166,8 @@ def standardised(chains: np.ndarray) -> np.ndarray:
 def _summaries(draws: np.ndarray) -> np.ndarray:
     """Return each summary by quantity, and then whether the quantity is constant."""
     sd = draws.std(axis=1, ddof=1) if draws.shape[1] > 1 else np.full(len(draws), np.nan)
-    bounds = np.quantile(draws, [0.025, 0.975], axis=1)
+    # Sorting is vectorised, and so is quicker than the selection that it saves.
+    bounds = np.quantile(np.sort(draws), [0.025, 0.975], axis=1, overwrite_input=True)
     return np.array([draws.mean(axis=1), sd, *bounds, np.ptp(draws, axis=1) == 0])
 
 

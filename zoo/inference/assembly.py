@@ -24,10 +24,22 @@ def stacked(rows: Sequence[State]) -> State:
     return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
 
 
+def _gathered(chains: Sequence[State]) -> State:
+    """Return the draws by chain, leaving each chain views of them, so that none is held twice."""
+    found = {}
+    for name in chains[0]:
+        dtype = np.result_type(*(chain[name] for chain in chains))
+        found[name] = np.empty((len(chains), *chains[0][name].shape), dtype)
+        for chain, own in zip(chains, found[name], strict=True):
+            own[...], chain[name] = chain[name], own
+    return found
+
+
 def as_posterior(graph: Graph, chains: Sequence[State]) -> xr.Dataset:
     """Return the chains' variables and records, labelled, with the graph's deterministics."""
     dims = graph.gibbs.kernel.record_dims if isinstance(graph.model, HasKernel) else {}
-    posterior = graph.labelled(stacked(chains), _SAMPLE_DIMS, dims)
+    posterior = graph.labelled(_gathered(chains), _SAMPLE_DIMS, dims)
+    posterior = posterior.drop_vars("diverging", errors="ignore")
     return posterior.merge(_like(graph, posterior, graph.deterministics(_pooled(graph, posterior))))
 
 
@@ -120,7 +132,7 @@ def _assembled(
 
 
 def from_gibbs(graph: Graph, seed: int | None, chains: list[Chain]) -> xr.DataTree:
-    draws = [{k: v for k, v in chain.draws.items() if k != "diverging"} for chain in chains]
+    draws = [chain.draws for chain in chains]
     stats = [{k: v > 0 for k, v in chain.draws.items() if k == "diverging"} for chain in chains]
     return _assembled(graph, draws, [chain.state or {} for chain in chains], stats, seed)
 

@@ -32,7 +32,7 @@ from zoo.inference.sampler import Gibbs
 MAX_VALUES_A_DRAW = 4000
 # Rewriting these graphs any further would take longer than running them.
 _AS_WRITTEN = Mode("py", SequentialGraphRewriter(MergeOptimizer(), topo_constant_folding))
-_VALUES_AT_ONCE, _WORK_AN_OBSERVATION = 4_000_000, 30
+_VALUES_AT_ONCE, _WORK_AN_OBSERVATION = 1_000_000, 30
 
 
 @node_rewriter([OpFromGraph])
@@ -182,7 +182,9 @@ class Graph:
             for start in range(0, count, at_once):
                 run = slice(start, start + at_once)
                 with np.errstate(all="ignore"):
-                    parts = function(*(draws[v.name][run].astype(v.dtype) for v in batched), *given)
+                    parts = function(
+                        *(np.asarray(draws[v.name][run], v.dtype) for v in batched), *given
+                    )
                 for (name, term), part in zip(outputs.items(), parts, strict=True):
                     if name not in results:
                         results[name] = np.empty((count, *part.shape[part.ndim - term.ndim :]))

@@ -157,7 +157,7 @@ class DocumentOptions(TableOptions):
                 f"The counts have {counts.shape[1]} words, the vocabulary {len(words)}. If each "
                 "row is a word, give --transpose."
             )
-        words = words or tuple(f"w{number}" for number in numbered(counts.shape[1]))
+        words = words or numbered(counts.shape[1], "w")
         rows = numbered(counts.shape[0])
         return Corpus(counts=counts, documents=rows, words=words, reading=reading)
 

@@ -155,8 +155,8 @@ class Counts(Data):
         )
 
 
-def numbered(size: int) -> tuple[str, ...]:
-    return tuple(str(number) for number in range(1, size + 1))
+def numbered(size: int, prefix: str = "") -> tuple[str, ...]:
+    return tuple([f"{prefix}{number}" for number in range(1, size + 1)])
 
 
 def batch_size(new: object) -> int | None:
