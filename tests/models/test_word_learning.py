@@ -216,3 +216,11 @@ def test_rollins_converges_and_beats_simple_associations(real_data):
     fit = zoo.fit(model, real_data / "words/rollins.csv", seed=1)
     at_half, _, *others = fit.findings()["gold"]["F"]
     assert fit.diagnose().converged and at_half > max(others)
+
+
+def test_nuts_reaches_the_tail_of_a_learned_eta():
+    """In PyMC's own coordinates a large eta is a funnel, with an ESS of a few hundred."""
+    case = next(case for case in zoo.get("word-learning").cases() if case.name == "learned fillers")
+    check = zoo.fit(case.model, case.source, sampler="nuts", seed=1, cores=1, draws=1000).check()
+    assert check.agrees, check
+    assert check.table.loc["eta", "ess"] > 1000

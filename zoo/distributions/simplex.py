@@ -23,6 +23,31 @@ class LogSpaceSimplex(SimplexTransform):
         return pt.exp(logs - pt.logsumexp(logs, axis=-1, keepdims=True))
 
 
+class _Standardised(LogSpaceSimplex):
+    """Those coordinates in units of their prior sd, which ranges from 1 / a to 1 / sqrt(a).
+
+    Where few data inform a Dirichlet, a concentration that varies widely is otherwise a funnel.
+    """
+
+    def _moments(self, a: Any) -> tuple[Any, Any]:
+        """Any smooth functions would do, and these are close to digamma's and trigamma's."""
+        means, variances, size = pt.log(a + 0.5) - 1 / a, 1 / (a + 0.5) + 1 / a**2, a.shape[-1]
+        variances = variances * (1 - 2 / size) + variances.sum(axis=-1, keepdims=True) / size**2
+        return (means - means.mean(axis=-1, keepdims=True))[..., :-1], pt.sqrt(variances[..., :-1])
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        mean, sd = self._moments(inputs[-1])
+        return (super().forward(value) - mean) / sd
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        mean, sd = self._moments(inputs[-1])
+        return super().backward(mean + sd * value)
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        mean, sd = self._moments(inputs[-1])
+        return super().log_jac_det(mean + sd * value) + pt.log(sd).sum(axis=-1)
+
+
 class _Blocks(Transform):
     """Simplexes laid end to end, in the log ratios of each one's elements to its last."""
 
@@ -84,7 +109,11 @@ def random_simplexes(
 
 
 def dirichlet(
-    name: str, concentration: Any, dims: str | tuple[str, ...], starts: np.ndarray | None = None
+    name: str,
+    concentration: Any,
+    dims: str | tuple[str, ...],
+    starts: np.ndarray | None = None,
+    standardised: bool = False,
 ) -> Any:
     """Return a Dirichlet over the last of `dims`, to whose length the concentration is broadcast.
 
@@ -93,7 +122,8 @@ def dirichlet(
     size = len(pm.modelcontext(None).coords[dims if isinstance(dims, str) else dims[-1]])
     concentration = concentration * pt.ones(size, "float64")
     if size > 1 and (starts is None or len(starts) == 2):
-        return pm.Dirichlet(name, concentration, dims=dims, default_transform=LogSpaceSimplex())
+        transform = _Standardised() if standardised else LogSpaceSimplex()
+        return pm.Dirichlet(name, concentration, dims=dims, default_transform=transform)
     blocks = _Blocks(starts := np.array([0, size]) if starts is None else starts)
     return distribution(
         "Dirichlets",

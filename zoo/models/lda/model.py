@@ -187,7 +187,9 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
         phi = dirichlet("phi", eta + seeds, dims=("topic", "word"))
         theta = np.ones((len(data.documents), 1))
         if self.topics > 1:
-            theta = dirichlet("theta", alpha, dims=("document", "topic"))
+            theta = dirichlet(
+                "theta", alpha, ("document", "topic"), standardised=bool(self.covariates)
+            )
         topic_mixture("words", data.lengths, theta, phi, data.tokens()[1], dims="token")
 
     def quantities(self, data: Corpus, idata: xr.DataTree) -> xr.Dataset:

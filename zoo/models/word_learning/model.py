@@ -121,7 +121,8 @@ class WordLearning(SituationOptions, Model[Situations]):
             weights = pt.where(link.any(axis=1), fitting("kappa", hyper("kappa"), ()), 1.0)
             filler = weights / weights.sum()
         else:
-            filler = dirichlet("filler", fitting("eta", hyper("eta"), ()), dims="word")
+            eta = fitting("eta", hyper("eta"), ())
+            filler = dirichlet("filler", eta, dims="word", standardised=True)
         utterances("utterances", filler, referential, link, data.scenes, data.utterances)
 
     def quantities(self, data: Situations, idata: xr.DataTree) -> xr.Dataset:
