@@ -16,7 +16,7 @@ FITS = {
 }
 
 
-def main(path):
+def main(folder):
     saves, save = [], Checkpoints._save
 
     def timed(*args):
@@ -27,7 +27,7 @@ def main(path):
     Checkpoints._save = timed
     for name, (options, source, sampling) in FITS.items():
         model, seconds = zoo.get(name, **options), []
-        data = model.prepare(source)
+        data, path = model.prepare(source), f"{folder}/{name}.nc"
         zoo.fit(model, data, tune=5, draws=5, out=path)  # compiles
         for out in (None, path):
             saves.clear()
@@ -46,4 +46,4 @@ def main(path):
 if __name__ == "__main__":
     logging.getLogger("zoo").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:
-        main(f"{folder}/fit.nc")
+        main(folder)
