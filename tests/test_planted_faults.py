@@ -21,6 +21,7 @@ TINY = "check", "lda", CASES / "tiny.ldac", "--topics=2", "--chains=4", "--draws
 FIXED = *TINY, "--alpha=0.5", "--eta=0.3"
 SHARED = "check", "lda", CASES / "shared-words.ldac", *TINY[3:], "--alpha=1", "--eta=0.5"
 MANY_WORDS = "check", "lda", CASES / "many-words.ldac", *TINY[3:], "--alpha=1"
+MANY_WORDS += "--thin=5", "--draws=15000"  # each draw follows a jump, before sweeps can mend it
 THREADS = *FIXED, "--threads=1"
 STICKY = *TINY, "--alpha=0.1", "--eta=0.5", "--threads=1", "--thin=5"
 PLOTS = "check", "overhypotheses", CASES / "plots.csv", "--covariates=site+depth", "--alpha-rate=.2"

@@ -11,7 +11,7 @@ import xarray as xr
 from pytensor.graph.traversal import ancestors
 from scipy import sparse, stats
 from scipy.optimize import linear_sum_assignment
-from scipy.special import logsumexp
+from scipy.special import gammaln, logsumexp
 
 import zoo
 from tests.helpers import CASES, QUICK, assert_estimates, density, to_simplex_scale
@@ -302,6 +302,26 @@ def test_what_is_too_large_is_refused_before_sampling():
 def test_the_graph_does_not_grow_with_the_corpus():
     small, large = (zoo.get("lda").build(data) for data in (TINY, None))
     assert len(list(ancestors([large.logp()]))) <= len(list(ancestors([small.logp()])))
+
+
+@pytest.mark.parametrize("words", [3, 4, 12, 100, 1000, 20_000])
+def test_the_oracle_integrates_eta_over_any_number_of_words(words):
+    """Against every z and a fine, even grid. Eta's posterior lies near one over the words."""
+    etas, logs = np.exp(np.arange(-40, 5, 0.01)), []
+    for z in itertools.product((0, 1), repeat=6):
+        in_topics, in_documents = np.zeros((2, 3, 1)), np.zeros((2, 2))
+        np.add.at(in_topics, (z, [0, 0, 1, 1, 1, 2]), 1)
+        np.add.at(in_documents, ([0, 0, 0, 1, 1, 1], z), 1)
+        own = (gammaln(in_topics + etas) - gammaln(etas)).sum(axis=1)
+        own -= gammaln(in_topics.sum(axis=1) + words * etas) - gammaln(words * etas)
+        logs.append(own.sum(axis=0) + gammaln(in_documents + 1).sum() - 2 * gammaln(5))
+    weights = 0.01 * np.exp(np.array(logs) - etas) * etas
+    counts = sparse.csr_array(([2, 1, 2, 1], [0, 1, 1, words - 1], [0, 2, 4]))
+    model = zoo.get("lda", topics=2, alpha=1)
+    found = model.exact(model.prepare(counts))
+    assert found.evidence.value == pytest.approx(np.log(weights.sum()), abs=1e-5)
+    mean = (weights * logs).sum() / weights.sum()
+    assert float(found.mean["log_joint"]) == pytest.approx(mean, abs=1e-4)
 
 
 def test_a_few_tokens_of_many_words_mix_and_match_the_oracle():

@@ -49,23 +49,27 @@ def integrate(log_density: LogDensity, start: np.ndarray) -> Quadrature:
         spacing, previous = spacing / 2, figures
 
 
-def prior_grid(prior: Prior, spacing: float, observations: int) -> tuple[np.ndarray, np.ndarray]:
+def prior_grid(
+    prior: Prior, spacing: float, observations: int, categories: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
     """Return nodes and log weights for expectations of a concentration with this prior.
 
     Each observation multiplies the likelihood by at most the concentration, which bounds its reach.
+    Where it is that of each of many `categories`, the likelihood turns as low as one over them.
     """
     scan = np.arange(-300, 80, 0.005)
     logs = prior.log_density(scan)
     chances = np.exp(logs - logs.max())
     sd = np.sqrt(np.cov(scan, aweights=chances, ddof=0))
     spacing, knee = float(np.clip(sd / 2.8, 0.002, spacing)), min(0, scan[logs.argmax()].round(2))
+    knee -= (lowered := np.log(max(1, categories / 4)))
     top = scan[logs > logs.max() - 45][-1] + np.log1p(observations / 25)
     # Below the knee the logs are spaced as u - exp(-u), so that few nodes cover the long tail.
     steps = np.arange(-6.4, top - knee + 1 + spacing, spacing)
     logs = knee + steps - np.exp(-steps)
     log_weights = prior.log_density(logs) + np.log(spacing * (1 + np.exp(-steps)))
     kept = (
-        ((logs > knee) | (log_weights > -26 - observations / 4))
+        ((logs > knee) | (log_weights > -26 - lowered - observations / 4))
         & (logs < top + spacing)
         & (logs > -600)
     )

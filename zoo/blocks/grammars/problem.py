@@ -46,8 +46,9 @@ class Problem:
 
     def by_alpha(self, prior: Prior, uses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return a grid of alphas, and prior times `log_marginal` by alpha and row of `uses`."""
-        alphas, log_weights = prior_grid(prior, _SPACING, int((uses > 0).sum(axis=1).max()))
         starts, totals = self.grammar.starts, np.add.reduceat(uses, self.grammar.starts[:-1], 1)
+        used, widest = int((uses > 0).sum(axis=1).max()), int(np.diff(starts).max())
+        alphas, log_weights = prior_grid(prior, _SPACING, used, widest)
         logs = [
             log_multichoose_each(log_alpha, uses).sum(axis=1)
             - log_multichoose_each(log_alpha + np.log(np.diff(starts)), totals).sum(axis=1)

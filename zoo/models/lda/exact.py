@@ -47,16 +47,18 @@ def _spacing(corpus: Corpus) -> float:
     return min(0.45, 1.5 / math.sqrt(corpus.size))
 
 
-def _line(prior: Prior | np.ndarray, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+def _line(
+    prior: Prior | np.ndarray, corpus: Corpus, words: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
     if not isinstance(prior, Prior):
         return np.ones(1), np.zeros(1)
-    return prior_grid(prior, _spacing(corpus), corpus.size)
+    return prior_grid(prior, _spacing(corpus), corpus.size, words)
 
 
-def _grid(prior: Prior | np.ndarray, dimensions: int, corpus: Corpus) -> _Grid:
+def _grid(prior: Prior | np.ndarray, dimensions: int, corpus: Corpus, words: int = 1) -> _Grid:
     if not isinstance(prior, Prior):
         return _Grid(prior.reshape(1, -1), np.zeros(1))
-    values, log_weights = _line(prior, corpus)
+    values, log_weights = _line(prior, corpus, words)
     nodes = np.indices([len(values)] * dimensions).reshape(dimensions, -1).T
     return _Grid(values[nodes], log_weights[nodes].sum(axis=1))
 
@@ -65,7 +67,8 @@ def work(corpus: Corpus, priors: TopicPriors) -> float:
     """Roughly how many numbers the enumeration touches."""
     topics = priors.topics
     runs = (corpus.counts.data[run] for run in spool.runs(corpus.counts.nnz))
-    alphas, etas = (math.log(len(_line(p, corpus)[0])) for p in (priors.alpha, priors.eta))
+    alphas = math.log(len(_line(priors.alpha, corpus)[0]))
+    etas = math.log(len(_line(priors.eta, corpus, len(corpus.words))[0]))
     ways = sum(np.sum(gammaln(n + topics) - gammaln(n + 1) - gammaln(topics)) for n in runs)
     documents, words = corpus.counts.shape
     by_document = np.sum(
@@ -146,7 +149,8 @@ def given_documents(corpus: Corpus, priors: TopicPriors) -> tuple[np.ndarray, np
     """Return each configuration's counts by document, log weight but for theta, and phi's side."""
     in_documents, in_topics, log_ways = _configurations(corpus, priors.topics)
     seeds = priors.seed_counts(len(corpus.words))
-    phi = _side(in_topics, _grid(priors.eta, 1, corpus), seeds, rows_are_topics=True)
+    etas = _grid(priors.eta, 1, corpus, len(corpus.words))
+    phi = _side(in_topics, etas, seeds, rows_are_topics=True)
     return in_documents, log_ways + phi.log_probability, phi
 
 
