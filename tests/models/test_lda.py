@@ -177,6 +177,7 @@ def test_shards_draw_what_threads_do(monkeypatch):
     for number, host in enumerate(hosts):
         host.hold(pickle.dumps(sharded.team.member(number)))
         assert len(host.member.documents.words) == pytest.approx(corpus.size / 3, rel=0.01)
+    assert not sharded.tokens.by_word.size
     sharded.team._exchange = lambda message, only=None: [
         host.call(message) for number, host in enumerate(hosts) if only in (None, number)
     ]

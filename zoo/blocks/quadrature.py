@@ -55,7 +55,8 @@ def prior_grid(
     """Return nodes and log weights for expectations of a concentration with this prior.
 
     Each observation multiplies the likelihood by at most the concentration, which bounds its reach.
-    Where it is that of each of many `categories`, the likelihood turns as low as one over them.
+    If each of many `categories` has this concentration, the posterior may lie as low as one over
+    their number, so the grid stays fine down to there.
     """
     scan = np.arange(-300, 80, 0.005)
     logs = prior.log_density(scan)

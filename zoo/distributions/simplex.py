@@ -118,6 +118,7 @@ def dirichlet(
     """Return a Dirichlet over the last of `dims`, to whose length the concentration is broadcast.
 
     With `starts` it is several, laid end to end: block b is from `starts[b]` to `starts[b + 1]`.
+    A single one may be `standardised`, which helps NUTS where its concentration varies widely.
     """
     size = len(pm.modelcontext(None).coords[dims if isinstance(dims, str) else dims[-1]])
     concentration = concentration * pt.ones(size, "float64")
