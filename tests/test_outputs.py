@@ -90,14 +90,15 @@ def test_a_refit_spares_the_finished_fit_until_it_is_finished_itself(folder, mon
         if chains[0].sweeps > 30:
             raise KeyboardInterrupt
 
+    other = QUICK | {"seed": 2}
     before, offer = (folder / "fit.nc").read_bytes(), checkpoints.Checkpoints.offer
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(gibbs, "_LEAST_SECONDS_A_TASK", 0)
         patch.setattr(checkpoints.Checkpoints, "offer", interrupt)
-        zoo.fit(MODEL, "marbles", out="fit.nc", **QUICK)
+        zoo.fit(MODEL, "table.csv", out="fit.nc", **other)
     assert (folder / "fit.nc").read_bytes() == before
-    assert zoo.resume("fit.nc").summary().equals(zoo.fit(MODEL, "marbles", **QUICK).summary())
-    assert zoo.load("fit.nc").data.source == "marbles"
+    assert zoo.resume("fit.nc").summary().equals(zoo.fit(MODEL, "table.csv", **other).summary())
+    assert zoo.load("fit.nc").settings.seed == 2
     assert {path.name for path in folder.iterdir()} == {"fit.nc", "table.csv"}
 
 
@@ -121,6 +122,9 @@ def test_a_kill_in_mid_save_leaves_the_old_file_whole(folder):
     done = subprocess.run(program, capture_output=True, text=True, timeout=300)
     assert done.stdout.split() == [str(-signal.SIGKILL)] * 5, done.stderr
     assert mine.read_text() == "mine" and (folder / "fit.nc").read_bytes() == before
+    assert list(folder.glob(".*.partial"))
+    zoo.load("fit.nc").save("fit.nc")
+    assert not list(folder.glob(".*"))
 
 
 @pytest.mark.parametrize("command", ["fit", "report", "simulate"])

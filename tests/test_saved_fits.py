@@ -66,7 +66,7 @@ def test_the_old_file_survives_a_full_disk(saved, monkeypatch):
     before = saved.read_bytes()
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(zoo.InputError, match="No space left"):
-        zoo.fit("overhypotheses", "mixed-bags", **QUICK).save(saved)
+        zoo.fit("overhypotheses", "mixed-bags", **QUICK).save(saved, overwrite=True)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
 

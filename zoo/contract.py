@@ -105,6 +105,10 @@ class Data(ABC):
         """Say whether scores on the two can be compared."""
         return self.to_dataset().equals(other.to_dataset())
 
+    def same_data(self, other: Self) -> bool:
+        """Say whether the two are one data set, so that a fit of one may replace the other's."""
+        return self.same_observations(other)
+
 
 def announced[Read](read: Read) -> Read:
     """Tell the user a reader's notes."""

@@ -27,7 +27,9 @@ from zoo.support import progress
 json_flag = click.option("--json", is_flag=True, help="Print one JSON value.")
 all_flag = click.option("--all", "all_rows", is_flag=True, help="Print every row of long tables.")
 scheduler_flag = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace a file of another kind.")
+overwrite_flag = click.option(
+    "--overwrite", is_flag=True, help="Replace whatever file has that name, unless it is an input."
+)
 saved_fit = click.argument("path", metavar="FIT")
 
 

@@ -49,6 +49,7 @@ class Chain:
             for name, values in self.draws.items()
             if posterior
             and name in posterior
+            and self.number < posterior.sizes["chain"]
             and np.array_equal(posterior[name][self.number], values)
         ]
         arrays = {f"state_{name}": values for name, values in (self.state or {}).items()}

@@ -1,5 +1,8 @@
 """Runs NUTS through `pm.sample`."""
 
+import math
+import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -18,6 +21,7 @@ type NutsChain = tuple[State, State]
 """Its variables and its sampler statistics, by draw."""
 
 TARGET_ACCEPT = 0.9
+_FEWEST_ITERATIONS = 8  # of a chain that is cut short; the later half of them have an R-hat
 _STATISTICS = {
     "diverging": "diverging",
     "energy": "energy",
@@ -35,8 +39,27 @@ class Stopped(KeyboardInterrupt):
         self.chains = chains
 
 
+class _OutOfTime(Exception):
+    """Ends `pm.sample` from its callback."""
+
+
 def _kept(trace: Any, graph: Graph, settings: Settings) -> NutsChain:
-    tune, thin = settings.schedule.tune, settings.schedule.thin
+    return _after(trace, graph, settings.schedule.tune, settings.schedule.thin)
+
+
+def _kept_or_warm_up(trace: Any, graph: Graph, settings: Settings) -> NutsChain:
+    """A chain with no draw gives the later half of its iterations, marked `in_warm_up`."""
+    if len(trace) >= settings.schedule.tune + settings.schedule.thin:
+        return _kept(trace, graph, settings)
+    variables, stats = _after(trace, graph, tune=len(trace) // 2, thin=1)
+    return variables, stats | {"in_warm_up": np.ones(len(trace) - len(trace) // 2, bool)}
+
+
+def is_warm_up(chain: NutsChain) -> bool:
+    return "in_warm_up" in chain[1]
+
+
+def _after(trace: Any, graph: Graph, tune: int, thin: int) -> NutsChain:
     stop = tune + max(0, len(trace) - tune) // thin * thin
     stats = {
         ours: trace.get_sampler_stats(theirs)[tune:stop].reshape(-1, thin)
@@ -48,9 +71,15 @@ def _kept(trace: Any, graph: Graph, settings: Settings) -> NutsChain:
     return {name: trace.samples[name][tune:stop][thin - 1 :: thin] for name in graph.free}, kept
 
 
-def run_here(graph: Graph, settings: Settings, numbers: range) -> list[NutsChain]:
-    """Return those chains, which are the same whichever others run beside them."""
-    built, schedule, traces = graph.built, settings.schedule, {}
+def run_here(
+    graph: Graph, settings: Settings, numbers: range, seconds: float = math.inf
+) -> list[NutsChain]:
+    """Return those chains, which are the same whichever others run beside them.
+
+    PyMC cannot pause a chain, so chains that must take turns get equal shares of the `seconds`.
+    """
+    deadline = time.monotonic() + seconds
+    built, schedule, traces = graph.built, settings.schedule, dict[int, Any]()
     starts: list[Any] = [None] * schedule.chains
     step = None  # PyMC has its own steps for discrete variables
     if not built.discrete_value_vars:
@@ -65,12 +94,22 @@ def run_here(graph: Graph, settings: Settings, numbers: range) -> list[NutsChain
         with interpreting():
             natural = pm.compile(built.value_vars, built.replace_rvs_by_values(built.free_RVs))
         starts = [dict(zip(graph.free, natural(**start), strict=True)) for start in starts]
-    seeds = np.random.SeedSequence(settings.seed, n_children_spawned=numbers.start)
-    with progress("Sampling", len(numbers) * schedule.sweeps) as advance:
+    at_once = len(numbers) if seconds == math.inf else settings.processes()
+    turns = [numbers[first : first + at_once] for first in range(0, len(numbers), at_once)]
+    untuned = step and step.sampling_state
+
+    def take_turn(numbers: range, turns_left: int, advance: Callable[[float], None]) -> None:
+        seeds = np.random.SeedSequence(settings.seed, n_children_spawned=numbers.start)
+        end: float | None = None
 
         def follow(trace: Any, draw: Any) -> None:
-            traces[draw.chain] = trace
+            nonlocal end
+            traces[numbers[draw.chain]] = trace
             advance(1)
+            now = time.monotonic()
+            end = end or now + (deadline - now) / turns_left  # from when compiling is over
+            if now > end and all(len(traces.get(n, ())) >= _FEWEST_ITERATIONS for n in numbers):
+                raise _OutOfTime
 
         try:
             with passing_on_ctrl_c(), np.errstate(all="ignore"):
@@ -89,17 +128,29 @@ def run_here(graph: Graph, settings: Settings, numbers: range) -> list[NutsChain
                     quiet=True,
                     compute_convergence_checks=False,
                 )
+        except _OutOfTime:
+            pass
         except KeyboardInterrupt:
             raise Stopped([_kept(traces[at], graph, settings) for at in sorted(traces)]) from None
-    return [_kept(traces[at], graph, settings) for at in sorted(traces)]
+
+    with progress("Sampling", len(numbers) * schedule.sweeps, deadline) as advance:
+        for taken, turn in enumerate(turns):
+            if step and taken:
+                step.sampling_state = untuned
+            take_turn(turn, len(turns) - taken, advance)
+    return [_kept_or_warm_up(traces[number], graph, settings) for number in sorted(traces)]
 
 
-def run(graph: Graph, settings: Settings) -> list[NutsChain]:
-    numbers = range(settings.schedule.chains)
-    if not tasks.place().client:
-        return run_here(graph, settings, numbers)
-    calls = [partial(run_here, graph, settings, range(n, n + 1)) for n in numbers]
-    return [chain for [chain] in tasks.run(calls, "Sampling")]
+def run(graph: Graph, settings: Settings, deadline: float = math.inf) -> list[NutsChain]:
+    """Return equally long chains, which are short if the `deadline` (`time.monotonic`) came."""
+    numbers, seconds = range(settings.schedule.chains), deadline - time.monotonic()
+    if client := tasks.place().client:
+        seconds /= math.ceil(len(numbers) / max(1, len(client.nthreads())))
+        calls = [partial(run_here, graph, settings, range(n, n + 1), seconds) for n in numbers]
+        chains = [chain for [chain] in tasks.run(calls, "Sampling")]
+    else:
+        chains = run_here(graph, settings, numbers, seconds)
+    return rectangle([chain for chain in chains if not is_warm_up(chain)] or chains)
 
 
 def rectangle(chains: list[NutsChain]) -> list[NutsChain]:

@@ -28,8 +28,8 @@ class Settings(Options):
     seed: Natural | None = option(None, "Random seed; chosen and shown if left out.", metavar="N")
     max_size: Positive = option(1.0, "Refuse to keep more gigabytes of draws.", metavar="GB")
     until_converged: bool = option(False, "Keep doubling the draws until the verdict is good.")
-    max_minutes: Positive = option(
-        10.0, "The time within which a run lengthens itself.", metavar="M"
+    max_minutes: Positive | None = option(
+        None, "End the run in this time, with the draws that it has.", metavar="M"
     )
     lengthening: Positive = 1.0
     """How many times longer the run may still be made, because the user gave it no length."""

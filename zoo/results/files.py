@@ -2,7 +2,6 @@
 
 import os
 import re
-import secrets
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from zoo.errors import InputError
+from zoo.results import locks
 from zoo.support import spool
 
 
@@ -20,6 +20,8 @@ class Kind(NamedTuple):
     name: str
     holds: Callable[[Path], bool]
     """Whether a file is one of this kind that we wrote."""
+    objection: Callable[[Path], str] = lambda path: ""
+    """Why such a file must be kept even so, in words that follow its name; empty if it need not."""
 
 
 UNMARKED = Kind("", lambda path: False)
@@ -29,7 +31,8 @@ UNMARKED = Kind("", lambda path: False)
 class Output(NamedTuple):
     """A file to write. This is the one rule on what may be replaced.
 
-    An input never is. Without `overwrite`, only a file of the same kind that we wrote is.
+    An input never is. Without `overwrite`, only a file of the same kind that we wrote is, and
+    only if the kind has no objection.
     """
 
     path: Path
@@ -55,6 +58,8 @@ class Output(NamedTuple):
         if not (self.overwrite or is_ours or (is_as_long and path.read_bytes() == content)):
             unlike = f", and is not {self.kind.name}" * bool(self.kind.name)
             raise InputError(f"{path} exists{unlike}. Choose another name, or give --overwrite.")
+        if is_ours and not self.overwrite and (objection := self.kind.objection(path)):
+            raise InputError(f"{path} {objection}. Choose another name, or give --overwrite.")
         return path
 
     def write(self, content: bytes | memoryview) -> Path:
@@ -68,20 +73,18 @@ def _write_atomically(path: Path, content: bytes | memoryview) -> None:
     target = path.resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"Cannot write {path}: it is not an ordinary file.")
-    partial = target.with_name(f".zoo-{secrets.token_hex(4)}.partial")
     try:
-        with partial.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, partial)
-            for run in spool.runs(len(content)):
-                file.write(content[run])
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
+        with locks.partial_file(target) as partial:
+            with partial.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, partial)
+                for run in spool.runs(len(content)):
+                    file.write(content[run])
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _inert(cell: Any) -> Any:

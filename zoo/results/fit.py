@@ -20,7 +20,7 @@ from zoo.data import datasets
 from zoo.errors import InputError, NoExactAnswer
 from zoo.findings import Concern, Evidence, Exact, Table
 from zoo.inference.settings import Settings
-from zoo.results import storage
+from zoo.results import locks, replacing, storage
 from zoo.results.files import UNMARKED, Kind, Output, spreadsheet_csv
 from zoo.results.formatting import HEADINGS
 
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from zoo.support.drawing import Pictures
 
 _MAX_GIGABYTES_DRAWN = 8
+CUT_SHORT = "zoo_cut_short"
+"""The attribute of a fit that its time limit ended: "warm-up" or "draws", where it was."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,14 +75,33 @@ class Fit:
         tables = [*self.tables, self.summary_table()]
         return sorted(tables, key=lambda table: table.key == "predictive_checks")
 
+    @property
+    def _drawn(self) -> str:
+        sizes = self.idata["posterior"].sizes
+        return f"{sizes['chain']} x {sizes['draw']:,} draws"
+
+    def _shortfall(self) -> str:
+        """Return what the verdict says of a run that ended early, or nothing."""
+        asked = f"{self.settings.chains} x {self.settings.draws:,} draws"
+        if not (stage := self.idata.attrs.get(CUT_SHORT)):
+            return "" if self._drawn == asked else f"The run was interrupted: it has {self._drawn}."
+        remedy = "Fit again with more time."
+        if self.settings.sampler == "gibbs":
+            remedy = "If it was saved, `zoo resume` finishes it."
+        if stage == "warm-up":
+            return (
+                f"The run was cut short by --max-minutes before its warm-up ended, so its "
+                f"{self._drawn} may be far from the posterior. {remedy}"
+            )
+        return f"The run was cut short by --max-minutes, at {self._drawn} of {asked}. {remedy}"
+
     @cached_property
     def _diagnosis(self) -> Diagnosis:
-        stats, drawn = self._group("sample_stats"), self.quantities.sizes
+        stats = self._group("sample_stats")
         divergences = int(stats["diverging"].sum()) if stats and "diverging" in stats else 0
         concerns = self.summarised.concerns()
-        if (drawn["chain"], drawn["draw"]) != (self.settings.chains, self.settings.draws):
-            message = f"The run was interrupted: it has {drawn['chain']} x {drawn['draw']:,} draws."
-            concerns = [Concern(message, fails=True), *concerns]
+        if shortfall := self._shortfall():
+            concerns = [Concern(shortfall, fails=True), *concerns]
         if log_priors := self._group("scaled_priors"):
             answers = self.quantities.drop_vars(self.model.monitors, errors="ignore")
             concerns += sensitivity.concerns(answers, log_priors)
@@ -156,8 +177,10 @@ class Fit:
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write one netCDF file, which `zoo.load` and plain ArviZ both open."""
-        kind = storage.fit_of(self.model.info.name)
-        Output(Path(path), kind, overwrite, self.data.inputs).write(storage.encoded(self.idata))
+        run = replacing.unfinished_run(self.idata, self.settings) or self.settings
+        kind = replacing.fit_of(self.model, self.data, run)
+        with locks.claimed(Path(path)):
+            Output(Path(path), kind, overwrite, self.data.inputs).write(storage.encoded(self.idata))
 
     def export(self, folder: str | os.PathLike[str], overwrite: bool = False) -> list[Path]:
         """Write the summary and the findings as CSV, with any other files the model offers."""
@@ -203,8 +226,7 @@ class Fit:
     @property
     def title(self) -> str:
         settings = self.settings
-        drawn = f"{settings.chains} x {settings.draws:,} draws"
-        return f"{self.model.info.name} by {settings.sampler}: {drawn}, seed {settings.seed}"
+        return f"{self.model.info.name} by {settings.sampler}: {self._drawn}, seed {settings.seed}"
 
     def __repr__(self) -> str:
         return f"{self.title}\n{self.diagnose()}"

@@ -16,7 +16,6 @@ from zoo.errors import InputError
 from zoo.inference.chains import Chain
 from zoo.inference.settings import Settings
 from zoo.results import packing, spooling
-from zoo.results.files import Kind
 
 FORMAT_VERSION = 3
 _DATA_GROUP, _CHAINS_GROUP, _EXTENSION_GROUP = "zoo_data", "zoo_chains", "zoo_extension"
@@ -73,19 +72,6 @@ def extension_of(idata: xr.DataTree) -> tuple[Settings, list[Chain]] | None:
         return None
     settings = Settings(**json.loads(idata[_EXTENSION_GROUP].attrs["settings"]))
     return settings, chains_of(idata, _EXTENSION_GROUP)
-
-
-def fit_of(model: str) -> Kind:
-    def holds(path: Path) -> bool:
-        import h5py
-
-        try:
-            with h5py.File(path, locking=False) as file:
-                return file.attrs.get("zoo_model") in (model, model.encode())
-        except OSError:
-            return False
-
-    return Kind(f"a saved fit of {model}", holds)
 
 
 def encoded(idata: xr.DataTree, is_finished: bool = True) -> memoryview:

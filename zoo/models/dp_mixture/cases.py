@@ -126,6 +126,10 @@ class Cases(Records):
         same = self.columns == other.columns and self.likelihoods == other.likelihoods
         return same and np.array_equal(self.cells, other.cells, equal_nan=True)
 
+    def same_data(self, other: Self) -> bool:
+        same = self.columns == other.columns and self.levels == other.levels
+        return same and np.array_equal(self.cells, other.cells, equal_nan=True)
+
     def to_dataset(self) -> xr.Dataset:
         return Records.to_dataset(self).assign(
             likelihoods=("numeric", np.array(self.likelihoods, dtype=str)),

@@ -95,6 +95,9 @@ class GrammarCorpus(Data):
         mine, theirs = (corpus.sentences[: corpus.levels[-1].types] for corpus in (self, other))
         return mine == theirs
 
+    def same_data(self, other: Self) -> bool:
+        return self.sentences == other.sentences and np.array_equal(self.tokens, other.tokens)
+
     def to_text(self) -> str:
         pairs = zip(self.sentences, self.tokens, strict=True)
         return "".join(f"{inert(' '.join(sentence))}\n" * count for sentence, count in pairs)
