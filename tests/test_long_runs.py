@@ -5,6 +5,8 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,8 +15,10 @@ import xarray as xr
 import zoo
 from tests.helpers import QUICK
 from zoo import registry
-from zoo.inference import gibbs
+from zoo.api import fitting
+from zoo.inference import gibbs, nuts, pacing
 from zoo.results import checkpoints, storage
+from zoo.support import progress
 
 GIBBS = [name for name in zoo.names() if "gibbs" in registry.model_class(name).samplers()]
 OFTEN = """
@@ -99,6 +103,7 @@ def test_a_fit_killed_at_random_moments_resumes_to_the_same_draws(name, options,
 
 
 def test_a_full_disk_costs_only_the_draws_since_the_last_checkpoint(tmp_path, monkeypatch, cli):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     writes = []
 
     def fills_up(descriptor):
@@ -219,3 +224,69 @@ def test_resume_refuses_to_change_or_shorten_a_fit(tmp_path, cli):
     assert "is finished" in cli("resume", path).err
     with pytest.raises(zoo.InputError, match="keeps its seed"):
         zoo.resume(path, seed=2)
+
+
+@pytest.fixture
+def ticking(monkeypatch):
+    """A clock for time limits, on which each look takes a second."""
+    clock = SimpleNamespace(monotonic=count().__next__)
+    for module in (fitting, nuts, pacing):
+        monkeypatch.setattr(module, "time", clock)
+
+
+def problems(fit):
+    return " ".join(fit.diagnose().problems)
+
+
+@pytest.mark.parametrize("name", GIBBS)
+@pytest.mark.parametrize(("seconds", "stage"), [(1, "before its warm-up ended"), (15, "of 2 x 90")])
+def test_a_time_limit_leaves_a_fit_that_resumes(name, seconds, stage, tmp_path, ticking):
+    case, sampling = registry.model_class(name).cases()[0], QUICK | {"tune": 5, "draws": 90}
+    path = tmp_path / "fit.nc"
+    zoo.fit(case.model, case.source, out=path, max_minutes=seconds / 60, **sampling)
+    cut = zoo.load(path)
+    assert "cut short" in problems(cut) and stage in problems(cut)
+    assert cut.idata["posterior"].sizes["chain"] == 2 and cut.all_tables()
+    assert_same(resumed := zoo.resume(path, cores=1), zoo.fit(case.model, case.source, **sampling))
+    assert "cut short" not in problems(resumed)
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+@pytest.mark.parametrize("sampler", ["gibbs", "nuts"])
+def test_a_time_limit_that_is_not_reached_changes_no_draw(sampler, cores):
+    sampling = QUICK | {"sampler": sampler, "chains": 3, "cores": cores}
+    limited = zoo.fit("dirichlet-multinomial", max_minutes=1000, **sampling)
+    assert_same(limited, zoo.fit("dirichlet-multinomial", **sampling))
+
+
+@pytest.mark.parametrize(("tune", "stage"), [(20, "of 2 x 100,000"), (100_000, "warm-up ended")])
+def test_a_time_limit_ends_nuts_with_every_chain(tune, stage, ticking):
+    sampling = QUICK | {"sampler": "nuts", "tune": tune, "draws": 100_000}
+    fit = zoo.fit("dirichlet-multinomial", max_minutes=3, **sampling)
+    sizes = fit.idata["posterior"].sizes
+    assert sizes["chain"] == 2 and 20 < sizes["draw"] < 180 and stage in problems(fit)
+
+
+def test_a_time_limit_ends_a_resumed_run_whose_chains_are_uneven(tmp_path, monkeypatch, ticking):
+    def interrupt(self, latest):
+        offer(self, latest)
+        raise KeyboardInterrupt
+
+    path, offer = tmp_path / "fit.nc", checkpoints.Checkpoints.offer
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(gibbs, "_LEAST_SECONDS_A_TASK", np.inf)  # so the first chain is finished
+        patch.setattr(checkpoints.Checkpoints, "offer", interrupt)
+        zoo.fit("overhypotheses", out=path, **QUICK)
+    assert "at 1 x 40 draws" in problems(zoo.resume(path, max_minutes=1e-6, cores=1))
+    assert_same(zoo.resume(path, cores=1), zoo.fit("overhypotheses", **QUICK))
+
+
+def test_the_expected_time_is_shown_without_a_terminal(monkeypatch, caplog):
+    clock = SimpleNamespace(monotonic=count().__next__)
+    monkeypatch.setattr(progress, "time", clock)
+    for total in (8, 600):  # seconds
+        with progress.progress("Sampling", total) as advance:
+            for _ in range(total):
+                advance(1)
+    assert caplog.messages[0] == "Sampling: 1% done, about 10 minutes to go."
+    assert len(caplog.messages) == 4

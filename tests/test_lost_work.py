@@ -244,4 +244,5 @@ def test_a_fit_that_arviz_has_open_is_still_a_fit():
     with az.from_netcdf("fit.nc") as opened:
         assert opened["posterior"]["theta"].values.size
         fit(draws=20)
+        assert zoo.load("fit.nc").settings.draws == 20
         assert zoo.resume("fit.nc", draws=30, cores=1).settings.draws == 30

@@ -108,7 +108,8 @@ def read(path: Path) -> tuple[Model[Any], Any, Settings, xr.DataTree]:
     if not path.is_file():
         raise InputError(f"There is no file {str(path)!r}.")
     try:
-        with xr.open_datatree(path, engine="h5netcdf") as lazy:
+        # Given a name that ArviZ has open, xarray would read that file even if it was replaced.
+        with path.open("rb") as file, xr.open_datatree(file, engine="h5netcdf") as lazy:
             idata = spooling.loaded(lazy)
         for group in idata.subtree:
             for array in group.variables.values():
