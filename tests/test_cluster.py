@@ -1,11 +1,13 @@
 import asyncio
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -14,7 +16,7 @@ import pytest
 import xarray as xr
 
 import zoo
-from tests.helpers import CASES, QUICK
+from tests.helpers import CASES, QUICK, ROOT
 from zoo.inference import gibbs
 from zoo.support import cluster, tasks
 from zoo.support.team import Team
@@ -203,3 +205,86 @@ def test_only_the_workers_need_the_package(cli):
 
             asyncio.run(with_a_worker_that_has_it())
         print(file=bare.stdin, flush=True)
+
+
+@pytest.fixture
+def scheduler():
+    with (
+        distributed.LocalCluster(
+            n_workers=0,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        ) as empty,
+        distributed.Client(empty, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@contextmanager
+def worker_from(folder, client):
+    """A worker that finds the package, and its release, in that folder before any other."""
+    command = [sys.executable, "-m", "distributed.cli.dask_worker", client.scheduler.address]
+    command += ["--host=127.0.0.1", "--nthreads=1", "--no-nanny", "--no-dashboard"]
+    command += ["--dashboard-address=127.0.0.1:0"]
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as worker:
+        try:
+            client.wait_for_workers(1, timeout=60)
+            yield
+        finally:
+            worker.kill()
+    while client.nthreads():
+        time.sleep(0.1)
+
+
+@pytest.mark.parametrize("difference", ["source", "release", "no check of its own"])
+def test_a_worker_with_another_copy_of_the_package_is_refused(difference, scheduler, tmp_path):
+    for folder in ("zoo", "data"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.nbc"))
+    if difference == "source":
+        with (tmp_path / "zoo/errors.py").open("a") as module:
+            module.write("EDITED = True\n")
+    elif difference == "release":
+        (record := tmp_path / "dirichlet_zoo-0.0.1.dist-info").mkdir()
+        (record / "METADATA").write_text("Name: dirichlet-zoo\nVersion: 0.0.1\n")
+    else:
+        (tmp_path / "zoo/__init__.py").write_text("")
+    message = "has release 0.0.1" if difference == "release" else "runs other source code"
+    with tasks.placed(scheduler=scheduler), worker_from(tmp_path, scheduler):
+        with pytest.raises(zoo.InputError, match=message):
+            tasks.run([int], "Working")
+        with pytest.raises(zoo.InputError, match=message):
+            list(Team(2, str).in_turn([int]))
+
+
+def test_a_worker_that_joins_late_is_checked_too(scheduler, tmp_path):
+    for folder in ("zoo", "data"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.nbc"))
+    calls = [int]
+    with tasks.placed(scheduler=scheduler):
+        results = tasks.as_finished(calls)
+        with worker_from(tmp_path, scheduler):
+            assert next(results) == (0, 0)  # the same source in another place is welcome
+        (tmp_path / "zoo/added.py").write_text("")
+        calls.append(int)
+        with worker_from(tmp_path, scheduler), pytest.raises(zoo.InputError, match="other source"):
+            next(results)
+
+
+def test_a_script_needs_no_guard_for_a_local_cluster(tmp_path):
+    (script := tmp_path / "script.py").write_text("""
+import os
+print("started", flush=True)
+from zoo.support.team import Team
+os.environ["OPENBLAS_NUM_THREADS"] = "3"
+team = Team(2, str)
+print(*team.in_turn([lambda: list(team.call("zfill", 2))]), os.environ["OPENBLAS_NUM_THREADS"])
+""")
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
+    assert done.stdout == "started\n(0, ['00', '01']) 3\n", done.stderr
+
+
+def test_shards_without_cryptography_are_a_plain_error(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cryptography", None)
+    with pytest.raises(zoo.InputError, match="needs the package cryptography"):
+        list(Team(2, str).in_turn([int]))

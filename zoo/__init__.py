@@ -1,5 +1,8 @@
 """Dirichlet-family Bayesian models in PyMC: fast, diagnosed, and checked against exact answers."""
 
+from zoo.support import startup  # noqa: F401 (before any function is compiled or decorated)
+
+# isort: split
 from zoo.api.basics import exact, load, simulate, step
 from zoo.api.checking import calibrate, check
 from zoo.api.comparing import compare

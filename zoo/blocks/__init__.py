@@ -1,5 +1,1 @@
 """Array machinery that models share."""
-
-from zoo.support import caching
-
-caching.install()  # before any kernel is defined

@@ -22,7 +22,7 @@ from zoo.data import datasets
 from zoo.errors import InputError, unknown
 from zoo.inference.settings import Settings
 from zoo.results.files import Output
-from zoo.support import progress
+from zoo.support import progress, threads
 
 json_flag = click.option("--json", is_flag=True, help="Print one JSON value.")
 all_flag = click.option("--all", "all_rows", is_flag=True, help="Print every row of long tables.")
@@ -67,6 +67,8 @@ def _chosen(name: str, flags: dict[str, Any]) -> Model[Any]:
 
 
 def _sampling(flags: dict[str, Any]) -> dict[str, Any]:
+    if cores := Settings(cores=flags.get("cores")).cores:  # for what is printed afterwards too
+        click.get_current_context().with_resource(threads.limited(cores))
     return given(Settings, flags) | {"scheduler": flags["scheduler"]}
 
 

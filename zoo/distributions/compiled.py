@@ -3,7 +3,6 @@
 import inspect
 import pkgutil
 import warnings
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
-from zoo.support.caching import fingerprint
+from zoo.support.sources import fingerprint
 
 # The simulators are NumPy on purpose, so that they share no code with the compiled kernels.
 warnings.filterwarnings("ignore", "Numba will use object mode to run Zoo")
@@ -71,7 +70,7 @@ def _compile(op: Compiled, **_: Any) -> tuple[Any, int]:
         return function(*inputs)
 
     # Keyed on the source, or PyTensor's cache would outlive an edit to it.
-    return run, zlib.crc32(fingerprint(Path(inspect.getfile(function.py_func))))
+    return run, int(fingerprint(Path(inspect.getfile(function.py_func))), 16)
 
 
 def differentiable(function: Any, gradient: Any, inputs: int = 1, rank: int = 1) -> Compiled:

@@ -13,6 +13,7 @@ from zoo.inference.interrupts import passing_on_ctrl_c
 from zoo.inference.settings import Settings
 from zoo.support import tasks
 from zoo.support.progress import progress
+from zoo.support.spawning import without_the_script
 
 type NutsChain = tuple[State, State]
 """Its variables and its sampler statistics, by draw."""
@@ -73,7 +74,7 @@ def run_here(graph: Graph, settings: Settings, numbers: range) -> list[NutsChain
             advance(1)
 
         try:
-            with passing_on_ctrl_c(), np.errstate(all="ignore"):
+            with passing_on_ctrl_c(), np.errstate(all="ignore"), without_the_script():
                 pm.sample(
                     schedule.draws * schedule.thin,
                     tune=schedule.tune,

@@ -3,8 +3,10 @@
 A scheduler unpickles whatever a task names, so ours reach it as bytes, and it needs only Dask.
 """
 
+import importlib.metadata
 import logging
 import pickle
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -12,6 +14,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from zoo.errors import InputError
+from zoo.support import spawning, startup, threads
 
 POLL_SECONDS = 0.1
 MOST_LOSSES = 3
@@ -41,24 +44,31 @@ def connect(address: str) -> Any:
 def local(workers: int) -> Iterator[Any]:
     """Yield the client of a new cluster on this machine, which admits no other client."""
     distributed = _distributed("--shards")
+    try:
+        keys = distributed.Security.temporary()
+    except ImportError:
+        raise InputError(
+            "--shards needs the package cryptography, to keep other users out of its cluster: "
+            "install dirichlet-zoo's extra 'dask'."
+        ) from None
     with ExitStack() as stack:
+        # For the cluster's whole life, since Dask replaces a worker that dies.
+        stack.enter_context(spawning.without_the_script())
+        stack.enter_context(threads.variables_restored())  # Dask sets its workers' in this process
         try:
             cluster = distributed.LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
                 memory_limit=0,  # or a worker is killed for using more than an equal share
                 host="127.0.0.1",
-                security=True,  # or any user of this machine could have the workers run code
+                security=keys,  # or any user of this machine could have the workers run code
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
                 silence_logs=logging.CRITICAL,
                 preload=[_LEAVE_CTRL_C_TO_THE_CLIENT],
             )
         except (OSError, RuntimeError) as error:
-            raise InputError(
-                f"A local Dask cluster did not start ({error}). A script must fit with shards "
-                'under `if __name__ == "__main__":`.'
-            ) from None
+            raise InputError(f"A local Dask cluster did not start: {error}") from None
         stack.enter_context(cluster)
         yield stack.enter_context(
             distributed.Client(cluster, set_as_default=False, direct_to_workers=True)
@@ -85,7 +95,7 @@ def explained() -> Iterator[None]:
     except ImportError as error:
         raise InputError(
             f"A Dask worker cannot run this ({error}). Every worker needs the same release of "
-            "dirichlet-zoo as this machine."
+            "dirichlet-zoo as this machine: install that, and restart the worker."
         ) from None
     except (OSError, CancelledError, KilledWorker) as error:
         raise InputError(f"The Dask cluster failed: {error}") from None
@@ -98,9 +108,30 @@ def packed(value: Any) -> bytes:
 
 
 def submit(client: Any, *parts: Any, **options: Any) -> Any:
-    """Start a call. The parts are its packed function and arguments, or futures of those."""
+    """Start a call. The parts are its packed function and arguments, or futures of those.
 
-    def zoo_task(*parts: bytes) -> Any:  # nested, so that it travels by value and not by name
+    Every call checks its worker's copy of this package first, even on one that joins late.
+    """
+    source_hash = startup.SOURCE_HASH
+    recorded_in = startup.__name__
+
+    # These are nested so that they travel by value, and need nothing of the worker's copy.
+    def release() -> str | None:
+        try:
+            return importlib.metadata.version("dirichlet-zoo")
+        except importlib.metadata.PackageNotFoundError:
+            return None
+
+    ours = release()
+
+    def zoo_task(*parts: bytes) -> Any:
+        from distributed import get_worker
+
+        importlib.import_module("zoo")
+        if (theirs := release()) and ours and theirs != ours:
+            raise ImportError(f"{get_worker().address} has release {theirs}, and not {ours}")
+        if getattr(sys.modules.get(recorded_in), "SOURCE_HASH", None) != source_hash:
+            raise ImportError(f"{get_worker().address} runs other source code of dirichlet-zoo")
         function, *arguments = map(pickle.loads, parts)
         return function(*arguments)
 

@@ -6,6 +6,7 @@ where it runs, and workers need no shared disk.
 
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -15,10 +16,8 @@ from contextvars import ContextVar
 from multiprocessing import connection
 from typing import Any, NamedTuple
 
-from threadpoolctl import threadpool_limits
-
 from zoo.errors import InputError
-from zoo.support import cluster, progress
+from zoo.support import cluster, progress, spawning, threads
 
 SECONDS_BETWEEN_ROLL_CALLS = 1.0
 _ONE_AT_A_TIME = threading.Lock()
@@ -44,8 +43,13 @@ def cores() -> int:
 
 @contextmanager
 def placed(cores: int | None = None, scheduler: Any = None) -> Iterator[None]:
-    """Where tasks run within the block. `scheduler` is a Dask address or `Client`."""
+    """Where tasks run within the block. `scheduler` is a Dask address or `Client`.
+
+    `cores` limits this process's thread pools as well.
+    """
     with ExitStack() as stack:
+        if cores:
+            stack.enter_context(threads.limited(cores))
         if isinstance(client := scheduler, str):
             client = stack.enter_context(cluster.connect(scheduler))
         token = _place.set(Place(cores or place().cores, client or place().client))
@@ -57,7 +61,7 @@ def _alone[T](call: Callable[..., T], *shared: Any) -> T:
     """A task keeps to one core, and leaves the progress bar to whoever handed it out."""
     token = _place.set(Place(cores=1))
     try:
-        with threadpool_limits(1), progress.hidden():
+        with threads.limited(1), progress.hidden():
             return call(*shared)
     finally:
         _place.reset(token)
@@ -102,15 +106,28 @@ def _become_worker() -> None:
     threading.Thread(target=watch_parent, daemon=True).start()
 
 
+def _by_value(task: bytes) -> bytes:
+    """A worker that was not forked lacks what the user's script defines, so is sent that too."""
+    return cluster.packed(_alone(*pickle.loads(task)))
+
+
 def _on_processes[T](
     calls: Sequence[Callable[..., T]], processes: int, shared: Sequence[Any]
 ) -> Iterator[tuple[int, T]]:
-    others, futures = set(multiprocessing.active_children()), dict[Future[T], int]()
+    others, futures = set(multiprocessing.active_children()), dict[Future[Any], int]()
+    forks = spawning.forks()
     pool, submitted = ProcessPoolExecutor(processes, initializer=_become_worker), 0
+
+    def submit(call: Callable[..., T]) -> Future[Any]:
+        if forks:
+            return pool.submit(_alone, call, *shared)
+        with spawning.without_the_script():  # the pool starts its workers as tasks arrive
+            return pool.submit(_by_value, cluster.packed((call, *shared)))
+
     try:
         while futures or submitted < len(calls):
             for at in range(submitted, submitted := len(calls)):
-                futures[pool.submit(_alone, calls[at], *shared)] = at
+                futures[submit(calls[at])] = at
             done = wait(futures, SECONDS_BETWEEN_ROLL_CALLS, FIRST_COMPLETED).done
             # The pool itself does not notice a worker that is killed while it sends its result.
             if not done and connection.wait(
@@ -118,7 +135,8 @@ def _on_processes[T](
             ):
                 raise BrokenExecutor
             for future in done:
-                yield futures.pop(future), future.result()
+                result = future.result()
+                yield futures.pop(future), result if forks else pickle.loads(result)
     except BaseException as error:
         for worker in set(multiprocessing.active_children()) - others:
             worker.terminate()
