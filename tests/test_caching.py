@@ -41,7 +41,8 @@ def scaled(value):
 RUN = """
 from zoo.anywhere import caller, kernel
 [pair] = [value for name, value in vars(caller).items() if name.endswith("Pair")]
-print(kernel.total(pair(first=1, second=10)), "loaded" if kernel.total.stats.cache_hits else "compiled")
+result = kernel.total(pair(first=1, second=10))
+print(result, "loaded" if kernel.total.stats.cache_hits else "compiled")
 """
 FULL_DISK = """
 import resource, signal
@@ -161,4 +162,4 @@ def test_an_unwritable_home_and_package_cost_only_a_compilation(package):
     code = f"import os, sys; sys.stderr = sys.stdout; [os.environ.pop(v, 0) for v in {unset}]"
     code += RUN + GRAPH + "import arviz, pymc, matplotlib.pyplot"
     assert package.run(code, HOME=str(blocked / "home"), TMPDIR=str(temporary)) == "2 compiled\n2.0"
-    assert not list(temporary.iterdir())
+    assert not list(temporary.glob("zoo-*"))

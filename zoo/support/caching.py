@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, serialize, types
+from numba.core import caching, serialize
+from numba.core.types.containers import BaseTuple
 
 from zoo.support import folders
 from zoo.support.sources import PACKAGE, fingerprint
@@ -31,7 +32,7 @@ def _checksum(content: bytes) -> bytes:
 
 def _described(part: Any) -> str:
     """Numba's name for a named tuple omits its fields, whose order is compiled in."""
-    if isinstance(part, tuple | types.BaseTuple):
+    if isinstance(part, tuple | BaseTuple):
         return f"{getattr(part, 'fields', '')}({', '.join(map(_described, part))})"
     return str(part)
 
