@@ -16,6 +16,7 @@ from zoo.inference.interrupts import passing_on_ctrl_c
 from zoo.inference.settings import Settings
 from zoo.support import tasks
 from zoo.support.progress import progress
+from zoo.support.spawning import without_the_script
 
 type NutsChain = tuple[State, State]
 """Its variables and its sampler statistics, by draw."""
@@ -112,7 +113,7 @@ def run_here(
                 raise _OutOfTime
 
         try:
-            with passing_on_ctrl_c(), np.errstate(all="ignore"):
+            with passing_on_ctrl_c(), np.errstate(all="ignore"), without_the_script():
                 pm.sample(
                     schedule.draws * schedule.thin,
                     tune=schedule.tune,
