@@ -214,7 +214,7 @@ def sweeps(count=200):
         state = kernel.start(rng, 0)
         return seconds(lambda sweeps: kernel.sweep(state, rng, sweeps))
 
-    corpus = zoo.get("lda").prepare()
+    corpus = zoo.get("lda", carry="party").prepare()
     starts, words = corpus.tokens()
     for topics in (20, 100):
         peer, plain = tomotopy.DMRModel(k=topics, seed=1), ours(topics, None)

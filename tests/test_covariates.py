@@ -189,11 +189,14 @@ def test_a_second_table_with_two_possible_keys_is_refused(write):
         read("site", counts, metadata=write(facts.to_csv(index=False)))
     path = write(facts.rename(columns={"second": "id"}).to_csv(index=False))
     assert list(read("site", counts, metadata=path)[0].others["site"].cells) == list(TABLE["site"])
+    path = write(facts.to_csv(index=False))
+    data = read("site", counts, metadata=path, ignore="first")[0]
+    assert list(data.others["site"].cells) == list(TABLE["site"])
 
 
-def test_other_columns_are_saved_and_exported_but_not_those_ignored(tmp_path):
+def test_a_carried_column_is_saved_and_exported(tmp_path):
     table = TABLE.assign(site=["=1+1", *"aabbbcc"])
-    model = zoo.get("dirichlet-multinomial", ignore="year")
+    model = zoo.get("dirichlet-multinomial", ignore="year", carry="site")
     zoo.fit(model, table, draws=20, cores=1, out=tmp_path / "fit.nc")
     zoo.load(tmp_path / "fit.nc").export(tmp_path)
     lines = (tmp_path / "group_columns.csv").read_text().splitlines()

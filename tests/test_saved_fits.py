@@ -5,6 +5,7 @@ import pickle
 import shutil
 
 import arviz as az
+import h5py
 import numpy as np
 import pytest
 import xarray as xr
@@ -14,6 +15,8 @@ from tests.helpers import QUICK, ROOT, first_case
 from zoo.blocks.draws import pooled
 from zoo.inference import assembly
 from zoo.inference.graph import Graph
+from zoo.results import storage
+from zoo.support import spool
 
 
 @pytest.fixture
@@ -57,6 +60,56 @@ def test_a_truncated_file_is_a_plain_error(saved, share):
     os.truncate(saved, int(saved.stat().st_size * share))
     with pytest.raises(zoo.InputError, match="damaged"):
         zoo.load(saved)
+
+
+@pytest.fixture(params=["finished", "checkpoint", "spooled"])
+def content(request):
+    fit = zoo.fit("overhypotheses", **QUICK)
+    if request.param == "checkpoint":
+        chains = storage.chains_of(fit.idata)
+        tree = storage.stamped(xr.DataTree(), fit.model, fit.data, fit.settings, chains)
+        return bytes(storage.encoded(tree, is_finished=False))
+    if request.param == "spooled":
+        # Zeros in place of -1 leave a Fletcher checksum as it was.
+        codes = spool.joined([np.full(500, -1)], np.int32, on_disk=True)
+        fit.idata["mine"] = xr.Dataset({"codes": ("x", codes)})
+    return bytes(storage.encoded(fit.idata))
+
+
+def test_a_file_with_zeros_anywhere_is_refused_or_reads_the_same(content, write):
+    whole = storage.read(write(content, "fit.nc"))[3]
+    stretches = [(start, 512) for start in range(0, len(content), 509)]
+    stretches += [(start, 9000) for start in range(0, len(content), 4099)]
+    stretches += [(len(content) - size, size) for size in (1, 18, 19, 4096)]
+    stretches += [(start, 1) for start in range(48)]
+    for start, size in stretches:
+        damaged = (content[:start] + bytes(size) + content[start + size :])[: len(content)]
+        if damaged == content:
+            continue
+        try:
+            opened = storage.read(write(damaged, "fit.nc"))[3]
+        except zoo.InputError as error:
+            assert "damaged" in str(error)
+        else:
+            xr.testing.assert_identical(opened, whole)
+
+
+def test_other_readers_get_a_checksum_on_every_array_of_numbers(content, write):
+    checked = {}
+
+    def visit(name, node):
+        is_array = isinstance(node, h5py.Dataset) and node.dtype.kind in "biuf" and node.ndim
+        if is_array and node.id.get_storage_size():  # a bare dimension stores nothing
+            checked[name] = node.fletcher32
+
+    with h5py.File(write(content, "fit.nc")) as file:
+        file.visititems(visit)
+    assert checked["zoo_data/count"] and all(checked.values())
+
+
+def test_a_fit_that_another_program_added_to_is_not_called_damaged(saved):
+    xr.Dataset({"x": ("y", [1, 2])}).to_netcdf(saved, mode="a", group="mine", engine="h5netcdf")
+    assert zoo.load(saved).idata["mine/x"].values.tolist() == [1, 2]
 
 
 def test_the_old_file_survives_a_full_disk(saved, monkeypatch):

@@ -30,10 +30,11 @@ from typing import (
 import numpy as np
 
 from zoo.data import datasets
-from zoo.errors import InputError, unknown
+from zoo.errors import InputError, legible, unknown
 from zoo.findings import Averages, Concern, Evidence, Exact, Score, Table
 from zoo.options import Options, Repeated, flag, option
 from zoo.priors import Prior, Priors, named_prior
+from zoo.support.notes import as_saved
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -109,7 +110,7 @@ class Data(ABC):
 def announced[Read](read: Read) -> Read:
     """Tell the user a reader's notes."""
     for note in read.notes:  # type: ignore[attr-defined]
-        logging.getLogger("zoo").warning(note)
+        logging.getLogger("zoo").warning(legible(note))
     return read
 
 
@@ -305,7 +306,8 @@ class Model[D: Data](Options, ABC):
         with datasets.watching() as inputs:
             data = self.read(datasets.resolve(source))
         name = Path(source).name if isinstance(source, str | os.PathLike) else data.source
-        return announced(replace(data, source=name, inputs=tuple(inputs)))
+        notes = tuple(map(as_saved, announced(data).notes))
+        return replace(data, notes=notes, source=legible(name), inputs=tuple(inputs))
 
     def build(self, source: Any = None, **hyperparameters: Any) -> pm.Model:
         """Add the model to the open `pm.Model`, or to a new one, and return that.

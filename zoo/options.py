@@ -9,7 +9,7 @@ from typing import Annotated, Any, get_type_hints
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
-from zoo.errors import InputError
+from zoo.errors import InputError, legible
 
 
 def option(default: Any, help: str, *, metavar: str = "VALUE", repeatable: bool = False) -> Any:
@@ -69,19 +69,26 @@ class Options:
             for name, adapter in self._adapters().items()
         }
 
+    def is_inline(self, text: str) -> bool:
+        """Say whether text that was given in place of a file is the content itself."""
+        return False
+
     def options_to_share(self) -> dict[str, Any]:
-        """Return `options`, with each file under an absolute path known by its name alone."""
+        """Return `options`, with each file known by its name alone."""
+        shared = self.options()
+        for field in dataclasses.fields(self):
+            metavar, value = field.metadata.get("metavar", ""), getattr(self, field.name)
+            if not re.search("FILE|DATA", metavar):
+                continue
+            if isinstance(value, str | Path):
+                shared[field.name] = self._without_folders(value, metavar)
+            elif value and field.metadata["repeatable"]:
+                shared[field.name] = [self._without_folders(file, metavar) for file in value]
+        return shared
 
-        def shared(value: Any) -> Any:
-            if isinstance(value, list):
-                return list(map(shared, value))
-            return (
-                Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
-            )
-
-        files = {
-            field.name
-            for field in dataclasses.fields(self)
-            if re.search("FILE|DATA", field.metadata.get("metavar", ""))
-        }
-        return {name: shared(v) if name in files else v for name, v in self.options().items()}
+    def _without_folders(self, file: str | Path, metavar: str) -> str:
+        keywords = [word for word in metavar.split("|") if word.islower()]
+        if isinstance(file, str) and (file in keywords or self.is_inline(file)):
+            return file
+        name = legible(Path(file).name)
+        return f"./{name}" if name in keywords else name  # a file called none is still a file

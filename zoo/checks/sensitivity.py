@@ -16,6 +16,10 @@ from zoo.findings import Concern
 
 NOTED, CONFLICT = 0.05, 0.25
 """Sensitivities: ArviZ's own threshold, and that of a shift of about one and a half sds."""
+UNLIKE_ARVIZ = (
+    "az.psense_summary differs: it scales all priors at once on their natural scales, and not each "
+    "on its unconstrained (log) scale, and it compares values, not ranks."
+)
 _CANDIDATES, _MIN_DRAWS, _STANDARD_ERRORS = 3, 100, 5
 _POWERS = 0.99, 1.01
 
@@ -50,7 +54,7 @@ def _sensitivities(quantities: xr.Dataset, pulls: pd.Series, log_prior: np.ndarr
 
 
 def concerns(quantities: xr.Dataset, log_priors: xr.Dataset) -> list[Concern]:
-    """Return a concern for each prior that matters, or an empty one if none does."""
+    """Return a concern for each prior that matters and a note on the figures, or an empty one."""
     if quantities.sizes["chain"] * quantities.sizes["draw"] < _MIN_DRAWS:
         return []
     with np.errstate(all="ignore"):
@@ -72,4 +76,4 @@ def concerns(quantities: xr.Dataset, log_priors: xr.Dataset) -> list[Concern]:
         else:
             message = f"The data are few enough for the prior of {name} to matter to {figure}."
             found.append(Concern(message, False, "prior"))
-    return found or [Concern("", False, "prior")]
+    return [*found, Concern(UNLIKE_ARVIZ if found else "", False, "prior")]

@@ -269,7 +269,7 @@ def simulate(
         return
     notice(f"Synthetic data from the prior, seed {seed}; --json adds the true values.")
     if not out:
-        sys.stdout.write(text)
+        click.echo(text.encode(), nl=False)  # data are UTF-8, whatever the console's encoding
 
 
 @zoo.group("data")

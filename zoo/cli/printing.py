@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from rich.console import Console
 from rich.text import Text
 
+from zoo.errors import legible
 from zoo.results.files import with_index_shown
 from zoo.results.formatting import cell, holds_figures
 from zoo.support import progress
@@ -21,7 +22,7 @@ _NARROWEST_LABEL = 12
 def _plain(text: str, style: str = "") -> Text:
     """Users' text is neither Rich markup nor a terminal's escape sequence."""
     visible = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
-    return Text(visible, style=style)
+    return Text(legible(visible), style=style)
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -90,7 +91,17 @@ def by_row(frame: pd.DataFrame) -> dict[str, Any]:
     return dict(zip(frame.index, frame.to_dict("records"), strict=True))
 
 
+def with_legible_text(value: Any) -> Any:
+    """Return the value with every file's name in it spelt so that it can be written."""
+    if isinstance(value, dict):
+        return {key: with_legible_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_legible_text(item) for item in value]
+    return legible(value) if isinstance(value, str) else value
+
+
 def as_json(value: Any) -> None:
+    value = with_legible_text(value)
     print(
         to_json(
             value, indent=1, ensure_ascii=True, inf_nan_mode="null", fallback=_jsonable

@@ -9,7 +9,7 @@ import pandas as pd
 from zoo.api.checking import Check
 from zoo.checks.calibration import FALSE_ALARM_RATE, Calibration
 from zoo.checks.diagnostics import Diagnosis
-from zoo.cli.printing import as_json, by_row, say, table
+from zoo.cli.printing import as_json, by_row, say, table, with_legible_text
 from zoo.contract import Model
 from zoo.findings import Evidence, Table
 from zoo.options import flag
@@ -186,7 +186,7 @@ class View:
         if self.json:
             as_json(rows)
         else:
-            frame = pd.DataFrame(rows, columns=columns)
+            frame = pd.DataFrame(with_legible_text(rows), columns=columns)
             table(frame.map(lambda value: ", ".join(value) if isinstance(value, tuple) else value))
 
     def _rows(self, most: int) -> int | None:
@@ -210,7 +210,7 @@ def _about(fit: Fit) -> dict[str, Any]:
     diagnosis = fit.diagnose()
     return {
         "model": fit.model.info.name,
-        "options": fit.model.options(),
+        "options": fit.model.options_to_share(),
         "data": _data(fit.data),
         **fit.settings.options(),
         **_outcomes(diagnosis),

@@ -1,6 +1,7 @@
-"""What a saved fit leaves out because loading can put it back, and what it compresses."""
+"""What a saved fit leaves out because loading can put it back, and how it stores the rest."""
 
 import json
+import math
 import zlib
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from zoo.support import spool
 
 _POINTWISE_GROUP, _REPEATS = "zoo_pointwise", "kept_elsewhere"
 _LEAST_BYTES, _BYTES_TRIED, _WORTH_KEEPING = 8000, 64_000, 0.8
+_VALUES_IN_A_CHUNK = 2**17
 
 
 def without_log_likelihood(idata: xr.DataTree) -> xr.DataTree:
@@ -89,8 +91,27 @@ def restore_repeats(idata: xr.DataTree) -> None:
             chain[name] = xr.Variable(tuple(sizes), buffer)
 
 
-def compression(group: xr.DataTree, is_finished: bool) -> dict[str, dict[str, Any]]:
-    """Return the encoding of a group's arrays. A checkpoint compresses only the data's counts."""
+def encoding(group: xr.DataTree, is_finished: bool) -> dict[str, dict[str, Any]]:
+    """Return how to store a group's arrays of numbers: with checksums, and perhaps compressed."""
+    compressed = _compression(group, is_finished)
+    return {
+        str(name): {"fletcher32": True}
+        | compressed.get(str(name), {"chunksizes": _chunks(array.shape)})
+        for name, array in group.to_dataset(inherit=False).variables.items()
+        if array.dtype.kind in "biuf" and array.ndim and array.size  # no others can have chunks
+    }
+
+
+def _chunks(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Return a shape that divides this one about evenly, since a part of a chunk takes a whole."""
+    if (width := math.prod(shape[1:])) > _VALUES_IN_A_CHUNK:
+        return 1, *_chunks(shape[1:])
+    pieces = math.ceil(shape[0] / (_VALUES_IN_A_CHUNK // width))
+    return math.ceil(shape[0] / pieces), *shape[1:]
+
+
+def _compression(group: xr.DataTree, is_finished: bool) -> dict[str, dict[str, Any]]:
+    """Return how to compress arrays. A checkpoint compresses only the data's counts."""
 
     def pays(array: xr.Variable) -> bool:
         if is_finished:

@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from zoo.inference.deferred import backing
+from zoo.results import sealing
 from zoo.support import spool
 
 _MARK = "spooled"
@@ -29,18 +30,17 @@ def without_spooled(idata: xr.DataTree) -> tuple[xr.DataTree, Taken]:
 
 
 def with_spooled(content: memoryview, taken: Taken, encoding: Any) -> memoryview:
-    """Return a netCDF file's content, spooled, with those arrays added as `encoding` says."""
-    import h5netcdf
-
+    """Return a netCDF file's content, spooled and sealed, with those arrays added."""
     # HDF5 does not recover from a write that fails, so there must be room beforehand.
     needed = 1.05 * (len(content) + sum(array.nbytes for array in taken.values()))
     with content, spool.explained(), tempfile.TemporaryFile() as file:
         if shutil.disk_usage(tempfile.gettempdir()).free < needed:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         file.write(content)
-        with h5netcdf.File(file, "a") as netcdf:
+        with sealing.netcdf_in(file, "a") as netcdf:
             for (path, name), array in taken.items():
                 _add(netcdf[path], name, array, encoding[path].get(name, {}))
+        sealing.seal(file)
         return spool.mapped(file, np.uint8).data
 
 
@@ -49,7 +49,8 @@ def _add(group: Any, name: str, array: xr.Variable, encoding: dict[str, Any]) ->
         if dim not in group.dimensions:
             group.dimensions[dim] = size
     chunks = array.values[next(spool.blocks(array.shape))].shape
-    stored = group.create_variable(name, array.dims, array.dtype, chunks=chunks, **encoding)
+    filters = {key: value for key, value in encoding.items() if key != "chunksizes"}
+    stored = group.create_variable(name, array.dims, array.dtype, chunks=chunks, **filters)
     stored.attrs.update({**array.attrs, _MARK: 1})
     for block in spool.blocks(array.shape):
         stored[block] = array.values[block]

@@ -1,5 +1,6 @@
 """The saved fit: one netCDF file with no pickle, described in docs/saved-fits.md."""
 
+import io
 import json
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +16,7 @@ from zoo.contract import HasUpgrade, Model
 from zoo.errors import InputError
 from zoo.inference.chains import Chain
 from zoo.inference.settings import Settings
-from zoo.results import packing, spooling
+from zoo.results import packing, sealing, spooling
 from zoo.results.files import Kind
 
 FORMAT_VERSION = 3
@@ -92,15 +93,22 @@ def encoded(idata: xr.DataTree, is_finished: bool = True) -> memoryview:
     """Return the file's content: small for a finished fit, and quick to make for a checkpoint."""
     idata = packing.without_log_likelihood(idata)
     idata = packing.without_repeats(idata) if is_finished else idata
-    encoding = {group.path: packing.compression(group, is_finished) for group in idata.subtree}
+    encoding = {group.path: packing.encoding(group, is_finished) for group in idata.subtree}
     idata, spooled = spooling.without_spooled(idata)
     rest = {
         path: {name: each for name, each in own.items() if (path, name) not in spooled}
         for path, own in encoding.items()
     }
     # Built in memory, because HDF5 does not recover from a write that fails.
-    content = idata.to_netcdf(engine="h5netcdf", encoding=rest)
-    return spooling.with_spooled(content, spooled, encoding) if spooled else content
+    file = io.BytesIO()
+    with sealing.netcdf_in(file, "w") as netcdf:  # `to_netcdf` cannot choose the layout
+        for group in idata.subtree:
+            store = xr.backends.H5NetCDFStore(netcdf, group.path, mode="w")
+            group.to_dataset(inherit=False).dump_to_store(store, encoding=rest[group.path])
+    if spooled:
+        return spooling.with_spooled(file.getbuffer(), spooled, encoding)
+    sealing.seal(file)
+    return file.getbuffer()
 
 
 def _upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
@@ -122,6 +130,7 @@ def read(path: Path) -> tuple[Model[Any], Any, Settings, xr.DataTree]:
     if not path.is_file():
         raise InputError(f"There is no file {str(path)!r}.")
     try:
+        sealing.refuse_if_damaged(path)
         with xr.open_datatree(path, engine="h5netcdf") as lazy:
             idata = spooling.loaded(lazy)
         for group in idata.subtree:

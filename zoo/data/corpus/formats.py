@@ -14,11 +14,13 @@ from scipy import sparse
 from zoo.data.corpus import documents, tables, word_counts
 from zoo.data.corpus.corpus import Corpus
 from zoo.data.counts.counts import numbered
+from zoo.data.covariates.carrying import CarryOptions
 from zoo.data.tables import grids
 from zoo.data.tables.cells import clean, series_of, word_count
-from zoo.data.tables.options import OF_TABLES, TableOptions
-from zoo.errors import InputError, listed
+from zoo.data.tables.options import OF_TABLES
+from zoo.errors import InputError, legible, listed
 from zoo.options import option
+from zoo.support.notes import quoting
 
 type Words = tuple[str, ...] | None
 
@@ -56,10 +58,13 @@ def _first(lines: Iterable[str]) -> list[str]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DocumentOptions(TableOptions):
+class DocumentOptions(CarryOptions):
     text_column: str | None = option(None, "The column or field with the text.", metavar="NAME")
     id_column: str | None = option(None, "The column that names the documents.", metavar="NAME")
     count_column: str | None = option(None, "The counts of a tidy table.", metavar="NAME")
+
+    def naming_columns(self) -> tuple[str | None, ...]:
+        return (self.id_column,)
 
     def read_documents(
         self, source: Any, words: Words, fitted: Words = None, on_disk: bool = False
@@ -97,7 +102,7 @@ class DocumentOptions(TableOptions):
                 words = word_counts.word_list(beside, self.encoding) if beside else words or fitted
                 width = len(words) if words and not self.transpose else None
                 counts = word_counts.read_counts(lines, format, width, on_disk)
-                named = f" with the words in {beside.name}" if beside else ""
+                named = f" with the words in {legible(beside.name)}" if beside else ""
                 return taken(format, self._from_counts(counts, words, f"read as {format}{named}"))
             if fields := self._fields(first, is_new):
                 source = fields if first is lines else self._fields(list(lines), is_new) or source
@@ -129,7 +134,7 @@ class DocumentOptions(TableOptions):
         return _Lines(lines, first, word_counts.format_of(path, "\n".join(_first(first))))
 
     def _names_columns(self) -> bool:
-        return any(getattr(self, name) is not None for name in (*_OF_COLUMNS, "transpose"))
+        return any(self.applies_to_data(name) for name in (*_OF_COLUMNS, "transpose"))
 
     def _fields(self, lines: list[str], is_new: bool) -> list[dict[str, str]]:
         """MALLET's lines, `name label text` with spaces between them, as records."""
@@ -175,7 +180,7 @@ def _files_in(
 ) -> dict[str, Path] | Path:
     """The folder's texts by name or, if it is not a folder of texts, its one file of counts."""
     files = {
-        path.relative_to(folder).as_posix(): path
+        legible(path.relative_to(folder).as_posix()): path
         for path in sorted(folder.rglob("*"))
         if path.is_file() and not any(p.startswith(".") for p in path.relative_to(folder).parts)
     }
@@ -191,7 +196,7 @@ def _files_in(
     if not texts:
         raise InputError(f"The folder {folder} holds no .txt files.")
     if others := sorted(files.keys() - texts.keys()):
-        notes.append(f"Left out files that are not .txt or .md: {listed(others)}.")
+        notes.append(quoting("Left out files that are not .txt or .md", f": {listed(others)}", "."))
     return texts
 
 

@@ -60,7 +60,7 @@ class CorpusOptions(TextOptions, DocumentOptions):
     def read_new(self, source: Any, fitted: Corpus) -> tuple[Corpus, np.ndarray]:
         """New documents in a fit's vocabulary, and how many unseen tokens each one lost."""
         corpus = announced(self.read_documents(source, None, fitted.numbering or fitted.words))
-        corpus = self.arranged_like(corpus, fitted)
+        corpus = self.arranged_like(self.without_unused(corpus, is_new=True), fitted)
         if corpus.excerpts:  # text is lower-cased, and the fit's words may not have been
             spellings = {normalised(word): word for word in sorted(fitted.words)}
             corpus = replace(corpus, words=tuple(spellings.get(w, w) for w in corpus.words))

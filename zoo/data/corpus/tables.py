@@ -157,7 +157,7 @@ def _texts(grid: Grid, column: Column, ids: Column | None) -> Corpus:
     if ids and not ids.name and ids.holds_numbers and not grid.has_index:
         ids = None  # a saved index, which counts from 0
     for other in (other for other in others if other is not ids):
-        grid.leave_out(other, "not the text; see --text-column and --covariates")
+        grid.leave_out(other, "not the text; see --text-column, --covariates and --carry")
     texts = np.where(column.among(MISSING) | column.matching(ERROR), "", column.cells)
     labels, beside = row_labels(grid, ids), Columns.of(grid)
     if ids is None:  # a blank row is an empty document, so that the numbers are the file's

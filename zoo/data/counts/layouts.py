@@ -10,10 +10,11 @@ from zoo.contract import announced
 from zoo.data.counts import roles
 from zoo.data.counts.counts import Counts, numbered
 from zoo.data.counts.matrices import stacked, tidy, wide
+from zoo.data.covariates.carrying import CarryOptions
 from zoo.data.tables import names
 from zoo.data.tables.cells import Column, Grid, spelling_key
 from zoo.data.tables.numbers import MAX_COUNT
-from zoo.data.tables.options import OF_TABLES, TableOptions
+from zoo.data.tables.options import OF_TABLES
 from zoo.data.tables.summaries import drop_summary_rows
 from zoo.errors import InputError
 from zoo.options import Items, option
@@ -22,7 +23,7 @@ _OF_COLUMNS = ("group", "columns", "count_column", "trials")
 
 
 @dataclass(frozen=True, kw_only=True)
-class CountTableOptions(TableOptions):
+class CountTableOptions(CarryOptions):
     """The options of every model that reads a table of counts."""
 
     group: str | None = option(None, "The column that labels the groups.", metavar="COLUMN")
@@ -39,7 +40,14 @@ class CountTableOptions(TableOptions):
     )
     exact_labels: bool = option(False, "Keep labels such as Red and red apart.")
 
+    def naming_columns(self) -> tuple[str | None, ...]:
+        return (self.group,)
+
     def read(self, source: Any) -> Counts:
+        return self.without_unused(self.read_counts(source))
+
+    def read_counts(self, source: Any) -> Counts:
+        """Return the counts, with all of the table's other columns still beside them."""
         counts = self._sparse(source) if sparse.issparse(source) else self._table(source)
         for feature, block in counts.blocks.items():
             if block.stop - block.start < 2:

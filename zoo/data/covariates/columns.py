@@ -10,7 +10,7 @@ import xarray as xr
 
 from zoo.data.tables.cells import TOKEN_BREAK, Column, Grid, clean, inert
 from zoo.data.tables.numbers import plain_numbers
-from zoo.errors import unknown
+from zoo.errors import InputError, unknown
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,8 @@ class Columns:
 
     def __getitem__(self, name: str) -> Column:
         if (own := self.find(name)) is None:
+            if not self:
+                raise InputError(f"These data were read without the column {name!r}; see --carry.")
             raise unknown("column", name, self.cells)
         return Column.of(own, self.cells[own])
 
@@ -66,7 +68,8 @@ class Columns:
         return Columns(safe).after(table).to_csv(sep=separator, lineterminator="\n")
 
     def only(self, names: Iterable[str]) -> "Columns":
-        kept = {own: self.cells[own] for name in names if (own := self.find(name))}
+        wanted = set(map(self.find, names))
+        kept = {name: cells for name, cells in self.cells.items() if name in wanted}
         return self if len(kept) == len(self.cells) else Columns(kept)
 
     def to_variables(self, dim: str) -> dict[str, Any]:
@@ -93,6 +96,7 @@ def _by_row(grid: Grid, column: Column, rows: np.ndarray, is_needed: bool) -> np
     if not (varies := (codes[rows] != column.codes) & filled).any():
         return column.texts[codes]
     if is_needed:
-        reason = "differs from the rest of its group, and a covariate has one value in each"
+        reason = "differs from the rest of its group, and a covariate or a carried column has one "
+        reason += "value in each"
         raise grid.refuse(column, varies, f"{reason}; check which column labels the groups")
     return None

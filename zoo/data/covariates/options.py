@@ -1,6 +1,6 @@
 """The flags of every model that takes covariates, and the reading that they need."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from zoo.data import datasets
+from zoo.data.covariates.carrying import CarryOptions
 from zoo.data.covariates.columns import Columns
 from zoo.data.covariates.design import Design, design_of
 from zoo.data.covariates.formula import factors_of
 from zoo.data.tables import grids, names
-from zoo.data.tables.cells import COVARIATE, Column, Grid, spelling_key
-from zoo.data.tables.options import TableOptions, row_labels, row_names
+from zoo.data.tables.cells import COVARIATE, IGNORED, Column, Grid, spelling_key
+from zoo.data.tables.options import TableOptions, names_in, row_labels, row_names
 from zoo.errors import InputError, listed
 from zoo.options import option
 from zoo.priors import Prior
@@ -27,7 +28,7 @@ _WORDS_OF_A_TEXT = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class CovariateOptions(TableOptions):
+class CovariateOptions(CarryOptions):
     # The prior is meant to hold up the scale of a term that has no effect.
     monitors: ClassVar[tuple[str, ...]] = ("effect_scale", "log_effect_scale")
 
@@ -66,32 +67,17 @@ class CovariateOptions(TableOptions):
         shape = min(max(_SHARES_ENOUGH / shares, 1), _MOST_SHAPE)
         return Prior("gamma", (shape, shape))
 
-    def naming_columns(self) -> tuple[str | None, ...]:
-        """Name the columns that flags make the rows' labels, which a covariate may be as well."""
-        return ()
-
-    def grid_of(self, loaded: Any, notes: list[str], fitted: Collection[str] | None) -> Grid:
-        """Return the grid with the covariates set aside, so none is taken for counts or text."""
-        wanted = self.covariate_names
-        grid = super().grid_of(loaded, notes, None if fitted is None else [*fitted, *wanted])
-        labels = [grid.find(name) for name in self.naming_columns()]
-        for column in dict.fromkeys(filter(None, map(grid.find, wanted))):
-            if column in labels or (
-                grid.has_index and column is grid.columns[0] and column.is_unique
-            ):
-                grid.unused[replace(column)] = COVARIATE
-            else:
-                grid.has_index &= column is not grid.columns[0]
-                grid.leave_out(column, COVARIATE)
-        if not grid.columns and fitted is None:
-            raise InputError("--covariates names every column, which leaves nothing to model.")
-        return grid
+    def second_table(self) -> Grid | None:
+        if self.metadata is None:
+            return None
+        reader = TableOptions(encoding=self.encoding, decimal=self.decimal, missing=self.missing)
+        return reader.read_grid(datasets.resolve(self.metadata), fitted=())
 
     def with_covariates[D: Any](self, data: D, rows: tuple[str, ...]) -> D:
         """Return the data with the second table joined, having checked the formula against both."""
         others, notes = data.others, list(data.notes)
-        if self.metadata is not None:
-            others = Columns({**others.cells, **self._joined(rows, others, notes).cells})
+        if second := self.second_table():
+            others = Columns({**others.cells, **self._joined(second, rows, others, notes).cells})
         if self.covariates is not None:
             if not others:
                 raise InputError(
@@ -99,12 +85,17 @@ class CovariateOptions(TableOptions):
                     "these data have no other columns. Give a table that has it as --metadata."
                 )
             notes += design_of(self.covariates, others, rows).checked()
-        return replace(data, others=others, notes=tuple(notes))
+        return self.without_unused(replace(data, others=others, notes=tuple(notes)))
 
-    def _joined(self, rows: Sequence[str], own: Columns, notes: list[str]) -> Columns:
+    def _joined(self, grid: Grid, rows: Sequence[str], own: Columns, notes: list[str]) -> Columns:
         """Return the second table's columns, by the one of them that holds most rows' names."""
-        reader = TableOptions(encoding=self.encoding, decimal=self.decimal, missing=self.missing)
-        grid = reader.read_grid(datasets.resolve(self.metadata), fitted=())
+        needed = list(map(grid.find, self.staying(grid)))
+        for column in dict.fromkeys(filter(None, map(grid.find, names_in(self.ignore, grid.find)))):
+            if column in needed:
+                raise InputError(f"The column {column} is asked for, but {IGNORED}.")
+            grid.columns.remove(column)
+        if not grid.columns:
+            raise InputError("--ignore leaves --metadata no column to name the rows by.")
         spellings = [rows, [row.rpartition(".")[0] or row for row in rows]]  # files, less .txt
         spellings += [[row.rpartition("/")[2] for row in each] for each in spellings]
 
@@ -131,17 +122,22 @@ class CovariateOptions(TableOptions):
                     f"In --metadata, both {key} and {rival} could name the rows. Call the right "
                     "one id."
                 )
-        needed = list(map(grid.find, self.covariate_names))
         grid.unused = {c: COVARIATE * (c in needed) for c in grid.columns if c is not key}
         line_of = np.zeros(len(key.texts), int)
         line_of[key.codes] = np.arange(len(key.codes))
         joined = Columns.of(grid).select(line_of[found])
-        for name in joined.cells.keys() & own.cells.keys():
+        staying = joined.only(self.staying(joined)).cells
+        for name in staying.keys() & own.cells.keys():
             if (joined.cells[name] != own.cells[name]).any():
                 raise InputError(
                     f"The data and --metadata both have a column {name!r}. Rename one."
                 )
-        notes.append(f"Joined {listed(joined.cells, 8)} from --metadata, by {key}.")
+        if staying:
+            notes.append(f"Joined {listed(staying, 8)} from --metadata, by {key}.")
+        if unused := [name for name in joined.cells if name not in staying]:
+            notes.append(
+                f"Left out {listed(unused, 8)} of --metadata; see --covariates and --carry."
+            )
         return joined
 
     def covariates_alone(

@@ -17,7 +17,7 @@ TOKEN_BREAK = "\x1f"
 """Follows each token of a cell that held a list."""
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "?"})
 MISSING_NUMBER = MISSING | {"none", "-", ".", "\u2013", "\u2014"}
-COVARIATE, IGNORED = "it is a covariate", "--ignore says so"
+COVARIATE, IGNORED = "--covariates or --carry sets it aside", "--ignore says so"
 """Two of the reasons why a column is not among the data."""
 ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])|=.*\(no stored value\)", re.S)
 _NUMERAL = re.compile(

@@ -19,8 +19,9 @@ import pandas as pd
 
 from zoo.data.datasets import as_input
 from zoo.data.tables.cells import Column, Grid, clean, is_numeral, revived
-from zoo.errors import InputError, listed, unknown
+from zoo.errors import InputError, legible, listed, unknown
 from zoo.support import spool
+from zoo.support.notes import quoting
 
 SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
 JSON = {".json", ".jsonl", ".ndjson"}
@@ -52,7 +53,8 @@ def read_text(
             text, used = found.unicode_markup or "", found.original_encoding or "utf"
     sample = not used.startswith("utf") and re.search(r"\w{0,12}[^\0-\x7f]\w{0,12}", text)
     if sample and notes is not None:
-        notes.append(f"Read {path.name} as {used}, which gives {sample[0]!r}; see --encoding.")
+        quote = f", which gives {sample[0]!r}"
+        notes.append(quoting(f"Read {path.name} as {used}", quote, "; see --encoding."))
     return _plain(path, text.removeprefix("\ufeff"))
 
 
@@ -110,7 +112,9 @@ def parsed_json(text: str) -> Any:
 
 def parquet_frame(path: Path) -> pd.DataFrame:
     try:
-        return pd.read_parquet(as_input(path))
+        if legible(str(as_input(path))) != str(path):  # Arrow opens only UTF-8 names
+            return pd.read_parquet(io.BytesIO(path.read_bytes()))
+        return pd.read_parquet(path)
     except (OSError, ValueError, NotImplementedError) as error:
         raise InputError(f"Cannot read {path} as Parquet: {error}") from None
 
@@ -120,7 +124,7 @@ def sheet_rows(path: Path, wanted: str | None, is_new: bool, notes: list[str]) -
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        with CalamineWorkbook.from_path(as_input(path)) as book:
+        with as_input(path).open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
             name = next((n for n in book.sheet_names if clean(n) == wanted), None)
             if wanted and not name and not is_new:
@@ -140,7 +144,8 @@ def sheet_rows(path: Path, wanted: str | None, is_new: bool, notes: list[str]) -
     if numbers[0] < min(3, max(numbers)) or (numbers[0] < 3 and max(filled, key=len) != filled[0]):
         raise InputError(f"Which of the sheets {listed(sheets)} holds the data? Give --sheet.")
     if others:
-        notes.append(f"Read the sheet {name!r}, and not {listed(others)}; see --sheet.")
+        quote = f", and not {listed(others)}"
+        notes.append(quoting(f"Read the sheet {name!r}", quote, "; see --sheet."))
     rows = [[getattr(cell, "value", cell) for cell in row] for row in sheets[name]]
     for cell in _formulas(path, name):
         rows += [[] for _ in range(cell.row - len(rows))]

@@ -20,6 +20,7 @@ from zoo.data.tables.cells import (
 )
 from zoo.data.tables.grids import ROWS_TO_SNIFF
 from zoo.errors import InputError
+from zoo.support.notes import quoting
 
 type Row = list[str]
 
@@ -43,7 +44,8 @@ def from_rows(
         if separator == "," and filled[start] == filled[0] + 1 and header is not False:
             _refuse_split_column(top[0], first, filled[start] + 1)
         title = next(filter(None, top[0]))
-        notes.append(f"Skipped what is above row {filled[start] + 1}, from {title[:40]!r} on.")
+        quote = f", from {title[:40]!r} on"
+        notes.append(quoting(f"Skipped what is above row {filled[start] + 1}", quote, "."))
     if header is None:
         is_known = any(cell.casefold() in known for cell in first if not cell.isdecimal())
         header = is_known or _is_header(first, top[start + 1 :], numeric)
@@ -60,13 +62,16 @@ def from_rows(
         end += 1
     for at in range(start + header, end):
         shown = next(filter(None, top[at]))[:40]
-        notes.append(f"Skipped row {filled[at] + 1}, {shown!r}, as part of the header.")
+        skipped = f"Skipped row {filled[at] + 1}"
+        notes.append(quoting(skipped, f", {shown!r},", " as part of the header."))
     body = filled[end:]
     if header and numeric and (again := {at for at in body if rows[at] == rows[filled[start]]}):
         notes.append(f"Skipped row {min(again) + 1}, and any other that repeats the header.")
         body = [at for at in body if at not in again]
     while len(first) > 1 and len(body) > 1 and _is_footer(rows, body[-1], body[0]):
-        notes.append(f"Skipped row {body[-1] + 1}, a footer: {clean(rows[body.pop()][0])[:40]!r}.")
+        footer = body.pop()
+        quote = f": {clean(rows[footer][0])[:40]!r}"
+        notes.append(quoting(f"Skipped row {footer + 1}, a footer", quote, "."))
 
     one_more = all(len(rows[at]) == len(first) + 1 and clean(rows[at][-1]) for at in body)
     if header and len(body) > 1 and len(first) > 1 and one_more:

@@ -1,7 +1,7 @@
 """The flags that say how any table is to be read, and the reading that all models share."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -37,10 +37,20 @@ class TableOptions(Options):
         None, "Columns or rows that are data, however they look.", metavar="A,B", repeatable=True
     )
 
+    def second_table(self) -> Grid | None:
+        """Return any table that is joined to the data, whose columns `--ignore` may name too."""
+        return None
+
+    def applies_to_data(self, name: str) -> bool:
+        """Say whether an option is given, and is not just for a second table."""
+        if name == "ignore" and self.ignore and (second := self.second_table()):
+            return not all(map(second.find, names_in(self.ignore, second.find)))
+        return getattr(self, name) is not None
+
     def refuse_flags(self, source: str, *options: str) -> None:
         for name in options:
-            if (value := getattr(self, name)) is not None:
-                given = flag(f"no_{name}" if value is False else name)
+            if self.applies_to_data(name):
+                given = flag(f"no_{name}" if getattr(self, name) is False else name)
                 raise InputError(f"{given} does not apply to {source}.")
 
     def loaded(self, source: Any, notes: list[str], is_new: bool) -> Any:
@@ -85,7 +95,8 @@ class TableOptions(Options):
                 column.relabelled("" if x.casefold() in marks else x for x in column.texts)
                 for column in grid.columns
             ]
-        for name in _each(grid, self.ignore):
+        second = self.second_table() if self.ignore and not is_new else None
+        for name in _each(grid, self.ignore, second):
             _ignore(grid, name)
         grid.kept = frozenset(name.casefold() for name in _each(grid, self.keep))
         _check(grid)
@@ -93,17 +104,29 @@ class TableOptions(Options):
         return _check(_transposed(grid)) if self.transpose and not is_upright else grid
 
 
-def _each(grid: Grid, given: tuple[str, ...] | None) -> list[str]:
-    """The columns and rows that a flag names. A name may hold commas."""
-    found = []
-    for item in map(clean, given or ()):
-        is_whole = grid.find(item) or _rows_named(grid, item).any()
-        for name in [item] if is_whole else map(clean, item.split(",")):
-            if grid.find(name) or _rows_named(grid, name).any():
-                found.append(name)
-            elif not grid.is_new:
-                raise unknown("column or row", name, [column.name for column in grid.columns])
-    return list(dict.fromkeys(found))
+def names_in(given: tuple[str, ...] | None, is_known: Callable[[str], Any]) -> list[str]:
+    """Return the names in a repeatable flag. Commas part them, unless a known name holds one."""
+    items = map(clean, given or ())
+    parts = ([item] if is_known(item) else map(clean, item.split(",")) for item in items)
+    return list(dict.fromkeys(name for part in parts for name in part))
+
+
+def _each(grid: Grid, given: tuple[str, ...] | None, second: Grid | None = None) -> list[str]:
+    """The columns and rows that a flag names, less the columns that only a second table has."""
+
+    def is_here(name: str) -> bool:
+        return bool(grid.find(name) or _rows_named(grid, name).any())
+
+    def is_elsewhere(name: str) -> bool:
+        return bool(second and second.find(name) and not grid.find(name))
+
+    named = names_in(given, lambda name: is_here(name) or is_elsewhere(name))
+    named = [name for name in named if not is_elsewhere(name)]
+    for name in named:
+        if not (grid.is_new or is_here(name)):
+            columns = [*grid.columns, *(second.columns if second else ())]
+            raise unknown("column or row", name, [column.name for column in columns])
+    return list(filter(is_here, named))
 
 
 def _rows_named(grid: Grid, name: str) -> np.ndarray:

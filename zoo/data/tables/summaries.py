@@ -11,6 +11,7 @@ from scipy import sparse
 from zoo.data.tables import names
 from zoo.data.tables.cells import Grid, is_numeral, series_of
 from zoo.data.tables.numbers import last_place, values_of
+from zoo.support.notes import quoting
 
 _MOST_SUMMARIES = 8
 _COLUMNS_TO_TEST = 40
@@ -91,7 +92,8 @@ def drop_summary_rows(grid: Grid, of_counts: bool) -> None:
             elif verdict != _Verdict.USUAL:
                 _ask(grid, "row", label)
     for at, label in sorted(dropped.items()):
-        grid.notes.append(f"Left out row {grid.lines[at]}, {label!r}, as a summary; see --keep.")
+        left_out = f"Left out row {grid.lines[at]}"
+        grid.notes.append(quoting(left_out, f", {label!r},", " as a summary; see --keep."))
     if dropped:
         grid.keep_rows(~np.isin(places, list(dropped)))
 

@@ -11,7 +11,7 @@ from zoo.blocks.grammars.grammar import Grammar, flat, one_state
 from zoo.data import datasets
 from zoo.data.sequences.sentences import Sentence
 from zoo.data.tables.grids import read_text
-from zoo.errors import InputError
+from zoo.errors import InputError, legible
 from zoo.models.grammar_selection.corpus import Attempt, Level
 from zoo.support import tasks
 
@@ -20,15 +20,20 @@ _SHARE_THAT_SHOWS_ENGLISH = 0.9
 _MAX_SEARCHED_WORDS, _MAX_SEARCHED_TERMINALS = 150_000, 2000
 
 
+def is_grammar(text: str) -> bool:
+    """Say whether the text is a grammar itself, and not the name of a file."""
+    return "->" in text
+
+
 def read_grammars(sources: Iterable[str | Path], notes: list[str]) -> dict[str, Grammar]:
-    """Each by its file's stem. Text with an arrow in it is a grammar itself."""
+    """Each by its file's stem, or by its number if it was given as text."""
     grammars: dict[str, Grammar] = {}
     for source in sources:
-        if isinstance(source, str) and "->" in source:
+        if isinstance(source, str) and is_grammar(source):
             name, text = f"grammar-{len(grammars) + 1}", source
         else:
             path = datasets.resolve(source)
-            name, text = path.stem, read_text(path)
+            name, text = legible(path.stem), read_text(path)
         if name in grammars:
             raise InputError(f"Two grammars are named {name!r}; rename one of the files.")
         grammars[name] = notation.parse(text, name, notes)

@@ -112,6 +112,9 @@ class GrammarSelection(SentenceOptions, Model[GrammarCorpus]):
         if self.grammar and self.start:
             raise InputError("--start is for the search, and with --grammar there is none.")
 
+    def is_inline(self, text: str) -> bool:
+        return candidates.is_grammar(text)
+
     def read(self, source: Any) -> GrammarCorpus:
         notes: list[str] = []
         given = candidates.read_grammars(self.grammar or self.start, notes)

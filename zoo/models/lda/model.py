@@ -130,9 +130,6 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
     def is_sharded(self) -> bool:
         return self.shards is not None
 
-    def naming_columns(self) -> tuple[str | None, ...]:
-        return (self.id_column,)
-
     def design(self, data: Corpus) -> Design:
         return design_of(self.covariates, data.others, data.documents)
 

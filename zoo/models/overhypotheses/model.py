@@ -87,16 +87,13 @@ class Overhypotheses(CovariateOptions, CountTableOptions, Model[Counts]):
             raise InputError("--show-category does not apply to the pictures of --covariates.")
 
     def read(self, source: Any) -> Counts:
-        data = super().read(source)
+        data = self.read_counts(source)
         if self.covariates and data.features:
             raise InputError(
                 f"--covariates takes one column of categories, and found {listed(data.blocks)}. "
                 "Choose one with --columns."
             )
         return self.with_covariates(data, data.groups)
-
-    def naming_columns(self) -> tuple[str | None, ...]:
-        return (self.group,)
 
     def design(self, data: Counts) -> Design:
         return design_of(self.covariates, data.others, data.groups)
