@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import zoo
-from zoo.data.sequences import transcripts
+from zoo.readers.sentences import transcripts
 
 CHAT = """@UTF8
 @Begin

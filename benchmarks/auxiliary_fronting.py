@@ -11,14 +11,14 @@ import pandas as pd
 from measure import real_data
 
 import zoo
-from zoo.blocks.grammars import search, variational
-from zoo.blocks.grammars.climb import Corpus
-from zoo.blocks.grammars.coverage import extended
-from zoo.blocks.grammars.forest import Substrings, parse
-from zoo.blocks.grammars.grammar import flat, one_state
-from zoo.blocks.grammars.inside import log_probabilities
-from zoo.blocks.grammars.problem import Problem
-from zoo.data import datasets
+from zoo import datasets
+from zoo.families.grammars import search, variational
+from zoo.families.grammars.climb import Corpus
+from zoo.families.grammars.coverage import extended
+from zoo.families.grammars.forest import Substrings, parse
+from zoo.families.grammars.grammar import flat, one_state
+from zoo.families.grammars.inside import log_probabilities
+from zoo.families.grammars.problem import Problem
 from zoo.models.grammar_selection import candidates
 
 SIMPLE = [tuple(s.split()) for s in ("n aux vi", "aux n vi", "n comp aux adj aux vi")]

@@ -7,7 +7,7 @@ import time
 from measure import real_data
 
 import zoo
-from zoo.results.checkpoints import Checkpoints
+from zoo.storage.checkpoints import Checkpoints
 
 FITS = {
     "overhypotheses": ({}, real_data() / "counts/verb-frames.csv", {"thin": 60}),

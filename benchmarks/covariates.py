@@ -14,8 +14,8 @@ from measure import real_data
 from scipy.special import softmax
 
 import zoo
-from zoo.blocks.regression.effects import terms_table
 from zoo.checks.agreement import mean_ess
+from zoo.families.regression.effects import terms_table
 from zoo.models.lda.summary import TopicSummary
 
 FORMULA = "dose + site + noise"

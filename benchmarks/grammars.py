@@ -10,9 +10,9 @@ import pandas as pd
 from measure import ZOO, real_data, run
 
 import zoo
-from zoo.blocks.grammars.forest import Substrings, parse
-from zoo.blocks.grammars.inside import log_probabilities
-from zoo.data import datasets
+from zoo import datasets
+from zoo.families.grammars.forest import Substrings, parse
+from zoo.families.grammars.inside import log_probabilities
 from zoo.models.grammar_selection.candidates import read_grammars
 
 ADAM = real_data() / "speech/adam-chat"

@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import BayesianGaussianMixture
 
 import zoo
-from zoo.data import datasets
+from zoo import datasets
 from zoo.inference import gibbs
 
 MODEL = zoo.get("dp-mixture")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import zoo
-from zoo.blocks.partitions.estimates import adjusted_rand_index
+from zoo.families.partitions.estimates import adjusted_rand_index
 
 RIGHT = 0.9
 

@@ -60,8 +60,8 @@ def fit(path: str, option: str, count: int) -> dict:
     import zoo
     from zoo.inference import gibbs
     from zoo.models.lda.kernel import TopicKernel
-    from zoo.support import cluster
-    from zoo.support.team import Team
+    from zoo.runtime import cluster
+    from zoo.runtime.team import Team
 
     found, traffic, sweeps, client = {}, [], [], None
     exchange, sweep, run_chains = Team._exchange, TopicKernel.sweep, gibbs.run

@@ -18,11 +18,11 @@ from measure import real_data, run
 from numba import njit, uint64
 
 import zoo
-from zoo.blocks.topics import lanes
-from zoo.blocks.topics.assignments import Tokens, cells_of, document_counts, log_joint
-from zoo.blocks.topics.sweeps import aligned_zeros, padded
+from zoo.families.topics.assignments import Tokens, cells_of, document_counts, log_joint
+from zoo.families.topics.sweeps import aligned_zeros, padded
 from zoo.models.lda.kernel import TopicKernel
-from zoo.results.storage import chains_of
+from zoo.numerics import lanes
+from zoo.storage.saved_fit import chains_of
 
 TOPICS, CHAINS, SWEEPS = (20, 100, 500), 4, 300
 AVX2 = {

@@ -12,8 +12,8 @@ from measure import ZOO, real_data, run
 from threadpoolctl import threadpool_limits
 
 import zoo
-from zoo.blocks.topics import heldout
-from zoo.blocks.topics.sweeps import aligned_zeros, padded
+from zoo.families.topics import heldout
+from zoo.families.topics.sweeps import aligned_zeros, padded
 
 PATH = real_data() / "topics/ap"
 AP = zoo.get("lda").prepare(PATH)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from zoo.data import datasets
+from zoo import datasets
 
 NAMES = {
     "BALL": ["ball"],

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from zoo.blocks.grammars.trees import generate
-from zoo.data import datasets
+from zoo import datasets
+from zoo.families.grammars.trees import generate
 from zoo.models.grammar_selection.candidates import read_grammars
 
 [grammar] = read_grammars(["english-compact"], []).values()

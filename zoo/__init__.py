@@ -1,6 +1,6 @@
 """Dirichlet-family Bayesian models in PyMC: fast, diagnosed, and checked against exact answers."""
 
-from zoo.support import startup  # noqa: F401 (before any function is compiled or decorated)
+from zoo.runtime import startup
 
 # isort: split
 from zoo.api.basics import exact, load, simulate, step

@@ -29,12 +29,12 @@ from typing import (
 
 import numpy as np
 
-from zoo.data import datasets
+from zoo import datasets
 from zoo.errors import InputError, legible, unknown
 from zoo.findings import Averages, Concern, Evidence, Exact, Score, Table
 from zoo.options import Options, Repeated, flag, option
 from zoo.priors import Prior, Priors, named_prior
-from zoo.support.notes import as_saved
+from zoo.runtime.notes import as_saved
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.figure import Figure
 
-    from zoo.support.team import Team
+    from zoo.runtime.team import Team
 
 type Sampler = Literal["gibbs", "nuts"]
 type State = dict[str, np.ndarray]

@@ -11,13 +11,13 @@ import xarray as xr
 from scipy import stats
 
 from zoo import InputError
-from zoo.blocks.oracles import over_hyperparameter
 from zoo.contract import Case, Info, Kernel, Model
-from zoo.data.records.columns import RecordOptions
-from zoo.data.records.records import Records
+from zoo.data.cases import Cases
+from zoo.families.oracles import over_hyperparameter
 from zoo.findings import Evidence, Exact
 from zoo.options import Positive, option
 from zoo.priors import Prior
+from zoo.readers.cases.reader import CaseReader
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class MeanKernel(Kernel):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NormalMean(RecordOptions, Model[Records]):
+class NormalMean(CaseReader, Model[Cases]):
     info = Info(
         name="normal-mean",
         summary="The mean of a column.",

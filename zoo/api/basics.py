@@ -14,10 +14,10 @@ from zoo.checks.agreement import exact_answer
 from zoo.contract import HasDesign, State, staged
 from zoo.errors import InputError
 from zoo.inference.settings import Settings
-from zoo.results import storage
 from zoo.results.answer import ExactAnswer
-from zoo.results.checkpoints import beside
 from zoo.results.fit import Fit
+from zoo.storage import saved_fit
+from zoo.storage.checkpoints import beside
 
 
 class Simulation(NamedTuple):
@@ -37,11 +37,11 @@ def exact(model: ModelOrName, data: Any = None) -> ExactAnswer:
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """Open a saved fit."""
-    model, data, settings, idata = storage.read(path := Path(path).expanduser())
+    model, data, settings, idata = saved_fit.read(path := Path(path).expanduser())
     fit = Fit(model, data, settings, idata, path.absolute())
     if "posterior" not in fit.idata:
         raise InputError(f"{path} is the checkpoint of an unfinished fit: run `zoo resume {path}`.")
-    if storage.extension_of(fit.idata):
+    if saved_fit.extension_of(fit.idata):
         logging.getLogger("zoo").warning(f"`zoo resume {path}` would finish a longer run of this.")
     if beside(path).is_file():
         logging.getLogger("zoo").warning(

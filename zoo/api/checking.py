@@ -17,7 +17,7 @@ from zoo.contract import Case, HasDesign, HasOracle, Model, staged
 from zoo.errors import InputError
 from zoo.findings import Exact
 from zoo.inference.settings import Settings
-from zoo.support import tasks
+from zoo.runtime import tasks
 
 _MAX_LENGTHENING = 10
 

@@ -19,7 +19,7 @@ from zoo.errors import InputError, NoExactAnswer, unknown
 from zoo.findings import Score
 from zoo.inference.settings import Settings
 from zoo.results.fit import Fit
-from zoo.support import tasks
+from zoo.runtime import tasks
 
 
 def compare(

@@ -18,12 +18,12 @@ from zoo.contract import Model, staged
 from zoo.errors import InputError
 from zoo.inference.chains import Chain
 from zoo.inference.settings import Settings
-from zoo.results import locks, storage
-from zoo.results.checkpoints import Checkpoints, Destination, beside
-from zoo.results.files import Output
 from zoo.results.fit import CUT_SHORT, Fit
-from zoo.results.replacing import fit_of, unfinished_run
-from zoo.support import tasks
+from zoo.runtime import tasks
+from zoo.storage import locks, saved_fit
+from zoo.storage.checkpoints import Checkpoints, Destination, beside
+from zoo.storage.files import Output
+from zoo.storage.replacing import fit_of, unfinished_run
 
 MAX_LENGTHENING = 16
 _MINUTES_FOR_LENGTHENING = 10.0
@@ -58,7 +58,7 @@ def sample(
     from zoo.inference.graph import Graph
 
     settings.refuse_if_too_large(graph := Graph(model, data))
-    stamped = partial(storage.stamped, model=model, data=data, settings=settings)
+    stamped = partial(saved_fit.stamped, model=model, data=data, settings=settings)
     if settings.sampler == "nuts":
         try:
             drawn = nuts.run(graph, settings, deadline)
@@ -74,7 +74,7 @@ def sample(
 
     def checkpoint(chains: list[Chain]) -> xr.DataTree:
         if shorter is not None:
-            return storage.with_extension(shorter, settings, chains)
+            return saved_fit.with_extension(shorter, settings, chains)
         return stamped(xr.DataTree(), chains=chains)
 
     chains = chains or [Chain.new(settings.seed, n) for n in range(settings.schedule.chains)]
@@ -175,7 +175,7 @@ def _finished(first: Callable[..., Fit], out: Destination | None, deadline: floa
             break
         longer, chains = (
             replace(settings, draws=2 * settings.schedule.draws),
-            storage.chains_of(result.idata),
+            saved_fit.chains_of(result.idata),
         )
         run = partial(sample, model, data, longer, out, chains, result.idata)
     if not result.diagnose().passes:
@@ -232,13 +232,13 @@ def _resumed(
     out: Path, sampling: dict[str, Any], deadline: float, scheduler: Any, *, overwrite: bool
 ) -> Fit:
     source = beside(out) if beside(out).is_file() else out
-    model, data, saved, idata = storage.read(source)
+    model, data, saved, idata = saved_fit.read(source)
     if saved.sampler != "gibbs":
         raise InputError("Only Gibbs chains can be resumed. Fit again, with more --draws.")
     readable = idata if "posterior" in idata else None
     is_finished = readable is not None and CUT_SHORT not in idata.attrs
     sampling |= {"lengthening": 1} if "draws" in sampling or is_finished else {}
-    points = [storage.extension_of(idata), (saved, storage.chains_of(idata))]
+    points = [saved_fit.extension_of(idata), (saved, saved_fit.chains_of(idata))]
     for aim, chains in filter(None, points):  # the furthest that is not past the new length
         settings = replace(replace(aim, cores=None), **sampling)
         if (furthest := max(chain.sweeps for chain in chains)) <= settings.schedule.sweeps:

@@ -14,10 +14,10 @@ from zoo.checks import ranks
 from zoo.contract import Model
 from zoo.errors import listed
 from zoo.inference.settings import Settings
-from zoo.support import tasks
+from zoo.runtime import tasks
 
 if TYPE_CHECKING:
-    from zoo.support.drawing import Pictures
+    from zoo.drawing import Pictures
 
 FALSE_ALARM_RATE = 0.01
 _REPLICATES = 200
@@ -53,7 +53,7 @@ class Calibration:
 
     def plot(self) -> "Pictures":
         from zoo.checks.plots import bands
-        from zoo.support.drawing import Pictures
+        from zoo.drawing import Pictures
 
         return Pictures.drawn({"calibration": lambda: bands(self.ranks, self.band)})
 

@@ -10,7 +10,7 @@ import xarray as xr
 from zoo.checks import labels
 from zoo.errors import listed
 from zoo.findings import Concern
-from zoo.support.progress import progress
+from zoo.runtime.progress import progress
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400

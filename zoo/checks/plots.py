@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from zoo.checks.ranks import cumulative
-from zoo.support.drawing import BLUE, ORANGE, label, panels
+from zoo.drawing import BLUE, ORANGE, label, panels
 
 _COLUMNS = 3
 

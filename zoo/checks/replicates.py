@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zoo.blocks.draws import evenly_spaced
 from zoo.checks import labels
 from zoo.checks.agreement import mean_ess
 from zoo.checks.ranks import rank
@@ -17,6 +16,7 @@ from zoo.inference.graph import Graph
 from zoo.inference.reusing import reusable
 from zoo.inference.settings import Settings
 from zoo.inference.simulation import Drawn, drawn_from_prior, quantities_of
+from zoo.numerics.draws import evenly_spaced
 
 RANKED_DRAWS = 39
 _DRAWS_FOR_EACH_RANKED = 3

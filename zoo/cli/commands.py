@@ -11,18 +11,17 @@ from typing import Any
 import click
 
 import zoo as api
-from zoo import registry
+from zoo import datasets, registry
 from zoo.api.fitting import NotSaved
 from zoo.checks import labels
 from zoo.cli.flags import ModelCommand, given, sampling_flags
 from zoo.cli.printing import as_json, notice
 from zoo.cli.views import View
 from zoo.contract import Model
-from zoo.data import datasets
 from zoo.errors import InputError, unknown
 from zoo.inference.settings import Settings
-from zoo.results.files import Output
-from zoo.support import progress, threads
+from zoo.runtime import progress, threads
+from zoo.storage.files import Output
 
 json_flag = click.option("--json", is_flag=True, help="Print one JSON value.")
 all_flag = click.option("--all", "all_rows", is_flag=True, help="Print every row of long tables.")

@@ -12,9 +12,9 @@ from rich.console import Console
 from rich.text import Text
 
 from zoo.errors import legible
-from zoo.results.files import with_index_shown
 from zoo.results.formatting import cell, holds_figures
-from zoo.support import progress
+from zoo.runtime import progress
+from zoo.storage.files import with_index_shown
 
 _NARROWEST_LABEL = 12
 

@@ -1,1 +1,1 @@
-"""Files and objects in memory to validated, labelled data."""
+"""Containers of validated, labelled data. `zoo.readers` fills them."""

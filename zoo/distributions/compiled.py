@@ -15,7 +15,7 @@ from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
-from zoo.support.sources import fingerprint
+from zoo.runtime.sources import fingerprint
 
 # The simulators are NumPy on purpose, so that they share no code with the compiled kernels.
 warnings.filterwarnings("ignore", "Numba will use object mode to run Zoo")

@@ -8,10 +8,10 @@ import numpy as np
 import pytensor.tensor as pt
 from numba import njit
 
-from zoo.blocks.dirichlet import log_multichoose
 from zoo.distributions.compiled import core, differentiable, distribution
 from zoo.distributions.counts import log_multichoose_slope
 from zoo.distributions.simplex import random_simplexes
+from zoo.numerics.dirichlet import log_multichoose
 
 _PLAIN_LOG_A, _PLAIN_COUNT = 9.0, 1e4  # up to these, a difference of log gammas loses under 1e-10
 

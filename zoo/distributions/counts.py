@@ -8,9 +8,9 @@ import numpy as np
 import pytensor.tensor as pt
 from numba import njit
 
-from zoo.blocks.dirichlet import log_multichoose
 from zoo.distributions.compiled import core, differentiable, distribution
 from zoo.distributions.simplex import random_simplexes
+from zoo.numerics.dirichlet import log_multichoose
 
 _REMEMBERED = 16  # a category's term is worked out once for each count below this
 

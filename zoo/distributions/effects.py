@@ -13,9 +13,9 @@ from pymc.distributions.transforms import ZeroSumTransform
 from pymc.logprob.transforms import Transform
 
 from zoo.contract import Hyperparameters
-from zoo.data.covariates.design import Design
 from zoo.distributions.compiled import distribution
 from zoo.distributions.declaration import fitting
+from zoo.readers.covariates.design import Design
 
 
 class _Standardised(Transform):

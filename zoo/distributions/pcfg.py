@@ -13,11 +13,11 @@ import pytensor.tensor as pt
 from numba import njit
 from pytensor.graph import Apply, Op
 
-from zoo.blocks.grammars.forest import Forest, Substrings, parse
-from zoo.blocks.grammars.grammar import Grammar
-from zoo.blocks.grammars.inside import inside, outside
-from zoo.blocks.grammars.trees import generate
 from zoo.distributions.compiled import core, differentiable, distribution
+from zoo.families.grammars.forest import Forest, Substrings, parse
+from zoo.families.grammars.grammar import Grammar
+from zoo.families.grammars.inside import inside, outside
+from zoo.families.grammars.trees import generate
 
 
 @njit(cache=True)

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from zoo.blocks import predictive
-from zoo.blocks.draws import evenly_spaced, pooled
 from zoo.contract import HasKernel, State
+from zoo.families import predictive
 from zoo.inference.chains import Chain
 from zoo.inference.deferred import deferred
 from zoo.inference.graph import Graph
 from zoo.inference.nuts import NutsChain
+from zoo.numerics.draws import evenly_spaced, pooled
 from zoo.options import flag
 
 _MAX_POINTWISE_VALUES = 50_000_000  # 400 MB

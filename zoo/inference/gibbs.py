@@ -15,8 +15,8 @@ from zoo.inference import pacing
 from zoo.inference.chains import Chain
 from zoo.inference.graph import Graph
 from zoo.inference.settings import Settings
-from zoo.support import spool, tasks
-from zoo.support.progress import is_shown, progress
+from zoo.runtime import spool, tasks
+from zoo.runtime.progress import is_shown, progress
 
 _LEAST_SECONDS_A_TASK, _SECONDS_A_REMOTE_TASK = 1.0, 60
 _BYTES_OF_STATE_A_SECOND = 4e6  # a task lasts long enough for sending its state to cost little

@@ -14,9 +14,9 @@ from zoo.distributions.compiled import interpreting
 from zoo.inference.graph import Graph
 from zoo.inference.interrupts import passing_on_ctrl_c
 from zoo.inference.settings import Settings
-from zoo.support import tasks
-from zoo.support.progress import progress
-from zoo.support.spawning import without_the_script
+from zoo.runtime import tasks
+from zoo.runtime.progress import progress
+from zoo.runtime.spawning import without_the_script
 
 type NutsChain = tuple[State, State]
 """Its variables and its sampler statistics, by draw."""

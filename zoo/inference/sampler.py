@@ -14,11 +14,11 @@ from pymc.model.core import ValueGradFunction
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 
-from zoo.blocks.hyperprior import FAMILIES
 from zoo.contract import Collapsed, HasKernel, Kernel, State
 from zoo.distributions.compiled import interpreting
 from zoo.distributions.declaration import Declaration
 from zoo.errors import InputError, listed
+from zoo.numerics.hyperprior import FAMILIES
 from zoo.priors import Priors
 
 _TARGET_ACCEPT = 0.9

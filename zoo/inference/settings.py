@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from zoo.contract import HasSchedule, Model, Sampler, Schedule
 from zoo.errors import InputError
 from zoo.options import Count, Natural, Options, Positive, option
-from zoo.support import tasks
+from zoo.runtime import tasks
 
 if TYPE_CHECKING:
     from zoo.inference.graph import Graph

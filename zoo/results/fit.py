@@ -11,21 +11,21 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo.blocks.draws import pooled
+from zoo import datasets
 from zoo.checks import labels, predictive, sensitivity
 from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement, exact_answer
 from zoo.checks.diagnostics import Diagnosis, diagnose
 from zoo.contract import HasOracle, Model, Summary
-from zoo.data import datasets
 from zoo.errors import InputError, NoExactAnswer
 from zoo.findings import Concern, Evidence, Exact, Table
 from zoo.inference.settings import Settings
-from zoo.results import locks, replacing, storage
-from zoo.results.files import UNMARKED, Kind, Output, spreadsheet_csv
+from zoo.numerics.draws import pooled
 from zoo.results.formatting import HEADINGS
+from zoo.storage import locks, replacing, saved_fit
+from zoo.storage.files import UNMARKED, Kind, Output, spreadsheet_csv
 
 if TYPE_CHECKING:
-    from zoo.support.drawing import Pictures
+    from zoo.drawing import Pictures
 
 _MAX_GIGABYTES_DRAWN = 8
 CUT_SHORT = "zoo_cut_short"
@@ -180,7 +180,9 @@ class Fit:
         run = replacing.unfinished_run(self.idata, self.settings) or self.settings
         kind = replacing.fit_of(self.model, self.data, run)
         with locks.claimed(Path(path)):
-            Output(Path(path), kind, overwrite, self.data.inputs).write(storage.encoded(self.idata))
+            Output(Path(path), kind, overwrite, self.data.inputs).write(
+                saved_fit.encoded(self.idata)
+            )
 
     def export(self, folder: str | os.PathLike[str], overwrite: bool = False) -> list[Path]:
         """Write the summary and the findings as CSV, with any other files the model offers."""
@@ -203,9 +205,9 @@ class Fit:
 
     def plot(self, *names: str) -> "Pictures":
         """Matplotlib figures by name: the named ones, or all that this fit has."""
+        from zoo.drawing import Pictures
         from zoo.inference.graph import Graph
         from zoo.results import plots
-        from zoo.support.drawing import Pictures
 
         makers = self.summarised.plots()
         if "exact_mean" in (summary := self.summary()) and summary["ess"].notna().any():

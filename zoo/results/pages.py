@@ -14,8 +14,8 @@ import jinja2
 from markupsafe import Markup
 
 from zoo.options import Options, flag
-from zoo.results.files import Kind, with_index_shown
 from zoo.results.formatting import cell, evidence_lines, holds_figures
+from zoo.storage.files import Kind, with_index_shown
 
 if TYPE_CHECKING:
     from zoo.results.fit import Fit
@@ -78,7 +78,7 @@ REPORT = Kind("a report of ours", _is_report)
 
 def report(fit: Fit, excerpts: bool) -> str:
     """Return the page. A column named `excerpt` quotes the data, and is shown only if asked for."""
-    from zoo.support.drawing import rendered
+    from zoo.drawing import rendered
 
     hidden = [] if excerpts else ["excerpt"]
     tables = [

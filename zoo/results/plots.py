@@ -10,10 +10,10 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from zoo.blocks.draws import evenly_spaced
 from zoo.checks import labels as quantity_labels
 from zoo.checks.diagnostics import Diagnosis
-from zoo.support.drawing import BLUE, GREY, label, labels, panels
+from zoo.drawing import BLUE, GREY, label, labels, panels
+from zoo.numerics.draws import evenly_spaced
 
 _TRACED, _COMPARED = 4, 16
 

@@ -3,9 +3,9 @@
 import numpy as np
 import xarray as xr
 
-from zoo.blocks import predictive
-from zoo.blocks.draws import evenly_spaced, pooled
+from zoo.families import predictive
 from zoo.models.bayesian_mlp.network import Examples, log_probabilities
+from zoo.numerics.draws import evenly_spaced, pooled
 
 _MAX_ROWS = 2000
 _NEAREST, _ADJACENT = "agreement with nearest row", "agreement along one input"

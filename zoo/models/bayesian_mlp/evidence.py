@@ -6,11 +6,11 @@ import numpy as np
 from numba import njit
 from scipy.special import logsumexp
 
-from zoo.blocks.importance import log_mean_error
 from zoo.findings import Evidence
 from zoo.models.bayesian_mlp import moves
 from zoo.models.bayesian_mlp.likelihood import Network
 from zoo.models.bayesian_mlp.network import Examples, scales_from_prior, size
+from zoo.numerics.importance import log_mean_error
 from zoo.priors import Prior
 
 DESCRIPTION = "annealed importance sampling", "the classes, given the inputs"

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zoo.blocks.dirichlet import above_zero
 from zoo.contract import Kernel, State
 from zoo.models.bayesian_mlp import moves
 from zoo.models.bayesian_mlp.likelihood import Network
 from zoo.models.bayesian_mlp.network import Examples, by_architecture, layer_of_weights
+from zoo.numerics.dirichlet import above_zero
 from zoo.priors import Prior
 
 _MOST_LEAPS = 128

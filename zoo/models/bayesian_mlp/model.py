@@ -10,17 +10,17 @@ import xarray as xr
 from pydantic import Field
 
 from zoo.contract import Case, Fitter, Hyperparameters, Info, Model, Sampler, Schedule, State
-from zoo.data.records.columns import RecordOptions
-from zoo.data.records.records import Records
+from zoo.data.cases import Cases
 from zoo.errors import InputError, listed
 from zoo.findings import Evidence, Exact, Score
-from zoo.models.bayesian_mlp import evidence, exact, network, summary
+from zoo.models.bayesian_mlp import evidence, network, oracle, summary
 from zoo.models.bayesian_mlp.kernel import NetworkKernel
 from zoo.models.bayesian_mlp.network import Examples, log_probabilities
 from zoo.models.bayesian_mlp.summary import NetworkSummary, has_inputs, labelled, summarise, target
 from zoo.options import Items, option
 from zoo.priors import Prior, Priors
-from zoo.support import tasks
+from zoo.readers.cases.reader import CaseReader
+from zoo.runtime import tasks
 
 SCALE_PRIOR = Prior("exponential", (0.25,))
 _FIRST_HIDDEN, _GROWN_HIDDEN = (0, 8), (0, 32)
@@ -30,7 +30,7 @@ _WORK_A_DRAW = 50_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class BayesianMLP(RecordOptions, Model[Records]):
+class BayesianMLP(CaseReader, Model[Cases]):
     info = Info(
         name="bayesian-mlp",
         summary="Classify rows with a small network, averaged over its weights and its size.",
@@ -43,7 +43,7 @@ class BayesianMLP(RecordOptions, Model[Records]):
             "    w, c               ~ Normal(0, prior_scale[output])\n"
             "    class              ~ Categorical(softmax(w tanh(W x + b) + c))"
         ),
-        oracle=f"Importance sampling from the prior, for up to {exact.MAX_ROWS} rows.",
+        oracle=f"Importance sampling from the prior, for up to {oracle.MAX_ROWS} rows.",
         tags=("tables", "classification", "model-selection"),
         references=("Neal (1996), Bayesian Learning for Neural Networks.",),
         default_data="penguin-species",
@@ -80,7 +80,7 @@ class BayesianMLP(RecordOptions, Model[Records]):
     def layers(self) -> list[str]:
         return [layer for hidden in self.architectures for layer in network.layers(hidden)]
 
-    def read(self, source: Any) -> Records:
+    def read(self, source: Any) -> Cases:
         grid = self.read_grid(source)
         guesses = [column for column in grid.columns if column.name.casefold() in _TARGET_NAMES]
         words = [column for column in grid.columns if not column.holds_numbers]
@@ -98,10 +98,10 @@ class BayesianMLP(RecordOptions, Model[Records]):
         notes.append(f"Predicting {name!r}.")
         return replace(data.select(np.flatnonzero(whole)), notes=(*data.notes, *notes))
 
-    def hyperparameters(self, data: Records) -> dict[str, Prior | float]:
+    def hyperparameters(self, data: Cases) -> dict[str, Prior | float]:
         return {"prior_scale": self.prior_scale or SCALE_PRIOR}
 
-    def declare(self, data: Records, hyper: Hyperparameters) -> None:
+    def declare(self, data: Cases, hyper: Hyperparameters) -> None:
         import pymc as pm
         import pytensor.tensor as pt
 
@@ -139,7 +139,7 @@ class BayesianMLP(RecordOptions, Model[Records]):
                 )
         return variables
 
-    def quantities(self, data: Records, idata: xr.DataTree) -> xr.Dataset:
+    def quantities(self, data: Cases, idata: xr.DataTree) -> xr.Dataset:
         examples, posterior, figures = Examples.of(data), idata["posterior"].to_dataset(), {}
         for hidden in self.architectures:
             weights = posterior[f"weights_{hidden}"].values
@@ -149,7 +149,7 @@ class BayesianMLP(RecordOptions, Model[Records]):
         found = labelled(data, figures, ("chain", "draw"))
         return found.assign(self.learned(data, posterior, "prior_scale"))
 
-    def with_observations(self, like: Records, drawn: State) -> Records | None:
+    def with_observations(self, like: Cases, drawn: State) -> Cases | None:
         if np.ptp(classes := drawn[f"class_{self.architectures[-1]}"]) == 0:
             return None  # one class alone could not be read back
         return replace(like, codes=np.column_stack([like.codes[:, :-1], classes]))
@@ -157,19 +157,19 @@ class BayesianMLP(RecordOptions, Model[Records]):
     def learns(self) -> tuple[str, ...]:
         return ("prior_scale",)
 
-    def kernel(self, data: Records, priors: Priors) -> NetworkKernel:
+    def kernel(self, data: Cases, priors: Priors) -> NetworkKernel:
         return NetworkKernel(Examples.of(data), self.architectures, priors["prior_scale"])
 
-    def _work(self, data: Records) -> int:
+    def _work(self, data: Cases) -> int:
         examples = Examples.of(data)
         return len(data.rows) * sum(network.size(examples, h) for h in self.architectures)
 
-    def grown(self, data: Records) -> "BayesianMLP | None":
+    def grown(self, data: Cases) -> "BayesianMLP | None":
         """Return the model with more hidden units, unless the user chose them or they won't fit."""
         larger = replace(self, hidden=_GROWN_HIDDEN)
         return larger if self.hidden is None and larger._work(data) <= _MAX_WORK else None
 
-    def schedule(self, data: Records, sampler: Sampler) -> Schedule:
+    def schedule(self, data: Cases, sampler: Sampler) -> Schedule:
         if (work := self._work(data)) > _MAX_WORK:
             raise InputError(
                 f"Rows times weights make {work:,}, and the limit is {_MAX_WORK:,}. Use fewer "
@@ -177,18 +177,18 @@ class BayesianMLP(RecordOptions, Model[Records]):
             )
         if sampler == "gibbs":
             return Schedule(tune=300, thin=int(np.clip(_WORK_A_DRAW // work, 2, 3)))
-        return Schedule() if len(data.rows) <= exact.MAX_ROWS else Schedule(500, 500)
+        return Schedule() if len(data.rows) <= oracle.MAX_ROWS else Schedule(500, 500)
 
-    def estimates(self, data: Records, rng: np.random.Generator) -> dict[int, Evidence]:
+    def estimates(self, data: Cases, rng: np.random.Generator) -> dict[int, Evidence]:
         seed, estimate = int(rng.integers(2**63)), partial(evidence.estimate, Examples.of(data))
         scale = self.priors(data)["prior_scale"]
         calls = [partial(estimate, h, scale, self.effort, [seed, h]) for h in self.architectures]
         return dict(zip(self.architectures, tasks.run(calls, "Weighing"), strict=True))
 
-    def exact(self, data: Records) -> Exact:
+    def exact(self, data: Cases) -> Exact:
         examples, scale = Examples.of(data), self.priors(data)["prior_scale"]
         answers = {
-            hidden: exact.posterior(examples, hidden, scale, partial(summarise, examples))
+            hidden: oracle.posterior(examples, hidden, scale, partial(summarise, examples))
             for hidden in self.architectures
         }
 
@@ -211,15 +211,15 @@ class BayesianMLP(RecordOptions, Model[Records]):
             tables=(summary.architectures(evidences),),
         )
 
-    def exact_is_quick(self, data: Records) -> bool:
-        return len(data.rows) <= exact.MAX_ROWS // 2
+    def exact_is_quick(self, data: Cases) -> bool:
+        return len(data.rows) <= oracle.MAX_ROWS // 2
 
-    def score(self, data: Records, rng: np.random.Generator, fit: Fitter) -> Score:
+    def score(self, data: Cases, rng: np.random.Generator, fit: Fitter) -> Score:
         self.schedule(data, "nuts")
         found = summary.overall(self.estimates(data, rng))
         return Score(found.value, found.se, found.method)
 
-    def calibration_design(self, data: Records, full_size: bool) -> tuple["BayesianMLP", Records]:
+    def calibration_design(self, data: Cases, full_size: bool) -> tuple["BayesianMLP", Cases]:
         """Return the largest architecture alone, since data come from only one."""
         return replace(self, hidden=self.architectures[-1:]), data if full_size else data.reduced()
 

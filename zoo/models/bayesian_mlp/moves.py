@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numba import njit
 
-from zoo.blocks.hyperprior import CompiledPrior, log_hyperprior
-from zoo.blocks.slice import slice_update
 from zoo.models.bayesian_mlp.likelihood import Network, log_likelihood
+from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.slice import slice_update
 from zoo.priors import Prior
 
 AIMED_ACCEPTANCE = 0.8

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
-from zoo.data.records.records import Records
+from zoo.data.cases import Cases
 from zoo.errors import InputError
 from zoo.priors import Prior
 
@@ -18,7 +18,7 @@ class Examples(NamedTuple):
     class_count: int
 
     @classmethod
-    def of(cls, data: Records) -> "Examples":
+    def of(cls, data: Cases) -> "Examples":
         """The target is the last categorical column."""
         *sizes, class_count = np.diff(data.level_starts).tolist()
         indicators = [data.codes[:, [j]] == np.arange(size) for j, size in enumerate(sizes)]

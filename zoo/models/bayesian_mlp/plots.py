@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from zoo.data.records.records import Records
+from zoo.data.cases import Cases
+from zoo.drawing import BLUE, label, labels, panels
 from zoo.findings import Evidence
 from zoo.models.bayesian_mlp.summary import target
-from zoo.support.drawing import BLUE, label, labels, panels
 
 
 def architectures(evidences: dict[int, Evidence]) -> Figure:
@@ -19,7 +19,7 @@ def architectures(evidences: dict[int, Evidence]) -> Figure:
     return figure
 
 
-def predictions(data: Records, table: pd.DataFrame) -> Figure:
+def predictions(data: Cases, table: pd.DataFrame) -> Figure:
     classes, actual = target(data)[1], data.codes[:, -1]
     own = table[[f"P({name})" for name in classes]].to_numpy(float)[np.arange(len(actual)), actual]
     figure, [axes] = panels(

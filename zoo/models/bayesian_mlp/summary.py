@@ -9,22 +9,22 @@ import pandas as pd
 import xarray as xr
 from scipy.special import logsumexp, softmax
 
-from zoo.blocks.draws import batch_error, batches, evenly_spaced, pooled
+from zoo import datasets
 from zoo.contract import Plots, State, Summary
-from zoo.data import datasets
-from zoo.data.records.records import Records
+from zoo.data.cases import Cases
 from zoo.errors import InputError
 from zoo.findings import Concern, Evidence, Table
 from zoo.models.bayesian_mlp import checks
 from zoo.models.bayesian_mlp.evidence import DESCRIPTION
 from zoo.models.bayesian_mlp.network import Examples, log_probabilities, of_own_class
+from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
 
 _ROWS_WATCHED = 6
 _DRAWS_AVERAGED = 1000
 _MAX_ERROR, _DECISIVE = 1.0, 3.0
 
 
-class NetworkSummary(Summary[Any, Records]):
+class NetworkSummary(Summary[Any, Cases]):
     @cached_property
     def evidences(self) -> dict[int, Evidence]:
         rows = self.idata["evidence"].to_dataset().to_dataframe().itertuples()
@@ -109,7 +109,7 @@ class NetworkSummary(Summary[Any, Records]):
     def _fitted(self) -> pd.DataFrame:
         return self._predictions(self.data)
 
-    def _predictions(self, rows: Records) -> pd.DataFrame:
+    def _predictions(self, rows: Cases) -> pd.DataFrame:
         classes, posterior = target(rows)[1], self.idata["posterior"].to_dataset()
         chances, errors = class_probabilities(Examples.of(rows), posterior, self.evidences)
         columns = {f"P({label})": column for label, column in zip(classes, chances.T, strict=True)}
@@ -135,11 +135,11 @@ class NetworkSummary(Summary[Any, Records]):
         return table
 
 
-def has_inputs(data: Records) -> np.ndarray:
+def has_inputs(data: Cases) -> np.ndarray:
     return ~np.isnan(data.values).any(axis=1) & (data.codes[:, :-1] >= 0).all(axis=1)
 
 
-def target(data: Records) -> tuple[str, tuple[str, ...]]:
+def target(data: Cases) -> tuple[str, tuple[str, ...]]:
     """Its name and its classes."""
     return list(data.levels.items())[-1]
 
@@ -152,7 +152,7 @@ def summarise(examples: Examples, logs: np.ndarray) -> np.ndarray:
 
 
 def labelled(
-    data: Records, figures: dict[int, np.ndarray], first: tuple[str, ...] = ()
+    data: Cases, figures: dict[int, np.ndarray], first: tuple[str, ...] = ()
 ) -> xr.Dataset:
     """Each architecture's summary as named quantities."""
     stacked = np.stack(list(figures.values()), axis=-2)

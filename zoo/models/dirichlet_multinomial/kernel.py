@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from zoo.blocks.variates import dirichlet_draws
 from zoo.contract import Kernel, State
+from zoo.numerics.variates import dirichlet_draws
 
 
 @dataclass(frozen=True, eq=False)

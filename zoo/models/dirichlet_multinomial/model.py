@@ -6,23 +6,23 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from zoo.blocks.oracles import over_hyperparameter
 from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule, State
-from zoo.data.counts.counts import Counts, per_category
-from zoo.data.counts.layouts import CountTableOptions
+from zoo.data.counts import Counts, per_category
 from zoo.errors import InputError, listed
+from zoo.families.oracles import over_hyperparameter
 from zoo.findings import Exact
-from zoo.models.dirichlet_multinomial import exact
+from zoo.models.dirichlet_multinomial import oracle
 from zoo.models.dirichlet_multinomial.kernel import ConjugateKernel
 from zoo.models.dirichlet_multinomial.summary import ProportionSummary
 from zoo.options import Concentration, Items, Positive, option
 from zoo.priors import Prior, Priors
+from zoo.readers.counts.reader import CountReader
 
 _MAX_SEQUENCE = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class DirichletMultinomial(CountTableOptions, Model[Counts]):
+class DirichletMultinomial(CountReader, Model[Counts]):
     info = Info(
         name="dirichlet-multinomial",
         summary="The proportions of categories in one population, from counts.",
@@ -127,7 +127,7 @@ class DirichletMultinomial(CountTableOptions, Model[Counts]):
         is_fixed = not self.hyperprior
 
         def exact_at(value: Any) -> Exact:
-            return exact.posterior(data, value * self.shares(data), self.likelihood, is_fixed)
+            return oracle.posterior(data, value * self.shares(data), self.likelihood, is_fixed)
 
         if isinstance(prior := self.priors(data)[self.scale], Prior):
             return over_hyperparameter(exact_at, self.scale, prior)

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from zoo.blocks.draws import evenly_spaced
-from zoo.blocks.variates import dirichlet_draws
-from zoo.support.drawing import BLUE, ORANGE, label, labels, panels
+from zoo.drawing import BLUE, ORANGE, label, labels, panels
+from zoo.numerics.draws import evenly_spaced
+from zoo.numerics.variates import dirichlet_draws
 
 _POINTS, _CATEGORIES = 800, 25
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])

@@ -8,14 +8,14 @@ import pandas as pd
 import xarray as xr
 from scipy.special import logsumexp
 
-from zoo.blocks import predictive
-from zoo.blocks.dirichlet import dirichlet_multinomial_log_pmf, log_multinomial_coefficients
-from zoo.blocks.draws import evenly_spaced, pooled
+from zoo import datasets
 from zoo.contract import Plots, State, Summary
-from zoo.data import datasets
-from zoo.data.counts.counts import Counts, batch_size
+from zoo.data.counts import Counts, batch_size
+from zoo.families import predictive
 from zoo.findings import Table
-from zoo.models.dirichlet_multinomial import exact
+from zoo.models.dirichlet_multinomial import oracle
+from zoo.numerics.dirichlet import dirichlet_multinomial_log_pmf, log_multinomial_coefficients
+from zoo.numerics.draws import evenly_spaced, pooled
 
 _PRIOR_DRAWS = 1000
 
@@ -89,7 +89,7 @@ class ProportionSummary(Summary[Any, Counts]):
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
         """With nothing, the next draw; with a number, a batch that large; or a table of batches."""
         kind = "estimated" if self.model.hyperprior else "exact"
-        marginals = np.array([exact.marginals(self.data, prior) for prior in self.prior_counts])
+        marginals = np.array([oracle.marginals(self.data, prior) for prior in self.prior_counts])
         own, rest = marginals.swapaxes(0, 1)
         if (size := 1 if new is None else batch_size(new)) is None:
             batches = self.model.read_new(datasets.resolve(new), self.data)

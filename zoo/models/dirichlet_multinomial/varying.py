@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import gammaln, logsumexp
 
-from zoo.blocks import stirling
-from zoo.blocks.dirichlet import log_multichoose_each
-from zoo.blocks.quadrature import integrate
+from zoo.families.counts import stirling
+from zoo.numerics.dirichlet import log_multichoose_each
+from zoo.numerics.quadrature import integrate
 from zoo.priors import WIDE_CONCENTRATION
 
 _QUICK_SECONDS, _MAX_DISTINCT_CELLS = 0.3, 100_000

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.blocks.hyperprior import CompiledPrior, log_hyperprior
-from zoo.blocks.partitions.sticks import compiled, uncounted
-from zoo.blocks.slice import slice_update
+from zoo.families.partitions.sticks import compiled, uncounted
 from zoo.models.dp_mixture.clusters import Rows, log_beta_ratio
+from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.slice import slice_update
 
 KAPPA, DF, SCALES = 0, 1, 2
 _IS_LEARNED = CompiledPrior._fields.index("is_learned")

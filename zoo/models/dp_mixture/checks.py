@@ -12,12 +12,12 @@ import pandas as pd
 import xarray as xr
 from scipy.special import betainc, expit, ndtri
 
-from zoo.blocks.draws import evenly_spaced, pooled
 from zoo.errors import listed
+from zoo.families.mixtures.cases import MixtureCases
+from zoo.families.mixtures.components import Components
 from zoo.findings import Concern
-from zoo.models.dp_mixture.cases import Cases
-from zoo.models.dp_mixture.components import Components
 from zoo.models.dp_mixture.parameters import Profiles
+from zoo.numerics.draws import evenly_spaced, pooled
 
 _REPLICATES, _MAX_ROWS, _MAX_CELLS, _MIN_ROWS = 400, 2000, 20_000, 10
 _LEAST_SHARE, _LEAST_ROWS = 0.02, 3
@@ -26,7 +26,7 @@ _NO_VALLEY, _SHALLOW = 0.9, 0.6  # two equal normals leave these at about 2.4 an
 
 
 def _residuals(
-    data: Cases, components: Components, z: np.ndarray, rng: np.random.Generator
+    data: MixtureCases, components: Components, z: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Return, by row and column, scores that are independent standard normals under the model."""
     scores = rng.standard_normal(data.cells.shape)  # which is all that a missing cell says
@@ -46,7 +46,7 @@ def _residuals(
     return scores
 
 
-def _statistics(data: Cases, scores: np.ndarray) -> dict[str, float]:
+def _statistics(data: MixtureCases, scores: np.ndarray) -> dict[str, float]:
     standard, found = (scores - scores.mean(axis=0)) / scores.std(axis=0), {}
     if len(shaped := np.r_[data.normal, data.counted]):
         squares = standard[:, shaped] ** 2
@@ -59,7 +59,7 @@ def _statistics(data: Cases, scores: np.ndarray) -> dict[str, float]:
     return found
 
 
-def predictive_checks(data: Cases, kept: xr.Dataset, rng: np.random.Generator) -> xr.Dataset:
+def predictive_checks(data: MixtureCases, kept: xr.Dataset, rng: np.random.Generator) -> xr.Dataset:
     """Return statistics of the residuals within each draw's clusters, and those of replicates."""
     rows = np.sort(
         rng.permutation(len(data.rows))[: min(_MAX_ROWS, _MAX_CELLS // len(data.columns))]
@@ -115,7 +115,9 @@ def is_sizeable(sizes: np.ndarray) -> np.ndarray:
     return sizes >= min(max(_LEAST_ROWS, _LEAST_SHARE * typical), sizes.max())
 
 
-def separation(data: Cases, kept: xr.Dataset, found: Profiles, finite: bool) -> list[Concern]:
+def separation(
+    data: MixtureCases, kept: xr.Dataset, found: Profiles, finite: bool
+) -> list[Concern]:
     """Return a concern if the best partition's clusters run into each other."""
     sizes = np.bincount(kept["cluster"].values)
     weights, means = found.weights.mean(axis=0), found.means.mean(axis=0)[:, data.normal]

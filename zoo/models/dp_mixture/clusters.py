@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.blocks.partitions.sticks import compiled, uncounted
+from zoo.families.partitions.sticks import compiled, uncounted
 
 ADD, REMOVE = np.int64(1), np.int64(-1)
 _COUNTS_MULTIPLIED_OUT = 12

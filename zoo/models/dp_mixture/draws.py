@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from zoo.blocks.partitions.sticks import compiled
+from zoo.families.partitions.sticks import compiled
 from zoo.models.dp_mixture.clusters import Base, Rows, build, log_marginal
 
 

@@ -9,18 +9,18 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import entr, gammaln
 
-from zoo.blocks import kept
-from zoo.blocks.hyperprior import CompiledPrior
-from zoo.blocks.partitions import sticks
-from zoo.blocks.partitions.estimates import MAX_ROWS_IN_PAIRS
-from zoo.blocks.variates import log_gamma_draws
 from zoo.contract import Kernel, State
+from zoo.families import kept
+from zoo.families.mixtures.cases import MixtureCases
+from zoo.families.mixtures.components import Components
+from zoo.families.partitions import sticks
+from zoo.families.partitions.estimates import MAX_ROWS_IN_PAIRS
 from zoo.models.dp_mixture import base_measure, draws
 from zoo.models.dp_mixture.base_measure import Learning
-from zoo.models.dp_mixture.cases import Cases
 from zoo.models.dp_mixture.clusters import Base, Rows
-from zoo.models.dp_mixture.components import Components
 from zoo.models.dp_mixture.sweep import sweep
+from zoo.numerics.hyperprior import CompiledPrior
+from zoo.numerics.variates import log_gamma_draws
 from zoo.priors import Prior, Priors
 
 _STARTING_CLUSTERS = (1, 20, 3, 8)
@@ -48,7 +48,7 @@ class MixtureKernel(Kernel):
     optional = ("v", "mu", "Sigma", "p", "q")
     record_dims = MappingProxyType({"together": ("pair",)})
 
-    data: Cases
+    data: MixtureCases
     priors: Priors
     components: int
     finite: bool
@@ -58,7 +58,7 @@ class MixtureKernel(Kernel):
     """Of each hyperparameter, once it is broadcast."""
 
     @classmethod
-    def of(cls, data: Cases, priors: Priors, components: int, finite: bool) -> Self:
+    def of(cls, data: MixtureCases, priors: Priors, components: int, finite: bool) -> Self:
         missing, typical = np.isnan(data.measurements), data.centres[data.counted]
         rows = Rows(missing, missing.sum(axis=1), data.level_ids, data.starts, data.counts, typical)
         shapes: dict[str, tuple[int, ...]] = {"alpha": (), "prior_kappa": (), "prior_df": ()}
@@ -257,7 +257,9 @@ class MixtureKernel(Kernel):
         return log_marginal(self.rows, self.learning, self.finite, self.shapes, hyper, statistics)
 
 
-def _learning(data: Cases, priors: Priors, shapes: Mapping[str, tuple[int, ...]]) -> Learning:
+def _learning(
+    data: MixtureCases, priors: Priors, shapes: Mapping[str, tuple[int, ...]]
+) -> Learning:
     owners, elements = [], []
     for name in _IN_ONE_VECTOR:
         for at in range(int(np.prod(shapes[name]))):

@@ -10,20 +10,21 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from zoo.blocks.draws import pooled
-from zoo.blocks.partitions import estimates
-from zoo.blocks.partitions.sticks import MAX_TRUNCATION, enough_components
 from zoo.contract import Case, Fitter, Hyperparameters, Info, Model, Sampler, Schedule, State
-from zoo.data.records.columns import RecordOptions
-from zoo.data.records.records import Records
+from zoo.data.cases import Cases
 from zoo.errors import InputError, listed
+from zoo.families.mixtures.cases import ORDINAL, MixtureCases, cases_of, without_classes
+from zoo.families.partitions import estimates
+from zoo.families.partitions.sticks import MAX_TRUNCATION, enough_components
 from zoo.findings import Exact, Score
-from zoo.models.dp_mixture import exact, prediction, upgrade
-from zoo.models.dp_mixture.cases import ORDINAL, Cases, cases_of, without_classes
+from zoo.models.dp_mixture import oracle, prediction
 from zoo.models.dp_mixture.kernel import MixtureKernel
 from zoo.models.dp_mixture.summary import MixtureSummary
+from zoo.numerics.draws import pooled
 from zoo.options import Finite, Items, Positive, flag, option
 from zoo.priors import Prior, Priors, named_prior
+from zoo.readers.cases.reader import CaseReader
+from zoo.storage.migrations import dp_mixture
 
 Moderate = Annotated[float, Field(ge=1e-6, le=1e6)]
 Components = Annotated[int, Field(ge=2, le=MAX_TRUNCATION)]
@@ -34,7 +35,7 @@ _HELD_OUT_SHARE = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
-class DPMixture(RecordOptions, Model[Cases]):
+class DPMixture(CaseReader, Model[MixtureCases]):
     info = Info(
         name="dp-mixture",
         summary="Clusters among the rows of a table: how many, how sure, and who is with whom.",
@@ -54,7 +55,7 @@ class DPMixture(RecordOptions, Model[Cases]):
             "    count[j]     ~ NegativeBinomial(dispersion[j], q[z, j])"
         ),
         oracle=(
-            f"A sum over all partitions, for the declared truncation: {exact.MAX_ROWS} rows. A "
+            f"A sum over all partitions, for the declared truncation: {oracle.MAX_ROWS} rows. A "
             "learned base measure is integrated out by importance sampling."
         ),
         tags=("tables", "clustering", "nonparametric"),
@@ -66,7 +67,7 @@ class DPMixture(RecordOptions, Model[Cases]):
         default_data="penguins",
     )
     summary = MixtureSummary
-    upgrade = staticmethod(upgrade.upgrade)
+    upgrade = staticmethod(dp_mixture.upgrade)
     monitors = ("partition_fit",)
 
     normal: Items[str] | None = option(
@@ -113,9 +114,9 @@ class DPMixture(RecordOptions, Model[Cases]):
         if self.clusters and self.truncation:
             raise InputError("--clusters and --truncation both set the components; give one.")
 
-    def read(self, source: Any) -> Cases:
+    def read(self, source: Any) -> MixtureCases:
         classes, named = None, {"normal": self.normal or (), "counts": self.counts or ()}
-        if isinstance(source, Records):
+        if isinstance(source, Cases):
             records = source
         else:
             grid = self.read_grid(source)
@@ -129,7 +130,7 @@ class DPMixture(RecordOptions, Model[Cases]):
         cases = cases_of(records, named["normal"], named["counts"], not self.prior_scale)
         return cases if classes is None else replace(cases, classes=classes)
 
-    def hyperparameters(self, data: Cases) -> dict[str, Any]:
+    def hyperparameters(self, data: MixtureCases) -> dict[str, Any]:
         found: dict[str, Any] = {}
         found["alpha"] = self.alpha or (1.0 if self.clusters else Prior("exponential", (1.0,)))
         if columns := len(data.normal):
@@ -158,7 +159,7 @@ class DPMixture(RecordOptions, Model[Cases]):
             found["dispersion"] = self.dispersion or Prior("lognormal", (3.0, 2.0))
         return found
 
-    def declare(self, data: Cases, hyper: Hyperparameters) -> None:
+    def declare(self, data: MixtureCases, hyper: Hyperparameters) -> None:
         import pymc as pm
 
         from zoo.distributions.declaration import fitting
@@ -198,18 +199,18 @@ class DPMixture(RecordOptions, Model[Cases]):
         dither = np.pad(data.dither, [(0, 0), (0, len(data.levels))])
         mixture_rows("rows", log_weights, layout, data.cells, dither, ("row", "column"), **parts)
 
-    def quantities(self, data: Cases, idata: xr.DataTree) -> xr.Dataset:
+    def quantities(self, data: MixtureCases, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
         found = posterior[["n_clusters"]].merge(self.learned(data, posterior, "alpha"))
         names = "entropy", "partition_fit", "together"
         return found.merge(posterior[[name for name in names if name in posterior]])
 
-    def components(self, data: Cases) -> int:
+    def components(self, data: MixtureCases) -> int:
         """Return the number of components in the graph."""
         enough = enough_components(len(data.rows), max(self.alpha or 0, 4))
         return self.clusters or self.truncation or max(enough, self.min_truncation)
 
-    def _per_column(self, name: str, data: Cases, default: Any) -> Any:
+    def _per_column(self, name: str, data: MixtureCases, default: Any) -> Any:
         if (given := getattr(self, name)) is None:
             return default
         if len(given) == len(data.numeric):
@@ -219,7 +220,7 @@ class DPMixture(RecordOptions, Model[Cases]):
             raise InputError(f"{flag(name)} takes one value, or one for each of {names}.")
         return np.full(len(data.normal), given)
 
-    def priors(self, data: Cases) -> Priors:
+    def priors(self, data: MixtureCases) -> Priors:
         priors, columns = super().priors(data), len(data.normal)
         if not columns:
             return priors
@@ -240,10 +241,10 @@ class DPMixture(RecordOptions, Model[Cases]):
             )
         return priors
 
-    def with_observations(self, like: Cases, drawn: State) -> Cases:
+    def with_observations(self, like: MixtureCases, drawn: State) -> MixtureCases:
         return like.with_cells(drawn["rows"])
 
-    def kernel(self, data: Cases, priors: Priors) -> MixtureKernel:
+    def kernel(self, data: MixtureCases, priors: Priors) -> MixtureKernel:
         return MixtureKernel.of(data, priors, self.components(data), bool(self.clusters))
 
     def learns(self) -> tuple[str, ...]:
@@ -252,7 +253,7 @@ class DPMixture(RecordOptions, Model[Cases]):
         mean = given.get("prior_mean", given.get("mean"))
         return names if mean and mean.family != "normal" else (*names, "prior_mean")
 
-    def schedule(self, data: Cases, sampler: Sampler) -> Schedule:
+    def schedule(self, data: MixtureCases, sampler: Sampler) -> Schedule:
         rows = len(data.rows)
         if sampler == "nuts":
             if data.cells.size * self.components(data) > _MAX_NUTS_WORK:
@@ -272,14 +273,14 @@ class DPMixture(RecordOptions, Model[Cases]):
         rows = z["row"].to_index()
         return pd.DataFrame(estimates.co_clustering(pooled(z)), rows, list(rows))
 
-    def exact(self, data: Cases) -> Exact:
-        return exact.posterior(data, self.priors(data), self.components(data), bool(self.clusters))
+    def exact(self, data: MixtureCases) -> Exact:
+        return oracle.posterior(data, self.priors(data), self.components(data), bool(self.clusters))
 
-    def exact_is_quick(self, data: Cases) -> bool:
-        return len(data.rows) <= (8 if exact.learned_sizes(data, self.priors(data)) else 13)
+    def exact_is_quick(self, data: MixtureCases) -> bool:
+        return len(data.rows) <= (8 if oracle.learned_sizes(data, self.priors(data)) else 13)
 
-    def score(self, data: Cases, rng: np.random.Generator, fit: Fitter) -> Score | None:
-        if exact.covers(data, self.priors(data)):
+    def score(self, data: MixtureCases, rng: np.random.Generator, fit: Fitter) -> Score | None:
+        if oracle.covers(data, self.priors(data)):
             return None
         rows = rng.permutation(len(data.rows))
         test, training = np.split(rows, [max(2, round(_HELD_OUT_SHARE * len(rows)))])

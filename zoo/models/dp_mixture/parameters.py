@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo.blocks.draws import evenly_spaced, pooled
-from zoo.blocks.partitions.estimates import matched, overlaps
-from zoo.models.dp_mixture.cases import COUNT, NORMAL, Cases
-from zoo.models.dp_mixture.components import Components
+from zoo.families.mixtures.cases import COUNT, NORMAL, MixtureCases
+from zoo.families.mixtures.components import Components
+from zoo.families.partitions.estimates import matched, overlaps
+from zoo.numerics.draws import evenly_spaced, pooled
 
 _GRID_POINTS, _DRAWS_FOR_BANDS = 120, 400
 
@@ -29,7 +29,7 @@ class Profiles(NamedTuple):
     """By cluster and cluster: how many rows of the first a draw puts in the second, on average."""
 
 
-def profiles(data: Cases, kept: xr.Dataset) -> Profiles:
+def profiles(data: MixtureCases, kept: xr.Dataset) -> Profiles:
     z, best = pooled(kept["z"]), kept["cluster"].values
     by_draw, covariances, confusion = [], np.zeros(()), np.zeros(())
     for labels, whole in zip(z, Components.each(kept, np.arange(len(z))), strict=True):
@@ -52,7 +52,7 @@ def profiles(data: Cases, kept: xr.Dataset) -> Profiles:
     return Profiles(weights, means, sds, chances, covariances / len(z), confusion / len(z))
 
 
-def parameter_table(data: Cases, found: Profiles) -> pd.DataFrame:
+def parameter_table(data: MixtureCases, found: Profiles) -> pd.DataFrame:
     """Return each cluster's parameters, with their means and central 95% intervals."""
     names = ["weight", *(f"{part}[{name}]" for name in data.numeric for part in ("mean", "sd"))]
     names += [f"P({name})" for name in data.level_names]
@@ -65,7 +65,7 @@ def parameter_table(data: Cases, found: Profiles) -> pd.DataFrame:
     return pd.DataFrame(frame, clusters)
 
 
-def densities(data: Cases, kept: xr.Dataset) -> pd.DataFrame:
+def densities(data: MixtureCases, kept: xr.Dataset) -> pd.DataFrame:
     """Return each numeric column's density or probabilities, with a pointwise 95% band."""
     picks = evenly_spaced(kept.sizes["chain"] * kept.sizes["draw"], _DRAWS_FOR_BANDS)
     grids = [_grid(data, j) for j in range(len(data.numeric))]
@@ -89,7 +89,7 @@ def densities(data: Cases, kept: xr.Dataset) -> pd.DataFrame:
     return pd.DataFrame(columns | {"lower": lower, "upper": upper}, index)
 
 
-def _grid(data: Cases, j: int) -> np.ndarray:
+def _grid(data: MixtureCases, j: int) -> np.ndarray:
     low, high, margin = (
         np.nanmin(data.values[:, j]),
         np.nanmax(data.values[:, j]),

@@ -5,15 +5,15 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from zoo.blocks.draws import evenly_spaced, pooled
-from zoo.blocks.partitions.estimates import co_clustering
-from zoo.models.dp_mixture.cases import NORMAL, Cases
-from zoo.support.drawing import BLUE, label, labels, panels
+from zoo.drawing import BLUE, label, labels, panels
+from zoo.families.mixtures.cases import NORMAL, MixtureCases
+from zoo.families.partitions.estimates import co_clustering
+from zoo.numerics.draws import evenly_spaced, pooled
 
 _COLUMNS, _ROWS, _POINTS, _ROWS_NAMED = 6, 400, 3000, 25
 
 
-def density(data: Cases, curves: pd.DataFrame) -> Figure:
+def density(data: MixtureCases, curves: pd.DataFrame) -> Figure:
     names = data.numeric[:_COLUMNS]
     rows = (len(names) + 1) // 2
     figure, every = panels(
@@ -46,7 +46,7 @@ def number_of_clusters(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def together(data: Cases, kept: xr.Dataset) -> Figure:
+def together(data: MixtureCases, kept: xr.Dataset) -> Figure:
     order = np.lexsort((-kept["certainty"].values, kept["cluster"].values))
     order = order[evenly_spaced(len(order), _ROWS)]
     figure, [axes] = panels("The chance that two rows share a cluster", size=(5, 4.2))
@@ -59,7 +59,7 @@ def together(data: Cases, kept: xr.Dataset) -> Figure:
     return figure
 
 
-def partition(data: Cases, kept: xr.Dataset) -> Figure:
+def partition(data: MixtureCases, kept: xr.Dataset) -> Figure:
     rows = evenly_spaced(len(data.rows), _POINTS)
     figure, [axes] = panels("The best partition; fainter rows are less certain", size=(5.5, 3.8))
     colours, certainty = kept["cluster"].values[rows].clip(max=9), kept["certainty"].values[rows]

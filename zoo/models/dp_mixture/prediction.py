@@ -8,11 +8,11 @@ import pandas as pd
 import xarray as xr
 from scipy.special import logsumexp
 
-from zoo.blocks.draws import batch_error, batches, evenly_spaced, pooled
-from zoo.blocks.partitions.estimates import overlaps
-from zoo.models.dp_mixture.cases import Cases
-from zoo.models.dp_mixture.components import Components
-from zoo.support.progress import progress
+from zoo.families.mixtures.cases import MixtureCases
+from zoo.families.mixtures.components import Components
+from zoo.families.partitions.estimates import overlaps
+from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
+from zoo.runtime.progress import progress
 
 _WORK = 1e9
 _FEWEST_DRAWS = 40
@@ -20,11 +20,11 @@ _ROWS_AT_ONCE = 2000
 _MAX_EXACT_ROWS, _MAX_EXACT_SUMS = 12, 60
 
 
-def affordable_draws(new: Cases, kept: xr.Dataset) -> int:
+def affordable_draws(new: MixtureCases, kept: xr.Dataset) -> int:
     return int(_WORK / (len(new.rows) * kept.sizes["component"] * (4 + len(new.columns))))
 
 
-def predict(new: Cases, kept: xr.Dataset) -> pd.DataFrame:
+def predict(new: MixtureCases, kept: xr.Dataset) -> pd.DataFrame:
     z = pooled(kept["z"])
     picks = evenly_spaced(len(z), max(_FEWEST_DRAWS, affordable_draws(new, kept)))
     # A component stands for the best partition's clusters in proportion to the rows it shares.
@@ -41,7 +41,7 @@ def predict(new: Cases, kept: xr.Dataset) -> pd.DataFrame:
     return pd.concat(parts)
 
 
-def _predict_rows(new: Cases, draws: list[Components], meanings: np.ndarray) -> pd.DataFrame:
+def _predict_rows(new: MixtureCases, draws: list[Components], meanings: np.ndarray) -> pd.DataFrame:
     gaps, asks_levels = np.isnan(new.values), (new.level_ids < 0).any()
     logs = np.empty((len(draws), len(gaps)))
     so_far, averages = np.full(len(gaps), -np.inf), [np.zeros(1)] * 4
@@ -88,7 +88,7 @@ def _predict_rows(new: Cases, draws: list[Components], meanings: np.ndarray) -> 
 
 
 def exact_predictions(
-    data: Cases, new: Cases, log_evidence: Callable[[Cases], float]
+    data: MixtureCases, new: MixtureCases, log_evidence: Callable[[MixtureCases], float]
 ) -> pd.DataFrame:
     """Return ratios of evidences, with and without each new row; none if that would be slow."""
     found = pd.DataFrame(index=pd.Index(new.rows, name="row"))

@@ -11,16 +11,16 @@ import pandas as pd
 import xarray as xr
 from scipy.special import logsumexp
 
-from zoo.blocks import kept
-from zoo.blocks.draws import batch_error, batches, evenly_spaced, pooled
-from zoo.blocks.partitions import estimates
-from zoo.blocks.partitions.sticks import MAX_TRUNCATION, enough_components
+from zoo import datasets
 from zoo.contract import Plots, State, Summary
-from zoo.data import datasets
+from zoo.families import kept
+from zoo.families.mixtures.cases import MixtureCases, as_new_rows
+from zoo.families.mixtures.components import DIMS, Components
+from zoo.families.partitions import estimates
+from zoo.families.partitions.sticks import MAX_TRUNCATION, enough_components
 from zoo.findings import Concern, Table
-from zoo.models.dp_mixture import checks, crp, exact, parameters, prediction
-from zoo.models.dp_mixture.cases import Cases, as_new_rows
-from zoo.models.dp_mixture.components import DIMS, Components
+from zoo.models.dp_mixture import checks, crp, oracle, parameters, prediction
+from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
 
 if TYPE_CHECKING:
     from zoo.models.dp_mixture.model import DPMixture
@@ -30,7 +30,7 @@ _MAX_ROWS_EXPORTED_IN_PAIRS = 2000
 _FEWEST_POINTWISE_DRAWS, _SIZES_SHOWN = 25, 8
 
 
-class MixtureSummary(Summary["DPMixture", Cases]):
+class MixtureSummary(Summary["DPMixture", MixtureCases]):
     @cached_property
     def _posterior(self) -> xr.Dataset:
         return self.idata["posterior"].to_dataset()
@@ -247,11 +247,11 @@ class MixtureSummary(Summary["DPMixture", Cases]):
         """Return predictions for new rows and their missing cells, or else for the fitted rows."""
         data, priors = self.data, self.model.priors(self.data)
 
-        def log_evidence(cases: Cases) -> float:
-            if exact.learned_sizes(cases, priors) or not exact.covers(cases, priors):
+        def log_evidence(cases: MixtureCases) -> float:
+            if oracle.learned_sizes(cases, priors) or not oracle.covers(cases, priors):
                 return np.nan
             parts = self.model.components(data), bool(self.model.clusters)
-            return getattr(exact.posterior(cases, priors, *parts).evidence, "value", np.nan)
+            return getattr(oracle.posterior(cases, priors, *parts).evidence, "value", np.nan)
 
         rows = data if new is None else self.model.read_new(datasets.resolve(new), data)
         rows = as_new_rows(rows, data)
@@ -266,7 +266,7 @@ class MixtureSummary(Summary["DPMixture", Cases]):
         return table
 
 
-def _descriptions(data: Cases, rows: pd.DataFrame) -> pd.DataFrame:
+def _descriptions(data: MixtureCases, rows: pd.DataFrame) -> pd.DataFrame:
     def commonest(cells: pd.Series) -> str:
         shares = cells.value_counts(normalize=True)
         return f"{shares.index[0]} {shares.iloc[0]:.0%}" if cells.notna().any() else ""

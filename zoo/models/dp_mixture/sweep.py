@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from zoo.blocks.hyperprior import CompiledPrior
-from zoo.blocks.partitions import sticks
-from zoo.blocks.partitions.split_merge import EMPTY, SAVED, SPARE, split_or_merge
-from zoo.blocks.partitions.sticks import compiled, uncounted
+from zoo.families.partitions import sticks
+from zoo.families.partitions.split_merge import EMPTY, SAVED, SPARE, split_or_merge
+from zoo.families.partitions.sticks import compiled, uncounted
 from zoo.models.dp_mixture import base_measure
 from zoo.models.dp_mixture.base_measure import DF, KAPPA, SCALES, Learning
 from zoo.models.dp_mixture.clusters import (
@@ -24,6 +23,7 @@ from zoo.models.dp_mixture.clusters import (
     log_predictive_observed,
     update,
 )
+from zoo.numerics.hyperprior import CompiledPrior
 
 _SPLIT_MERGE_TRIES = 8
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.blocks.grammars import notation, search
-from zoo.blocks.grammars.grammar import Grammar, flat, one_state
-from zoo.data import datasets
-from zoo.data.sequences.sentences import Sentence
-from zoo.data.tables.grids import read_text
+from zoo import datasets
 from zoo.errors import InputError, legible
-from zoo.models.grammar_selection.corpus import Attempt, Level
-from zoo.support import tasks
+from zoo.families.grammars import notation, search
+from zoo.families.grammars.corpus import Attempt, Level
+from zoo.families.grammars.grammar import Grammar, flat, one_state
+from zoo.readers.sentences.reader import Sentence
+from zoo.readers.tables.grids import read_text
+from zoo.runtime import tasks
 
 _ENGLISH = ("english-compact", "english-large")
 _SHARE_THAT_SHOWS_ENGLISH = 0.9

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from zoo.families.grammars.corpus import Attempt
 from zoo.findings import Table
-from zoo.models.grammar_selection.corpus import Attempt
 
 _BEST_RESTARTS = 4
 _LEAST_LEAD = 3.0  # nats, which is odds of 20 to 1

@@ -16,15 +16,15 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import log_expit, logsumexp, softmax
 
-from zoo.blocks.dirichlet import log_add
-from zoo.blocks.draws import batches
-from zoo.blocks.grammars.forest import Forest
-from zoo.blocks.grammars.inside import compiled, inside, log_probabilities, sample_uses
-from zoo.blocks.grammars.problem import Problem
-from zoo.blocks.grammars.variational import Optimum
-from zoo.blocks.importance import log_mean_error
+from zoo.families.grammars.forest import Forest
+from zoo.families.grammars.inside import compiled, inside, log_probabilities, sample_uses
+from zoo.families.grammars.problem import Problem
+from zoo.families.grammars.variational import Optimum
 from zoo.findings import Evidence
 from zoo.models.grammar_selection.kernel import TreeKernel, draw_log_rules
+from zoo.numerics.dirichlet import log_add
+from zoo.numerics.draws import batches
+from zoo.numerics.importance import log_mean_error
 from zoo.priors import Prior
 
 _EDGE_VISITS = 5e8

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from zoo.blocks.dirichlet import above_zero, log_add
-from zoo.blocks.grammars import variational
-from zoo.blocks.grammars.forest import Forest
-from zoo.blocks.grammars.inside import compiled, inside, sample_uses
-from zoo.blocks.grammars.problem import Problem
 from zoo.contract import Kernel, State
+from zoo.families.grammars import variational
+from zoo.families.grammars.forest import Forest
+from zoo.families.grammars.inside import compiled, inside, sample_uses
+from zoo.families.grammars.problem import Problem
+from zoo.numerics.dirichlet import above_zero, log_add
 
 _MODES_TRIED, _WIDENING = 4, 4
 

@@ -12,13 +12,7 @@ import xarray as xr
 from pydantic import Field
 from scipy.special import logsumexp
 
-from zoo.blocks.grammars import variational
-from zoo.blocks.grammars.climb import Corpus
-from zoo.blocks.grammars.coverage import extended, missed
-from zoo.blocks.grammars.grammar import Grammar
-from zoo.blocks.grammars.problem import Problem
-from zoo.blocks.grammars.search import trimmed
-from zoo.blocks.oracles import over_hyperparameter
+from zoo import datasets
 from zoo.contract import (
     Case,
     Fitter,
@@ -30,18 +24,24 @@ from zoo.contract import (
     State,
     announced,
 )
-from zoo.data import datasets
-from zoo.data.sequences.sentences import Sentence, SentenceOptions
 from zoo.errors import InputError, NoExactAnswer, listed, unknown
+from zoo.families.grammars import variational
+from zoo.families.grammars.climb import Corpus
+from zoo.families.grammars.corpus import GrammarCorpus, Level
+from zoo.families.grammars.coverage import extended, missed
+from zoo.families.grammars.grammar import Grammar
+from zoo.families.grammars.problem import Problem
+from zoo.families.grammars.search import trimmed
+from zoo.families.oracles import over_hyperparameter
 from zoo.findings import Exact, Score
-from zoo.models.grammar_selection import candidates, exact, scoring
-from zoo.models.grammar_selection.corpus import GrammarCorpus, Level
+from zoo.models.grammar_selection import candidates, oracle, scoring
 from zoo.models.grammar_selection.kernel import TreeKernel
 from zoo.models.grammar_selection.summary import GrammarSummary
-from zoo.models.grammar_selection.upgrade import from_format_1
 from zoo.options import Count, Items, Repeated, option
 from zoo.priors import Prior, Priors
-from zoo.support import tasks
+from zoo.readers.sentences.reader import Sentence, SentenceReader
+from zoo.runtime import tasks
+from zoo.storage.migrations.grammar_selection import from_format_1
 
 _EDGE_VISITS_A_CHAIN = 2e9
 _SENTENCES_CALIBRATED = 8
@@ -50,7 +50,7 @@ _LEAST_WIDTH, _MAX_CELLS = 30, 100_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class GrammarSelection(SentenceOptions, Model[GrammarCorpus]):
+class GrammarSelection(SentenceReader, Model[GrammarCorpus]):
     info = Info(
         name="grammar-selection",
         summary="Whether sentences are best explained by a flat, regular or context-free grammar.",
@@ -271,7 +271,7 @@ class GrammarSelection(SentenceOptions, Model[GrammarCorpus]):
 
     def exact(self, data: GrammarCorpus) -> Exact:
         def exact_at(alpha: float) -> Exact:
-            answer = exact.posterior(replace(self.problem(data), alpha=alpha))
+            answer = oracle.posterior(replace(self.problem(data), alpha=alpha))
             mean, sd = (
                 xr.Dataset({"theta": ("rule", values)}, {"rule": data.grammar.labels})
                 for values in (answer.mean, answer.sd)

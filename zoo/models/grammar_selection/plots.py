@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from zoo.blocks.grammars.grammar import Grammar
-from zoo.blocks.grammars.trees import Tree
-from zoo.support.drawing import BLUE, GREY, ORANGE, label, labels, panels
+from zoo.drawing import BLUE, GREY, ORANGE, label, labels, panels
+from zoo.families.grammars.grammar import Grammar
+from zoo.families.grammars.trees import Tree
 
 _COLOURS = {"flat": GREY, "one-state": "#3a9a5b", "regular": ORANGE, "context-free": BLUE}
 

@@ -11,10 +11,10 @@ from functools import cache
 import numpy as np
 import xarray as xr
 
-from zoo.blocks import predictive
-from zoo.blocks.grammars.grammar import Grammar
-from zoo.blocks.grammars.trees import generate
-from zoo.data.sequences.sentences import Sentence
+from zoo.families import predictive
+from zoo.families.grammars.grammar import Grammar
+from zoo.families.grammars.trees import generate
+from zoo.readers.sentences.reader import Sentence
 
 _MOST_CHECKED = 300
 _POOL, _LEAST_POOL = 6000, 3  # sentences; and of a length, for each one in the data

@@ -11,16 +11,16 @@ import pandas as pd
 import xarray as xr
 from scipy.special import softmax
 
-from zoo.blocks.grammars import variational
-from zoo.blocks.grammars.forest import Substrings, parse
-from zoo.blocks.grammars.grammar import Grammar
-from zoo.blocks.grammars.inside import log_probabilities
-from zoo.blocks.grammars.problem import Problem
-from zoo.data.sequences.sentences import Sentence
 from zoo.errors import NoExactAnswer, listed
+from zoo.families.grammars import variational
+from zoo.families.grammars.forest import Substrings, parse
+from zoo.families.grammars.grammar import Grammar
+from zoo.families.grammars.inside import log_probabilities
+from zoo.families.grammars.problem import Problem
 from zoo.findings import Concern, Evidence, Table
-from zoo.models.grammar_selection import evidence, exact
+from zoo.models.grammar_selection import evidence, oracle
 from zoo.priors import Prior
+from zoo.readers.sentences.reader import Sentence
 
 type Row = dict[str, Any]
 
@@ -52,9 +52,9 @@ def score(
     answer = None
     with suppress(*[NoExactAnswer] * (effort is not None)):
         if prior:
-            answer = exact.with_alpha_learned(problem, prior, min(effort or 1, 1))
+            answer = oracle.with_alpha_learned(problem, prior, min(effort or 1, 1))
         else:
-            answer = exact.posterior(problem, min(effort or 1, 1))[:2]
+            answer = oracle.posterior(problem, min(effort or 1, 1))[:2]
     optima = variational.optima(problem, rng)
     row["fitted"] = max(variational.maximum_likelihood(problem, o.uses) for o in optima[:2])
     if grammar.weights:

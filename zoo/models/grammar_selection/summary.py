@@ -10,19 +10,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo.blocks.draws import pooled
-from zoo.blocks.grammars import notation
-from zoo.blocks.grammars.forest import Substrings, parse
-from zoo.blocks.grammars.grammar import Grammar
-from zoo.blocks.grammars.inside import log_probabilities
-from zoo.blocks.grammars.trees import Tree, best_parses, bracketed
+from zoo import datasets
 from zoo.contract import Plots, State, Summary, announced
-from zoo.data import datasets
-from zoo.data.sequences.sentences import Sentence
+from zoo.families.grammars import notation
+from zoo.families.grammars.corpus import GrammarCorpus
+from zoo.families.grammars.forest import Substrings, parse
+from zoo.families.grammars.grammar import Grammar
+from zoo.families.grammars.inside import log_probabilities
+from zoo.families.grammars.trees import Tree, best_parses, bracketed
 from zoo.findings import Concern, Evidence, Table
 from zoo.models.grammar_selection import replicates, scoring
-from zoo.models.grammar_selection.corpus import GrammarCorpus
 from zoo.models.grammar_selection.decision import Decision
+from zoo.numerics.draws import pooled
+from zoo.readers.sentences.reader import Sentence
 
 _WORDS_IN_AN_EXAMPLE = 6
 

@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from zoo.blocks.concentration import Tabulated
-from zoo.blocks.dirichlet import log_add, log_multichoose
-from zoo.blocks.partitions.sticks import compiled
+from zoo.families.counts.concentration import Tabulated
+from zoo.families.partitions.sticks import compiled
+from zoo.numerics.dirichlet import log_add, log_multichoose
 
 
 class Cells(NamedTuple):

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from scipy.special import entr, expit, softmax
 
-from zoo.blocks import kept
-from zoo.blocks.dirichlet import above_zero
-from zoo.blocks.hyperprior import CompiledPrior
-from zoo.blocks.partitions import sticks
-from zoo.blocks.partitions.estimates import MAX_ROWS_IN_PAIRS
-from zoo.blocks.variates import dirichlet_draws, log_gamma_draws
 from zoo.contract import Kernel, State
-from zoo.data.counts.counts import Counts
+from zoo.data.counts import Counts
+from zoo.families import kept
+from zoo.families.partitions import sticks
+from zoo.families.partitions.estimates import MAX_ROWS_IN_PAIRS
 from zoo.models.kinds import moves
 from zoo.models.kinds.cells import Cells, log_likelihoods
 from zoo.models.kinds.proposals import Base, likeliest, weigh
+from zoo.numerics.dirichlet import above_zero
+from zoo.numerics.hyperprior import CompiledPrior
+from zoo.numerics.variates import dirichlet_draws, log_gamma_draws
 from zoo.priors import Prior, Priors
 
 _CELLS_THAT_MIX_FREELY, _PILOT_SWEEPS, _PILOT_DRAWS = 300, 30, 10

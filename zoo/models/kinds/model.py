@@ -8,18 +8,18 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from zoo.blocks.partitions.estimates import MAX_ROWS_IN_PAIRS
-from zoo.blocks.partitions.sticks import MAX_TRUNCATION, enough_components
 from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule, State
-from zoo.data.counts.counts import Counts, per_category
-from zoo.data.counts.layouts import CountTableOptions
+from zoo.data.counts import Counts, per_category
 from zoo.errors import InputError
+from zoo.families.partitions.estimates import MAX_ROWS_IN_PAIRS
+from zoo.families.partitions.sticks import MAX_TRUNCATION, enough_components
 from zoo.findings import Exact
-from zoo.models.kinds import exact
+from zoo.models.kinds import oracle
 from zoo.models.kinds.kernel import KindsKernel
 from zoo.models.kinds.summary import KindsSummary
 from zoo.options import Items, Positive, option
 from zoo.priors import WIDE_CONCENTRATION, Prior, Priors
+from zoo.readers.counts.reader import CountReader
 
 PriorCount = Annotated[float, Field(ge=1e-6, le=1e6)]
 Components = Annotated[int, Field(ge=2, le=MAX_TRUNCATION)]
@@ -28,7 +28,7 @@ _CELL_UPDATES, _QUICK_SECONDS = 20_000_000, 1.5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kinds(CountTableOptions, Model[Counts]):
+class Kinds(CountReader, Model[Counts]):
     info = Info(
         name="kinds",
         summary="Counts in many groups: the kinds that they fall into, and what each kind is like.",
@@ -46,7 +46,7 @@ class Kinds(CountTableOptions, Model[Counts]):
         ),
         oracle=(
             "A sum over all partitions, for the declared truncation, of the product of the "
-            f"blocks' overhypotheses evidences: up to {exact.MAX_GROUPS} groups."
+            f"blocks' overhypotheses evidences: up to {oracle.MAX_GROUPS} groups."
         ),
         tags=("counts", "clustering", "hierarchical", "nonparametric"),
         references=(
@@ -126,7 +126,7 @@ class Kinds(CountTableOptions, Model[Counts]):
         if data.features:
             coords["feature"] = tuple(data.blocks)
         if 1 < len(data.groups) <= MAX_ROWS_IN_PAIRS:
-            coords["pair"] = exact.pairs(data)
+            coords["pair"] = oracle.pairs(data)
         return coords
 
     def components(self, data: Counts) -> int:
@@ -164,10 +164,10 @@ class Kinds(CountTableOptions, Model[Counts]):
         return Schedule(max(300, sweeps // 8), min(sweeps, 1000), max(1, sweeps // 1000))
 
     def exact(self, data: Counts) -> Exact:
-        return exact.posterior(data, self.priors(data), self.components(data))
+        return oracle.posterior(data, self.priors(data), self.components(data))
 
     def exact_is_quick(self, data: Counts) -> bool:
-        return exact.seconds(data, self.priors(data)) < _QUICK_SECONDS
+        return oracle.seconds(data, self.priors(data)) < _QUICK_SECONDS
 
     @classmethod
     def cases(cls) -> list[Case]:

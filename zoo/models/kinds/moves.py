@@ -9,12 +9,12 @@ import math
 
 import numpy as np
 
-from zoo.blocks import concentration
-from zoo.blocks.hyperprior import CompiledPrior, log_hyperprior
-from zoo.blocks.partitions import sticks
-from zoo.blocks.partitions.sticks import compiled
+from zoo.families.counts import concentration
+from zoo.families.partitions import sticks
+from zoo.families.partitions.sticks import compiled
 from zoo.models.kinds.cells import Cells, log_likelihoods, log_sum, repeats_in, tabulated
 from zoo.models.kinds.proposals import Base, likeliest, mode, weigh
+from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
 
 _RANDOM_OFFERS, _OFFERS_FOR_EACH_TAKEN, _LAUNCH_SCANS = 2, 100, 8
 _SPLIT_MERGE_TRIES, _SHARE_ALWAYS_TRIED, _CHANCE_OF_SLICING = 3, 0.08, 0.15

@@ -6,10 +6,10 @@ import xarray as xr
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
-from zoo.blocks.draws import evenly_spaced
-from zoo.data.counts.counts import Counts
+from zoo.data.counts import Counts
+from zoo.drawing import BLUE, ORANGE, label, labels, panels
 from zoo.models.kinds.profiles import Profiles
-from zoo.support.drawing import BLUE, ORANGE, label, labels, panels
+from zoo.numerics.draws import evenly_spaced
 
 _GROUPS, _GROUPS_NAMED, _KINDS, _FEATURES = 600, 40, 8, 12
 _CATEGORIES_MAPPED, _CATEGORIES_PLOTTED = 40, 14

@@ -5,15 +5,15 @@ import pandas as pd
 import xarray as xr
 from scipy.special import logsumexp, softmax
 
-from zoo.blocks.dirichlet import log_multichoose_each
-from zoo.blocks.draws import batch_error, batches, pooled
-from zoo.blocks.hyperprior import FAMILIES, CompiledPrior
-from zoo.blocks.partitions.estimates import overlaps
 from zoo.contract import State
-from zoo.data.counts.counts import Counts
+from zoo.data.counts import Counts
+from zoo.families.partitions.estimates import overlaps
 from zoo.models.kinds.cells import Cells
 from zoo.models.kinds.kernel import log_concentrations, log_weights
 from zoo.models.kinds.proposals import Base, weigh
+from zoo.numerics.dirichlet import log_multichoose_each
+from zoo.numerics.draws import batch_error, batches, pooled
+from zoo.numerics.hyperprior import FAMILIES, CompiledPrior
 from zoo.priors import Prior
 
 _MIN_WEIGHTED_DRAWS = 25

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo.blocks.draws import pooled
-from zoo.blocks.partitions.estimates import overlaps
-from zoo.data.counts.counts import Counts
+from zoo.data.counts import Counts
+from zoo.families.partitions.estimates import overlaps
+from zoo.numerics.draws import pooled
 
 _TELLING_FOR_EACH_KIND = 5
 

@@ -10,19 +10,19 @@ import xarray as xr
 from scipy import sparse
 from scipy.special import logsumexp
 
-from zoo.blocks import kept, predictive
-from zoo.blocks.draws import batch_error, batches, evenly_spaced, pooled
-from zoo.blocks.partitions.estimates import best_partition
-from zoo.blocks.partitions.sticks import MAX_TRUNCATION
-from zoo.blocks.variates import dirichlet_draws
+from zoo import datasets
 from zoo.contract import Plots, State, Summary
-from zoo.data import datasets
-from zoo.data.counts.counts import Counts
+from zoo.data.counts import Counts
+from zoo.families import kept, predictive
+from zoo.families.partitions.estimates import best_partition
+from zoo.families.partitions.sticks import MAX_TRUNCATION
 from zoo.findings import Concern, Table
 from zoo.models.kinds import profiles
 from zoo.models.kinds.cells import Cells, log_likelihoods
 from zoo.models.kinds.kernel import log_concentrations, log_weights
 from zoo.models.kinds.prediction import Predictor
+from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
+from zoo.numerics.variates import dirichlet_draws
 
 _TRUNCATION_THAT_MATTERS, _KINDS_ANSWERED = 0.01, 6
 _POINTWISE_WORK, _FEWEST_POINTWISE_DRAWS = 2e8, 25

@@ -6,13 +6,13 @@ import numpy as np
 import xarray as xr
 from scipy import sparse
 
-from zoo.blocks.draws import evenly_spaced
-from zoo.blocks.kept import kept
-from zoo.blocks.topics.consensus import Consensus, consensus, overlap
 from zoo.contract import State
-from zoo.data.corpus.corpus import Corpus
+from zoo.data.corpus import Corpus
+from zoo.families.kept import kept
+from zoo.families.topics.consensus import Consensus, consensus, overlap
 from zoo.models.lda import tally
-from zoo.support import spool
+from zoo.numerics.draws import evenly_spaced
+from zoo.runtime import spool
 
 _SAMPLES = 64
 _WORDS_OF_A_PART = 3

@@ -13,11 +13,11 @@ import xarray as xr
 from numba import njit
 from scipy import sparse, special
 
-from zoo.blocks.topics.assignments import Tokens, document_counts
 from zoo.contract import State
-from zoo.data.corpus.corpus import Corpus
+from zoo.data.corpus import Corpus
+from zoo.families.topics.assignments import Tokens, document_counts
 from zoo.models.lda import tally
-from zoo.support import spool
+from zoo.runtime import spool
 
 _BOUNDS = (0.025, 0.975)
 _FAR_TAIL = 0.02

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from zoo.blocks.hyperprior import CompiledPrior, log_hyperprior
-from zoo.blocks.topics.assignments import Tokens
-from zoo.blocks.topics.priors import TopicPriors
 from zoo.contract import State
+from zoo.families.topics.assignments import Tokens
+from zoo.families.topics.priors import TopicPriors
 from zoo.models.lda.kernel import TopicKernel
+from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
 from zoo.priors import Prior
 
 _MOST_TOKENS, _LEAST_WORDS_A_TOKEN = 50, 100

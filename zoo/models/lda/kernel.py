@@ -10,10 +10,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from zoo.blocks.hashed import new_seed
-from zoo.blocks.hyperprior import CompiledPrior
-from zoo.blocks.topics import sweeps as token_sweeps
-from zoo.blocks.topics.assignments import (
+from zoo.contract import Kernel, State
+from zoo.families.topics import sweeps as token_sweeps
+from zoo.families.topics.assignments import (
     Cells,
     Tokens,
     cells_of,
@@ -23,14 +22,15 @@ from zoo.blocks.topics.assignments import (
     given_parameters,
     table_counts,
 )
-from zoo.blocks.topics.interleaved import Interleaved
-from zoo.blocks.topics.parallel import PartiallyCollapsed
-from zoo.blocks.topics.priors import TopicPriors
-from zoo.blocks.topics.sweeps import WordLists
-from zoo.blocks.variates import dirichlet_draws
-from zoo.contract import Kernel, State
+from zoo.families.topics.interleaved import Interleaved
+from zoo.families.topics.parallel import PartiallyCollapsed
+from zoo.families.topics.priors import TopicPriors
+from zoo.families.topics.sweeps import WordLists
 from zoo.models.lda import starting
 from zoo.models.lda.tally import Tally
+from zoo.numerics.hashed import new_seed
+from zoo.numerics.hyperprior import CompiledPrior
+from zoo.numerics.variates import dirichlet_draws
 from zoo.priors import Prior
 
 type Method = Literal["dense", "sparse", "parallel", "general"]

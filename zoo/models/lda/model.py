@@ -12,21 +12,15 @@ import xarray as xr
 from pydantic import Field
 from scipy import sparse
 
-from zoo.blocks.hyperprior import FAMILIES
-from zoo.blocks.topics import heldout
-from zoo.blocks.topics.assignments import Tokens
-from zoo.blocks.topics.priors import TopicPriors
+from zoo import datasets
 from zoo.contract import Case, Fitter, Hyperparameters, Info, Model, Sampler, Schedule, State
-from zoo.data import datasets
-from zoo.data.corpus.corpus import Corpus
-from zoo.data.corpus.sources import CorpusOptions
-from zoo.data.corpus.word_counts import as_counts
-from zoo.data.corpus.words import normalised
-from zoo.data.covariates.design import Design, design_of
-from zoo.data.covariates.options import FREEDOM, SCALE_STORY, CovariateOptions
+from zoo.data.corpus import Corpus
 from zoo.errors import InputError
+from zoo.families.topics import heldout
+from zoo.families.topics.assignments import Tokens
+from zoo.families.topics.priors import TopicPriors
 from zoo.findings import Exact, Score
-from zoo.models.lda import exact, regression_exact, starting, upgrade
+from zoo.models.lda import oracle, regression_oracle, starting
 from zoo.models.lda.jumping_kernel import JumpingKernel, needs_jumps
 from zoo.models.lda.kernel import Method, TopicKernel
 from zoo.models.lda.regression_kernel import RegressionKernel
@@ -35,8 +29,15 @@ from zoo.models.lda.sharded_kernel import ShardedKernel
 from zoo.models.lda.summary import TopicSummary
 from zoo.models.lda.tally import Tally
 from zoo.models.lda.verdict import CHAINS
+from zoo.numerics.hyperprior import FAMILIES
 from zoo.options import Items, Positive, Repeated, option
 from zoo.priors import Prior, Priors, named_prior
+from zoo.readers.covariates.design import Design, design_of
+from zoo.readers.covariates.reader import FREEDOM, SCALE_STORY, CovariateReader
+from zoo.readers.documents.reader import CorpusReader
+from zoo.readers.documents.word_counts import as_counts
+from zoo.readers.documents.words import normalised
+from zoo.storage.migrations import lda
 
 # The range in which the float32 weights of a sweep neither underflow nor overflow.
 PriorCount = Annotated[float, Field(ge=1e-6, le=1e6)]
@@ -53,7 +54,7 @@ def _summary(model: "LDA", data: Corpus, idata: xr.DataTree) -> TopicSummary:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
+class LDA(CovariateReader, CorpusReader, Model[Corpus]):
     info = Info(
         name="lda",
         summary="Topics in a collection of documents, and which of them are reliable.",
@@ -82,7 +83,7 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
         default_data="state-of-the-union",
     )
     summary = staticmethod(_summary)
-    upgrade = staticmethod(upgrade.upgrade)
+    upgrade = staticmethod(lda.upgrade)
 
     topics: Annotated[int, Field(ge=1, le=5000)] = option(20, "How many topics.", metavar="K")
     alpha: PriorCount | Items[PriorCount] | None = option(
@@ -196,7 +197,7 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
             found[f"{name}_total" if "topic" in draws.dims else name] = draws.sum(
                 set(draws.dims) & {"topic"}
             )
-        if exact.has_next_words(data):
+        if oracle.has_next_words(data):
             ones = xr.DataArray(np.ones(len(data.documents)), {"document": list(data.documents)})
             theta = posterior.get("theta", ones)
             found["next_word"] = (
@@ -235,7 +236,7 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
             method="general" if getattr(own.eta, "ndim", 0) else method,
             tally=Tally(tokens, self.topic_priors(data), self.memory),
             threads=self.threads or 1,
-            optional=() if self.keep_draws or exact.has_next_words(data) else ("theta", "phi"),
+            optional=() if self.keep_draws or oracle.has_next_words(data) else ("theta", "phi"),
         )
 
     def schedule(self, data: Corpus, sampler: Sampler) -> Schedule:
@@ -253,11 +254,11 @@ class LDA(CovariateOptions, CorpusOptions, Model[Corpus]):
     def exact(self, data: Corpus) -> Exact:
         if self.covariates:
             priors, scale = self.topic_priors(data), self.priors(data)["effect_scale"]
-            return regression_exact.posterior(data, self.design(data), priors, scale, self.freedom)
-        return exact.posterior(data, self.topic_priors(data))
+            return regression_oracle.posterior(data, self.design(data), priors, scale, self.freedom)
+        return oracle.posterior(data, self.topic_priors(data))
 
     def exact_is_quick(self, data: Corpus) -> bool:
-        return not self.covariates and exact.work(data, self.topic_priors(data)) < 2e7
+        return not self.covariates and oracle.work(data, self.topic_priors(data)) < 2e7
 
     def score(self, data: Corpus, rng: np.random.Generator, fit: Fitter) -> Score | None:
         if not (folds := heldout.folds(data, rng)):

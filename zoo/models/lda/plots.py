@@ -4,10 +4,10 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from zoo.data.corpus.corpus import Corpus
-from zoo.models.lda.status import needed_stability
+from zoo.data.corpus import Corpus
+from zoo.drawing import BLUE, GREY, ORANGE, label, panels
+from zoo.families.topics.status import needed_stability
 from zoo.models.lda.tables import shares, top_words
-from zoo.support.drawing import BLUE, GREY, ORANGE, label, panels
 
 _TOPICS, _WORDS, _COLUMNS = 20, 7, 4
 _COLOURS = {"reliable": BLUE, "unstable": ORANGE, "empty": GREY}

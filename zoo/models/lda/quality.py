@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from zoo.data.corpus.runs import runs_of
+from zoo.data.runs import runs_of
 
 WORDS_JUDGED = 10
 

@@ -14,17 +14,17 @@ from typing import Any
 import numpy as np
 from numba import njit, uint64
 
-from zoo.blocks.dirichlet import above_zero
-from zoo.blocks.hashed import new_seed, uniform
-from zoo.blocks.hyperprior import CompiledPrior, log_hyperprior
-from zoo.blocks.regression.sampler import Regression, curvature_of, with_intercept
-from zoo.blocks.regression.scales import Held, Shrinkage
-from zoo.blocks.topics.assignments import document_counts
-from zoo.blocks.variates import dirichlet_draws
 from zoo.contract import State
-from zoo.data.covariates.design import Design
+from zoo.families.regression.sampler import Regression, curvature_of, with_intercept
+from zoo.families.regression.scales import Held, Shrinkage
+from zoo.families.topics.assignments import document_counts
 from zoo.models.lda.kernel import TopicKernel
+from zoo.numerics.dirichlet import above_zero
+from zoo.numerics.hashed import new_seed, uniform
+from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.variates import dirichlet_draws
 from zoo.priors import Prior
+from zoo.readers.covariates.design import Design
 
 _SWEEPS_AN_UPDATE, _SWEEPS_A_STEP_OF_A_PATH = 5, 2
 _NUDGE = 1e-4

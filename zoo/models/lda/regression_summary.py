@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo.blocks.dirichlet import above_zero
-from zoo.blocks.hyperprior import CompiledPrior
-from zoo.blocks.regression import evidence
-from zoo.blocks.regression.effects import Effects, terms_table, verdict_on_terms
-from zoo.blocks.regression.scales import Shrinkage
+from zoo import datasets
 from zoo.contract import Plots, State
-from zoo.data import datasets
-from zoo.data.corpus.corpus import Corpus
-from zoo.data.covariates.design import Design
+from zoo.data.corpus import Corpus
+from zoo.families.regression import evidence
+from zoo.families.regression.effects import Effects, terms_table, verdict_on_terms
+from zoo.families.regression.scales import Shrinkage
 from zoo.findings import Concern, Table
 from zoo.models.lda import agreement, tables
 from zoo.models.lda.summary import TopicSummary
+from zoo.numerics.dirichlet import above_zero
+from zoo.numerics.hyperprior import CompiledPrior
+from zoo.readers.covariates.design import Design
 
 _MOST_TRIPS, _WORDS_OF_A_NAME = 3, 3
 _UNIT = "change in the topic's expected share"
@@ -109,7 +109,7 @@ class RegressionSummary(TopicSummary):
         return super().concerns() + [Concern(message, fails=False)] * bool(self.data.pieces)
 
     def plots(self) -> Plots:
-        from zoo.blocks.regression.plots import pictures
+        from zoo.families.regression.plots import pictures
 
         return super().plots() | pictures(lambda: self._effects, self.effects, self._names, _UNIT)
 

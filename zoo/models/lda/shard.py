@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from zoo.blocks import kept
-from zoo.blocks.hashed import shifted
-from zoo.blocks.topics import tables
-from zoo.blocks.topics.assignments import document_counts, log_documents, table_counts
-from zoo.blocks.topics.parallel import Documents
-from zoo.blocks.topics.sweeps import count_words
 from zoo.contract import State
+from zoo.families import kept
+from zoo.families.topics import tables
+from zoo.families.topics.assignments import document_counts, log_documents, table_counts
+from zoo.families.topics.parallel import Documents
+from zoo.families.topics.sweeps import count_words
 from zoo.models.lda.tally import add_documents
+from zoo.numerics.hashed import shifted
 
 
 @dataclass(eq=False)

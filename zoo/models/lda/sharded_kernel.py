@@ -13,16 +13,16 @@ from typing import Any
 
 import numpy as np
 
-from zoo.blocks import kept
-from zoo.blocks.topics import tables
-from zoo.blocks.topics.assignments import Cells, log_words
-from zoo.blocks.topics.parallel import Documents
 from zoo.contract import State
 from zoo.errors import InputError
+from zoo.families import kept
+from zoo.families.topics import tables
+from zoo.families.topics.assignments import Cells, log_words
+from zoo.families.topics.parallel import Documents
 from zoo.models.lda.kernel import Sweep, TopicKernel
 from zoo.models.lda.shard import Shard
-from zoo.support import spool
-from zoo.support.team import Team
+from zoo.runtime import spool
+from zoo.runtime.team import Team
 
 _SUM = "sum_of_shards"
 _DIVIDED = ("z", "kept_z", "document_sums")

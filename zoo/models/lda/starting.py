@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from zoo.blocks.hashed import new_seed
-from zoo.blocks.topics.assignments import Tokens, document_counts
-from zoo.blocks.topics.interleaved import Interleaved
-from zoo.blocks.topics.merging import merged_labels
-from zoo.blocks.topics.priors import TopicPriors
-from zoo.support import spool
+from zoo.families.topics.assignments import Tokens, document_counts
+from zoo.families.topics.interleaved import Interleaved
+from zoo.families.topics.merging import merged_labels
+from zoo.families.topics.priors import TopicPriors
+from zoo.numerics.hashed import new_seed
+from zoo.runtime import spool
 
 LONGEST = 120
 """In sweeps."""

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo.blocks.draws import evenly_spaced
-from zoo.blocks.hashed import new_seed
-from zoo.blocks.topics import heldout, subtopics
-from zoo.blocks.topics.assignments import Tokens
+from zoo import datasets
 from zoo.contract import Plots, State, Summary
-from zoo.data import datasets
-from zoo.data.corpus.corpus import Corpus
+from zoo.data.corpus import Corpus
+from zoo.families.topics import heldout, status, subtopics
+from zoo.families.topics.assignments import Tokens
 from zoo.findings import Concern, Table
-from zoo.models.lda import agreement, intervals, quality, status, tables, verdict
+from zoo.models.lda import agreement, intervals, quality, tables, verdict
+from zoo.numerics.draws import evenly_spaced
+from zoo.numerics.hashed import new_seed
 
 _DRAWS_CHECKED, _REPLICATES = 8, 256
 

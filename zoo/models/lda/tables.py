@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo.data.corpus.corpus import Corpus
+from zoo.data.corpus import Corpus
+from zoo.families.topics.status import ALIKE, instability, needed_stability
 from zoo.findings import Table
 from zoo.models.lda import intervals, tally
 from zoo.models.lda.quality import WORDS_JUDGED
-from zoo.models.lda.status import ALIKE, instability, needed_stability
-from zoo.support import spool
+from zoo.runtime import spool
 
 _TYPICAL = 8
 

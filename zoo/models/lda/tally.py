@@ -9,13 +9,13 @@ from functools import cached_property, partial
 import numpy as np
 from numba import njit
 
-from zoo.blocks import kept
-from zoo.blocks.alignment import best_order
-from zoo.blocks.topics.assignments import Cells, Tokens, cells_of, document_counts, log_joint
-from zoo.blocks.topics.priors import TopicPriors
 from zoo.contract import State
-from zoo.data.corpus.corpus import Corpus
-from zoo.support import spool
+from zoo.data.corpus import Corpus
+from zoo.families import kept
+from zoo.families.topics.assignments import Cells, Tokens, cells_of, document_counts, log_joint
+from zoo.families.topics.priors import TopicPriors
+from zoo.numerics.alignment import best_order
+from zoo.runtime import spool
 
 TOP_WORDS = 20
 _MAX_KEPT, _MAX_KEPT_IF_TINY, _TINY = 16, 64, 1000

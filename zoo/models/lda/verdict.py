@@ -3,10 +3,10 @@
 import numpy as np
 import xarray as xr
 
-from zoo.data.corpus.corpus import Corpus
+from zoo.data.corpus import Corpus
 from zoo.errors import listed
+from zoo.families.topics.status import ALIKE
 from zoo.findings import Concern
-from zoo.models.lda.status import ALIKE
 from zoo.models.lda.tables import shares
 
 CHAINS = 16

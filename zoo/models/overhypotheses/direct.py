@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import log_softmax
 
-from zoo.blocks.dirichlet import log_beta, log_multichoose_each
-from zoo.blocks.quadrature import Quadrature, integrate
+from zoo.numerics.dirichlet import log_beta, log_multichoose_each
+from zoo.numerics.quadrature import Quadrature, integrate
 
 
 def seconds(counts: sparse.csr_array) -> float:

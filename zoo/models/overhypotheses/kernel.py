@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zoo.blocks import concentration
-from zoo.blocks.concentration import Tabulated
-from zoo.blocks.dirichlet import above_zero
-from zoo.blocks.hyperprior import CompiledPrior
-from zoo.blocks.variates import dirichlet_draws
 from zoo.contract import Kernel, State
-from zoo.data.counts.counts import Counts
+from zoo.data.counts import Counts
+from zoo.families.counts import concentration
+from zoo.families.counts.concentration import Tabulated
+from zoo.numerics.dirichlet import above_zero
+from zoo.numerics.hyperprior import CompiledPrior
+from zoo.numerics.variates import dirichlet_draws
 from zoo.priors import Prior, Priors
 
 

@@ -7,21 +7,22 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo.blocks.oracles import over_hyperparameter
 from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule, State, Summary
-from zoo.data.counts.counts import Counts, per_category
-from zoo.data.counts.layouts import CountTableOptions
-from zoo.data.covariates.design import Design, design_of
-from zoo.data.covariates.options import FREEDOM, SCALE_STORY, CovariateOptions
+from zoo.data.counts import Counts, per_category
 from zoo.errors import InputError, listed
+from zoo.families.oracles import over_hyperparameter
 from zoo.findings import Exact
-from zoo.models.overhypotheses import exact, regression_exact, upgrade
+from zoo.models.overhypotheses import oracle, regression_oracle
 from zoo.models.overhypotheses.kernel import CountKernel
 from zoo.models.overhypotheses.regression_kernel import RegressionKernel
 from zoo.models.overhypotheses.regression_summary import RegressionSummary
 from zoo.models.overhypotheses.summary import GroupSummary
 from zoo.options import Concentration, Items, Positive, option
 from zoo.priors import WIDE_CONCENTRATION, Prior, Priors
+from zoo.readers.counts.reader import CountReader
+from zoo.readers.covariates.design import Design, design_of
+from zoo.readers.covariates.reader import FREEDOM, SCALE_STORY, CovariateReader
+from zoo.storage.migrations import overhypotheses
 
 _MAX_CELLS_DRAWN, _CELLS_OF_A_SLOW_SWEEP = 500, 5000
 _QUICK_SECONDS = 1.5
@@ -32,7 +33,7 @@ def _summary(model: "Overhypotheses", data: Counts, idata: xr.DataTree) -> Summa
 
 
 @dataclass(frozen=True, kw_only=True)
-class Overhypotheses(CovariateOptions, CountTableOptions, Model[Counts]):
+class Overhypotheses(CovariateReader, CountReader, Model[Counts]):
     info = Info(
         name="overhypotheses",
         summary="Counts in many groups: how alike the groups are, and what a new one holds.",
@@ -66,7 +67,7 @@ class Overhypotheses(CovariateOptions, CountTableOptions, Model[Counts]):
     )
     summary = staticmethod(_summary)
     improper = ("alpha",)
-    upgrade = staticmethod(upgrade.upgrade)
+    upgrade = staticmethod(overhypotheses.upgrade)
 
     alpha_rate: Positive | None = option(
         None, "Give alpha the paper's exponential prior, with this rate.", metavar="RATE"
@@ -195,22 +196,22 @@ class Overhypotheses(CovariateOptions, CountTableOptions, Model[Counts]):
     def exact(self, data: Counts) -> Exact:
         priors: dict[str, Any] = self.priors(data)
         if self.covariates:
-            return regression_exact.posterior(
+            return regression_oracle.posterior(
                 data, self.design(data), priors, self.freedom, self._has_the_wide_prior
             )
 
         def exact_at(beta_prior: Any) -> Exact:
             each = np.resize(beta_prior, len(data.categories))
-            return exact.posterior(data, priors["alpha"], each, self._has_the_wide_prior)
+            return oracle.posterior(data, priors["alpha"], each, self._has_the_wide_prior)
 
         if isinstance(priors["beta_prior"], Prior):
-            exact.refuse_if_slow(data, repeats=300)
+            oracle.refuse_if_slow(data, repeats=300)
             return over_hyperparameter(exact_at, "beta_prior", priors["beta_prior"])
         return exact_at(priors["beta_prior"])
 
     def exact_is_quick(self, data: Counts) -> bool:
         is_plain = not self.covariates and "beta_prior" not in self.hyperprior_names
-        return is_plain and exact.seconds(data) < _QUICK_SECONDS
+        return is_plain and oracle.seconds(data) < _QUICK_SECONDS
 
     @classmethod
     def cases(cls) -> list[Case]:

@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from zoo.blocks.draws import evenly_spaced
-from zoo.data.counts.counts import Counts
+from zoo.data.counts import Counts
+from zoo.drawing import BLUE, GREY, ORANGE, label, panels
 from zoo.models.overhypotheses.shrinkage import theta_mean
 from zoo.models.overhypotheses.summary import FeatureDraws
-from zoo.support.drawing import BLUE, GREY, ORANGE, label, panels
+from zoo.numerics.draws import evenly_spaced
 
 _FEATURES, _GROUPS, _POINTS = 3, 300, 1000
 

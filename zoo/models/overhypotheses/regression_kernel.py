@@ -11,15 +11,15 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from zoo.blocks.dirichlet import above_zero, log_multichoose
-from zoo.blocks.hyperprior import CompiledPrior, log_hyperprior
-from zoo.blocks.regression.sampler import Regression, curvature_of, with_intercept
-from zoo.blocks.regression.scales import Held, Shrinkage
-from zoo.blocks.slice import slice_update
-from zoo.blocks.variates import dirichlet_draws, log_gamma_draws
 from zoo.contract import Kernel, State
-from zoo.data.covariates.design import Design
+from zoo.families.regression.sampler import Regression, curvature_of, with_intercept
+from zoo.families.regression.scales import Held, Shrinkage
+from zoo.numerics.dirichlet import above_zero, log_multichoose
+from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.slice import slice_update
+from zoo.numerics.variates import dirichlet_draws, log_gamma_draws
 from zoo.priors import Prior, Priors
+from zoo.readers.covariates.design import Design
 
 _MULTIPLIED, _SUMMED = 10, 4  # counts up to these are taken term by term
 _SMALLEST, _LARGEST, _HUGE_COUNT = 1e-290, 1e25, 1e6

@@ -8,20 +8,20 @@ import pandas as pd
 import xarray as xr
 from scipy.special import softmax
 
-from zoo.blocks import predictive
-from zoo.blocks.dirichlet import log_multichoose_each
-from zoo.blocks.draws import batch_error, batches, evenly_spaced, pooled
-from zoo.blocks.regression import evidence
-from zoo.blocks.regression.effects import Effects, terms_table, verdict_on_terms
-from zoo.blocks.variates import dirichlet_draws
+from zoo import datasets
 from zoo.contract import Plots, State, Summary
-from zoo.data import datasets
-from zoo.data.counts.counts import Counts, batch_size
-from zoo.data.covariates.design import Design
+from zoo.data.counts import Counts, batch_size
 from zoo.errors import InputError
+from zoo.families import predictive
+from zoo.families.regression import evidence
+from zoo.families.regression.effects import Effects, terms_table, verdict_on_terms
 from zoo.findings import Averages, Concern, Table
 from zoo.models.overhypotheses.shrinkage import labelled
 from zoo.models.overhypotheses.summary import MAX_CELLS_SUMMARISED, notes_on_fit, theta_table
+from zoo.numerics.dirichlet import log_multichoose_each
+from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
+from zoo.numerics.variates import dirichlet_draws
+from zoo.readers.covariates.design import Design
 
 _DRAWS_OF_THETA, _MOST_TRIPS = 400, 10
 _UNIT = "change in the log of the share, less the mean change over the categories"
@@ -92,7 +92,7 @@ class RegressionSummary(Summary[Any, Counts]):
         return notes_on_fit(self, [self._draws[0]])
 
     def plots(self) -> Plots:
-        from zoo.blocks.regression.plots import pictures
+        from zoo.families.regression.plots import pictures
 
         names = {name: name for name in self.data.categories}
         return pictures(lambda: self._effects, self.effects, names, _UNIT)

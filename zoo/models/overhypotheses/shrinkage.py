@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from zoo.data.counts.counts import Counts
+from zoo.data.counts import Counts
 
 
 def labelled(data: Counts, **by_feature: list[np.ndarray] | list[float]) -> xr.Dataset:

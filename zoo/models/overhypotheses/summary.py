@@ -10,15 +10,15 @@ import xarray as xr
 from scipy import sparse
 from scipy.special import softmax
 
-from zoo.blocks import predictive
-from zoo.blocks.dirichlet import log_multichoose_each
-from zoo.blocks.draws import batch_error, batches, evenly_spaced, pooled
-from zoo.blocks.variates import dirichlet_draws
+from zoo import datasets
 from zoo.contract import Plots, State, Summary
-from zoo.data import datasets
-from zoo.data.counts.counts import Counts, batch_size
+from zoo.data.counts import Counts, batch_size
+from zoo.families import predictive
 from zoo.findings import Averages, Concern
 from zoo.models.overhypotheses.shrinkage import labelled, theta_mean, theta_sd
+from zoo.numerics.dirichlet import log_multichoose_each
+from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
+from zoo.numerics.variates import dirichlet_draws
 
 _MIN_WEIGHTED_DRAWS = 100
 _FEATURES_ANSWERED = 4

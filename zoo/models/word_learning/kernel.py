@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from zoo.blocks.hyperprior import CompiledPrior
-from zoo.blocks.variates import dirichlet_draws
 from zoo.contract import Kernel, State
-from zoo.data.situations.situations import Situations
+from zoo.data.situations import Situations
 from zoo.models.word_learning import moves
 from zoo.models.word_learning.sources import ETA, FILLER, REFERENTIAL, Layout
+from zoo.numerics.hyperprior import CompiledPrior
+from zoo.numerics.variates import dirichlet_draws
 from zoo.priors import Prior, Priors
 
 _PAIRS_A_TRY, _LEAST_TRIES, _MOST_PILOT_SWEEPS = 3, 20, 300

@@ -9,16 +9,16 @@ import xarray as xr
 from pydantic import Field
 
 from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule
-from zoo.data.situations.reading import SituationOptions
-from zoo.data.situations.situations import Situations
+from zoo.data.situations import Situations
 from zoo.errors import InputError
 from zoo.findings import Exact
-from zoo.models.word_learning import exact
+from zoo.models.word_learning import oracle
 from zoo.models.word_learning.kernel import LexiconKernel
 from zoo.models.word_learning.summary import LexiconSummary
 from zoo.models.word_learning.utterances import utterances
 from zoo.options import option
 from zoo.priors import Prior, Priors
+from zoo.readers.situations import SituationReader
 
 _LINKS_AS_QUANTITIES, _LINKS_FOR_PYMC = 64, 500
 
@@ -28,7 +28,7 @@ Weight = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class WordLearning(SituationOptions, Model[Situations]):
+class WordLearning(SituationReader, Model[Situations]):
     info = Info(
         name="word-learning",
         summary="Utterances and the objects in view: which words name which objects.",
@@ -148,10 +148,10 @@ class WordLearning(SituationOptions, Model[Situations]):
         return Schedule(tune=300, thin=5) if sampler == "gibbs" else Schedule(tune=500)
 
     def exact(self, data: Situations) -> Exact:
-        return exact.posterior(data, self.priors(data))
+        return oracle.posterior(data, self.priors(data))
 
     def exact_is_quick(self, data: Situations) -> bool:
-        return exact.seconds(data, self.priors(data)) < 1
+        return oracle.seconds(data, self.priors(data)) < 1
 
     @classmethod
     def cases(cls) -> list[Case]:

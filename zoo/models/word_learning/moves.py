@@ -10,9 +10,6 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from zoo.blocks.dirichlet import log_multichoose
-from zoo.blocks.hyperprior import CompiledPrior, log_hyperprior
-from zoo.blocks.slice import slice_update
 from zoo.models.word_learning.sources import (
     ETA,
     LINKS,
@@ -27,6 +24,9 @@ from zoo.models.word_learning.sources import (
     over_sources,
     toggle,
 )
+from zoo.numerics.dirichlet import log_multichoose
+from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.slice import slice_update
 
 
 @njit(cache=True, error_model="numpy", _nrt=False)

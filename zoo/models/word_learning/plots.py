@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from zoo.data.situations.situations import Situations
-from zoo.support.drawing import ORANGE, labels, panels
+from zoo.data.situations import Situations
+from zoo.drawing import ORANGE, labels, panels
 
 _WORDS, _OBJECTS = 45, 30
 

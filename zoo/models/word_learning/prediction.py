@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from zoo.blocks.draws import batch_error
 from zoo.contract import State
-from zoo.data.situations.situations import Situations
+from zoo.data.situations import Situations
 from zoo.models.word_learning.kernel import LexiconKernel
+from zoo.numerics.draws import batch_error
 from zoo.priors import Priors
 
 CHAINS = 16

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from zoo.data.situations.situations import Situations
+from zoo.data.situations import Situations
 
 
 def scores(data: Situations, probability: np.ndarray) -> pd.DataFrame:

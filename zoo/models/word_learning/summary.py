@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo.blocks import predictive
-from zoo.blocks.draws import batch_error, batches, evenly_spaced, pooled
+from zoo import datasets
 from zoo.contract import Plots, State, Summary
-from zoo.data import datasets
-from zoo.data.situations.situations import Situations
+from zoo.data.situations import Situations
 from zoo.errors import listed
+from zoo.families import predictive
 from zoo.findings import Concern, Table
 from zoo.models.word_learning import prediction, scoring
 from zoo.models.word_learning.utterances import over_intentions, simulated
+from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
 from zoo.priors import Prior
 
 _LEAST_LISTED, _ALL_LISTED = 0.01, 200

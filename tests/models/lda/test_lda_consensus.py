@@ -1,0 +1,167 @@
+"""Consensus topics, their statuses and intervals, and the check for too few of them."""
+
+import numpy as np
+import pytest
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import zoo
+from benchmarks.recovery_topics import DESIGNS, Design, planted
+from tests.helpers import QUICK, ROOT
+from zoo.families.topics import subtopics
+from zoo.families.topics.consensus import consensus, overlap
+from zoo.families.topics.merging import merged_labels
+from zoo.models.lda import intervals
+
+SHORT = {"seed": 1, "cores": 1, "chains": 8, "tune": 150, "draws": 20}
+FOUR_THEMES = [list(words * 10) for words in ("ab", "cd", "ef", "gh") for _ in range(10)]
+
+
+def corpus_of(design, seed=1):
+    return planted(design, np.random.default_rng(seed))[0]
+
+
+def passing_through(model, corpus, chains):
+    """A fit whose chains pass through the given assignments."""
+    kernel, rng = model.kernel(corpus, model.priors(corpus)), np.random.default_rng(1)
+    fit = zoo.fit(model, corpus, **QUICK | {"chains": len(chains), "draws": len(chains[0])})
+    states, alpha = [kernel.tally.empty() for _ in chains], np.full(model.topics, model.alpha)
+    records = [
+        [kernel.tally.add(state, z.astype(np.uint16), alpha, model.eta) for z in chain]
+        for state, chain in zip(states, chains, strict=True)
+    ]
+    posterior = fit.idata["posterior"].to_dataset()
+    for name, dims in (("log_joint", ()), ("order", ("topic",))):
+        posterior[name] = ("chain", "draw", *dims), [[r[name] for r in c] for c in records]
+    sampled = xr.DataTree.from_dict({"posterior": posterior})
+    for name, group in model.summary(model, corpus, sampled).groups(states, rng).items():
+        fit.idata[name] = group
+    return zoo.Fit(model, corpus, fit.settings, fit.idata)
+
+
+@settings(max_examples=20)
+@given(st.integers(1, 6), st.integers(1, 4), st.integers(0, 1000))
+def test_chains_that_agree_give_their_aligned_mean(topics, chains, seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.dirichlet(np.full(60, 0.3), topics)
+    own = 0.97 * truth + 0.03 * rng.dirichlet(np.ones(60), (chains, topics))
+    shuffled = np.array([rng.permutation(chain) for chain in own], np.float32)
+    found = consensus(shuffled, np.full((chains, topics), 1 / topics), np.zeros(topics))
+    assert overlap(found.phi[:, None], own.mean(axis=0)).max(axis=0) == pytest.approx(1, abs=1e-4)
+
+
+def test_topics_with_different_priors_are_never_matched():
+    phi = np.array([[0.9, 0.1], [0.1, 0.9]], np.float32)
+    found = consensus(np.array([phi, phi[::-1]]), np.full((2, 2), 0.5), np.arange(2))
+    assert found.orders.tolist() == [[0, 1], [0, 1]] and found.phi == pytest.approx(0.5, abs=1e-3)
+
+
+def test_labels_that_swap_within_and_between_chains_are_aligned():
+    model = zoo.get("lda", topics=4, alpha=0.01, eta=0.01)
+    theme = (corpus := model.prepare(FOUR_THEMES)).tokens()[1] // 2
+    fit = passing_through(model, corpus, [[theme, 3 - theme] * 2, [(theme + 1) % 4] * 4])
+    assert np.sort(fit.idata["topics"]["phi"])[:, -2:] == pytest.approx(0.5, abs=1e-3)
+    assert "4 of 4 topics are reliable, holding 100%" in fit.diagnose().answer
+
+
+def test_merged_and_split_topics_are_named_and_blur_nothing():
+    model = zoo.get("lda", topics=4, alpha=0.01, eta=0.01)
+    words = (corpus := model.prepare(FOUR_THEMES)).tokens()[1]
+    right, wrong = words // 2, np.array([0, 0, 0, 0, 1, 2, 3, 3])[words]  # ab+cd, e, f, gh
+    fit = passing_through(model, corpus, [[right] * 4] * 3 + [[wrong] * 4])
+    assert np.sort(fit.idata["topics"]["phi"])[:, -2:] == pytest.approx(0.5, abs=0.05)
+
+    found = fit.findings()
+    number = {min(text.split()[:2]): k for k, text in found["topics"]["words"].items()}
+    assert found["topics"].loc[number["g"], "status"] == "reliable"
+    topics = fit.idata["topics"].to_dataset()
+    assert topics["merged_with"].sel(topic=number["a"]).values.tolist() == [0, 0, 0, number["c"]]
+    assert topics["is_split"].sel(topic=number["e"]).values.tolist() == [0, 0, 0, 1]
+    assert "merges with topic" in " ".join(found["unstable_topics"]["across chains"])
+    widths = found["topic_quality"].eval("share_upper - share_lower")
+    assert widths[number["g"]] < 0.02 and widths[number["e"]] > 0.2
+
+    verdict = fit.diagnose()
+    assert verdict.headline.startswith("NOT CONVERGED as a whole, but")
+    assert not verdict.converged and not verdict.needs_more_draws
+    assert "--tune" not in str(verdict) and "--chains 16" in str(verdict)
+
+
+def test_with_one_mode_the_intervals_are_the_posteriors():
+    counts = np.array([[3, 7, 0]])
+    top = zoo.fit(zoo.get("lda", topics=1, eta=0.5), counts, **QUICK).findings()["top_words"]
+    shapes = np.array([7.5, 3.5, 0.5])
+    exact = stats.beta(shapes, 11.5 - shapes).interval(0.95)
+    assert pytest.approx(np.array(exact), abs=1e-4) == top[["lower", "upper"]].to_numpy().T
+
+
+@given(st.floats(0, 1), st.floats(0, 1))
+def test_an_interval_holds_its_estimate(mean, sd):
+    lower, upper = intervals.bounds(np.array(mean), np.array(sd))
+    assert 0 <= lower <= mean <= upper <= 1
+
+
+@pytest.mark.parametrize("name", ["4 topics fitted with 15", "5 topics fitted with 20"])
+def test_spare_topics_are_not_reliable(name):
+    design = DESIGNS[name]._replace(documents=200)
+    fit = zoo.fit(zoo.get("lda", topics=design.fitted), corpus_of(design), **SHORT | {"tune": 400})
+    status = fit.findings()["topics"]["status"]
+    assert list(status.index[status == "reliable"]) == list(range(1, design.topics + 1))
+    assert (status == "empty").sum() > design.topics and fit.diagnose().fit_ok
+
+
+@pytest.mark.slow
+def test_planted_topics_converge():
+    fit = zoo.fit(zoo.get("lda", topics=4), corpus_of(Design(4, 4, 150)), seed=1, cores=1)
+    assert fit.diagnose().converged and fit.diagnose().fit_ok
+
+
+def test_copies_of_one_topic_are_not_reliable():
+    noise = np.random.default_rng(1).multinomial(40, np.full(30, 1 / 30), 20)
+    fit = zoo.fit(zoo.get("lda", topics=3, alpha=5, eta=20), noise, **SHORT)
+    assert fit.diagnose().answer.startswith("No topic is reliable")
+    assert "hardly differs" in fit.findings()["unstable_topics"].iloc[0, 0]
+
+
+def test_too_few_topics_fail_the_predictive_check():
+    verdict = zoo.fit(zoo.get("lda", topics=3), corpus_of(Design(4, 3)), **SHORT).diagnose()
+    assert verdict.fit_ok is False and "More --topics" in str(verdict)
+
+
+def test_the_checks_p_values_are_uniform_where_lda_is_true():
+    rng, ranks = np.random.default_rng(1), []
+    for _ in range(150):
+        z = np.concatenate([rng.choice(3, 20, p=p) for p in rng.dirichlet(np.full(3, 0.3), 30)])
+        words = (rng.zipf(1.5, len(z)) + 5 * z) % 25
+        observed, replicated = subtopics.check(np.arange(31) * 20, words, z, 9, rng)
+        ranks.append(np.sum(replicated < observed))
+    assert stats.chisquare(np.bincount(ranks, minlength=10)).pvalue > 0.01
+
+
+def test_merging_rejoins_the_halves_of_a_topic():
+    by_word = np.array([[9, 8, 0, 0], [0, 0, 7, 9], [8, 9, 0, 1], [0, 0, 9, 8]], np.int32)
+    assert merged_labels(by_word, by_word.copy(), 2, 0.1, 0.1).tolist() == [0, 1, 0, 1]
+
+
+def test_pieces_are_summed_back_to_their_documents(tmp_path):
+    texts = {"pets": "cat dog " * 30, "both": "cat dog " * 30 + "tax vote " * 10, "none": ""}
+    model = zoo.get("lda", topics=2, split=20, alpha=0.1, eta=0.1)
+    zoo.fit(model, texts, out=tmp_path / "fit.nc", **QUICK | {"tune": 200})
+    fit = zoo.load(tmp_path / "fit.nc")
+    for table in (fit.predict(), fit.predict(texts)):
+        assert table["tokens"].to_dict() == {"pets": 60, "both": 80, "none": 0}
+        assert list(table["topic_1"]) == pytest.approx([1, 0.75, 0.5], abs=0.01)
+    files = fit.summarised.exports()
+    assert list(files["document_topics_upper.csv"].index) == list(texts)
+    assert len(files["piece_topics.csv"]) == 8
+
+
+def test_fits_of_format_1_gain_statuses_and_still_predict():
+    for path in ROOT.glob("tests/fixtures/format-1*lda*.nc"):
+        fit = zoo.load(path)
+        assert set(fit.findings()["topics"]["status"]) <= {"reliable", "unstable", "empty"}
+        new = fit.predict([list(fit.data.words[:2])]).filter(like="topic_")
+        assert new.sum(axis=1).item() == pytest.approx(1)
+    assert path

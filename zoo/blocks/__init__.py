@@ -1,1 +1,0 @@
-"""Array machinery that models share."""

@@ -1,1 +1,0 @@
-"""Grammars: parsing, the inside algorithm, and the search for one."""

@@ -1,1 +1,0 @@
-"""Partitions of rows under a stick-breaking prior, whatever the clusters' likelihood."""

@@ -1,1 +1,0 @@
-"""Regression of shares on covariates, for counts and for topics alike."""

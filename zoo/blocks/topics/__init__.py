@@ -1,1 +1,0 @@
-"""Sweeps over the topics of tokens, and what follows from them."""

@@ -1,1 +1,0 @@
-"""Documents as bags of words."""

@@ -1,1 +1,0 @@
-"""Counts of categories in groups."""

@@ -1,1 +1,0 @@
-"""Facts about each group or document, and the formulas that make them a design matrix."""

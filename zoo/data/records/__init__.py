@@ -1,1 +1,0 @@
-"""Cases with numeric and categorical columns."""

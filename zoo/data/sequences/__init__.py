@@ -1,1 +1,0 @@
-"""Sentences as sequences of categories."""

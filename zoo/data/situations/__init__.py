@@ -1,1 +1,0 @@
-"""Utterances, each with the objects that were in view."""

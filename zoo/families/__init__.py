@@ -1,0 +1,1 @@
+"""The machinery of each family of models: kernels' moves, and what summaries share."""

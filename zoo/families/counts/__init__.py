@@ -1,0 +1,1 @@
+"""Dirichlet-multinomial counts in groups."""

@@ -1,0 +1,1 @@
+"""Probabilistic grammars: parsing, evidence and search."""

@@ -1,0 +1,1 @@
+"""Mixtures of rows whose columns are measurements, categories, ratings and counts."""

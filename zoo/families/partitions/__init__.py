@@ -1,0 +1,1 @@
+"""Partitions of rows into clusters, whatever the rows hold."""

@@ -1,0 +1,1 @@
+"""Covariates that move proportions."""

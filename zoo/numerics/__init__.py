@@ -1,0 +1,1 @@
+"""Mathematics on plain arrays that knows nothing of any model."""

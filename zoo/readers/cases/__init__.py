@@ -1,0 +1,1 @@
+"""Tables with one case in each row."""

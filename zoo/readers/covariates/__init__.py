@@ -1,0 +1,1 @@
+"""Formulas, and the columns that they name."""

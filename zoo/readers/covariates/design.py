@@ -1,0 +1,173 @@
+"""The design matrix of a formula, and the comparisons by which its effects are reported."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache, reduce
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from zoo.data.columns import Columns
+from zoo.errors import InputError, listed
+from zoo.readers.covariates.formula import factors_of, terms_of
+from zoo.readers.covariates.variables import MAX_COLUMNS, Variable
+
+_COLLINEAR = 1e-11
+_STEP = 1e-3  # of an sd, for a slope
+
+type Change = Callable[[np.ndarray], np.ndarray | float]
+
+
+class Scenario(NamedTuple):
+    """Rows of the design matrix, and the weights with which to sum what each predicts."""
+
+    matrix: np.ndarray
+    weights: np.ndarray
+
+
+class Design:
+    """Each term's columns are centred, and scaled to a total variance of 1.
+
+    One prior then suits every term, whatever its units or the order of its levels.
+    """
+
+    def __init__(self, formula: str, columns: Columns, rows: Sequence[str]):
+        factors = factors_of(formula)
+        self.variables = [Variable.of(factor, columns, rows) for factor in factors]
+        self.members = [[factors.index(factor) for factor in term] for term in terms_of(formula)]
+        self.terms = [":".join(str(self.variables[at]) for at in term) for term in self.members]
+        self.distinct, self.row_of, self.repeats = np.unique(
+            self.values(columns, rows), axis=0, return_inverse=True, return_counts=True
+        )
+        weights = self.repeats / len(rows)
+        self._means = [
+            weights @ v.basis(x) for v, x in zip(self.variables, self.distinct.T, strict=True)
+        ]
+        widths = [np.prod([len(self._means[at]) for at in term]) for term in self.members]
+        if sum(widths) > MAX_COLUMNS:
+            raise InputError(
+                f"--covariates has {sum(widths):,} coefficients for each category or topic, most "
+                f"of them for {self.terms[np.argmax(widths)]}; the limit is {MAX_COLUMNS}."
+            )
+        self.term_of = np.repeat(np.arange(len(widths)), widths)
+        self._standards = []
+        for block in self._blocks(self.distinct):
+            mean = weights @ block
+            self._standards.append((mean, np.sqrt(np.sum(weights @ (block - mean) ** 2)) or 1.0))
+        self.matrix = self.matrix_at(self.distinct)
+        """By distinct row of covariates and column; `row_of` finds each group's or document's."""
+
+    def values(self, columns: Columns, rows: Sequence[str]) -> np.ndarray:
+        """Return the variables' values, by row and variable."""
+        return np.column_stack([variable.values(columns, rows) for variable in self.variables])
+
+    def _blocks(self, values: np.ndarray) -> Iterator[np.ndarray]:
+        def crossed(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+            return (left[:, :, None] * right[:, None]).reshape(len(left), -1)
+
+        parts = zip(self.variables, values.T, self._means, strict=True)
+        bases = [variable.basis(own) - mean for variable, own, mean in parts]
+        return (reduce(crossed, [bases[at] for at in term]) for term in self.members)
+
+    def matrix_at(self, values: np.ndarray) -> np.ndarray:
+        parts = zip(self._blocks(values), self._standards, strict=True)
+        return np.hstack([(block - mean) / sd for block, (mean, sd) in parts])
+
+    @property
+    def columns(self) -> list[str]:
+        """Return a label for each column: its term, numbered if that has several."""
+        sizes = np.bincount(self.term_of)
+        return [
+            f"{term} {n + 1}" if size > 1 else term
+            for term, size in zip(self.terms, sizes, strict=True)
+            for n in range(size)
+        ]
+
+    def checked(self) -> list[str]:
+        """Refuse terms whose effects the data cannot tell apart, and return notes on weak ones."""
+        notes = []
+        for variable, values in zip(self.variables, self.distinct.T, strict=True):
+            name = repr(variable.factor.column)
+            if np.ptp(values) == 0:
+                raise InputError(f"The covariate {name} is the same in every row.")
+            if variable.levels:
+                once = np.array(variable.levels)[np.bincount(values.astype(int), self.repeats) == 1]
+                if len(once) == len(variable.levels):
+                    raise InputError(
+                        f"The covariate {name} differs in every row, so its effect cannot be told "
+                        "from the rows' own variation. Each level needs several rows."
+                    )
+                notes += [
+                    f"The covariate {name} has one row each of {listed(once)}, so what is found of "
+                    "those levels rests on that row and on the prior."
+                ] * bool(len(once))
+        for at, term in enumerate(self.terms):
+            so_far = self.matrix[:, self.term_of <= at]
+            squares, axes = np.linalg.eigh(so_far.T @ so_far)
+            if squares[0] <= _COLLINEAR * max(squares[-1], 1):
+                involved = np.unique(self.term_of[: len(axes)][abs(axes[:, 0]) > 1e-4])
+                others = listed(self.terms[other] for other in involved if other != at)
+                raise InputError(
+                    f"In --covariates, {term} is collinear with {others or 'itself'}: these rows "
+                    "cannot tell their effects apart. Drop a term, or merge levels that never "
+                    "occur together."
+                )
+        return notes
+
+    def scenario(self, changes: dict[int, Change], most: int) -> Scenario:
+        """Return the average over the data, with these variables changed in every row.
+
+        Beyond `most` different rows, that many are taken at even steps through them.
+        """
+        values = self.distinct.copy()
+        for at, change in changes.items():
+            values[:, at] = change(values[:, at])
+        values, places = np.unique(values, axis=0, return_inverse=True)
+        weights = np.bincount(places, self.repeats) / self.repeats.sum()
+        if len(values) > most:
+            values = values[np.searchsorted(np.cumsum(weights), (np.arange(most) + 0.5) / most)]
+            weights = np.full(most, 1 / most)
+        return Scenario(self.matrix_at(values), weights)
+
+    def _differences(self, at: int) -> dict[str, list[tuple[float, Change]]]:
+        """Return a variable's comparisons: each level less the first, or a slope."""
+        variable, values = self.variables[at], np.unique(self.distinct[:, at])
+        if variable.levels:
+            return {
+                f"{variable}[{level}]": [(1, set_to(place)), (-1, set_to(0))]
+                for place, level in enumerate(variable.levels)
+                if place
+            }
+        if len(values) == 2:
+            gap = values[1] - values[0]
+            return {str(variable): [(1 / gap, set_to(values[1])), (-1 / gap, set_to(values[0]))]}
+        step = _STEP * (values.std() or 1)
+        up, down = (lambda x: x + step), (lambda x: x - step)
+        return {str(variable): [(0.5 / step, up), (-0.5 / step, down)]}
+
+    def contrasts(self, most: int) -> Iterator[tuple[str, Scenario]]:
+        """Yield each effect's name, and the weighted rows whose sum is that effect."""
+        for term in self.members:
+            for choice in product(*(self._differences(at).items() for at in term)):
+                matrices, weights = [], []
+                for corner in product(*(sides for _, sides in choice)):
+                    factors, changes = zip(*corner, strict=True)
+                    part = self.scenario(dict(zip(term, changes, strict=True)), most)
+                    matrices.append(part.matrix)
+                    weights.append(np.prod(factors) * part.weights)
+                name = ":".join(name for name, _ in choice)
+                yield name, Scenario(np.vstack(matrices), np.concatenate(weights))
+
+    @cached_property
+    def linear_contrasts(self) -> dict[str, np.ndarray]:
+        """What each effect on the linear predictor takes of each column's coefficient."""
+        return {name: each.weights @ each.matrix for name, each in self.contrasts(len(self.matrix))}
+
+
+def set_to(value: float) -> Change:
+    return lambda _: value
+
+
+@lru_cache(maxsize=4)
+def design_of(formula: str, columns: Columns, rows: tuple[str, ...]) -> Design:
+    return Design(formula, columns, rows)

@@ -1,0 +1,141 @@
+"""One column of a formula as a category, a number, a date or a spline."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from zoo.data.columns import Columns
+from zoo.errors import InputError, listed
+from zoo.readers.covariates.formula import Factor
+from zoo.readers.tables.cells import ERROR, MISSING, MISSING_NUMBER, Column, spelling_key
+
+MAX_COLUMNS = 200
+_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].*)?)?")
+_OTHER_DATE = re.compile(r"\d{1,4}[-/.](\d{1,2}|[^\W\d]{3})[-/.]\d{1,4}( .*)?")
+_EPOCH, _YEAR = pd.Timestamp("1970-01-01", tz="UTC"), pd.Timedelta(days=365.2425)
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """Its values are numbers, after any log or root, or else places among its levels."""
+
+    factor: Factor
+    levels: tuple[str, ...] = ()
+    """Of a category, in order; the first is what the others are compared with."""
+    is_date: bool = False
+    """A date's value is in years."""
+    knots: tuple[float, ...] = ()
+    centre: float = 0.0
+
+    @classmethod
+    def of(cls, factor: Factor, columns: Columns, rows: Sequence[str]) -> Self:
+        column = columns[factor.column]
+        factor = factor._replace(column=column.name)
+        is_date = 2 * column.matching(_ISO_DATE).sum() > len(rows)
+        is_unclear = not is_date and 2 * column.matching(_OTHER_DATE).sum() > len(rows)
+        if is_unclear and factor.transform != "C":
+            raise InputError(
+                f"The covariate {column} holds dates such as {column.texts[0]!r}, which can be "
+                "read in several ways. Write them as 2024-12-31."
+            )
+        if factor.transform == "C" or not (factor.transform or is_date or column.holds_numbers):
+            return cls(factor, _levels(column))
+        values = (plain := cls(factor, is_date=bool(is_date))).values(columns, rows)
+        knots: tuple[float, ...] = ()
+        if factor.transform == "spline" and len(distinct := np.unique(values)) > 2:
+            knots = tuple(
+                np.quantile(distinct, np.linspace(0, 1, min(len(distinct), factor.df + 1)))
+            )
+        return replace(plain, knots=knots, centre=float(values.mean()))
+
+    def __str__(self) -> str:
+        return str(self.factor)
+
+    def values(self, columns: Columns, rows: Sequence[str]) -> np.ndarray:
+        """Return each row's value, or refuse with the column and the rows that have none."""
+        if columns.find(self.factor.column) is None:
+            raise InputError(
+                f"The fit has the covariate {self.factor.column!r}, so new rows must be in a table "
+                "with that column."
+            )
+        column = columns[self.factor.column]
+
+        def refuse(bad: np.ndarray, reason: str) -> None:
+            if bad.any():
+                where = listed(rows[at] for at in np.flatnonzero(bad).tolist())
+                text = repr(column.cells[bad.argmax()][:40])
+                raise InputError(
+                    f"The covariate {column} {reason.replace('{}', text, 1)} ({where})."
+                )
+
+        missing = column.among(MISSING if self.levels else MISSING_NUMBER) | column.matching(ERROR)
+        refuse(missing, "is missing for some rows. Fill it in, or leave them out")
+        if self.levels:
+            places = {spelling_key(level): at for at, level in enumerate(self.levels)}
+            found = np.array([places.get(spelling_key(x), -1) for x in column.texts])[column.codes]
+            refuse(found < 0, f"has the level {{}}, and the fit knows only {listed(self.levels)}")
+            return found.astype(float)
+        if self.is_date:
+            dates = pd.to_datetime(column.cells, format="ISO8601", errors="coerce", utc=True)
+            refuse(dates.isna() | ~column.matching(_ISO_DATE), "holds {}, which is not a date")
+            found = np.asarray(1970 + (dates - _EPOCH) / _YEAR)
+        else:
+            found = pd.to_numeric(column.cells, errors="coerce").astype(float)
+            advice = f"; C({column.name}) would read it as categories"
+            refuse(~(abs(found) < 1e100), "holds {}, which is not a number" + advice)
+        found = self.transformed(found)
+        refuse(~np.isfinite(found), f"holds {{}}, which has no {self.factor.transform}")
+        if self.knots:
+            low, high = self.knots[0], self.knots[-1]
+            outside = (found < low) | (found > high)
+            refuse(outside, f"holds {{}}, and its spline is known only from {low:g} to {high:g}")
+        return found
+
+    @cached_property
+    def _contrasts(self) -> np.ndarray:
+        """Orthonormal contrasts, under which the prior treats every level alike."""
+        from scipy.linalg import helmert
+
+        return helmert(len(self.levels)).T if len(self.levels) > 1 else np.zeros((1, 1))
+
+    def basis(self, values: np.ndarray) -> np.ndarray:
+        """Return its columns of the design matrix, before they are centred and scaled."""
+        from scipy.interpolate import CubicSpline
+
+        if self.levels:
+            return self._contrasts[values.astype(int)]
+        if not self.knots:
+            return (values - self.centre)[:, None]
+        # A natural cubic spline through a random walk, so that the prior favours smooth curves.
+        knots = np.array(self.knots) - self.centre
+        walk = np.tri(len(knots), len(knots) - 1, -1) * np.sqrt(np.diff(knots))
+        return CubicSpline(knots, walk, bc_type="natural")(values - self.centre)
+
+    def transformed(self, numbers: Any) -> Any:
+        transform = {"log": np.log, "sqrt": np.sqrt}.get(self.factor.transform)
+        with np.errstate(all="ignore"):
+            return transform(numbers) if transform else numbers
+
+    def natural(self, values: np.ndarray) -> np.ndarray:
+        """Return numeric values in the units of the column."""
+        undo = {"log": np.exp, "sqrt": np.square}.get(self.factor.transform)
+        return undo(values) if undo else values
+
+
+def _levels(column: Column) -> tuple[str, ...]:
+    """Return the levels in order, with `Red` and `red` as the commoner of the two."""
+    rarest_first = column.texts[np.argsort(np.bincount(column.codes), kind="stable")]
+    levels = list({spelling_key(text): text for text in rarest_first}.values())
+    if len(levels) > MAX_COLUMNS:
+        raise InputError(
+            f"The covariate {column} has {len(levels):,} levels; the limit is {MAX_COLUMNS}."
+        )
+    numbers = np.nan_to_num(pd.to_numeric(np.array(levels, object), errors="coerce"), nan=np.inf)
+    return tuple(
+        level for *_, level in sorted(zip(numbers, map(str.casefold, levels), levels, strict=True))
+    )

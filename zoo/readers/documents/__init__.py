@@ -1,0 +1,1 @@
+"""Documents, as text or as counts of words."""

@@ -1,0 +1,1 @@
+"""What knows nothing of statistics: processes, Dask, spooling, the compile cache and progress."""

@@ -1,0 +1,155 @@
+"""Independent tasks, run on local processes or on a Dask cluster.
+
+A task is a picklable call that carries its own data and seed, so its result does not depend on
+where it runs, and workers need no shared disk.
+"""
+
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from multiprocessing import connection
+from typing import Any, NamedTuple
+
+from zoo.errors import InputError
+from zoo.runtime import cluster, progress, spawning, threads
+
+SECONDS_BETWEEN_ROLL_CALLS = 1.0
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class Place(NamedTuple):
+    cores: int | None = None
+    client: Any = None
+
+
+_place: ContextVar[Place] = ContextVar("place", default=Place())  # noqa: B039
+
+
+def place() -> Place:
+    return _place.get()
+
+
+def cores() -> int:
+    import joblib  # its count respects affinity and container limits
+
+    return place().cores or joblib.cpu_count()
+
+
+@contextmanager
+def placed(cores: int | None = None, scheduler: Any = None) -> Iterator[None]:
+    """Where tasks run within the block. `scheduler` is a Dask address or `Client`.
+
+    `cores` limits this process's thread pools as well.
+    """
+    with ExitStack() as stack:
+        if cores:
+            stack.enter_context(threads.limited(cores))
+        if isinstance(client := scheduler, str):
+            client = stack.enter_context(cluster.connect(scheduler))
+        token = _place.set(Place(cores or place().cores, client or place().client))
+        stack.callback(_place.reset, token)
+        yield
+
+
+def _alone[T](call: Callable[..., T], *shared: Any) -> T:
+    """A task keeps to one core, and leaves the progress bar to whoever handed it out."""
+    token = _place.set(Place(cores=1))
+    try:
+        with threads.limited(1), progress.hidden():
+            return call(*shared)
+    finally:
+        _place.reset(token)
+
+
+def run[T](calls: Sequence[Callable[[], T]], description: str, here: bool = False) -> list[T]:
+    """Return the results, in order. Calls that use the workers themselves must be run `here`."""
+    if here:
+        return [call() for call in calls]
+    results: dict[int, T] = {}
+    with progress.progress(description, len(calls)) as advance:
+        for at, result in as_finished(calls):
+            results[at] = result
+            advance(1)
+    return [results[at] for at in range(len(calls))]
+
+
+def as_finished[T](
+    calls: Sequence[Callable[..., T]], processes: int | None = None, shared: Sequence[Any] = ()
+) -> Generator[tuple[int, T]]:
+    """Yield each call's place and result. The caller may append calls as results arrive.
+
+    `shared` are the arguments of every call, which a cluster is sent just once.
+    """
+    processes = min(processes or cores(), len(calls))
+    if place().client:
+        yield from cluster.as_finished(place().client, _exclusively, calls, shared)
+    elif processes > 1 and not multiprocessing.current_process().daemon:
+        yield from _on_processes(calls, processes, shared)
+    else:
+        yield from enumerate(call(*shared) for call in calls)
+
+
+def _become_worker() -> None:
+    """Leave Ctrl-C to the parent, and end with it if it is killed."""
+
+    def watch_parent() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch_parent, daemon=True).start()
+
+
+def _by_value(task: bytes) -> bytes:
+    """A worker that was not forked lacks what the user's script defines, so is sent that too."""
+    return cluster.packed(_alone(*pickle.loads(task)))
+
+
+def _on_processes[T](
+    calls: Sequence[Callable[..., T]], processes: int, shared: Sequence[Any]
+) -> Iterator[tuple[int, T]]:
+    others, futures = set(multiprocessing.active_children()), dict[Future[Any], int]()
+    forks = spawning.forks()
+    pool, submitted = ProcessPoolExecutor(processes, initializer=_become_worker), 0
+
+    def submit(call: Callable[..., T]) -> Future[Any]:
+        if forks:
+            return pool.submit(_alone, call, *shared)
+        with spawning.without_the_script():  # the pool starts its workers as tasks arrive
+            return pool.submit(_by_value, cluster.packed((call, *shared)))
+
+    try:
+        while futures or submitted < len(calls):
+            for at in range(submitted, submitted := len(calls)):
+                futures[submit(calls[at])] = at
+            done = wait(futures, SECONDS_BETWEEN_ROLL_CALLS, FIRST_COMPLETED).done
+            # The pool itself does not notice a worker that is killed while it sends its result.
+            if not done and connection.wait(
+                [each.sentinel for each in pool._processes.values()], 0
+            ):
+                raise BrokenExecutor
+            for future in done:
+                result = future.result()
+                yield futures.pop(future), result if forks else pickle.loads(result)
+    except BaseException as error:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.terminate()
+        # The pool would wait for ever for the rest of a half-sent result, unless its pipe ends.
+        pool._result_queue._writer.close()  # type: ignore[attr-defined]
+        if isinstance(error, BrokenExecutor):
+            raise InputError("A worker was killed, perhaps for lack of memory.") from None
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _exclusively[T](call: Callable[..., T], *shared: Any) -> T:
+    """Dask workers run tasks on threads, and PyMC is not safe on two at once."""
+    with _ONE_AT_A_TIME:
+        return _alone(call, *shared)

@@ -1,0 +1,1 @@
+"""Saved fits and checkpoints, and the rule on what may be replaced."""

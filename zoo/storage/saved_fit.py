@@ -1,0 +1,145 @@
+"""The saved fit: one netCDF file with no pickle, described in docs/saved-fits.md."""
+
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from zoo import registry
+from zoo.contract import HasUpgrade, Model
+from zoo.errors import InputError
+from zoo.inference.chains import Chain
+from zoo.inference.settings import Settings
+from zoo.storage import packing, sealing, spooling
+
+FORMAT_VERSION = 3
+_DATA_GROUP, _CHAINS_GROUP, _EXTENSION_GROUP = "zoo_data", "zoo_chains", "zoo_extension"
+_LIBRARIES = ["dirichlet-zoo", "pymc", "pytensor", "arviz", "numba", "numpy", "scipy", "pandas"]
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {library: version(library) for library in _LIBRARIES}
+
+
+def stamped(
+    idata: xr.DataTree,
+    model: Model[Any],
+    data: Any,
+    settings: Settings,
+    chains: Sequence[Chain] = (),
+) -> xr.DataTree:
+    """Add what it takes to reopen, repeat and resume the fit."""
+    idata[_DATA_GROUP] = data.to_dataset()
+    for chain in chains:
+        idata[f"{_CHAINS_GROUP}/{chain.number}"] = chain.to_dataset(_posterior(idata))
+    idata.attrs |= {
+        "zoo_format": FORMAT_VERSION,
+        "zoo_model": model.info.name,
+        "zoo_options": json.dumps(model.options_to_share()),
+        "zoo_settings": json.dumps(settings.options()),
+        "zoo_data_notes": json.dumps(data.notes),
+        "zoo_data_source": json.dumps(data.source),
+        "zoo_versions": json.dumps(_versions()),
+    }
+    return idata
+
+
+def _posterior(idata: xr.DataTree) -> xr.Dataset | None:
+    return idata["posterior"].to_dataset() if "posterior" in idata else None
+
+
+def chains_of(idata: xr.DataTree, name: str = _CHAINS_GROUP) -> list[Chain]:
+    groups = idata.children[name].children.values() if name in idata else ()
+    chains = [Chain.from_dataset(group.to_dataset(), _posterior(idata)) for group in groups]
+    return sorted(chains, key=lambda chain: chain.number)
+
+
+def with_extension(finished: xr.DataTree, settings: Settings, chains: list[Chain]) -> xr.DataTree:
+    """A checkpoint of longer chains that leaves the finished fit whole."""
+    groups = {str(chain.number): xr.DataTree(chain.to_dataset(None)) for chain in chains}
+    about = xr.Dataset(attrs={"settings": json.dumps(settings.options())})
+    return finished.assign({_EXTENSION_GROUP: xr.DataTree(about, groups)})
+
+
+def extension_of(idata: xr.DataTree) -> tuple[Settings, list[Chain]] | None:
+    if _EXTENSION_GROUP not in idata:
+        return None
+    settings = Settings(**json.loads(idata[_EXTENSION_GROUP].attrs["settings"]))
+    return settings, chains_of(idata, _EXTENSION_GROUP)
+
+
+def encoded(idata: xr.DataTree, is_finished: bool = True) -> memoryview:
+    """Return the file's content: small for a finished fit, and quick to make for a checkpoint."""
+    idata = packing.without_log_likelihood(idata)
+    idata = packing.without_repeats(idata) if is_finished else idata
+    encoding = {group.path: packing.encoding(group, is_finished) for group in idata.subtree}
+    idata, spooled = spooling.without_spooled(idata)
+    rest = {
+        path: {name: each for name, each in own.items() if (path, name) not in spooled}
+        for path, own in encoding.items()
+    }
+    # Built in memory, because HDF5 does not recover from a write that fails.
+    file = io.BytesIO()
+    with sealing.netcdf_in(file, "w") as netcdf:  # `to_netcdf` cannot choose the layout
+        for group in idata.subtree:
+            store = xr.backends.H5NetCDFStore(netcdf, group.path, mode="w")
+            group.to_dataset(inherit=False).dump_to_store(store, encoding=rest[group.path])
+    if spooled:
+        return spooling.with_spooled(file.getbuffer(), spooled, encoding)
+    sealing.seal(file)
+    return file.getbuffer()
+
+
+def _upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
+    """Bring a fit and its options from an earlier format to this one, in place."""
+    if issubclass(kind := registry.model_class(idata.attrs["zoo_model"]), HasUpgrade):
+        kind.upgrade(idata, options, format)
+    if format == 1 and "predictive_checks" in idata:
+        # It kept statistics that mean nothing for one group.
+        checks = idata["predictive_checks"].to_dataset()
+        if checks.attrs["groups"] < checks.attrs["of_groups"]:
+            checks.attrs["note"] = f"On {checks.attrs['groups']:,} groups taken at random."
+        idata["predictive_checks"] = (
+            checks.isel(statistic=[0, 3]) if checks.attrs["groups"] == 1 else checks
+        )
+    idata.attrs["zoo_format"] = FORMAT_VERSION
+
+
+def read(path: Path) -> tuple[Model[Any], Any, Settings, xr.DataTree]:
+    if not path.is_file():
+        raise InputError(f"There is no file {str(path)!r}.")
+    try:
+        sealing.refuse_if_damaged(path)
+        # Given a name that ArviZ has open, xarray would read that file even if it was replaced.
+        with path.open("rb") as file, xr.open_datatree(file, engine="h5netcdf") as lazy:
+            idata = spooling.loaded(lazy)
+        for group in idata.subtree:
+            for array in group.variables.values():
+                array.encoding = {}
+        if (found := idata.attrs["zoo_format"]) > FORMAT_VERSION:
+            raise InputError(
+                f"{path} is in format {found}, and this release reads up to {FORMAT_VERSION}. "
+                "Upgrade dirichlet-zoo."
+            )
+        packing.restore_repeats(idata)
+        name, options = idata.attrs["zoo_model"], json.loads(idata.attrs["zoo_options"])
+        if found < FORMAT_VERSION:
+            _upgrade(idata, options, found)
+        model = registry.get(name, **options)
+        idata.attrs["zoo_options"] = json.dumps(model.options_to_share())
+        data = model.data_type().from_dataset(idata[_DATA_GROUP].to_dataset())
+        notes, source = (json.loads(idata.attrs[f"zoo_data_{key}"]) for key in ("notes", "source"))
+        data = replace(data, notes=tuple(notes), source=source)
+        packing.restore_log_likelihood(idata, model, data)
+        return model, data, Settings(**json.loads(idata.attrs["zoo_settings"])), idata
+    except InputError:
+        raise
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"{path} is damaged, or is not a fit saved by zoo ({error}).") from None

@@ -1,1 +1,0 @@
-"""Helpers that know nothing of statistics: drawing, progress bars, tasks and spooled arrays."""
