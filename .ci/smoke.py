@@ -37,7 +37,7 @@ def read_tables() -> None:
         assert (data.groups, data.matrix.sum()) == (("é", "b", "c"), 12), path
     model = zoo.get("overhypotheses", covariates="site + depth")
     data = model.prepare(TABLE.assign(site=["x", "x", "y"], depth=[0.5, 1.5, 4]))
-    assert model.design(data).matrix.shape == (3, 2)
+    assert model.reader.design(data).matrix.shape == (3, 2)
 
 
 def read_text() -> None:

@@ -63,7 +63,7 @@ def main():
     for source in given.corpora or [
         real_data() / "speech" / n for n in ("adam-chat", "ud-childes")
     ]:
-        counts = zoo.get("grammar-selection").read_sentences(datasets.resolve(source)).counts
+        counts = zoo.get("grammar-selection").reader.read_sentences(datasets.resolve(source)).counts
         heard = [sentence for sentence, _ in counts.most_common(given.types)]
         simple = [s for s in heard if s[0] not in ("aux", "wh") or "comp" not in s]
         versions = {"as heard": heard, "withheld": list(dict.fromkeys([*simple, *SIMPLE]))}

@@ -95,7 +95,7 @@ def report_coverage(name, fits):
 def summarised(model, table, seed, chains, tune, draws, thin):
     """Return a summary of the kernel's draws, and its states. A whole fit would take far longer."""
     data, rng, rows, states = model.prepare(table), np.random.default_rng(seed), [], []
-    kernel = model.kernel(data, model.priors(data))
+    kernel = model.kernel_for(data)
     for chain in range(chains):
         states.append(state := kernel.start(rng, chain))
         kernel.sweep(state, rng, tune)
@@ -108,7 +108,7 @@ def summarised(model, table, seed, chains, tune, draws, thin):
     for name in rows[0]:
         values = np.reshape([row[name] for row in rows], (chains, draws, *rows[0][name].shape))
         posterior[name] = ["chain", "draw", *dims.get(name, [last] * (values.ndim - 2))], values
-    posterior.coords["term"] = model.design(data).terms
+    posterior.coords["term"] = model.reader.design(data).terms
     return model.summary(model, data, xr.DataTree.from_dict({"posterior": posterior})), states
 
 
@@ -210,7 +210,7 @@ def sweeps(count=200):
 
     def ours(topics, formula):
         model, rng = zoo.get("lda", topics=topics, covariates=formula), np.random.default_rng(1)
-        kernel = model.kernel(data := model.prepare(), model.priors(data))
+        kernel = model.kernel_for(model.prepare())
         state = kernel.start(rng, 0)
         return seconds(lambda sweeps: kernel.sweep(state, rng, sweeps))
 

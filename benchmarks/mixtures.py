@@ -111,7 +111,7 @@ def scale():
         rng.normal(size=(100_000, 10)) + 3 * rng.normal(size=(6, 10))[rng.integers(6, size=100_000)]
     )
     for rows in (10_000, 100_000):
-        kernel = MODEL.kernel(data := MODEL.prepare(points[:rows]), MODEL.priors(data))
+        kernel = MODEL.kernel_for(MODEL.prepare(points[:rows]))
         kernel.sweep(state := kernel.start(rng, 3), rng, 30)
         start = time.process_time()
         kernel.sweep(state, rng, 30)

@@ -115,7 +115,7 @@ def limits():
 
     data, rng = corpus(), np.random.default_rng(1)
     for topics in TOPICS:
-        kernel = model(topics).kernel(data, model(topics).priors(data))
+        kernel = model(topics).kernel_for(data)
         kernel.sweep(state := kernel.start(rng, 0), rng, 50)
         width = padded(topics) if kernel.method == "dense" else 48
         table = aligned_zeros(len(data.words), width, np.uint16)

@@ -23,7 +23,7 @@ SWEEPS = 200
 def sweep_zoo(corpus, topics, sweeps, **options):
     """In calls of five sweeps, as a fit makes them."""
     model = zoo.get("lda", topics=topics, **{"alpha": 0.1, "eta": 0.01} | options)
-    kernel = model.kernel(corpus, model.priors(corpus))
+    kernel = model.kernel_for(corpus)
     rng = np.random.default_rng(1)
     kernel.sweep(kernel.start(rng, 0), rng, 5)  # compiles
     state, start = kernel.start(rng, 0), time.perf_counter()

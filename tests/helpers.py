@@ -6,7 +6,6 @@ from pytensor.compile import Mode
 from pytensor.graph import RewriteDatabaseQuery
 
 from zoo import registry
-from zoo.contract import staged
 
 CASES = Path(__file__).parent / "cases"
 ROOT = Path(__file__).parent.parent
@@ -15,7 +14,7 @@ QUICK = {"seed": 1, "cores": 1, "chains": 2, "tune": 20, "draws": 40}
 
 def first_case(name):
     case = registry.model_class(name).cases()[0]
-    return case.model, staged(case.model, case.model.prepare(case.source))
+    return case.model, case.model.search(case.model.prepare(case.source))
 
 
 def to_simplex_scale(logs):

@@ -1,6 +1,6 @@
 """Dirichlet-family Bayesian models in PyMC: fast, diagnosed, and checked against exact answers."""
 
-from zoo.runtime import startup
+from zoo.runtime import startup  # noqa: F401 (before any function is compiled or decorated)
 
 # isort: split
 from zoo.api.basics import exact, load, simulate, step

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+import xarray as xr
+
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
-    import xarray as xr
 
 
 @dataclass(frozen=True)
@@ -73,15 +74,33 @@ class Table:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Exact:
-    """Posterior means and sds, with the names, dimensions and labels of the quantities."""
+    """An oracle's answer.
+
+    Attributes
+    ----------
+    mean, sd
+        The posterior mean and sd of the quantities, with their names, dimensions and labels. A
+        dict of numbers will do.
+    evidence
+        The log marginal likelihood, if the oracle has it. `zoo compare` needs it.
+    method
+        How the answer was found, to follow the word "by".
+    error
+        The estimated numerical error of the means and sds, as a share of each sd.
+    tables
+        Any further findings.
+    """
 
     mean: xr.Dataset
     sd: xr.Dataset
-    evidence: Evidence | None
-    method: str
+    evidence: Evidence | None = None
+    method: str = "closed form"
     error: float = 0.0
-    """The estimated numerical error of the means and sds, as a share of each sd."""
     tables: tuple[Table, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "mean", xr.Dataset().assign(self.mean))
+        object.__setattr__(self, "sd", xr.Dataset().assign(self.sd))
 
 
 class Averages(NamedTuple):

@@ -5,7 +5,7 @@ import os
 import re
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, Self, get_type_hints
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
@@ -45,13 +45,55 @@ def flag(name: str) -> str:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Options:
-    """Converts every field to its declared type, so flags can be passed on as they were typed."""
+    """A frozen dataclass whose fields are options, made with `option`.
+
+    Each is converted to its declared type, so flags can be passed on as they were typed. A field
+    whose default is itself an `Options`, such as a model's reader, is a part: its options are
+    given and listed beside the others.
+    """
+
+    @classmethod
+    @cache
+    def _parts(cls) -> dict[str, "Options"]:
+        fields = dataclasses.fields(cls)
+        return {field.name: field.default for field in fields if isinstance(field.default, Options)}
+
+    @classmethod
+    def option_fields(cls) -> dict[str, dataclasses.Field[Any]]:
+        """Return the field of every option by name: its own, and then those of its parts."""
+        own = {field.name: field for field in dataclasses.fields(cls)}
+        fields = {name: field for name, field in own.items() if name not in cls._parts()}
+        for part in cls._parts().values():
+            fields |= part.option_fields()
+        return fields
+
+    def with_options(self, **options: Any) -> Self:
+        """Return a copy with these options changed, be they its own or a part's."""
+        for name in self._parts():
+            part = getattr(self, name)
+            changes = {key: options.pop(key) for key in part.option_fields() if key in options}
+            options[name] = part.with_options(**changes) if changes else part
+        return dataclasses.replace(self, **options)
+
+    def option_values(self) -> dict[str, Any]:
+        """Return the value of every option by name."""
+        values = {name: getattr(self, name) for name in self._adapters()}
+        for name in self._parts():
+            values |= getattr(self, name).option_values()
+        return values
+
+    def changed_options(self) -> dict[str, Any]:
+        """Return the options that differ from their defaults."""
+        fields = self.option_fields()
+        values = self.option_values()
+        return {name: value for name, value in values.items() if value != fields[name].default}
 
     @classmethod
     @cache
     def _adapters(cls) -> dict[str, TypeAdapter[Any]]:
         hints = get_type_hints(cls, include_extras=True)
-        return {field.name: TypeAdapter(hints[field.name]) for field in dataclasses.fields(cls)}
+        names = [field.name for field in dataclasses.fields(cls) if field.name not in cls._parts()]
+        return {name: TypeAdapter(hints[name]) for name in names}
 
     def __post_init__(self) -> None:
         for name, adapter in self._adapters().items():
@@ -63,11 +105,14 @@ class Options:
                 raise InputError(f"{flag(name)} cannot be {given!r}. {reason}.") from None
 
     def options(self) -> dict[str, Any]:
-        """The options as JSON values, from which the constructor makes an equal object."""
-        return {
+        """Return the options as JSON values, from which `with_options` makes an equal object."""
+        values = {
             name: adapter.dump_python(getattr(self, name), mode="json")
             for name, adapter in self._adapters().items()
         }
+        for name in self._parts():
+            values |= getattr(self, name).options()
+        return values
 
     def is_inline(self, text: str) -> bool:
         """Say whether text that was given in place of a file is the content itself."""
@@ -76,7 +121,7 @@ class Options:
     def options_to_share(self) -> dict[str, Any]:
         """Return `options`, with each file known by its name alone."""
         shared = self.options()
-        for field in dataclasses.fields(self):
+        for field in self.option_fields().values():
             metavar, value = field.metadata.get("metavar", ""), getattr(self, field.name)
             if not re.search("FILE|DATA", metavar):
                 continue

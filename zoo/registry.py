@@ -1,6 +1,5 @@
 """Finds models: folders under `zoo/models`, and `zoo.models` entry points of other packages."""
 
-import dataclasses
 import pkgutil
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -37,8 +36,8 @@ def model_class(name: str) -> type[Model[Any]]:
 def get(name: str, /, **options: Any) -> Model[Any]:
     """The named model, with the given options."""
     cls = model_class(name)
-    known = [field.name for field in dataclasses.fields(cls)]
+    known = cls.option_fields()
     for given in options:
         if given not in known:
             raise unknown(f"{name} option", given, known)
-    return cls(**options)
+    return cls().with_options(**options)  # type: ignore[call-arg]

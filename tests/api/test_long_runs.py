@@ -20,7 +20,7 @@ from zoo.inference import gibbs, nuts, pacing
 from zoo.runtime import progress
 from zoo.storage import checkpoints, saved_fit
 
-GIBBS = [name for name in zoo.names() if "gibbs" in registry.model_class(name).samplers()]
+GIBBS = [name for name in zoo.names() if "gibbs" in zoo.get(name).samplers()]
 OFTEN = """
 from zoo.__main__ import run
 from zoo.inference import gibbs

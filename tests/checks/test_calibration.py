@@ -7,16 +7,14 @@ from zoo import registry
 from zoo.checks import ranks, replicates
 from zoo.checks.calibration import joint_z_scores
 from zoo.contract import Schedule
-from zoo.distributions.compiled import interpreting
 from zoo.inference.graph import Graph
 from zoo.inference.reusing import reusable
 from zoo.inference.settings import Settings
 from zoo.inference.simulation import drawn_from_prior
 from zoo.models.dirichlet_multinomial.kernel import ConjugateKernel
+from zoo.runtime.interpreting import interpreting
 
-SAMPLERS = [
-    (name, sampler) for name in zoo.names() for sampler in registry.model_class(name).samplers()
-]
+SAMPLERS = [(name, sampler) for name in zoo.names() for sampler in zoo.get(name).samplers()]
 
 
 @pytest.mark.parametrize("name", [name for name, sampler in SAMPLERS if sampler == "gibbs"])

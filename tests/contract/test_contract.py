@@ -19,7 +19,7 @@ from zoo.contract import Summary
 from zoo.inference.settings import Settings
 
 NAMES = zoo.names()
-GIBBS = [name for name in NAMES if "gibbs" in registry.model_class(name).samplers()]
+GIBBS = [name for name in NAMES if "gibbs" in zoo.get(name).samplers()]
 RUNS = [
     # NUTS spends most of its time compiling, so it runs on every case only in the slow tests.
     pytest.param(
@@ -71,7 +71,7 @@ def test_the_declaration_has_named_dimensions(name):
 @pytest.mark.parametrize("name", GIBBS)
 def test_a_kernel_keeps_all_that_changes_in_its_state(name):
     model, data = first_case(name)
-    kernel = model.kernel(data, model.priors(data))
+    kernel = model.kernel_for(data)
 
     def run(kernel, splits):
         rng = np.random.default_rng(1)

@@ -14,10 +14,11 @@ from scipy.special import gammaln, softmax
 import zoo
 from tests.helpers import CASES, QUICK, density
 from zoo.contract import Info, Model
+from zoo.contract.unconverted import wrapped
 from zoo.data.cases import Cases
 from zoo.inference.sampler import Gibbs
-from zoo.numerics.hyperprior import FAMILIES, CompiledPrior, log_hyperprior
-from zoo.priors import Prior
+from zoo.numerics.hyperprior import log_hyperprior
+from zoo.priors import FAMILIES, Prior
 from zoo.readers.cases.reader import CaseReader
 
 SAMPLING = {"chains": 2, "cores": 1, "tune": 300, "random_seed": 1, "quiet": True}
@@ -165,7 +166,7 @@ def test_the_graph_the_oracle_and_the_kernel_have_one_prior(text):
         declared = logp({"alpha_log__": np.array(x), "beta_simplex__": np.zeros(2)})
         assert prior.log_density(x) == pytest.approx(declared)
         if prior.family in FAMILIES:
-            assert log_hyperprior(x, CompiledPrior.of(prior)) == pytest.approx(declared)
+            assert log_hyperprior(x, wrapped(prior).compiled) == pytest.approx(declared)
     assert ("alpha" in Gibbs(built).own) == (prior.family in FAMILIES)
 
 

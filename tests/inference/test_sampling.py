@@ -64,12 +64,12 @@ def test_a_kernel_is_compiled_again_when_a_callee_in_another_file_changes(tmp_pa
         "from zoo.numerics.hyperprior import *; print(log_hyperprior(0., CompiledPrior(cauchy=1.)))"
     )
     assert float(python(code, cwd=tmp_path)) == pytest.approx(-np.log(2))
-    callee = tmp_path / "zoo/blocks/dirichlet.py"
+    callee = tmp_path / "zoo/numerics/dirichlet.py"
     callee.write_text(callee.read_text().replace("larger + math.log1p(", "larger - math.log1p("))
     assert float(python(code, cwd=tmp_path)) == pytest.approx(np.log(2))
 
     # It runs too where no cache folder can be made, as a file stands in the place of each.
-    shutil.rmtree(cache := tmp_path / "zoo/blocks/__pycache__")
+    shutil.rmtree(cache := tmp_path / "zoo/numerics/__pycache__")
     cache.touch()
     homeless = os.environ | {"XDG_CACHE_HOME": str(cache)}
     assert float(python(code, cwd=tmp_path, env=homeless)) == pytest.approx(np.log(2))

@@ -131,7 +131,7 @@ def test_comments_in_a_stop_list_are_not_stop_words():
 
 
 def test_counted_sentences():
-    found = zoo.get("grammar-selection").read_sentences(FILES / "s-uniq.txt").counts
+    found = zoo.get("grammar-selection").reader.read_sentences(FILES / "s-uniq.txt").counts
     assert found == {("det", "n", "v"): 12, ("pro", "v"): 3, ("n",): 1}
 
 

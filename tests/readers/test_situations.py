@@ -33,7 +33,7 @@ def test_names_with_spaces_lists_and_empty_cells(write):
     assert data.as_lists()[1] == [["teddy bear", "cup"], ["teddy bear"], []]
     assert data.rows == ("1", "3", "4") and len(data.notes) == 2
     assert read(write(data.to_text())).same_observations(data)
-    new = zoo.get("word-learning").read_new(write(HEADER + "oh,Teddy Bear\n"), data)
+    new = zoo.get("word-learning").reader.read_new(write(HEADER + "oh,Teddy Bear\n"), data)
     assert new.objects == data.objects and new.words == (*data.words, "oh")
 
     lists = pd.DataFrame({"said": [["New York", "!"]], "seen": [["a map"]]})

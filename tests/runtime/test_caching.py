@@ -56,7 +56,7 @@ class Package:
         self.root = root
         self.folder = root / "zoo/anywhere"
         self.folder.mkdir(parents=True)
-        shutil.copytree(ROOT / "zoo/support", root / "zoo/support")
+        shutil.copytree(ROOT / "zoo/runtime", root / "zoo/runtime")
         (root / "zoo/__init__.py").write_text("from zoo.runtime import startup")
         for name, source in MODULES.items():
             (self.folder / f"{name}.py").write_text(source)

@@ -71,8 +71,10 @@ def test_nothing_shared_holds_an_unused_column_or_a_folder(cli, write, tmp_path,
 def test_new_documents_keep_the_same_columns_as_the_fitted_ones():
     model, table = zoo.get("lda", carry="site"), TEXTS.merge(FACTS)
     fitted = model.prepare(table)
-    assert list(fitted.others.cells) == list(model.read_new(table, fitted)[0].others.cells)
-    assert list(fitted.others.cells) == ["site"] and not model.read_new(TEXTS, fitted)[0].others
+    assert list(fitted.others.cells) == list(model.reader.read_new(table, fitted)[0].others.cells)
+    assert (
+        list(fitted.others.cells) == ["site"] and not model.reader.read_new(TEXTS, fitted)[0].others
+    )
 
 
 def test_a_carried_column_is_not_counts_and_must_exist():

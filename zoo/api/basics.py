@@ -10,8 +10,7 @@ import numpy as np
 import xarray as xr
 
 from zoo.api.arguments import ModelOrName, as_model
-from zoo.checks.agreement import exact_answer
-from zoo.contract import HasDesign, State, staged
+from zoo.contract import State
 from zoo.errors import InputError
 from zoo.inference.settings import Settings
 from zoo.results.answer import ExactAnswer
@@ -31,8 +30,8 @@ class Simulation(NamedTuple):
 def exact(model: ModelOrName, data: Any = None) -> ExactAnswer:
     """The exact posterior; raises `NoExactAnswer` if the data are beyond the oracle."""
     model = as_model(model)
-    data = staged(model, model.prepare(data))
-    return ExactAnswer(model, data, exact_answer(model, data))
+    data = model.search(model.prepare(data))
+    return ExactAnswer(model, data, model.oracle_for(data).exact())
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
@@ -69,9 +68,8 @@ def simulate(
     model = as_model(model)
     if size is not None and not 1 <= size <= 1_000_000:
         raise InputError("--size must be between 1 and 1,000,000.")
-    like, rng = staged(model, model.prepare(like)), np.random.default_rng(Settings(seed=seed).seed)
-    if isinstance(model, HasDesign):
-        model, like = model.calibration_design(like, full_size=True)
+    like, rng = model.search(model.prepare(like)), np.random.default_rng(Settings(seed=seed).seed)
+    model, like = model.calibration_design(like, full_size=True)
     from zoo.inference.graph import Graph
     from zoo.inference.simulation import drawn_from_prior, quantities_of
 

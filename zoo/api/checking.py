@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from zoo import registry
 from zoo.api.arguments import ModelOrName, as_model, as_settings
 from zoo.api.fitting import sample
-from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement, exact_answer
+from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement
 from zoo.checks.calibration import Calibration, calibration
 from zoo.checks.diagnostics import MIN_ESS
-from zoo.contract import Case, HasDesign, HasOracle, Model, staged
+from zoo.contract import Case, Model
 from zoo.errors import InputError
 from zoo.findings import Exact
 from zoo.inference.settings import Settings
@@ -51,9 +51,9 @@ def check(
     """
     settings, model = as_settings(sampling), None if model is None else as_model(model)
     if model is None:
-        kinds = map(registry.model_class, registry.names())
-        cases = [case for kind in kinds if issubclass(kind, HasOracle) for case in kind.cases()]
-    elif data is None and model == type(model)() and isinstance(model, HasOracle):
+        models = map(registry.get, registry.names())
+        cases = [case for each in models if each.oracle for case in each.cases()]
+    elif data is None and not model.changed_options() and model.cases():
         cases = model.cases()
     else:
         name = Path(data).name if isinstance(data, str | os.PathLike) else "data"
@@ -62,8 +62,8 @@ def check(
     calls = []
     with tasks.placed(settings.cores, scheduler):
         for case in cases:
-            prepared = staged(case.model, case.model.prepare(case.source), settings.seed)
-            problem = case.name, case.model, prepared, exact_answer(case.model, prepared)
+            prepared = case.model.search(case.model.prepare(case.source), settings.seed)
+            problem = case.name, case.model, prepared, case.model.oracle_for(prepared).exact()
             calls += [
                 partial(_run, *problem, dataclasses.replace(settings, sampler=sampler))
                 for sampler in case.model.samplers()
@@ -113,7 +113,6 @@ def calibrate(
     if replicates is not None and not 20 <= replicates <= 5000:
         raise InputError("--replicates must be between 20 and 5,000.")
     with tasks.placed(settings.cores, scheduler):
-        data = staged(model, model.prepare(data), settings.seed)
-        if isinstance(model, HasDesign):
-            return calibration(*model.calibration_design(data, full_size), settings, replicates)
-        return calibration(model, data if full_size else data.reduced(), settings, replicates)
+        data = model.search(model.prepare(data), settings.seed)
+        model, design = model.calibration_design(data, full_size=full_size)
+        return calibration(model, design, settings, replicates)

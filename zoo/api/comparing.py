@@ -13,8 +13,7 @@ from scipy.special import softmax
 
 from zoo.api.arguments import ModelOrName, as_model, as_settings
 from zoo.api.fitting import sample
-from zoo.checks.agreement import exact_answer
-from zoo.contract import HasScore, Model, staged
+from zoo.contract import Model
 from zoo.errors import InputError, NoExactAnswer, unknown
 from zoo.findings import Score
 from zoo.inference.settings import Settings
@@ -41,9 +40,9 @@ def compare(
     [(option, values)] = over.items()
     if (option := option.replace("-", "_")) not in model.options():
         raise unknown(f"{model.info.name} option", option, model.options())
-    variants = [dataclasses.replace(model, **{option: value}) for value in values]
+    variants = [model.with_options(**{option: value}) for value in values]
     with tasks.placed(settings.cores, scheduler):
-        prepared = [staged(variant, variant.prepare(data), settings.seed) for variant in variants]
+        prepared = [variant.search(variant.prepare(data), settings.seed) for variant in variants]
         if option in model.changes_observations or not all(
             each.same_observations(prepared[0]) for each in prepared
         ):
@@ -82,7 +81,7 @@ def _error_of_difference(score: Score, best: Score) -> float:
 
 def _edge(variants: Sequence[Model[Any]], option: str, best: int) -> str | None:
     """Return `lowest` or `highest` if the best value is that, and the option can go further."""
-    values = [getattr(variant, option) for variant in variants]
+    values = [variant.option_values()[option] for variant in variants]
     values = [each[0] if isinstance(each, tuple) and len(each) == 1 else each for each in values]
     if not all(type(value) in (int, float) for value in values) or len(set(values)) < 2:
         return None
@@ -90,7 +89,7 @@ def _edge(variants: Sequence[Model[Any]], option: str, best: int) -> str | None:
         if values[best] == end:
             with suppress(InputError):
                 further = end + sign * (1 if isinstance(end, int) else 0.01 * (abs(end) or 1))
-                dataclasses.replace(variants[best], **{option: further})
+                variants[best].with_options(**{option: further})
                 return edge
     return None
 
@@ -103,8 +102,8 @@ def _score(model: Model[Any], data: Any, settings: Settings) -> Score:
         return fits[-1].idata
 
     rng = np.random.default_rng(settings.seed)
-    if not (score := model.score(data, rng, fitter) if isinstance(model, HasScore) else None):
-        if (evidence := exact_answer(model, data).evidence) is None:
+    if not (score := model.score(data, rng, fitter)):
+        if (evidence := model.oracle_for(data).exact().evidence) is None:
             raise NoExactAnswer("An improper prior has no evidence, so it cannot be compared.")
         score = Score(evidence.value, evidence.se, evidence.method)
     converged = all(each.diagnose().converged for each in fits) if fits else None

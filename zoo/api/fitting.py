@@ -14,7 +14,7 @@ from typing import Any
 import xarray as xr
 
 from zoo.api.arguments import ModelOrName, as_model, as_settings
-from zoo.contract import Model, staged
+from zoo.contract import Model
 from zoo.errors import InputError
 from zoo.inference.chains import Chain
 from zoo.inference.settings import Settings
@@ -209,7 +209,7 @@ def fit(
             stack.enter_context(locks.claimed(Path(out)))
             kind = fit_of(model, data, settings)
             destination = Destination(Output(Path(out), kind, overwrite, data.inputs))
-        data = staged(model, data, settings.seed)
+        data = model.search(data, settings.seed)
         return _finished(partial(sample, model, data, settings, destination), destination, deadline)
 
 

@@ -1,7 +1,6 @@
 """Sampled against exact means and sds, in Monte Carlo standard errors."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,6 @@ from scipy.special import ndtri
 
 from zoo.checks import labels
 from zoo.checks.diagnostics import MIN_ESS, standardised
-from zoo.contract import HasOracle, Model
 from zoo.errors import NoExactAnswer, listed
 from zoo.findings import Exact
 
@@ -42,12 +40,6 @@ class Agreement:
             f"gap is {self.largest_gap:.1f} standard errors, and {self.threshold:.1f} are allowed."
         )
         return "\n".join([headline, *(f"- {problem}" for problem in self.problems)])
-
-
-def exact_answer(model: Model[Any], data: Any) -> Exact:
-    if not isinstance(model, HasOracle):
-        raise NoExactAnswer(f"{model.info.name} has no oracle. `zoo calibrate` tests its samplers.")
-    return model.exact(data)
 
 
 def agreement(

@@ -1,6 +1,5 @@
 """Turns the fields of an options dataclass into flags, including those of the chosen model."""
 
-import dataclasses
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -8,13 +7,13 @@ import click
 
 from zoo import registry
 from zoo.inference.settings import Settings
-from zoo.options import flag
+from zoo.options import Options, flag
 
 
-def flags_of(cls: type, only: Collection[str] | None = None) -> list[click.Option]:
+def flags_of(cls: type[Options], only: Collection[str] | None = None) -> list[click.Option]:
     """Flags that pass their text on unparsed, and None when they are not given."""
     options = []
-    for field in dataclasses.fields(cls):
+    for field in cls.option_fields().values():
         if not field.metadata or (only is not None and field.name not in only):
             continue
         help, kind = field.metadata["help"], {"metavar": field.metadata["metavar"]}
@@ -32,9 +31,9 @@ def flags_of(cls: type, only: Collection[str] | None = None) -> list[click.Optio
     return options
 
 
-def given(cls: type, values: dict[str, Any]) -> dict[str, Any]:
+def given(cls: type[Options], values: dict[str, Any]) -> dict[str, Any]:
     """The fields of `cls` that were set on the command line."""
-    names = [field.name for field in dataclasses.fields(cls)]
+    names = cls.option_fields()
     return {name: values[name] for name in names if values.get(name) not in (None, ())}
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from zoo import registry
 from zoo.api.checking import Check
 from zoo.checks.calibration import FALSE_ALARM_RATE, Calibration
 from zoo.checks.diagnostics import Diagnosis
@@ -153,16 +154,22 @@ class View:
 
     def model(self, model: Model[Any], graph: str) -> None:
         info = model.info
+        defaults = registry.get(info.name).options()
         options = [
-            {"flag": flag(field.name), "default": default, "help": field.metadata["help"]}
-            for field, default in zip(
-                dataclasses.fields(model), type(model)().options().values(), strict=True
-            )
+            {"flag": flag(name), "default": defaults[name], "help": field.metadata["help"]}
+            for name, field in model.option_fields().items()
+            if field.metadata
         ]
+        oracle = model.oracle.description if model.oracle else "There is none."
         if self.json:
             as_json(
                 dataclasses.asdict(info)
-                | {"samplers": model.samplers(), "options": options, "graph": graph}
+                | {
+                    "oracle": oracle,
+                    "samplers": model.samplers(),
+                    "options": options,
+                    "graph": graph,
+                }
             )
             return
         say(f"{info.name}: {info.summary}", "bold")
@@ -175,7 +182,7 @@ class View:
         table(shown, "Options")
         for title, text in {
             "Samplers": ", ".join(model.samplers()) + " (the first is the default)",
-            "Exact answer": info.oracle,
+            "Exact answer": oracle,
             f"Model graph, on the data set {info.default_data}": graph,
             "References": "\n".join(info.references),
         }.items():

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from zoo.contract import Data
-from zoo.readers.tables.cells import inert
+from zoo.data.labels import inert
 
 _ROWS_CALIBRATED = 30
 

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from zoo.data.labels import TOKEN_BREAK, clean, inert
 from zoo.errors import InputError, unknown
-from zoo.readers.tables.cells import TOKEN_BREAK, Column, Grid, clean, inert
+from zoo.readers.tables.cells import Column, Grid
 from zoo.readers.tables.numbers import plain_numbers
 
 

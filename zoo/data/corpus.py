@@ -12,8 +12,8 @@ from scipy import sparse
 
 from zoo.contract import Data
 from zoo.data.columns import Columns
+from zoo.data.labels import inert
 from zoo.data.runs import runs_of, stacked
-from zoo.readers.tables.cells import inert
 from zoo.runtime import spool
 
 

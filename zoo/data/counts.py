@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,8 @@ from scipy import sparse
 
 from zoo.contract import Data
 from zoo.data.columns import Columns
+from zoo.data.labels import inert, spelling_key
 from zoo.errors import InputError, listed, unknown
-from zoo.readers.tables.cells import inert, spelling_key
 
 _MAX_CELLS = 50_000_000
 _GROUPS_CALIBRATED = 100
@@ -31,6 +31,12 @@ class Counts(Data):
     others: Columns = field(default_factory=Columns)
     """What else the table says of each group."""
     reading: str = "given as counts"
+
+    @property
+    def coords(self) -> dict[str, Any]:
+        """The groups, the categories, and the features if there are several."""
+        features = {"feature": tuple(self.blocks)} if self.features else {}
+        return {"group": self.groups, "category": self.categories, **features}
 
     @property
     def blocks(self) -> dict[str, slice]:

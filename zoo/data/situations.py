@@ -10,8 +10,8 @@ import xarray as xr
 from scipy import sparse
 
 from zoo.contract import Data
+from zoo.data.labels import inert
 from zoo.errors import InputError
-from zoo.readers.tables.cells import inert
 
 MAX_WORDS_SAID, MAX_IN_VIEW, MAX_LINKS = 100, 16, 500_000
 _SITUATIONS_CALIBRATED, _WORDS_CALIBRATED, _OBJECTS_CALIBRATED = 12, 6, 4

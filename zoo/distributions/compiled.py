@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Op
@@ -19,11 +18,6 @@ from zoo.runtime.sources import fingerprint
 
 # The simulators are NumPy on purpose, so that they share no code with the compiled kernels.
 warnings.filterwarnings("ignore", "Numba will use object mode to run Zoo")
-
-
-def interpreting() -> Any:
-    """Return a context in which PyTensor calls no compiler, for graphs that are quicker to run."""
-    return pytensor.config.change_flags(mode="FAST_COMPILE", cxx="")
 
 
 class Compiled(Op):

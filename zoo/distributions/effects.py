@@ -14,7 +14,6 @@ from pymc.logprob.transforms import Transform
 
 from zoo.contract import Hyperparameters
 from zoo.distributions.compiled import distribution
-from zoo.distributions.declaration import fitting
 from zoo.readers.covariates.design import Design
 
 
@@ -74,8 +73,7 @@ def coefficients(
 ) -> Any:
     """Return `coefficient`, by column of the design and `dim`, having declared what it rests on."""
     model = pm.modelcontext(None)
-    model.add_coords({"term": design.terms, "column": design.columns})
-    scale = fitting("effect_scale", hyper("effect_scale", dims="term"), ("term",))
+    scale = hyper("effect_scale")
     scales = scale[..., None] * pt.ones((len(design.terms), len(model.coords[dim])))
     variance = scales**2
     if np.isfinite(freedom):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -9,13 +10,15 @@ import xarray as xr
 from zoo.errors import NoExactAnswer
 from zoo.findings import Evidence, Exact
 from zoo.numerics.quadrature import integrate
-from zoo.priors import Prior
+from zoo.priors import AnyPrior
 
 _LOG_RANGE, _NEGLIGIBLE = (-200, 45), 300
 
 
-def over_hyperparameter(exact_at: Callable[[float], Exact], name: str, prior: Prior) -> Exact:
+def over_hyperparameter(exact_at: Callable[[Any], Exact], name: str, prior: AnyPrior) -> Exact:
     """Return the mixture of the posteriors at each value, weighted by prior times evidence."""
+    if not prior.is_learned:
+        return exact_at(prior.value)
     given = cache(lambda log_value: exact_at(np.exp(log_value)))
 
     def log_density(log_value: float) -> float:

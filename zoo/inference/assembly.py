@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from zoo.contract import HasKernel, State
+from zoo.contract import State
 from zoo.families import predictive
 from zoo.inference.chains import Chain
 from zoo.inference.deferred import deferred
@@ -37,7 +37,7 @@ def _gathered(chains: Sequence[State]) -> State:
 
 def as_posterior(graph: Graph, chains: Sequence[State]) -> xr.Dataset:
     """Return the chains' variables and records, labelled, with the graph's deterministics."""
-    dims = graph.gibbs.kernel.record_dims if isinstance(graph.model, HasKernel) else {}
+    dims = graph.gibbs.kernel.record_dims if graph.model.kernel else {}
     posterior = graph.labelled(_gathered(chains), _SAMPLE_DIMS, dims)
     posterior = posterior.drop_vars("diverging", errors="ignore")
     return posterior.merge(_like(graph, posterior, graph.deterministics(_pooled(graph, posterior))))
@@ -97,7 +97,7 @@ def _scaled_priors(graph: Graph, posterior: xr.Dataset) -> xr.Dataset:
     found = _like(graph, posterior, graph.top_level_priors(_pooled(graph, posterior)))
     for name, draws in found.items():
         options = [flag(option) for option in graph.options_behind(str(name))]
-        is_hyperparameter = name in graph.declaration.priors
+        is_hyperparameter = name in graph.declaration.hyper.learned
         draws.attrs["option"] = (
             f'--hyperprior "{name}=..."' if is_hyperparameter else " or ".join(options)
         )
@@ -140,7 +140,7 @@ def from_gibbs(graph: Graph, seed: int | None, chains: list[Chain]) -> xr.DataTr
 def from_nuts(graph: Graph, seed: int | None, chains: list[NutsChain]) -> xr.DataTree:
     """Return the tree, with what the model's kernel would have recorded of each draw."""
     draws, states = [graph.inside(variables) for variables, _ in chains], []
-    if isinstance(graph.model, HasKernel):
+    if graph.model.kernel:
         rng = np.random.default_rng(seed)
         for number, chain in enumerate(draws):
             rows = [dict(zip(chain, row, strict=True)) for row in zip(*chain.values(), strict=True)]

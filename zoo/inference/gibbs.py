@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from zoo.contract import Schedule, Sharded, State
+from zoo.contract import Schedule, State
 from zoo.inference import pacing
 from zoo.inference.chains import Chain
 from zoo.inference.graph import Graph
@@ -26,7 +26,7 @@ _PROVISIONAL_DRAWS = 4  # the fewest that have an R-hat
 
 def _copied(state: State, graph: Graph) -> State:
     """A sharded kernel only reads its spooled arrays, and gathers into new ones."""
-    is_sharded = isinstance(graph.gibbs.kernel, Sharded)
+    is_sharded = graph.gibbs.kernel.team is not None
     return copy.deepcopy(state, {id(x): x for x in state.values() if is_sharded and spool.holds(x)})
 
 
@@ -53,8 +53,7 @@ def _advanced(
                 else {}
             )
             rows.append({name: np.array(value) for name, value in row.items()})
-    if isinstance(gibbs.kernel, Sharded):
-        gibbs.kernel.gather(state)
+    state = gibbs.snapshot(state)
     draws = {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
     return Chain(chain.number, dict(rng.bit_generator.state), sweeps, state, draws)
 
@@ -77,7 +76,8 @@ def run(
     names = [name for name in graph.traced("gibbs") if name in held]
     seconds = _LEAST_SECONDS_A_TASK if watch or is_shown() else np.inf
     seconds = _SECONDS_A_REMOTE_TASK if tasks.place().client else seconds
-    team = kernel.team if isinstance(kernel := graph.gibbs.kernel, Sharded) else None
+    kernel = graph.gibbs.kernel
+    team = kernel.team
     seconds = _LEAST_SECONDS_A_TASK if team else seconds  # all that a lost shard can cost
     graph.gibbs.nuts  # noqa: B018 (compiled here, before the workers are forked)
 

@@ -24,10 +24,10 @@ from pytensor.graph.rewriting.basic import MergeOptimizer, SequentialGraphRewrit
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.rewriting.basic import topo_constant_folding
 
-from zoo.contract import HasKernel, Model, Sampler, State
-from zoo.distributions.compiled import interpreting
-from zoo.distributions.declaration import Declaration, shape_of
+from zoo.contract import Model, Sampler, State
+from zoo.contract.declaration import Declaration, declarations_of
 from zoo.inference.sampler import Gibbs
+from zoo.runtime.interpreting import interpreting, shape_of
 
 MAX_VALUES_A_DRAW = 4000
 # Rewriting these graphs any further would take longer than running them.
@@ -73,7 +73,7 @@ class Graph:
 
     @property
     def declaration(self) -> Declaration:
-        return self.built.zoo_declarations[0]
+        return declarations_of(self.built)[0]
 
     @cached_property
     def gibbs(self) -> Gibbs:
@@ -101,7 +101,7 @@ class Graph:
         return [name for name in self.free if name not in self.gibbs.kernel.optional]
 
     def bytes_a_draw(self, sampler: Sampler) -> int:
-        records = self.gibbs.kernel.record_dims if isinstance(self.model, HasKernel) else {}
+        records = self.gibbs.kernel.record_dims if self.model.kernel else {}
         known = [name for name, dims in records.items() if set(dims) <= self.built.coords.keys()]
         return 8 * sum(self.size(name, records) for name in [*self.traced(sampler), *known])
 
@@ -239,7 +239,7 @@ class Graph:
     def options_behind(self, name: str) -> list[str]:
         """Name the hyperparameters that are this variable, or that its prior is made from."""
         behind = set(ancestors([self.built[name]]))
-        return [key for key, tensor in self.declaration.hyperparameters.items() if tensor in behind]
+        return [key for key, tensor in self.declaration.hyper.tensors.items() if tensor in behind]
 
     def replicated(self, draws: State, rng: np.random.Generator) -> State:
         """Return, by draw, a posterior predictive draw of every observed variable."""

@@ -10,11 +10,11 @@ import numpy as np
 import pymc as pm
 
 from zoo.contract import State
-from zoo.distributions.compiled import interpreting
 from zoo.inference.graph import Graph
 from zoo.inference.interrupts import passing_on_ctrl_c
 from zoo.inference.settings import Settings
 from zoo.runtime import tasks
+from zoo.runtime.interpreting import interpreting
 from zoo.runtime.progress import progress
 from zoo.runtime.spawning import without_the_script
 

@@ -12,12 +12,12 @@ from pymc.initial_point import make_initial_point_fn
 from pymc.sampling.mcmc import assign_step_methods, instantiate_steppers
 from pytensor.graph.basic import equal_computations
 
-from zoo.contract import Collapsed, Schedule, State
-from zoo.distributions.compiled import interpreting
+from zoo.contract import CollapsedKernel, Schedule, State
 from zoo.inference.graph import Graph
 from zoo.inference.nuts import TARGET_ACCEPT
 from zoo.inference.sampler import Gibbs
 from zoo.inference.simulation import Drawn
+from zoo.runtime.interpreting import interpreting
 
 _STARTS_TRIED = 10
 _made: WeakKeyDictionary[Graph, dict[int, "Reusable"]] = WeakKeyDictionary()
@@ -94,7 +94,7 @@ class Reusable:
         first.nuts  # noqa: B018 (compiled now, so that the copy shares it)
         other = first.on(truth.data, nuts=False)
         self._observe(truth)
-        if isinstance(first.kernel, Collapsed) and not self._same_marginal(first, other):
+        if isinstance(first.kernel, CollapsedKernel) and not self._same_marginal(first, other):
             return first.on(truth.data)
         return other
 
@@ -104,5 +104,5 @@ class Reusable:
         theirs = kernels[1].statistics(kernels[1].start(np.random.default_rng(0), 0))
         if any(value.shape != first.shared[name].type.shape for name, value in theirs.items()):
             return False
-        hyper = self.graph.declaration.hyperparameters
+        hyper = self.graph.declaration.hyper.tensors
         return equal_computations(*([k.log_marginal(hyper, first.shared)] for k in kernels))

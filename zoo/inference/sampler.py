@@ -14,24 +14,23 @@ from pymc.model.core import ValueGradFunction
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 
-from zoo.contract import Collapsed, HasKernel, Kernel, State
-from zoo.distributions.compiled import interpreting
-from zoo.distributions.declaration import Declaration
+from zoo.contract import CollapsedKernel, Kernel, State
+from zoo.contract.declaration import Declaration, declarations_of
 from zoo.errors import InputError, listed
-from zoo.numerics.hyperprior import FAMILIES
-from zoo.priors import Priors
+from zoo.priors import Fixed, Priors
+from zoo.runtime.interpreting import interpreting
 
 _TARGET_ACCEPT = 0.9
 _ADAPTATION, _POSITION = "nuts.", "position."
 
 
 def _declaration_of(built: pm.Model) -> Declaration:
-    declarations = getattr(built, "zoo_declarations", [])
+    declarations = declarations_of(built)
     if not declarations:
         raise InputError("The Gibbs step needs the very model that `build` returned.")
     if len(declarations) > 1:
         raise InputError("The Gibbs step serves one call of `build`. Sample this model with NUTS.")
-    if not isinstance(model := declarations[0].model, HasKernel):
+    if not (model := declarations[0].model).kernel:
         raise InputError(f"{model.info.name} has no gibbs sampler.")
     return declarations[0]
 
@@ -62,20 +61,24 @@ class Gibbs:
     def __init__(self, built: pm.Model):
         declaration, users = _declaration_of(built), _users_of(built, _declaration_of(built))
         model: Any = declaration.model
-        hyper, self.built = declaration.hyperparameters, built
+        hyper, self.built = declaration.hyper.tensors, built
         learned = {
             name: prior
-            for name, prior in declaration.priors.items()
-            if name in model.learns()
-            and prior.family in (*FAMILIES, "normal", "beta")
+            for name, prior in declaration.hyper.learned.items()
+            if declaration.hyper.records[name].is_updated_by_kernel(prior)
             and hyper[name] not in users
         }
         handed = {name: tensor for name, tensor in hyper.items() if name not in learned}
         tensors = built.replace_rvs_by_values(list(handed.values())) if handed else []
         self._handed = _Function(built, dict(zip(handed, tensors, strict=True)))
         self.initial_point = _initial_point(built) if self._handed.inputs else {}
-        self.priors: Priors = {**learned, **self._handed(self.initial_point)}
-        self.kernel: Kernel = model.kernel(declaration.data, self.priors) or _Idle()
+        fixed = {name: Fixed(value) for name, value in self._handed(self.initial_point).items()}
+        self.priors = Priors({**learned, **fixed})
+        applies = model.kernel.applies(declaration.data, self.priors)
+        kind = model.kernel if applies else _Idle
+        self.kernel: Kernel[Any, Any] = kind(model, declaration.data, self.priors) or _Idle(
+            model, declaration.data, self.priors
+        )
 
         parameters = {k: v for k, v in declaration.variables.items() if v in built.free_RVs}
         self.own = {name: hyper[name] for name in learned} | parameters
@@ -102,12 +105,12 @@ class Gibbs:
             return None
         built, declaration, self.shared = self.built, _declaration_of(self.built), dict[str, Any]()
         point = self.initial_point = self.initial_point or _initial_point(built)
-        if isinstance(self.kernel, Collapsed):
+        if isinstance(self.kernel, CollapsedKernel):
             example = self.kernel.statistics(self.kernel.start(np.random.default_rng(0), 0))
             self.shared = {k: pytensor.shared(v, k, shape=v.shape) for k, v in example.items()}
             declared = set(declaration.variables.values())
             rest = [each for each in (*built.basic_RVs, *built.potentials) if each not in declared]
-            marginal = self.kernel.log_marginal(declaration.hyperparameters, self.shared)
+            marginal = self.kernel.log_marginal(declaration.hyper.tensors, self.shared)
             density = built.logp(rest) + built.replace_rvs_by_values([marginal])[0]
         else:
             density = built.logp()
@@ -168,8 +171,14 @@ class Gibbs:
             with pm.Model(model=None):
                 return Gibbs(model.build(data))
         other = copy.copy(self)
-        other.kernel = model.kernel(data, self.priors)
+        other.kernel = model.kernel_for(data, self.priors)
         return other
+
+    def snapshot(self, state: State) -> State:
+        """Return what is saved of a chain: the kernel's snapshot, and NUTS's position and tuning."""
+        of_nuts = {name: state[name] for name in state if name.startswith((_ADAPTATION, _POSITION))}
+        of_kernel = {name: state[name] for name in state if name not in of_nuts}
+        return self.kernel.snapshot(of_kernel) | of_nuts
 
     def position(self, state: State) -> State:
         """Return the variables that NUTS moves, on their unconstrained scales."""
@@ -201,7 +210,7 @@ class Gibbs:
         nuts.rng, nuts.potential.rng, nuts.tune = rng, rng, tuning
         for _ in range(sweeps):
             advance(state, rng, 1)
-            if isinstance(self.kernel, Collapsed):
+            if isinstance(self.kernel, CollapsedKernel):
                 for name, value in self.kernel.statistics(state).items():
                     self.shared[name].set_value(value)
             here = (point or {}) | self.position(state)

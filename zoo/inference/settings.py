@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from zoo.contract import HasSchedule, Model, Sampler, Schedule
+from zoo.contract import Model, Sampler, Schedule
 from zoo.errors import InputError
 from zoo.options import Count, Natural, Options, Positive, option
 from zoo.runtime import tasks
@@ -60,7 +60,7 @@ class Settings(Options):
         sampler = self.sampler or model.samplers()[0]
         if sampler not in model.samplers():
             raise InputError(f"{model.info.name} has no {sampler} sampler.")
-        defaults = model.schedule(data, sampler) if isinstance(model, HasSchedule) else Schedule()
+        defaults = model.schedule(data, sampler)
         missing = {k: v for k, v in defaults._asdict().items() if getattr(self, k) is None}
         return replace(self.seeded(), sampler=sampler, **missing)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from zoo.contract import HasKernel, State
+from zoo.contract import State
 from zoo.errors import InputError
 from zoo.inference.assembly import as_posterior, stacked
 from zoo.inference.graph import Graph
@@ -26,7 +26,7 @@ class Drawn:
 
     def recorded(self, draws: list[State], rng: np.random.Generator) -> list[State]:
         """Return the draws with what a kernel records, any assignments being drawn given each."""
-        if not isinstance(self.graph.model, HasKernel):
+        if not self.graph.model.kernel:
             return draws
         return self.graph.gibbs.on(self.data, nuts=False).recorded(draws, rng)[0]
 

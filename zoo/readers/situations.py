@@ -9,12 +9,13 @@ import numpy as np
 import regex
 
 from zoo import datasets
-from zoo.contract import announced
+from zoo.contract import Reader, announced
+from zoo.data.labels import TOKEN_BREAK, revived
 from zoo.data.situations import MAX_IN_VIEW, MAX_WORDS_SAID, Situations
 from zoo.errors import InputError, listed
 from zoo.options import option
 from zoo.readers.documents.words import normalised
-from zoo.readers.tables.cells import ERROR, MISSING, TOKEN_BREAK, Column, Grid, revived
+from zoo.readers.tables.cells import ERROR, MISSING, Column, Grid
 from zoo.readers.tables.reader import TableReader
 
 _WORD = regex.compile(r"[\w\p{S}](?:\S*[\w\p{S}])?")
@@ -26,7 +27,7 @@ _QUOTES = " '\"[]"
 
 
 @dataclass(frozen=True, kw_only=True)
-class SituationReader(TableReader):
+class SituationReader(TableReader, Reader[Situations]):
     utterance_column: str = option("utterance", "The column of what was said.", metavar="NAME")
     objects_column: str = option("objects", "The column of the objects in view.", metavar="NAME")
     gold: str | Path | None = option(

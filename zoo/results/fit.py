@@ -13,9 +13,9 @@ import xarray as xr
 
 from zoo import datasets
 from zoo.checks import labels, predictive, sensitivity
-from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement, exact_answer
+from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement
 from zoo.checks.diagnostics import Diagnosis, diagnose
-from zoo.contract import HasOracle, Model, Summary
+from zoo.contract import Model, Summary
 from zoo.errors import InputError, NoExactAnswer
 from zoo.findings import Concern, Evidence, Exact, Table
 from zoo.inference.settings import Settings
@@ -54,8 +54,8 @@ class Fit:
     def quick_exact(self) -> Exact | None:
         """The oracle's answer, where it costs next to nothing."""
         with suppress(NoExactAnswer):
-            if isinstance(self.model, HasOracle) and self.model.exact_is_quick(self.data):
-                return self.model.exact(self.data)
+            if (oracle := self.model.oracle_for(self.data)).is_quick():
+                return oracle.exact()
         return None
 
     @cached_property
@@ -164,7 +164,7 @@ class Fit:
 
     def check(self, false_alarm_rate: float = FALSE_ALARM_RATE) -> Agreement:
         """Compare the draws with the oracle; raises `NoExactAnswer` if the data are beyond it."""
-        exact = self.quick_exact or exact_answer(self.model, self.data)
+        exact = self.quick_exact or self.model.oracle_for(self.data).exact()
         return agreement(self.quantities, exact, false_alarm_rate)
 
     def predict(self, new: Any = None) -> pd.DataFrame:

@@ -47,8 +47,8 @@ def _flags(options: Options) -> list[str]:
         return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
     words, shared = [], options.options_to_share()
-    for field in dataclasses.fields(options):
-        if getattr(options, field.name) == field.default:
+    for field in options.option_fields().values():
+        if field.name not in options.changed_options() or not field.metadata:
             continue
         if isinstance(value := shared[field.name], bool):
             words.append(flag(field.name if value else f"no_{field.name}"))

@@ -12,13 +12,13 @@ from typing import Any
 import xarray as xr
 
 from zoo import registry
-from zoo.contract import HasUpgrade, Model
+from zoo.contract import Model
 from zoo.errors import InputError
 from zoo.inference.chains import Chain
 from zoo.inference.settings import Settings
 from zoo.storage import packing, sealing, spooling
+from zoo.storage.migrations import FORMAT_VERSION, migrate
 
-FORMAT_VERSION = 3
 _DATA_GROUP, _CHAINS_GROUP, _EXTENSION_GROUP = "zoo_data", "zoo_chains", "zoo_extension"
 _LIBRARIES = ["dirichlet-zoo", "pymc", "pytensor", "arviz", "numba", "numpy", "scipy", "pandas"]
 
@@ -97,21 +97,6 @@ def encoded(idata: xr.DataTree, is_finished: bool = True) -> memoryview:
     return file.getbuffer()
 
 
-def _upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
-    """Bring a fit and its options from an earlier format to this one, in place."""
-    if issubclass(kind := registry.model_class(idata.attrs["zoo_model"]), HasUpgrade):
-        kind.upgrade(idata, options, format)
-    if format == 1 and "predictive_checks" in idata:
-        # It kept statistics that mean nothing for one group.
-        checks = idata["predictive_checks"].to_dataset()
-        if checks.attrs["groups"] < checks.attrs["of_groups"]:
-            checks.attrs["note"] = f"On {checks.attrs['groups']:,} groups taken at random."
-        idata["predictive_checks"] = (
-            checks.isel(statistic=[0, 3]) if checks.attrs["groups"] == 1 else checks
-        )
-    idata.attrs["zoo_format"] = FORMAT_VERSION
-
-
 def read(path: Path) -> tuple[Model[Any], Any, Settings, xr.DataTree]:
     if not path.is_file():
         raise InputError(f"There is no file {str(path)!r}.")
@@ -130,8 +115,7 @@ def read(path: Path) -> tuple[Model[Any], Any, Settings, xr.DataTree]:
             )
         packing.restore_repeats(idata)
         name, options = idata.attrs["zoo_model"], json.loads(idata.attrs["zoo_options"])
-        if found < FORMAT_VERSION:
-            _upgrade(idata, options, found)
+        migrate(idata, options)
         model = registry.get(name, **options)
         idata.attrs["zoo_options"] = json.dumps(model.options_to_share())
         data = model.data_type().from_dataset(idata[_DATA_GROUP].to_dataset())

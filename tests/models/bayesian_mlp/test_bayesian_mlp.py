@@ -161,7 +161,10 @@ def test_architectures_cannot_share_a_learned_scale():
 
 def test_a_fit_in_format_1_keeps_its_fixed_scale_and_architectures():
     fit = zoo.load(ROOT / "tests/fixtures/format-1-bayesian-mlp.nc")
-    assert (fit.model.priors(fit.data), fit.model.architectures) == ({"prior_scale": 1}, (0, 2))
+    assert (fit.model.bare_priors(fit.data), fit.model.architectures) == (
+        {"prior_scale": 1},
+        (0, 2),
+    )
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_the_declared_likelihood_of_one_red_and_one_blue(likelihood, expected):
 def test_the_kernel_draws_from_the_declared_density_even_where_theta_underflows():
     model = zoo.get(NAME, alpha=0.001)
     data = model.prepare([5, 0, 0])
-    logp, kernel = density(model.build(data)), model.kernel(data, model.priors(data))
+    logp, kernel = density(model.build(data)), model.kernel_for(data)
     shapes = kernel.value * kernel.base + kernel.totals
     gaps = []
     for logs in log_gamma_draws(np.random.default_rng(1), np.tile(shapes, (200, 1))):

@@ -151,7 +151,7 @@ def test_the_collapsed_densities_sum_to_the_oracles_evidence(components):
         fixed |= dict.fromkeys(["rating_prior", "feature_prior", "prior_scale"], b)
         model = zoo.get(NAME, prior_df=3 + a, **fixed, **components)
         data = zoo.get(NAME, counts="visits").prepare(COMPLETE)
-        kernel = model.kernel(data, priors := model.priors(data))
+        kernel = model.kernel(data, priors := model.bare_priors(data))
         state = kernel.start(np.random.default_rng(1), 0)
         inputs = {
             k: pytensor.tensor.constant(v).type(k) for k, v in kernel.statistics(state).items()
@@ -203,7 +203,7 @@ def test_sweeps_keep_the_joint_distribution_of_every_hyperparameter():
         NAME, truncation=4, counts="visits", hyperprior=[*priors, "dispersion=gamma(3, 1)"]
     )
     graph, rng, pairs = Graph(model, model.prepare(TANGLED)), np.random.default_rng(1), []
-    priors = model.priors(graph.data)
+    priors = model.bare_priors(graph.data)
     for _ in range(1000):
         truth, observed = graph.simulate(rng)
         kernel = model.kernel(model.with_observations(graph.data, observed), priors)

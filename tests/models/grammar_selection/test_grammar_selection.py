@@ -13,7 +13,6 @@ from scipy import integrate, stats
 import zoo
 from tests.helpers import CASES, QUICK, assert_estimates, density
 from zoo.checks import predictive
-from zoo.contract import staged
 from zoo.families.grammars import inside, notation, variational
 from zoo.families.grammars.corpus import Attempt
 from zoo.families.grammars.coverage import extended, missed
@@ -32,7 +31,7 @@ TRIPLETS = "S -> A A | B B | C C | A B" + "".join(f"\n{x} -> 'a' | 'b' | 'c'" fo
 
 def problem(grammar, sentences, **options):
     model = zoo.get(NAME, grammar=grammar, **options)
-    return model.problem(staged(model, model.prepare(sentences)))
+    return model.problem(model.search(model.prepare(sentences)))
 
 
 def test_attachment():
@@ -109,7 +108,7 @@ def test_inside_and_outside_match_brute_force(rules, sentences, data):
 
 def test_the_declared_density_and_its_gradient():
     model = zoo.get(NAME, grammar=ATTACHMENT, alpha=0.7)
-    data = staged(model, model.prepare(CASES / "attachment.txt"))
+    data = model.search(model.prepare(CASES / "attachment.txt"))
     built, grammar, forest = model.build(data), data.grammar, model.problem(data).forest
     logp, gradient = density(built), density(built, gradient=True)
     gaps = []
@@ -198,7 +197,7 @@ def test_a_declared_start_symbol():
 def test_evidence_is_integrated_over_a_learned_alpha(monkeypatch):
     def scores(effort):
         model = zoo.get(NAME, grammar=ATTACHMENT, hyperprior="gamma(2, 8)")
-        data = staged(model, model.prepare(sentences))
+        data = model.search(model.prepare(sentences))
         return model.scores(data, effort, 1).isel(candidate=0)
 
     def density(alpha):

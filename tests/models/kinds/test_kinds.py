@@ -33,7 +33,7 @@ def two_kinds():
 
 def started(model, source, chain=0):
     data, rng = model.prepare(source), np.random.default_rng(1)
-    kernel = model.kernel(data, model.priors(data))
+    kernel = model.kernel_for(data)
     return kernel, kernel.start(rng, chain), rng
 
 
@@ -140,7 +140,7 @@ def test_splits_and_merges_alone_have_the_exact_posterior(truncation):
 def test_a_chain_finds_three_kinds_in_500_categories_from_too_few_or_too_many(kinds):
     counts, labels = communities(500, [30, 20, 10])
     model, rng = zoo.get("kinds"), np.random.default_rng(1)
-    kernel = model.kernel(data := model.prepare(counts), model.priors(data))
+    kernel = model.kernel_for(model.prepare(counts))
     kernel.sweep(state := kernel._around_seeds(kinds, rng), rng, 150)
     assert rand_index(state["z"], labels) == 1
 

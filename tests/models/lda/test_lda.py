@@ -29,7 +29,7 @@ SAMPLERS = {"dense": {}, "sparse": {}, "parallel": {"threads": 1}}
 
 
 def kernel_of(model, corpus):
-    return model.kernel(corpus, model.priors(corpus))
+    return model.kernel_for(corpus)
 
 
 @pytest.fixture(params=SAMPLERS)

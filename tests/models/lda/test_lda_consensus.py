@@ -25,7 +25,7 @@ def corpus_of(design, seed=1):
 
 def passing_through(model, corpus, chains):
     """A fit whose chains pass through the given assignments."""
-    kernel, rng = model.kernel(corpus, model.priors(corpus)), np.random.default_rng(1)
+    kernel, rng = model.kernel_for(corpus), np.random.default_rng(1)
     fit = zoo.fit(model, corpus, **QUICK | {"chains": len(chains), "draws": len(chains[0])})
     states, alpha = [kernel.tally.empty() for _ in chains], np.full(model.topics, model.alpha)
     records = [

@@ -105,7 +105,9 @@ def test_simulated_documents_are_read_back_with_their_covariates(write):
     simulated = zoo.simulate(model, planted(), size=12, seed=1).data
     again = model.prepare(write(simulated.to_text(), "simulated.txt"))
     assert list(again.lengths) == list(simulated.lengths)
-    np.testing.assert_array_equal(model.design(again).row_of, model.design(simulated).row_of)
+    np.testing.assert_array_equal(
+        model.reader.design(again).row_of, model.reader.design(simulated).row_of
+    )
 
 
 def test_the_oracle_with_no_effect_is_the_plain_one():

@@ -55,10 +55,8 @@ def test_the_kernels_sums_at_any_concentration(log_a, counts):
 def test_the_graph_is_the_story_and_the_kernel_has_its_likelihood():
     model, rng = CASE.model, np.random.default_rng(1)
     data = model.prepare(CASE.source)
-    built, design, gaps = model.build(data), model.design(data), []
-    likelihood = regression_kernel._Likelihood(
-        model.kernel(data, model.priors(data)), 3.0, np.ones(3)
-    )
+    built, design, gaps = model.build(data), model.reader.design(data), []
+    likelihood = regression_kernel._Likelihood(model.kernel_for(data), 3.0, np.ones(3))
     for _ in range(3):
         point = {k: rng.normal(size=v.shape) for k, v in built.initial_point().items()}
         point["alpha_log__"] = np.log(3.0)
@@ -81,7 +79,7 @@ def test_the_graph_is_the_story_and_the_kernel_has_its_likelihood():
 def test_the_graphs_prior_is_the_story(name, prior):
     model, source = zoo.get(name).cases()[-1][1:]
     model, rng = replace(model, effect_prior=prior), np.random.default_rng(1)
-    built, design = model.build(data := model.prepare(source)), model.design(data)
+    built, design = model.build(data := model.prepare(source)), model.reader.design(data)
     point = {k: rng.normal(size=v.shape) for k, v in built.initial_point().items()}
     standard, local = (
         point["coefficient_standardised__"],
@@ -105,7 +103,7 @@ def test_the_graphs_prior_is_the_story(name, prior):
 def test_the_kernels_have_the_storys_prior():
     model, rng = CASE.model, np.random.default_rng(1)
     data, own, gaps = model.prepare(CASE.source), rng.normal(size=(2, 5)), []
-    shrinkage = model.kernel(data, model.priors(data)).shrinkage
+    shrinkage = model.kernel_for(data).shrinkage
     context = shrinkage.prior, np.sum(own**2, axis=0), own.size, shrinkage.freedom
     for x in (0.05, 0.4, 3.0):
         free = stats.multivariate_t.logpdf(own.T, shape=x**2 * np.eye(2), df=3).sum()

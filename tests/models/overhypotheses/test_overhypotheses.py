@@ -65,7 +65,7 @@ def test_rat_tumours_under_the_textbook_hyperprior(real_data):
 def test_the_kernel_slices_the_declared_density(hyperprior):
     model = zoo.get(NAME, hyperprior=hyperprior, beta_prior=(0.5, 1, 3))
     data = model.prepare(MIXED)
-    logp, chain = density(model.build(data)), model.kernel(data, model.priors(data))
+    logp, chain = density(model.build(data)), model.kernel_for(data)
     table, sizes, prior = chain.tables["beta"], MIXED.sum(axis=1), np.array([0.5, 1, 3])
     constant = np.log(3) + gammaln(4.5) - gammaln([0.5, 1, 3]).sum()  # Jacobian and Dirichlet
     log_a, gaps = np.array([0.3, -1.0, 0.8]), []

@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
 import zoo
-from zoo.readers.tables.cells import clean
+from zoo.data.labels import clean
 
 CLEAN = {"a": {"red": 2, "blue": 0}, "b": {"red": 1, "blue": 3}}
 

@@ -22,7 +22,7 @@ TABLE = pd.DataFrame(
 
 def read(formula, source=TABLE, **options):
     model = zoo.get("overhypotheses", covariates=formula, **options)
-    return (data := model.prepare(source)), model.design(data)
+    return (data := model.prepare(source)), model.reader.design(data)
 
 
 @pytest.mark.parametrize(
@@ -208,4 +208,6 @@ def test_simulated_data_are_read_back_with_their_covariates(write):
     simulated = zoo.simulate(model, TABLE, size=20, seed=1).data
     again = model.prepare(write(simulated.to_text()))
     assert again.same_observations(simulated)
-    np.testing.assert_array_equal(model.design(again).matrix, model.design(simulated).matrix)
+    np.testing.assert_array_equal(
+        model.reader.design(again).matrix, model.reader.design(simulated).matrix
+    )

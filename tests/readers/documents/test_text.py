@@ -66,7 +66,7 @@ def test_unspaced_text_is_segmented(text, some):
 
 def test_new_text_keeps_the_words_of_the_fit():
     model = zoo.get("lda")
-    new, unseen = model.read_new(["机器学习"], model.prepare(["机器学习 经济 发展"]))
+    new, unseen = model.reader.read_new(["机器学习"], model.prepare(["机器学习 经济 发展"]))
     assert (totals(new)["机器学习"], unseen.sum()) == (1, 0)
 
 
@@ -115,5 +115,5 @@ def test_phrases_are_joined_within_clauses_and_in_new_text():
     corpus = model.prepare("state-of-the-union")
     assert {"health_care", "united_states", "social_security", "health"} <= set(corpus.words)
     assert not any(set(word.split("_")) & set(corpus.stop_words) for word in corpus.words)
-    new = totals(model.read_new(["Health care. For their health, care."], corpus)[0])
+    new = totals(model.reader.read_new(["Health care. For their health, care."], corpus)[0])
     assert (new["health_care"], new["health"], new["care"]) == (1, 1, 1)

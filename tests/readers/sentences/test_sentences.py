@@ -30,7 +30,7 @@ CONLLU = """# speaker_role = Father
 
 
 def read(source, **options):
-    found = zoo.get("grammar-selection", **options).read_sentences(source)
+    found = zoo.get("grammar-selection", **options).reader.read_sentences(source)
     return {" ".join(sentence): n for sentence, n in found.counts.items()}, " ".join(found.notes)
 
 
@@ -84,7 +84,7 @@ def test_both_styles_of_mor_give_the_same_categories(write, at, style):
     sentences, notes = read(path)
     assert list(sentences) == list(IN_BOTH_STYLES)
     assert notes == "These categories never occur: adj, conj, prep, prop."
-    assert style in zoo.get("grammar-selection").read_sentences(path).reading
+    assert style in zoo.get("grammar-selection").reader.read_sentences(path).reading
 
 
 def test_conllu_features_stand_in_for_penn_tags(write):

@@ -29,7 +29,11 @@ def read(write):
         if isinstance(source, str):
             source = write(re.sub(r"(?<!#N)/", "\n", source) + "\n", name)
         model = zoo.get(model, **options)
-        return model.read_sentences(source) if hasattr(model, "speakers") else model.prepare(source)
+        return (
+            model.reader.read_sentences(source)
+            if hasattr(model, "speakers")
+            else model.prepare(source)
+        )
 
     return read
 
@@ -422,13 +426,16 @@ def test_the_flags_on_the_command_line(cli, write):
 )
 def test_new_counts_are_read_as_the_fitted_ones_were(read, write, fitted, options, new, counts):
     model, data = zoo.get("overhypotheses", **options), read("overhypotheses", fitted, **options)
-    assert model.read_new(write(new.replace("/", "\n"), "new.csv"), data).dense().tolist() == counts
+    assert (
+        model.reader.read_new(write(new.replace("/", "\n"), "new.csv"), data).dense().tolist()
+        == counts
+    )
 
 
 def test_new_cases_documents_and_sentences_need_not_suit_every_flag(write):
     model = zoo.get("dp-mixture", missing=-9, ignore="z", encoding="cp1251", id_column="кто")
     data = model.prepare(write("кто,x,z\nа1,1.5,1\nа2,-9,2\nа3,4,3\n".encode("cp1251")))  # noqa: RUF001
-    new = model.read_new(write("x,кто\n-9,я\n2,мы\n"), data)
+    new = model.reader.read_new(write("x,кто\n-9,я\n2,мы\n"), data)
     assert new.rows == ("я", "мы")
     np.testing.assert_equal(new.values, [[np.nan], [2]])
     model = zoo.get("lda", text_column="a", ignore="b")
@@ -438,9 +445,9 @@ def test_new_cases_documents_and_sentences_need_not_suit_every_flag(write):
         write("rail strike\n", "a.txt"),
         write("c,a\nx y,rail strike\n"),
     ):
-        assert model.read_new(source, corpus)[0].size == 2
+        assert model.reader.read_new(source, corpus)[0].size == 2
     model = zoo.get("grammar-selection", speakers="Mother", count_column="k")
-    assert model.read_sentences(["n v"], {}).counts == {("n", "v"): 1}
+    assert model.reader.read_sentences(["n v"], {}).counts == {("n", "v"): 1}
 
 
 def test_written_data_hold_no_formula_and_read_back_the_same(read, write):
@@ -472,7 +479,7 @@ def test_a_saved_fit_keeps_its_categories_and_writes_no_formula(write, tmp_path)
     fit = zoo.load(tmp_path / "fit.nc")
     assert fit.predict(["N V"])["accepts"].all()
     assert fit.data.to_text() == "'=n v\n'=n\n"
-    again = zoo.get("grammar-selection").read_sentences(write(fit.data.to_text(), "again"))
+    again = zoo.get("grammar-selection").reader.read_sentences(write(fit.data.to_text(), "again"))
     assert tuple(again.counts) == fit.data.sentences
 
 

@@ -13,8 +13,9 @@ from numba import njit
 from scipy import sparse
 
 from zoo.numerics.dirichlet import log_add, log_multichoose
-from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
+from zoo.priors import CompiledPrior
 
 _LONGEST_PRODUCT, _LARGEST_LOG_FACTOR = 14, 45.0  # so that no product overflows
 

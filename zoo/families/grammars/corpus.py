@@ -10,10 +10,10 @@ import numpy as np
 import xarray as xr
 
 from zoo.contract import Data
+from zoo.data.labels import inert
 from zoo.families.grammars.forest import Forest, Substrings, parse
 from zoo.families.grammars.grammar import Grammar
 from zoo.readers.sentences.reader import Sentence
-from zoo.readers.tables.cells import inert
 
 
 class Attempt(NamedTuple):

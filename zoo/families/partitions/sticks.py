@@ -14,9 +14,10 @@ import numpy as np
 from numba import njit
 
 from zoo.numerics.dirichlet import log_beta
-from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
 from zoo.numerics.variates import log_gamma_draws
+from zoo.priors import CompiledPrior
 
 compiled = njit(cache=True, error_model="numpy")
 # Inlined and without reference counts, or passing a dozen arrays would cost more than the work.

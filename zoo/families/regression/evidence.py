@@ -16,7 +16,6 @@ import xarray as xr
 from zoo.contract import State, Summary
 from zoo.families.regression.scales import Held
 from zoo.numerics.draws import batch_error, batches
-from zoo.numerics.hyperprior import FAMILIES
 from zoo.priors import Prior
 from zoo.runtime.progress import progress
 
@@ -65,12 +64,15 @@ def group(
     than the prior expects. There is none if a hyperparameter needs NUTS, for then the kernel
     cannot follow a path alone.
     """
-    priors, learns = summary.model.priors(summary.data), summary.model.learns()
-    learned = {name: prior for name, prior in priors.items() if isinstance(prior, Prior)}
-    if not all(name in learns and prior.family in FAMILIES for name, prior in learned.items()):
+    priors = summary.model.priors(summary.data)
+    records = summary.model.hyperparameters(summary.data)
+    if not all(records[name].is_updated_by_kernel(prior) for name, prior in priors.learned.items()):
         return {}
-    kernel: Path = summary.model.kernel(summary.data, priors)
-    posterior, design = summary.idata["posterior"].dataset, summary.model.design(summary.data)
+    kernel: Path = summary.model.kernel_for(summary.data)
+    posterior, design = (
+        summary.idata["posterior"].dataset,
+        summary.model.reader.design(summary.data),
+    )
     sizes, found = np.sqrt(np.mean(posterior["coefficient"].values ** 2, axis=(0, 1))), []
     with progress("Weighing the terms", len(design.terms)) as advance:
         for term in range(len(design.terms)):

@@ -9,9 +9,10 @@ import numpy as np
 import xarray as xr
 from scipy.special import logsumexp
 
+from zoo.contract.unconverted import wrapped
 from zoo.errors import NoExactAnswer
 from zoo.findings import Evidence, Exact
-from zoo.priors import Prior
+from zoo.priors import AnyPrior
 from zoo.readers.covariates.design import Design
 
 BATCH, _LEAST_DRAWS, _MOST_DRAWS = 5000, 600_000, 2_400_000
@@ -22,30 +23,16 @@ type Moments = Mapping[str, tuple[np.ndarray, np.ndarray]]
 """Each quantity's mean and mean square given each draw."""
 
 
-def prior_draws(
-    prior: Prior | np.ndarray, shape: tuple[int, ...], rng: np.random.Generator
-) -> np.ndarray:
-    """Return draws of a hyperparameter, or its fixed value."""
-    if not isinstance(prior, Prior):
-        return np.broadcast_to(prior, shape)
+def prior_draws(prior: AnyPrior, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """Return draws of a positive hyperparameter, or its fixed value."""
+    prior = wrapped(prior)
     if not prior.has_moments:
         raise NoExactAnswer("With covariates, the oracle needs hyperpriors with a mean and an sd.")
-    match prior.family, prior.parameters:
-        case "exponential", (rate,):
-            return rng.exponential(1 / rate, shape)
-        case "gamma", (power, rate):
-            return np.maximum(rng.gamma(power, 1 / rate, shape), 1e-300)
-        case "lognormal", (mu, sigma):
-            return rng.lognormal(mu, sigma, shape)
-        case "half-normal", (scale,):
-            return abs(rng.normal(0, scale, shape))
-        case "inverse-gamma", (power, scale):
-            return scale / rng.gamma(power, 1, shape)
-    raise NoExactAnswer(f"The oracle cannot draw a positive number from {prior}.")
+    return np.maximum(prior.draw(rng, shape), 1e-300)
 
 
 def coefficient_draws(
-    design: Design, prior: Prior | np.ndarray, freedom: float, size: int, rng: np.random.Generator
+    design: Design, prior: AnyPrior, freedom: float, size: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return a batch of scales, and of coefficients by draw, column and category or topic."""
     scales = prior_draws(prior, (BATCH, len(design.terms)), rng)

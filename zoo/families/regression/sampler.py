@@ -12,8 +12,9 @@ import numpy as np
 from numba import njit
 
 from zoo.families.regression.scales import Held, Shrinkage
-from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
+from zoo.priors import CompiledPrior
 
 _TRAJECTORY = 2.1  # with the jitter, a quarter turn of a normal's orbit: an independent draw
 _RIDGE = 0.5  # a category that some rows lack has a wall there, which no curvature foretells

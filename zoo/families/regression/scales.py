@@ -11,8 +11,9 @@ import numpy as np
 from numba import njit
 
 from zoo.contract import State
-from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
+from zoo.priors import CompiledPrior
 
 
 class Held(NamedTuple):

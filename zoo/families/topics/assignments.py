@@ -12,8 +12,9 @@ from zoo.contract import State
 from zoo.data.corpus import Corpus
 from zoo.families.topics.priors import TopicPriors
 from zoo.numerics.hashed import uniform
-from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
+from zoo.priors import CompiledPrior
 from zoo.runtime import spool
 
 _COARSE, _FINE = 2.0**-16, 2.0**-44

@@ -9,7 +9,18 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from zoo.contract import Case, Fitter, Hyperparameters, Info, Model, Sampler, Schedule, State
+from zoo.contract import (
+    Case,
+    Fitter,
+    Hyperparameter,
+    Hyperparameters,
+    Info,
+    Model,
+    Sampler,
+    Schedule,
+    State,
+)
+from zoo.contract.unconverted import Unconverted
 from zoo.data.cases import Cases
 from zoo.errors import InputError, listed
 from zoo.findings import Evidence, Exact, Score
@@ -30,7 +41,7 @@ _WORK_A_DRAW = 50_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class BayesianMLP(CaseReader, Model[Cases]):
+class BayesianMLP(Unconverted, Model[Cases]):
     info = Info(
         name="bayesian-mlp",
         summary="Classify rows with a small network, averaged over its weights and its size.",
@@ -43,15 +54,16 @@ class BayesianMLP(CaseReader, Model[Cases]):
             "    w, c               ~ Normal(0, prior_scale[output])\n"
             "    class              ~ Categorical(softmax(w tanh(W x + b) + c))"
         ),
-        oracle=f"Importance sampling from the prior, for up to {oracle.MAX_ROWS} rows.",
         tags=("tables", "classification", "model-selection"),
         references=("Neal (1996), Bayesian Learning for Neural Networks.",),
         default_data="penguin-species",
     )
+    oracle_description = f"Importance sampling from the prior, for up to {oracle.MAX_ROWS} rows."
     summary = NetworkSummary
     # Labels without noise pull against any prior of the scales; what matters is the predictions.
     monitors = ("log_likelihood", "prior_scale", "log_prior_scale")
 
+    reader: CaseReader = CaseReader()
     target: str | None = option(
         None, "The column to predict; by default the only one of words.", metavar="COLUMN"
     )
@@ -81,13 +93,13 @@ class BayesianMLP(CaseReader, Model[Cases]):
         return [layer for hidden in self.architectures for layer in network.layers(hidden)]
 
     def read(self, source: Any) -> Cases:
-        grid = self.read_grid(source)
+        grid = self.reader.read_grid(source)
         guesses = [column for column in grid.columns if column.name.casefold() in _TARGET_NAMES]
         words = [column for column in grid.columns if not column.holds_numbers]
         guesses = guesses or [c for c in words if c.repeats and not c.is_remarks] or words
         if self.target is None and len(guesses) != 1:
             raise InputError("Which column is to be predicted? Give --target.")
-        data = self.read_columns(grid, last=grid.column(self.target or guesses[0].name))
+        data = self.reader.read_columns(grid, last=grid.column(self.target or guesses[0].name))
         name, classes = target(data)
         if len(classes) < 2 or not Examples.of(data).inputs.size:
             raise InputError(f"{name!r} needs at least two classes, and another column as input.")
@@ -98,19 +110,24 @@ class BayesianMLP(CaseReader, Model[Cases]):
         notes.append(f"Predicting {name!r}.")
         return replace(data.select(np.flatnonzero(whole)), notes=(*data.notes, *notes))
 
-    def hyperparameters(self, data: Cases) -> dict[str, Prior | float]:
-        return {"prior_scale": self.prior_scale or SCALE_PRIOR}
+    def coords(self, data: Cases) -> dict[str, Any]:
+        return {"row": data.rows, "layer": self.layers}
+
+    def hyperparameters(self, data: Cases) -> dict[str, Hyperparameter]:
+        return {
+            "prior_scale": Hyperparameter(
+                self.prior_scale or SCALE_PRIOR, dims=("layer",), in_kernel=True
+            )
+        }
 
     def declare(self, data: Cases, hyper: Hyperparameters) -> None:
         import pymc as pm
         import pytensor.tensor as pt
 
-        from zoo.distributions.declaration import fitting
         from zoo.models.bayesian_mlp.transform import Standardised
 
         model, examples = pm.modelcontext(None), Examples.of(data)
-        model.add_coords({"row": data.rows, "layer": self.layers})
-        scales = fitting("prior_scale", hyper("prior_scale", dims="layer"), ("layer",))
+        scales = hyper("prior_scale")
         transform = Standardised() if self._variables_behind(scales, model) else None
         scales = scales * pt.ones(len(self.layers))
         for hidden, places in network.by_architecture(
@@ -128,7 +145,7 @@ class BayesianMLP(CaseReader, Model[Cases]):
         """Return them, refusing any that architectures share: it would see the data many times."""
         from pytensor.graph.traversal import ancestors
 
-        from zoo.distributions.declaration import shape_of
+        from zoo.runtime.interpreting import shape_of
 
         variables = set(ancestors([scales])) & set(model.root.free_RVs)
         for variable in variables:
@@ -147,17 +164,14 @@ class BayesianMLP(CaseReader, Model[Cases]):
             parts = [summarise(examples, log_probabilities(examples, hidden, run)) for run in runs]
             figures[hidden] = np.concatenate(parts, axis=1)
         found = labelled(data, figures, ("chain", "draw"))
-        return found.assign(self.learned(data, posterior, "prior_scale"))
+        return found.assign(self.learned_draws(data, posterior, "prior_scale"))
 
     def with_observations(self, like: Cases, drawn: State) -> Cases | None:
         if np.ptp(classes := drawn[f"class_{self.architectures[-1]}"]) == 0:
             return None  # one class alone could not be read back
         return replace(like, codes=np.column_stack([like.codes[:, :-1], classes]))
 
-    def learns(self) -> tuple[str, ...]:
-        return ("prior_scale",)
-
-    def kernel(self, data: Cases, priors: Priors) -> NetworkKernel:
+    def make_kernel(self, data: Cases, priors: Priors) -> NetworkKernel:
         return NetworkKernel(Examples.of(data), self.architectures, priors["prior_scale"])
 
     def _work(self, data: Cases) -> int:
@@ -181,12 +195,12 @@ class BayesianMLP(CaseReader, Model[Cases]):
 
     def estimates(self, data: Cases, rng: np.random.Generator) -> dict[int, Evidence]:
         seed, estimate = int(rng.integers(2**63)), partial(evidence.estimate, Examples.of(data))
-        scale = self.priors(data)["prior_scale"]
+        scale = self.bare_priors(data)["prior_scale"]
         calls = [partial(estimate, h, scale, self.effort, [seed, h]) for h in self.architectures]
         return dict(zip(self.architectures, tasks.run(calls, "Weighing"), strict=True))
 
     def exact(self, data: Cases) -> Exact:
-        examples, scale = Examples.of(data), self.priors(data)["prior_scale"]
+        examples, scale = Examples.of(data), self.bare_priors(data)["prior_scale"]
         answers = {
             hidden: oracle.posterior(examples, hidden, scale, partial(summarise, examples))
             for hidden in self.architectures
@@ -219,7 +233,7 @@ class BayesianMLP(CaseReader, Model[Cases]):
         found = summary.overall(self.estimates(data, rng))
         return Score(found.value, found.se, found.method)
 
-    def calibration_design(self, data: Cases, full_size: bool) -> tuple["BayesianMLP", Cases]:
+    def calibration_design(self, data: Cases, *, full_size: bool) -> tuple["BayesianMLP", Cases]:
         """Return the largest architecture alone, since data come from only one."""
         return replace(self, hidden=self.architectures[-1:]), data if full_size else data.reduced()
 

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numba import njit
 
+from zoo.contract.unconverted import wrapped
 from zoo.models.bayesian_mlp.likelihood import Network, log_likelihood
-from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
-from zoo.priors import Prior
+from zoo.priors import CompiledPrior, Prior
 
 AIMED_ACCEPTANCE = 0.8
 MOST_STIFFENING = 2.5
@@ -33,10 +34,10 @@ class ScalePrior(NamedTuple):
     def of(cls, prior: Prior | np.ndarray) -> Self:
         match prior:
             case Prior("half-normal", (scale,)):
-                return cls(CompiledPrior.of(Prior("gamma", (0.5, 0.5 / scale**2))), 2.0)
+                return cls(wrapped(Prior("gamma", (0.5, 0.5 / scale**2))).compiled, 2.0)
             case Prior("inverse-gamma", parameters):
-                return cls(CompiledPrior.of(Prior("gamma", parameters)), -1.0)
-        return cls(CompiledPrior.of(prior))
+                return cls(wrapped(Prior("gamma", parameters)).compiled, -1.0)
+        return cls(wrapped(prior).compiled)
 
 
 def first_log_stiffness(network: Network) -> float:

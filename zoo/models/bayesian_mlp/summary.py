@@ -121,7 +121,11 @@ class NetworkSummary(Summary[Any, Cases]):
 
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
         """Return class probabilities of new rows; with none, of the fitted rows."""
-        rows = self.data if new is None else self.model.read_new(datasets.resolve(new), self.data)
+        rows = (
+            self.data
+            if new is None
+            else self.model.reader.read_new(datasets.resolve(new), self.data)
+        )
         table, known = self._predictions(rows), has_inputs(rows) & (rows.codes[:, -1] >= 0)
         if not has_inputs(rows).any():
             raise InputError("Every new row lacks an input.")

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from zoo.contract import Kernel, State
+from zoo.contract import CollapsedKernel, State
 from zoo.numerics.variates import dirichlet_draws
 
 
 @dataclass(frozen=True, eq=False)
-class ConjugateKernel(Kernel):
+class ConjugateKernel(CollapsedKernel):
     """The prior counts are the hyperparameter `name` times `base`."""
 
     name: str

@@ -6,7 +6,17 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule, State
+from zoo.contract import (
+    Case,
+    Hyperparameter,
+    Hyperparameters,
+    Info,
+    Model,
+    Sampler,
+    Schedule,
+    State,
+)
+from zoo.contract.unconverted import Unconverted
 from zoo.data.counts import Counts, per_category
 from zoo.errors import InputError, listed
 from zoo.families.oracles import over_hyperparameter
@@ -22,7 +32,7 @@ _MAX_SEQUENCE = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class DirichletMultinomial(CountReader, Model[Counts]):
+class DirichletMultinomial(Unconverted, Model[Counts]):
     info = Info(
         name="dirichlet-multinomial",
         summary="The proportions of categories in one population, from counts.",
@@ -32,14 +42,15 @@ class DirichletMultinomial(CountReader, Model[Counts]):
             "    theta     ~ Dirichlet(alpha)\n"
             "    counts[i] ~ Multinomial(n[i], theta)"
         ),
-        oracle="Closed form, at any size.",
         tags=("counts", "conjugate"),
         references=("Gelman et al. (2013), Bayesian Data Analysis, 3rd edition, section 3.4.",),
         default_data="marbles",
     )
+    oracle_description = "Closed form, at any size."
     summary = ProportionSummary
     changes_observations = ("likelihood",)
 
+    reader: CountReader = CountReader()
     alpha: Concentration | Items[Concentration] = option(
         1.0, "The prior count of every category, or of each in order.", metavar="A|A,B,C"
     )
@@ -72,7 +83,7 @@ class DirichletMultinomial(CountReader, Model[Counts]):
         return base / base.sum() if self.scale == "strength" else base
 
     def read(self, source: Any) -> Counts:
-        data = super().read(source)
+        data = self.reader.read(source)
         if data.features:
             raise InputError(
                 f"This model takes one column of categories, and found {listed(data.blocks)}. "
@@ -80,30 +91,32 @@ class DirichletMultinomial(CountReader, Model[Counts]):
             )
         return data
 
-    def hyperparameters(self, data: Counts) -> dict[str, float | np.ndarray]:
-        return {self.scale: self.strength or per_category(self.alpha, data, "--alpha")}
+    def coords(self, data: Counts) -> dict[str, Any]:
+        if self.likelihood == "multinomial":
+            return data.coords
+        return data.coords | {"observation": np.arange(1, len(_sequence(data)) + 1)}
+
+    def hyperparameters(self, data: Counts) -> dict[str, Hyperparameter]:
+        value = self.strength or per_category(self.alpha, data, "--alpha")
+        return {self.scale: Hyperparameter(value, may_vary_by=("category",))}
 
     def declare(self, data: Counts, hyper: Hyperparameters) -> None:
         import pymc as pm
 
         from zoo.distributions.counts import multinomial
-        from zoo.distributions.declaration import fitting
         from zoo.distributions.simplex import dirichlet
 
-        model = pm.modelcontext(None)
-        model.add_coords({"group": data.groups, "category": data.categories})
-        alpha = fitting(self.scale, hyper(self.scale), ("category",)) * self.shares(data)
+        alpha = hyper(self.scale) * self.shares(data)
         theta = dirichlet("theta", alpha, dims="category")
         if self.likelihood == "multinomial":
             multinomial("counts", theta, data.dense(), dims=("group", "category"))
         else:
             sequence = _sequence(data)
-            model.add_coord("observation", np.arange(1, len(sequence) + 1))
             pm.Categorical("sequence", theta, observed=sequence, dims="observation")
 
     def quantities(self, data: Counts, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
-        return self.learned(data, posterior, self.scale).merge(posterior[["theta"]])
+        return self.learned_draws(data, posterior, self.scale).merge(posterior[["theta"]])
 
     def with_observations(self, like: Counts, drawn: State) -> Counts:
         if "counts" in drawn:
@@ -113,10 +126,7 @@ class DirichletMultinomial(CountReader, Model[Counts]):
         np.add.at(counts, (groups, drawn["sequence"]), 1)
         return like.simulated(counts)
 
-    def learns(self) -> tuple[str, ...]:
-        return ()
-
-    def kernel(self, data: Counts, priors: Priors) -> ConjugateKernel:
+    def make_kernel(self, data: Counts, priors: Priors) -> ConjugateKernel:
         value = np.asarray(priors[self.scale])
         return ConjugateKernel(self.scale, value, self.shares(data), data.matrix.sum(axis=0))
 
@@ -129,7 +139,7 @@ class DirichletMultinomial(CountReader, Model[Counts]):
         def exact_at(value: Any) -> Exact:
             return oracle.posterior(data, value * self.shares(data), self.likelihood, is_fixed)
 
-        if isinstance(prior := self.priors(data)[self.scale], Prior):
+        if isinstance(prior := self.bare_priors(data)[self.scale], Prior):
             return over_hyperparameter(exact_at, self.scale, prior)
         return exact_at(prior)
 

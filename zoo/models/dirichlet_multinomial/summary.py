@@ -30,7 +30,7 @@ class ProportionSummary(Summary[Any, Counts]):
         """By draw and category: one row if they are fixed."""
         if not self.model.hyperprior:
             return np.atleast_2d(
-                self.model.priors(self.data)[self.model.scale] * self.model.shares(self.data)
+                self.model.bare_priors(self.data)[self.model.scale] * self.model.shares(self.data)
             )
         scales = pooled(self.idata["posterior"].dataset[self.model.scale])
         return np.outer(
@@ -92,7 +92,7 @@ class ProportionSummary(Summary[Any, Counts]):
         marginals = np.array([oracle.marginals(self.data, prior) for prior in self.prior_counts])
         own, rest = marginals.swapaxes(0, 1)
         if (size := 1 if new is None else batch_size(new)) is None:
-            batches = self.model.read_new(datasets.resolve(new), self.data)
+            batches = self.model.reader.read_new(datasets.resolve(new), self.data)
             return _batch_probabilities(own, batches, kind)
         total, index = own + rest, pd.Index(self.data.categories, name="category")
         chance = own / total

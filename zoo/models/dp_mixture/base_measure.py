@@ -11,8 +11,9 @@ import numpy as np
 
 from zoo.families.partitions.sticks import compiled, uncounted
 from zoo.models.dp_mixture.clusters import Rows, log_beta_ratio
-from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
+from zoo.priors import CompiledPrior
 
 KAPPA, DF, SCALES = 0, 1, 2
 _IS_LEARNED = CompiledPrior._fields.index("is_learned")
@@ -78,7 +79,7 @@ def _log_prior(log_value: float, learning: Learning, at: int) -> float:
         return 0.0
     if not math.exp(log_value) > max(learning.lower[at], 1e-300):
         return -np.inf
-    return log_hyperprior(log_value, CompiledPrior(c[0], c[1], c[2], c[3], c[4], c[5], True))
+    return log_hyperprior(log_value, CompiledPrior(c[0], c[1], c[2], c[3], c[4], c[5], True, 1.0))
 
 
 @uncounted

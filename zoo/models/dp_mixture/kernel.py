@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import entr, gammaln
 
-from zoo.contract import Kernel, State
+from zoo.contract import CollapsedKernel, State
+from zoo.contract.unconverted import wrapped
 from zoo.families import kept
 from zoo.families.mixtures.cases import MixtureCases
 from zoo.families.mixtures.components import Components
@@ -19,7 +20,6 @@ from zoo.models.dp_mixture import base_measure, draws
 from zoo.models.dp_mixture.base_measure import Learning
 from zoo.models.dp_mixture.clusters import Base, Rows
 from zoo.models.dp_mixture.sweep import sweep
-from zoo.numerics.hyperprior import CompiledPrior
 from zoo.numerics.variates import log_gamma_draws
 from zoo.priors import Prior, Priors
 
@@ -44,7 +44,7 @@ _MOVES = (
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class MixtureKernel(Kernel):
+class MixtureKernel(CollapsedKernel):
     optional = ("v", "mu", "Sigma", "p", "q")
     record_dims = MappingProxyType({"together": ("pair",)})
 
@@ -173,7 +173,7 @@ class MixtureKernel(Kernel):
         values, base = self._values(state), self._base(state)
         hyper = np.concatenate([[base.kappa, base.df], base.scale, base.dispersion, base.feature])
         partition = state["z"], state["order"], float(state["alpha"]), self.finite
-        given = CompiledPrior.of(self.priors["alpha"]), base.mean, hyper, self.learning
+        given = wrapped(self.priors["alpha"]).compiled, base.mean, hyper, self.learning
         after = {"alpha": sweep(self.rows, values, *partition, *given, sweeps, rng)}
         state["filled"][:] = values[self.rows.missing]
         ends = np.cumsum([math.prod(self.shapes[name]) for name in _IN_ONE_VECTOR])
@@ -276,7 +276,7 @@ def _learning(
     parts = mean.parameters if isinstance(mean, Prior) else ()
     return Learning(
         bool(learned - {"alpha"}),
-        np.array([CompiledPrior.of(prior) for prior in elements], float),
+        np.array([wrapped(prior).compiled for prior in elements], float),
         np.array([getattr(prior, "lower", 0) for prior in elements], float),
         np.array(moves, float).reshape(len(moves), len(owners)),
         np.array([np.full(len(data.normal), part) for part in parts], float).reshape(2, -1),

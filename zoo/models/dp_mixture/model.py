@@ -10,7 +10,18 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from zoo.contract import Case, Fitter, Hyperparameters, Info, Model, Sampler, Schedule, State
+from zoo.contract import (
+    Case,
+    Fitter,
+    Hyperparameter,
+    Hyperparameters,
+    Info,
+    Model,
+    Sampler,
+    Schedule,
+    State,
+)
+from zoo.contract.unconverted import Unconverted, bare
 from zoo.data.cases import Cases
 from zoo.errors import InputError, listed
 from zoo.families.mixtures.cases import ORDINAL, MixtureCases, cases_of, without_classes
@@ -22,9 +33,8 @@ from zoo.models.dp_mixture.kernel import MixtureKernel
 from zoo.models.dp_mixture.summary import MixtureSummary
 from zoo.numerics.draws import pooled
 from zoo.options import Finite, Items, Positive, flag, option
-from zoo.priors import Prior, Priors, named_prior
+from zoo.priors import Prior, Priors
 from zoo.readers.cases.reader import CaseReader
-from zoo.storage.migrations import dp_mixture
 
 Moderate = Annotated[float, Field(ge=1e-6, le=1e6)]
 Components = Annotated[int, Field(ge=2, le=MAX_TRUNCATION)]
@@ -35,7 +45,7 @@ _HELD_OUT_SHARE = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
-class DPMixture(CaseReader, Model[MixtureCases]):
+class DPMixture(Unconverted, Model[MixtureCases]):
     info = Info(
         name="dp-mixture",
         summary="Clusters among the rows of a table: how many, how sure, and who is with whom.",
@@ -54,10 +64,6 @@ class DPMixture(CaseReader, Model[MixtureCases]):
             "    category[j]  ~ Categorical(p[z, j]), as are ratings\n"
             "    count[j]     ~ NegativeBinomial(dispersion[j], q[z, j])"
         ),
-        oracle=(
-            f"A sum over all partitions, for the declared truncation: {oracle.MAX_ROWS} rows. A "
-            "learned base measure is integrated out by importance sampling."
-        ),
         tags=("tables", "clustering", "nonparametric"),
         references=(
             "Ishwaran and James (2001), Gibbs sampling methods for stick-breaking priors.",
@@ -66,10 +72,14 @@ class DPMixture(CaseReader, Model[MixtureCases]):
         ),
         default_data="penguins",
     )
+    oracle_description = (
+        f"A sum over all partitions, for the declared truncation: {oracle.MAX_ROWS} rows. A "
+        "learned base measure is integrated out by importance sampling."
+    )
     summary = MixtureSummary
-    upgrade = staticmethod(dp_mixture.upgrade)
     monitors = ("partition_fit",)
 
+    reader: CaseReader = CaseReader()
     normal: Items[str] | None = option(
         None, "Numeric columns to take as measurements, however tied.", metavar="A,B"
     )
@@ -119,10 +129,12 @@ class DPMixture(CaseReader, Model[MixtureCases]):
         if isinstance(source, Cases):
             records = source
         else:
-            grid = self.read_grid(source)
+            grid = self.reader.read_grid(source)
             named = {kind: tuple(grid.column(name).name for name in named[kind]) for kind in named}
             grid.kept |= {name.casefold() for names in named.values() for name in names}
-            records = self.read_columns(grid, grid.column(self.classes) if self.classes else None)
+            records = self.reader.read_columns(
+                grid, grid.column(self.classes) if self.classes else None
+            )
             if self.classes:
                 records, classes = without_classes(records)
         if self.prior_scale:
@@ -130,7 +142,7 @@ class DPMixture(CaseReader, Model[MixtureCases]):
         cases = cases_of(records, named["normal"], named["counts"], not self.prior_scale)
         return cases if classes is None else replace(cases, classes=classes)
 
-    def hyperparameters(self, data: MixtureCases) -> dict[str, Any]:
+    def hyperparameters(self, data: MixtureCases) -> dict[str, Hyperparameter]:
         found: dict[str, Any] = {}
         found["alpha"] = self.alpha or (1.0 if self.clusters else Prior("exponential", (1.0,)))
         if columns := len(data.normal):
@@ -157,42 +169,46 @@ class DPMixture(CaseReader, Model[MixtureCases]):
             found["feature_prior"] = self.feature_prior
         if len(data.counted):
             found["dispersion"] = self.dispersion or Prior("lognormal", (3.0, 2.0))
-        return found
+        extra: dict[str, dict[str, Any]] = {
+            "prior_mean": {"dims": ("measure",), "support": "real"},
+            "prior_scale": {"dims": ("measure",)},
+            "prior_df": {"lower": float(columns)},
+            "rating_prior": {"dims": ("rating",)},
+            "feature_prior": {"may_vary_by": ("category",), "in_kernel": False},
+            "dispersion": {"dims": ("counted",)},
+        }
+        return {
+            name: Hyperparameter(value, **{"in_kernel": True} | extra.get(name, {}))
+            for name, value in found.items()
+        }
 
     def declare(self, data: MixtureCases, hyper: Hyperparameters) -> None:
         import pymc as pm
 
-        from zoo.distributions.declaration import fitting
         from zoo.distributions.mixture import Layout, mixture_rows
         from zoo.distributions.normal_wishart import inverse_wishart, normal
         from zoo.distributions.simplex import dirichlet
         from zoo.distributions.sticks import stick_breaking
 
-        def each(name: str, dim: str, positive: bool = True) -> Any:
-            return fitting(name, hyper(name, dim, positive), (dim,)) * np.ones(len(coords[dim]))
-
-        def one(name: str) -> Any:
-            return fitting(name, hyper(name), ())
-
-        pm.modelcontext(None).add_coords(coords := data.coords)
-        log_weights = stick_breaking(one("alpha"), self.components(data), bool(self.clusters))
+        coords = data.coords
+        log_weights = stick_breaking(hyper("alpha"), self.components(data), bool(self.clusters))
         parts = {}
         if "measure" in coords:
-            df, scale = one("prior_df"), each("prior_scale", "measure")
-            mean, kappa = each("prior_mean", "measure", positive=False), one("prior_kappa")
+            df, scale = hyper("prior_df"), hyper("prior_scale")
+            mean, kappa = hyper("prior_mean"), hyper("prior_kappa")
             dims = "component", "measure"
             parts["Sigma"] = inverse_wishart("Sigma", df, scale, (*dims, "other_measure"))
             parts["mu"] = normal("mu", mean, parts["Sigma"] / kappa, dims)
         if "level" in coords:
-            counts = [each("rating_prior", "rating")] if "rating" in coords else []
+            counts = [hyper("rating_prior")] if "rating" in coords else []
             if "category" in coords:
-                feature = fitting("feature_prior", hyper("feature_prior"), ("category",))
+                feature = hyper("feature_prior")
                 counts.append(feature * np.ones(len(coords["category"])))
             parts["p"] = dirichlet(
                 "p", pm.math.concatenate(counts), ("component", "level"), data.starts
             )
         if "counted" in coords:
-            r = parts["dispersion"] = each("dispersion", "counted")
+            r = parts["dispersion"] = hyper("dispersion")
             typical = data.centres[data.counted]
             parts["q"] = pm.Beta("q", 1, 1 + r / typical, dims=("component", "counted"))
         layout = Layout(data.normal, data.counted, data.levelled, data.supports)
@@ -201,7 +217,7 @@ class DPMixture(CaseReader, Model[MixtureCases]):
 
     def quantities(self, data: MixtureCases, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
-        found = posterior[["n_clusters"]].merge(self.learned(data, posterior, "alpha"))
+        found = posterior[["n_clusters"]].merge(self.learned_draws(data, posterior, "alpha"))
         names = "entropy", "partition_fit", "together"
         return found.merge(posterior[[name for name in names if name in posterior]])
 
@@ -224,10 +240,8 @@ class DPMixture(CaseReader, Model[MixtureCases]):
         priors, columns = super().priors(data), len(data.normal)
         if not columns:
             return priors
-        df, mean, scale = (priors[name] for name in ("prior_df", "prior_mean", "prior_scale"))
-        if isinstance(df, Prior):
-            priors["prior_df"] = replace(df, lower=df.lower or float(columns))
-        elif df < columns:
+        df, mean, scale = (bare(priors)[name] for name in ("prior_df", "prior_mean", "prior_scale"))
+        if not isinstance(df, Prior) and df < columns:
             raise InputError(
                 f"--prior-df must be at least {columns}, the number of normal columns."
             )
@@ -244,14 +258,8 @@ class DPMixture(CaseReader, Model[MixtureCases]):
     def with_observations(self, like: MixtureCases, drawn: State) -> MixtureCases:
         return like.with_cells(drawn["rows"])
 
-    def kernel(self, data: MixtureCases, priors: Priors) -> MixtureKernel:
+    def make_kernel(self, data: MixtureCases, priors: Priors) -> MixtureKernel:
         return MixtureKernel.of(data, priors, self.components(data), bool(self.clusters))
-
-    def learns(self) -> tuple[str, ...]:
-        names = "alpha", "prior_kappa", "prior_df", "prior_scale", "dispersion", "rating_prior"
-        given = dict(map(named_prior, self.hyperprior))
-        mean = given.get("prior_mean", given.get("mean"))
-        return names if mean and mean.family != "normal" else (*names, "prior_mean")
 
     def schedule(self, data: MixtureCases, sampler: Sampler) -> Schedule:
         rows = len(data.rows)
@@ -274,13 +282,15 @@ class DPMixture(CaseReader, Model[MixtureCases]):
         return pd.DataFrame(estimates.co_clustering(pooled(z)), rows, list(rows))
 
     def exact(self, data: MixtureCases) -> Exact:
-        return oracle.posterior(data, self.priors(data), self.components(data), bool(self.clusters))
+        return oracle.posterior(
+            data, self.bare_priors(data), self.components(data), bool(self.clusters)
+        )
 
     def exact_is_quick(self, data: MixtureCases) -> bool:
-        return len(data.rows) <= (8 if oracle.learned_sizes(data, self.priors(data)) else 13)
+        return len(data.rows) <= (8 if oracle.learned_sizes(data, self.bare_priors(data)) else 13)
 
     def score(self, data: MixtureCases, rng: np.random.Generator, fit: Fitter) -> Score | None:
-        if oracle.covers(data, self.priors(data)):
+        if oracle.covers(data, self.bare_priors(data)):
             return None
         rows = rng.permutation(len(data.rows))
         test, training = np.split(rows, [max(2, round(_HELD_OUT_SHARE * len(rows)))])

@@ -87,7 +87,7 @@ class MixtureSummary(Summary["DPMixture", MixtureCases]):
         drawn = [each.variables() for each in Components.each(self._kept, picks)]
         found = {name: np.array([each[name] for each in drawn]) for name in drawn[0]}
         found = {name: x for name, x in found.items() if x.size or name == "v"}
-        learned = [name for name in self.model.priors(self.data) if name in self._posterior]
+        learned = [name for name in self.model.bare_priors(self.data) if name in self._posterior]
         return found | {name: pooled(self._kept[name])[picks] for name in learned}
 
     @property
@@ -245,7 +245,7 @@ class MixtureSummary(Summary["DPMixture", MixtureCases]):
 
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
         """Return predictions for new rows and their missing cells, or else for the fitted rows."""
-        data, priors = self.data, self.model.priors(self.data)
+        data, priors = self.data, self.model.bare_priors(self.data)
 
         def log_evidence(cases: MixtureCases) -> float:
             if oracle.learned_sizes(cases, priors) or not oracle.covers(cases, priors):
@@ -253,7 +253,7 @@ class MixtureSummary(Summary["DPMixture", MixtureCases]):
             parts = self.model.components(data), bool(self.model.clusters)
             return getattr(oracle.posterior(cases, priors, *parts).evidence, "value", np.nan)
 
-        rows = data if new is None else self.model.read_new(datasets.resolve(new), data)
+        rows = data if new is None else self.model.reader.read_new(datasets.resolve(new), data)
         rows = as_new_rows(rows, data)
         table = prediction.predict(rows, self._kept)
         table = table.join(prediction.exact_predictions(data, rows, log_evidence))

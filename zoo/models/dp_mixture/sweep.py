@@ -23,7 +23,7 @@ from zoo.models.dp_mixture.clusters import (
     log_predictive_observed,
     update,
 )
-from zoo.numerics.hyperprior import CompiledPrior
+from zoo.priors import CompiledPrior
 
 _SPLIT_MERGE_TRIES = 8
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from zoo.contract import Kernel, State
+from zoo.contract import CollapsedKernel, State
 from zoo.families.grammars import variational
 from zoo.families.grammars.forest import Forest
 from zoo.families.grammars.inside import compiled, inside, sample_uses
@@ -47,7 +47,7 @@ def _sweep(
 
 
 @dataclass(frozen=True, eq=False)
-class TreeKernel(Kernel):
+class TreeKernel(CollapsedKernel):
     """The state holds how often the trees use each rule, and alpha."""
 
     problem: Problem

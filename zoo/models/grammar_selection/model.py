@@ -16,6 +16,7 @@ from zoo import datasets
 from zoo.contract import (
     Case,
     Fitter,
+    Hyperparameter,
     Hyperparameters,
     Info,
     Model,
@@ -24,6 +25,7 @@ from zoo.contract import (
     State,
     announced,
 )
+from zoo.contract.unconverted import Unconverted
 from zoo.errors import InputError, NoExactAnswer, listed, unknown
 from zoo.families.grammars import variational
 from zoo.families.grammars.climb import Corpus
@@ -41,7 +43,6 @@ from zoo.options import Count, Items, Repeated, option
 from zoo.priors import Prior, Priors
 from zoo.readers.sentences.reader import Sentence, SentenceReader
 from zoo.runtime import tasks
-from zoo.storage.migrations.grammar_selection import from_format_1
 
 _EDGE_VISITS_A_CHAIN = 2e9
 _SENTENCES_CALIBRATED = 8
@@ -50,7 +51,7 @@ _LEAST_WIDTH, _MAX_CELLS = 30, 100_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class GrammarSelection(SentenceReader, Model[GrammarCorpus]):
+class GrammarSelection(Unconverted, Model[GrammarCorpus]):
     info = Info(
         name="grammar-selection",
         summary="Whether sentences are best explained by a flat, regular or context-free grammar.",
@@ -64,10 +65,6 @@ class GrammarSelection(SentenceReader, Model[GrammarCorpus]):
             "    theta[A] ~ Dirichlet(alpha)\n"
             "    sentence ~ PCFG(G, theta)"
         ),
-        oracle=(
-            "Closed form when no sentence has two parses, at any size; otherwise enumeration of "
-            "the joint parses, for a few dozen ambiguous sentences."
-        ),
         tags=("text", "grammars", "model-selection"),
         references=(
             "Perfors, Tenenbaum and Regier (2011), The learnability of abstract syntactic "
@@ -77,9 +74,14 @@ class GrammarSelection(SentenceReader, Model[GrammarCorpus]):
         ),
         default_data="synthetic-speech",
     )
+    oracle_description = (
+        "Closed form when no sentence has two parses, at any size; otherwise enumeration of "
+        "the joint parses, for a few dozen ambiguous sentences."
+    )
     summary = GrammarSummary
     changes_observations = ("count",)
 
+    reader: SentenceReader = SentenceReader()
     grammar: Repeated[str | Path] = option(
         (), "A candidate, in NLTK's notation; with none, search.", metavar="FILE", repeatable=True
     )
@@ -118,7 +120,7 @@ class GrammarSelection(SentenceReader, Model[GrammarCorpus]):
     def read(self, source: Any) -> GrammarCorpus:
         notes: list[str] = []
         given = candidates.read_grammars(self.grammar or self.start, notes)
-        corpus = self.read_sentences(source)
+        corpus = self.reader.read_sentences(source)
         sentences, tokens = zip(*corpus.counts.most_common(), strict=True)
         sizes = sorted({min(size, len(sentences)) for size in self.levels or [len(sentences)]})
         if self.levels and max(self.levels) > len(sentences):
@@ -138,11 +140,11 @@ class GrammarSelection(SentenceReader, Model[GrammarCorpus]):
             notes=(*corpus.notes, *notes),
         )
 
-    def search(self, data: GrammarCorpus, seed: int | None) -> GrammarCorpus:
+    def search(self, data: GrammarCorpus, seed: int | None = 0) -> GrammarCorpus:
         """Return the data with the candidates at each level, and the one to sample chosen."""
         if data.sampled:
             return data
-        if isinstance(prior := self.priors(data)["alpha"], Prior) and not prior.is_proper:
+        if isinstance(prior := self.bare_priors(data)["alpha"], Prior) and not prior.is_proper:
             raise InputError("Grammars are compared by evidence, which needs a proper prior.")
         sentences, counts = data.sentences, self._counts(data.tokens)
         sizes, notes = [level.types for level in data.levels], list[str]()
@@ -202,14 +204,16 @@ class GrammarSelection(SentenceReader, Model[GrammarCorpus]):
         name, counts = name or data.sampled, self._counts(data.tokens)[: data.levels[-1].types]
         return Problem(data.candidates[name], data.forest(name), counts, self.alpha)
 
-    def hyperparameters(self, data: GrammarCorpus) -> dict[str, float]:
-        return {"alpha": self.alpha}
+    def coords(self, data: GrammarCorpus) -> dict[str, Any]:
+        return {"rule": data.grammar.labels}
+
+    def hyperparameters(self, data: GrammarCorpus) -> dict[str, Hyperparameter]:
+        return {"alpha": Hyperparameter(self.alpha, may_vary_by=("rule",))}
 
     def declare(self, data: GrammarCorpus, hyper: Hyperparameters) -> None:
         import pymc as pm
 
         from zoo.distributions import pcfg
-        from zoo.distributions.declaration import fitting
         from zoo.distributions.simplex import dirichlet
 
         grammar, types = data.grammar, data.sentences[: data.levels[-1].types]
@@ -220,15 +224,15 @@ class GrammarSelection(SentenceReader, Model[GrammarCorpus]):
             )
         observed = np.repeat(pcfg.encoded(types, data.words, width), counts, axis=0)
         model = pm.modelcontext(None)
-        model.add_coords({"rule": grammar.labels, "position": range(1, width + 1)})
+        model.add_coords({"position": range(1, width + 1)})
         model.add_coord("sentence", range(1, len(observed) + 1))
-        alpha = fitting("alpha", hyper("alpha"), ("rule",))
+        alpha = hyper("alpha")
         theta = dirichlet("theta", alpha, dims="rule", starts=grammar.starts)
         pcfg.sentences("sentences", grammar, data.words, theta, observed, ("sentence", "position"))
 
     def quantities(self, data: GrammarCorpus, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
-        return self.learned(data, posterior, "alpha").merge(posterior[["theta"]])
+        return self.learned_draws(data, posterior, "alpha").merge(posterior[["theta"]])
 
     def with_observations(self, like: GrammarCorpus, drawn: State) -> GrammarCorpus | None:
         """Refuse them all if any ran too long; dropping that one would change the posterior."""
@@ -238,10 +242,7 @@ class GrammarSelection(SentenceReader, Model[GrammarCorpus]):
         counts = Counter(tuple(words[code] for code in row[row >= 0]) for row in rows)
         return like.holding(counts, "simulated from the prior")
 
-    def learns(self) -> tuple[str, ...]:
-        return ()
-
-    def kernel(self, data: GrammarCorpus, priors: Priors) -> TreeKernel:
+    def make_kernel(self, data: GrammarCorpus, priors: Priors) -> TreeKernel:
         problem = replace(self.problem(data), alpha=priors["alpha"])  # type: ignore[arg-type]
         return TreeKernel(problem, starts_high=bool(data.levels[-1].attempts))
 
@@ -254,7 +255,7 @@ class GrammarSelection(SentenceReader, Model[GrammarCorpus]):
     def scores(self, data: GrammarCorpus, effort: float | None, seed: int) -> xr.Dataset:
         """Return every candidate's scores: estimated where need be, unless `effort` is None."""
         counts, calls = self._counts(data.tokens), list[Any]()
-        alpha = prior if isinstance(prior := self.priors(data)["alpha"], Prior) else self.alpha
+        alpha = prior if isinstance(prior := self.bare_priors(data)["alpha"], Prior) else self.alpha
         if effort and not self.grammar:
             effort *= _EFFORT_AFTER_A_SEARCH
         for size, level, _ in reversed(data.levels):
@@ -278,7 +279,7 @@ class GrammarSelection(SentenceReader, Model[GrammarCorpus]):
             )
             return Exact(mean=mean, sd=sd, evidence=answer.evidence, method=answer.evidence.method)
 
-        prior = self.priors(data)["alpha"]
+        prior = self.bare_priors(data)["alpha"]
         if isinstance(prior, Prior):
             answer = over_hyperparameter(exact_at, "alpha", prior)
         else:
@@ -301,17 +302,12 @@ class GrammarSelection(SentenceReader, Model[GrammarCorpus]):
         return Score(float(logsumexp(rows["posterior"])), se, "summing prior times evidence")
 
     def calibration_design(
-        self, data: GrammarCorpus, full_size: bool
+        self, data: GrammarCorpus, *, full_size: bool
     ) -> tuple["GrammarSelection", GrammarCorpus]:
         """The story generates tokens, so they are what is counted."""
         size = int(self._counts(data.tokens)[: data.levels[-1].types].sum())
         size = size if full_size else min(size, _SENTENCES_CALIBRATED)
         return replace(self, count="tokens"), data.resized(size)
-
-    @classmethod
-    def upgrade(cls, idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
-        if format == 1:
-            from_format_1(idata, options)
 
     @classmethod
     def cases(cls) -> list[Case]:

@@ -108,7 +108,7 @@ class GrammarSummary(Summary[Any, GrammarCorpus]):
             counts = Counter(dict(zip(data.sentences[rest], data.tokens[rest], strict=True)))
         else:
             source = datasets.resolve_or_text(new)
-            counts = announced(self.model.read_sentences(source, self.data.mapping)).counts
+            counts = announced(self.model.reader.read_sentences(source, self.data.mapping)).counts
         return _predict(counts, set(data.sentences[:used]), self.fitted)
 
 

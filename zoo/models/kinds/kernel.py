@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import entr, expit, softmax
 
-from zoo.contract import Kernel, State
+from zoo.contract import CollapsedKernel, State
+from zoo.contract.unconverted import wrapped
 from zoo.data.counts import Counts
 from zoo.families import kept
 from zoo.families.partitions import sticks
@@ -16,7 +17,6 @@ from zoo.models.kinds import moves
 from zoo.models.kinds.cells import Cells, log_likelihoods
 from zoo.models.kinds.proposals import Base, likeliest, weigh
 from zoo.numerics.dirichlet import above_zero
-from zoo.numerics.hyperprior import CompiledPrior
 from zoo.numerics.variates import dirichlet_draws, log_gamma_draws
 from zoo.priors import Prior, Priors
 
@@ -39,7 +39,7 @@ def log_concentrations(alpha: np.ndarray, beta: np.ndarray, starts: np.ndarray) 
     return np.repeat(by_feature, np.diff(starts), -1) + np.log(beta)
 
 
-class KindsKernel(Kernel):
+class KindsKernel(CollapsedKernel):
     """The state holds each group's kind `z`, the kinds' `order` along the stick, and `log_a`."""
 
     optional = ("beta",)
@@ -48,7 +48,7 @@ class KindsKernel(Kernel):
         self.data, self.priors, self.keeps_theta = data, priors, keeps_theta
         self.starts, self.rows = data.starts, np.arange(len(data.groups))
         self.cells = Cells.of(data.dense(), self.starts)
-        self.alpha_prior = CompiledPrior.of(priors["alpha"])
+        self.alpha_prior = wrapped(priors["alpha"]).compiled
         feature: tuple[str, ...] = ("feature",) if data.features else ()
         self.shape = (components, len(data.blocks))[: 1 + len(feature)]
         self.exchangeable = getattr(priors["alpha"], "ndim", 0) <= len(feature)
@@ -160,7 +160,7 @@ class KindsKernel(Kernel):
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
         kinds = self.cells, self._base(state), state["z"], state["order"], self._log_a(state)
-        gamma = float(state["gamma"]), CompiledPrior.of(self.priors["gamma"])
+        gamma = float(state["gamma"]), wrapped(self.priors["gamma"]).compiled
         state["gamma"] = np.array(moves.sweep(*kinds, *gamma, self._if_alone, sweeps, rng))
 
     def _whole(self, state: State, rng: np.random.Generator) -> State:

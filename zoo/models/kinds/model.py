@@ -8,7 +8,17 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule, State
+from zoo.contract import (
+    Case,
+    Hyperparameter,
+    Hyperparameters,
+    Info,
+    Model,
+    Sampler,
+    Schedule,
+    State,
+)
+from zoo.contract.unconverted import Unconverted
 from zoo.data.counts import Counts, per_category
 from zoo.errors import InputError
 from zoo.families.partitions.estimates import MAX_ROWS_IN_PAIRS
@@ -28,7 +38,7 @@ _CELL_UPDATES, _QUICK_SECONDS = 20_000_000, 1.5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kinds(CountReader, Model[Counts]):
+class Kinds(Unconverted, Model[Counts]):
     info = Info(
         name="kinds",
         summary="Counts in many groups: the kinds that they fall into, and what each kind is like.",
@@ -44,10 +54,6 @@ class Kinds(CountReader, Model[Counts]):
             "    theta[i]  ~ Dirichlet(alpha[z[i]] * beta[z[i]])\n"
             "    counts[i] ~ Multinomial(n[i], theta[i])"
         ),
-        oracle=(
-            "A sum over all partitions, for the declared truncation, of the product of the "
-            f"blocks' overhypotheses evidences: up to {oracle.MAX_GROUPS} groups."
-        ),
         tags=("counts", "clustering", "hierarchical", "nonparametric"),
         references=(
             "Kemp, Perfors and Tenenbaum (2007), Learning overhypotheses with hierarchical "
@@ -59,9 +65,14 @@ class Kinds(CountReader, Model[Counts]):
         ),
         default_data="solids-and-substances",
     )
+    oracle_description = (
+        "A sum over all partitions, for the declared truncation, of the product of the "
+        f"blocks' overhypotheses evidences: up to {oracle.MAX_GROUPS} groups."
+    )
     summary = KindsSummary
     monitors = ("entropy", "partition_fit")
 
+    reader: CountReader = CountReader()
     gamma: Annotated[float, Field(ge=1e-12, le=100)] = option(
         0.5, "The Dirichlet process's concentration: how readily new kinds arise.", metavar="G"
     )
@@ -85,43 +96,44 @@ class Kinds(CountReader, Model[Counts]):
         if self.alpha_rate and "alpha" in self.hyperprior_names:
             raise InputError("--alpha-rate and --hyperprior both set alpha's prior; give one.")
 
-    def hyperparameters(self, data: Counts) -> dict[str, Any]:
+    def hyperparameters(self, data: Counts) -> dict[str, Hyperparameter]:
+        alpha = Prior("exponential", (self.alpha_rate,)) if self.alpha_rate else WIDE_CONCENTRATION
+        dims = ("component", "feature") if data.features else ("component",)
         return {
-            "gamma": self.gamma,
-            "alpha": Prior("exponential", (self.alpha_rate,))
-            if self.alpha_rate
-            else WIDE_CONCENTRATION,
-            "beta_prior": per_category(self.beta_prior, data, "--beta-prior"),
+            "gamma": Hyperparameter(self.gamma, in_kernel=True),
+            "alpha": Hyperparameter(alpha, dims=dims, in_kernel=True),
+            "beta_prior": Hyperparameter(
+                per_category(self.beta_prior, data, "--beta-prior"), may_vary_by=("category",)
+            ),
         }
 
     def declare(self, data: Counts, hyper: Hyperparameters) -> None:
-        import pymc as pm
 
         from zoo.distributions.count_mixture import count_mixture
-        from zoo.distributions.declaration import fitting
         from zoo.distributions.simplex import dirichlet
         from zoo.distributions.sticks import stick_breaking
 
         components, feature = self.components(data), ("feature",) if data.features else ()
-        pm.modelcontext(None).add_coords(self._coords(data))
 
-        log_weights = stick_breaking(fitting("gamma", hyper("gamma"), ()), components)
-        alpha = fitting("alpha", hyper("alpha", ("component", *feature)), ("component", *feature))
+        log_weights = stick_breaking(hyper("gamma"), components)
+        alpha = hyper("alpha")
         alpha = (alpha if feature else alpha[..., None]) * np.ones((components, len(data.blocks)))
-        beta_prior = fitting("beta_prior", hyper("beta_prior"), ("category",))
+        beta_prior = hyper("beta_prior")
         beta = dirichlet("beta", beta_prior, ("component", "category"), data.starts)
         dims = "group", "category"
         count_mixture("counts", log_weights, alpha, beta, data.dense(), data.starts, dims)
 
     def quantities(self, data: Counts, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
-        found = posterior[["n_kinds"]].merge(self.learned(data, posterior, "gamma", "beta_prior"))
+        found = posterior[["n_kinds"]].merge(
+            self.learned_draws(data, posterior, "gamma", "beta_prior")
+        )
         names = "entropy", "mean_log_alpha", "partition_fit", "together", "log_alpha", "theta"
         return found.merge(posterior[[name for name in names if name in posterior]])
 
     # The story ends here.
 
-    def _coords(self, data: Counts) -> dict[str, Any]:
+    def coords(self, data: Counts) -> dict[str, Any]:
         coords: dict[str, Any] = {"group": data.groups, "category": data.categories}
         if data.features:
             coords["feature"] = tuple(data.blocks)
@@ -149,10 +161,7 @@ class Kinds(CountReader, Model[Counts]):
     def with_observations(self, like: Counts, drawn: State) -> Counts:
         return like.simulated(drawn["counts"])
 
-    def learns(self) -> tuple[str, ...]:
-        return "alpha", "gamma"
-
-    def kernel(self, data: Counts, priors: Priors) -> KindsKernel:
+    def make_kernel(self, data: Counts, priors: Priors) -> KindsKernel:
         return KindsKernel(data, priors, self.components(data), self.keep_theta)
 
     def schedule(self, data: Counts, sampler: Sampler) -> Schedule:
@@ -164,10 +173,10 @@ class Kinds(CountReader, Model[Counts]):
         return Schedule(max(300, sweeps // 8), min(sweeps, 1000), max(1, sweeps // 1000))
 
     def exact(self, data: Counts) -> Exact:
-        return oracle.posterior(data, self.priors(data), self.components(data))
+        return oracle.posterior(data, self.bare_priors(data), self.components(data))
 
     def exact_is_quick(self, data: Counts) -> bool:
-        return oracle.seconds(data, self.priors(data)) < _QUICK_SECONDS
+        return oracle.seconds(data, self.bare_priors(data)) < _QUICK_SECONDS
 
     @classmethod
     def cases(cls) -> list[Case]:

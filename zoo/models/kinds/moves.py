@@ -14,7 +14,8 @@ from zoo.families.partitions import sticks
 from zoo.families.partitions.sticks import compiled
 from zoo.models.kinds.cells import Cells, log_likelihoods, log_sum, repeats_in, tabulated
 from zoo.models.kinds.proposals import Base, likeliest, mode, weigh
-from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.hyperprior import log_hyperprior
+from zoo.priors import CompiledPrior
 
 _RANDOM_OFFERS, _OFFERS_FOR_EACH_TAKEN, _LAUNCH_SCANS = 2, 100, 8
 _SPLIT_MERGE_TRIES, _SHARE_ALWAYS_TRIED, _CHANCE_OF_SLICING = 3, 0.08, 0.15
@@ -99,7 +100,7 @@ def _leaning(
         table, log_alpha, counts = tabulated(cells, repeats, feature), log_sum(own), own.copy()
         for k in range(len(own)):
             counts[k] = math.exp(own[k] - log_alpha) * strength * (1 + len(table.counts))
-        prior = CompiledPrior(0.0, 0.0, 0.0, log_alpha, 1.0, 0.0, base.alpha_prior.is_learned)
+        prior = CompiledPrior(0.0, 0.0, 0.0, log_alpha, 1.0, 0.0, base.alpha_prior.is_learned, 1.0)
         found = mode(table, prior, counts, log_alpha)
         for k in range(len(own)):
             own[k] = found.log_alpha + found.log_beta[k]

@@ -6,6 +6,7 @@ import xarray as xr
 from scipy.special import logsumexp, softmax
 
 from zoo.contract import State
+from zoo.contract.unconverted import wrapped
 from zoo.data.counts import Counts
 from zoo.families.partitions.estimates import overlaps
 from zoo.models.kinds.cells import Cells
@@ -13,7 +14,6 @@ from zoo.models.kinds.kernel import log_concentrations, log_weights
 from zoo.models.kinds.proposals import Base, weigh
 from zoo.numerics.dirichlet import log_multichoose_each
 from zoo.numerics.draws import batch_error, batches, pooled
-from zoo.numerics.hyperprior import FAMILIES, CompiledPrior
 from zoo.priors import Prior
 
 _MIN_WEIGHTED_DRAWS = 25
@@ -35,7 +35,7 @@ class Predictor:
 
         # An alpha whose prior the kernel cannot compile is that of an empty kind, a prior draw.
         empty = np.log(alpha[range(len(z)), used.argmin(axis=1)]).reshape(len(z), 1, -1)
-        prior = CompiledPrior.of(alpha_prior if alpha_prior.family in FAMILIES else empty)
+        prior = wrapped(alpha_prior if alpha_prior.in_kernels else empty).compiled
         self.bases = [
             Base(prior, np.full(self.starts[-1], counts), start * (not prior.is_learned))
             for counts, start in zip(pooled(kept["beta_prior"]), empty, strict=True)

@@ -13,7 +13,8 @@ import numpy as np
 from zoo.families.counts.concentration import Tabulated, log_alpha_density
 from zoo.families.partitions.sticks import compiled
 from zoo.models.kinds.cells import Cells, log_sum, repeats_in, tabulated
-from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.hyperprior import log_hyperprior
+from zoo.priors import CompiledPrior
 
 _MAX_STEPS, _CLOSE_ENOUGH, _LEAST_PRECISION = 25, 0.1, 1 / 64
 _FREEDOM, _LOG_T_PEAK = 4.0, math.log(3 / 8)

@@ -225,6 +225,6 @@ class KindsSummary(Summary[Any, Counts]):
             nothing = sparse.csr_array((1, len(self.data.categories)), dtype=np.int64)
             rows = replace(self.data, matrix=nothing, groups=("new",))
         else:
-            rows = self.model.read_new(datasets.resolve(new), self.data)
-        prior = self.model.priors(self.data)["alpha"]
+            rows = self.model.reader.read_new(datasets.resolve(new), self.data)
+        prior = self.model.bare_priors(self.data)["alpha"]
         return Predictor(self.data, self._kept, prior).predict(rows, rng)

@@ -14,8 +14,8 @@ from zoo.contract import State
 from zoo.families.topics.assignments import Tokens
 from zoo.families.topics.priors import TopicPriors
 from zoo.models.lda.kernel import TopicKernel
-from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
-from zoo.priors import Prior
+from zoo.numerics.hyperprior import log_hyperprior
+from zoo.priors import CompiledPrior, Prior
 
 _MOST_TOKENS, _LEAST_WORDS_A_TOKEN = 50, 100
 _SWEEPS_BETWEEN, _PROPOSALS = 5, 10

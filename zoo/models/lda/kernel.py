@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from zoo.contract import Kernel, State
+from zoo.contract import CollapsedKernel, State
+from zoo.contract.unconverted import wrapped
 from zoo.families.topics import sweeps as token_sweeps
 from zoo.families.topics.assignments import (
     Cells,
@@ -29,9 +30,8 @@ from zoo.families.topics.sweeps import WordLists
 from zoo.models.lda import starting
 from zoo.models.lda.tally import Tally
 from zoo.numerics.hashed import new_seed
-from zoo.numerics.hyperprior import CompiledPrior
 from zoo.numerics.variates import dirichlet_draws
-from zoo.priors import Prior
+from zoo.priors import CompiledPrior, Prior
 
 type Method = Literal["dense", "sparse", "parallel", "general"]
 type Sweep = Callable[[np.ndarray, np.ndarray, Any, np.random.Generator], None]
@@ -40,7 +40,7 @@ _TOKENS_PER_PRIOR_UPDATE, _MAX_SWEEPS_PER_PRIOR_UPDATE = 5000, 5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TopicKernel(Kernel):
+class TopicKernel(CollapsedKernel):
     tokens: Tokens
     priors: TopicPriors
     method: Method
@@ -52,7 +52,7 @@ class TopicKernel(Kernel):
     @cached_property
     def _learned(self) -> dict[str, CompiledPrior]:
         priors = {"alpha": self.priors.alpha, "eta": self.priors.eta}
-        return {name: CompiledPrior.of(p) for name, p in priors.items() if isinstance(p, Prior)}
+        return {name: wrapped(p).compiled for name, p in priors.items() if isinstance(p, Prior)}
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
         priors = self.priors

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -12,10 +11,22 @@ import xarray as xr
 from pydantic import Field
 from scipy import sparse
 
-from zoo import datasets
-from zoo.contract import Case, Fitter, Hyperparameters, Info, Model, Sampler, Schedule, State
+from zoo.contract import (
+    Case,
+    Fitter,
+    Hyperparameter,
+    Hyperparameters,
+    Info,
+    Model,
+    Sampler,
+    Schedule,
+    State,
+)
+from zoo.contract.unconverted import Unconverted
 from zoo.data.corpus import Corpus
 from zoo.errors import InputError
+from zoo.families.regression import prior as effects_prior
+from zoo.families.regression.prior import FREEDOM, SCALE_STORY
 from zoo.families.topics import heldout
 from zoo.families.topics.assignments import Tokens
 from zoo.families.topics.priors import TopicPriors
@@ -29,15 +40,11 @@ from zoo.models.lda.sharded_kernel import ShardedKernel
 from zoo.models.lda.summary import TopicSummary
 from zoo.models.lda.tally import Tally
 from zoo.models.lda.verdict import CHAINS
-from zoo.numerics.hyperprior import FAMILIES
 from zoo.options import Items, Positive, Repeated, option
 from zoo.priors import Prior, Priors, named_prior
-from zoo.readers.covariates.design import Design, design_of
-from zoo.readers.covariates.reader import FREEDOM, SCALE_STORY, CovariateReader
-from zoo.readers.documents.reader import CorpusReader
+from zoo.readers.documents.with_covariates import TopicCorpusReader
 from zoo.readers.documents.word_counts import as_counts
 from zoo.readers.documents.words import normalised
-from zoo.storage.migrations import lda
 
 # The range in which the float32 weights of a sweep neither underflow nor overflow.
 PriorCount = Annotated[float, Field(ge=1e-6, le=1e6)]
@@ -49,12 +56,8 @@ _MAX_NUTS_WORK = 30_000
 _DOCUMENTS_CALIBRATED, _WORDS_CALIBRATED = 10, 20
 
 
-def _summary(model: "LDA", data: Corpus, idata: xr.DataTree) -> TopicSummary:
-    return (RegressionSummary if model.covariates else TopicSummary)(model, data, idata)
-
-
 @dataclass(frozen=True, kw_only=True)
-class LDA(CovariateReader, CorpusReader, Model[Corpus]):
+class LDA(Unconverted, Model[Corpus]):
     info = Info(
         name="lda",
         summary="Topics in a collection of documents, and which of them are reliable.",
@@ -71,7 +74,6 @@ class LDA(CovariateReader, CorpusReader, Model[Corpus]):
             f"    coefficient[j, k]  ~ StudentT({FREEDOM:g}, 0, effect_scale[term of column j])\n"
             "    alpha[d]           = alpha * exp(x[d] @ coefficient)"
         ),
-        oracle="Enumeration: about 20 tokens in 2 topics, 12 in 3, or very many in 1.",
         tags=("text", "topics"),
         references=(
             "Blei, Ng and Jordan (2003), Latent Dirichlet allocation.",
@@ -82,9 +84,10 @@ class LDA(CovariateReader, CorpusReader, Model[Corpus]):
         ),
         default_data="state-of-the-union",
     )
-    summary = staticmethod(_summary)
-    upgrade = staticmethod(lda.upgrade)
+    oracle_description = "Enumeration: about 20 tokens in 2 topics, 12 in 3, or very many in 1."
+    monitors = effects_prior.MONITORS
 
+    reader: TopicCorpusReader = TopicCorpusReader()
     topics: Annotated[int, Field(ge=1, le=5000)] = option(20, "How many topics.", metavar="K")
     alpha: PriorCount | Items[PriorCount] | None = option(
         None, "Fix each topic's prior count in a document; learned if left out.", metavar="A|A,B,C"
@@ -106,9 +109,12 @@ class LDA(CovariateReader, CorpusReader, Model[Corpus]):
     )
     memory: Positive = option(4.0, "Megabytes a chain for whole draws of z.", metavar="MB")
     keep_draws: bool = option(False, "Keep every draw of theta and phi, however large.")
-    reference: Path | None = option(
-        None, "Texts to measure coherence on; the corpus itself if left out.", metavar="DATA"
-    )
+    local_variances: bool = True
+    """It has no flag. A saved fit in which it is false has normal effects, not Student's t."""
+
+    @property
+    def summary(self) -> type[TopicSummary]:
+        return RegressionSummary if self.reader.covariates else TopicSummary
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -116,12 +122,12 @@ class LDA(CovariateReader, CorpusReader, Model[Corpus]):
             raise InputError(f"--alpha has {len(self.alpha)} values, for {self.topics} topics.")
         if len(self.seed_words) > self.topics:
             raise InputError(f"There are more lists of seed words than the {self.topics} topics.")
-        if self.covariates and self.topics == 1:
+        if self.reader.covariates and self.topics == 1:
             raise InputError("--covariates needs two topics or more, or no share can change.")
-        if self.shards and self.covariates:
+        if self.shards and self.reader.covariates:
             raise InputError("--covariates cannot be sharded. Use --threads in place of --shards.")
         for _, prior in map(named_prior, self.hyperprior if self.shards else ()):
-            if prior.family not in FAMILIES:
+            if not prior.in_kernels:
                 raise InputError(
                     f"The hyperprior {prior} cannot be sharded. With --shards, use an "
                     "exponential, gamma, lognormal or half-cauchy one."
@@ -131,26 +137,43 @@ class LDA(CovariateReader, CorpusReader, Model[Corpus]):
     def is_sharded(self) -> bool:
         return self.shards is not None
 
-    def design(self, data: Corpus) -> Design:
-        return design_of(self.covariates, data.others, data.documents)
-
     def read(self, source: Any) -> Corpus:
-        data = self.read_corpus(source, on_disk=self.is_sharded)
-        wholes = data.pieces and tuple(data.pieces.wholes[at] for at in data.pieces.whole_of)
-        data = self.with_covariates(data, wholes or data.documents)
-        if self.reference is None:
-            return data
-        texts, unseen = self.read_new(datasets.resolve(str(self.reference)), data)
-        return replace(data, reference=texts.counts[texts.lengths + unseen > 0])
+        return self.reader.read(source, on_disk=self.is_sharded)
 
-    def hyperparameters(self, data: Corpus) -> dict[str, Prior | float | np.ndarray]:
+    def coords(self, data: Corpus) -> dict[str, Any]:
+        coords = {
+            "document": data.documents,
+            "word": data.words,
+            "topic": range(1, self.topics + 1),
+        }
+        if not self.reader.covariates:
+            return coords
+        design = self.reader.design(data)
+        return coords | {"term": design.terms, "column": design.columns}
+
+    @property
+    def freedom(self) -> float:
+        return FREEDOM if self.local_variances else np.inf
+
+    def hyperparameters(self, data: Corpus) -> dict[str, Hyperparameter]:
         given = self.alpha or (1.0 if self.topics == 1 else None)  # it has no effect on one topic
         alpha = DEFAULT_PRIOR if given is None else np.full(self.topics, given, dtype=float)
-        scale = {"effect_scale": self.scale_prior(self.topics)} if self.covariates else {}
-        return {"alpha": alpha, "eta": self.eta or DEFAULT_PRIOR, **scale}
+        by = ("topic",) if self.reader.covariates else ("document", "topic")
+        scale = (
+            {"effect_scale": effects_prior.effect_scale(self.topics)}
+            if self.reader.covariates
+            else {}
+        )
+        return {
+            "alpha": Hyperparameter(alpha, dims=("topic",), may_vary_by=by, in_kernel=True),
+            "eta": Hyperparameter(
+                self.eta or DEFAULT_PRIOR, may_vary_by=("topic", "word"), in_kernel=True
+            ),
+            **scale,
+        }
 
     def topic_priors(self, data: Corpus, priors: Priors | None = None) -> TopicPriors:
-        seeds, priors = set(), priors or self.priors(data)
+        seeds, priors = set(), priors or self.bare_priors(data)
         spellings = {normalised(word): word for word in data.words if self.seed_words}
         for topic, words in enumerate(self.seed_words):
             for word in words:
@@ -166,34 +189,33 @@ class LDA(CovariateReader, CorpusReader, Model[Corpus]):
     def declare(self, data: Corpus, hyper: Hyperparameters) -> None:
         import pymc as pm
 
-        from zoo.distributions.declaration import fitting
         from zoo.distributions.documents import topic_mixture
         from zoo.distributions.effects import coefficients
         from zoo.distributions.simplex import dirichlet
 
-        model, topics = pm.modelcontext(None), range(1, self.topics + 1)
-        model.add_coords({"document": data.documents, "word": data.words, "topic": topics})
-        model.add_coord("token", length=data.size)
-        alpha = fitting("alpha", hyper("alpha", dims="topic"), ("document", "topic"))
-        if self.covariates:
-            design = self.design(data)
+        pm.modelcontext(None).add_coord("token", length=data.size)
+        alpha = hyper("alpha")
+        if self.reader.covariates:
+            design = self.reader.design(data)
             slopes = coefficients(design, hyper, self.freedom, "topic", zero_sum=False)
             shifts = design.matrix[design.row_of] @ slopes
-            alpha = fitting("alpha", alpha, ("topic",)) * pm.math.exp(shifts)
-        eta = fitting("eta", hyper("eta"), ("topic", "word"))
+            alpha = alpha * pm.math.exp(shifts)
+        eta = hyper("eta")
         seeds = self.topic_priors(data).seed_counts(len(data.words)) if self.seed_words else 0
         phi = dirichlet("phi", eta + seeds, dims=("topic", "word"))
         theta = np.ones((len(data.documents), 1))
         if self.topics > 1:
             theta = dirichlet(
-                "theta", alpha, ("document", "topic"), standardised=bool(self.covariates)
+                "theta", alpha, ("document", "topic"), standardised=bool(self.reader.covariates)
             )
         topic_mixture("words", data.lengths, theta, phi, data.tokens()[1], dims="token")
 
     def quantities(self, data: Corpus, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
         found = posterior[["log_joint"]]
-        for name, draws in self.learned(data, posterior, "alpha", "eta", "effect_scale").items():
+        for name, draws in self.learned_draws(
+            data, posterior, "alpha", "eta", "effect_scale"
+        ).items():
             found[f"{name}_total" if "topic" in draws.dims else name] = draws.sum(
                 set(draws.dims) & {"topic"}
             )
@@ -209,15 +231,12 @@ class LDA(CovariateReader, CorpusReader, Model[Corpus]):
         documents = np.repeat(np.arange(len(like.documents)), like.lengths)
         cells = np.ones(like.size), (documents, drawn["words"])
         counts = as_counts(sparse.coo_array(cells, like.counts.shape))
-        others = like.others.only(self.covariate_names)
+        others = like.others.only(self.reader.covariate_names)
         return replace(
             like, counts=counts, excerpts=(), others=others, reading="simulated from the prior"
         )
 
-    def learns(self) -> tuple[str, ...]:
-        return "alpha", "eta", "effect_scale"
-
-    def kernel(self, data: Corpus, priors: Priors) -> TopicKernel:
+    def make_kernel(self, data: Corpus, priors: Priors) -> TopicKernel:
         own = self.topic_priors(data, priors)
         tokens = (Tokens.outline if self.shards else Tokens.of)(data, own)
         is_sparse = self.topics >= _SPARSE_FROM_TOPICS
@@ -227,8 +246,8 @@ class LDA(CovariateReader, CorpusReader, Model[Corpus]):
             kind = JumpingKernel
         if self.shards:
             kind, method = partial(ShardedKernel, shards=self.shards), "parallel"
-        if self.covariates:
-            design, scale = self.design(data), priors["effect_scale"]
+        if self.reader.covariates:
+            design, scale = self.reader.design(data), priors["effect_scale"]
             kind = partial(RegressionKernel, design=design, scale=scale, freedom=self.freedom)
         return kind(
             tokens=tokens,
@@ -252,13 +271,15 @@ class LDA(CovariateReader, CorpusReader, Model[Corpus]):
         return Schedule()
 
     def exact(self, data: Corpus) -> Exact:
-        if self.covariates:
-            priors, scale = self.topic_priors(data), self.priors(data)["effect_scale"]
-            return regression_oracle.posterior(data, self.design(data), priors, scale, self.freedom)
+        if self.reader.covariates:
+            priors, scale = self.topic_priors(data), self.bare_priors(data)["effect_scale"]
+            return regression_oracle.posterior(
+                data, self.reader.design(data), priors, scale, self.freedom
+            )
         return oracle.posterior(data, self.topic_priors(data))
 
     def exact_is_quick(self, data: Corpus) -> bool:
-        return not self.covariates and oracle.work(data, self.topic_priors(data)) < 2e7
+        return not self.reader.covariates and oracle.work(data, self.topic_priors(data)) < 2e7
 
     def score(self, data: Corpus, rng: np.random.Generator, fit: Fitter) -> Score | None:
         if not (folds := heldout.folds(data, rng)):
@@ -266,8 +287,10 @@ class LDA(CovariateReader, CorpusReader, Model[Corpus]):
         logs, sizes, reliable = [], [], []
         for fold in folds:
             training = data.select(np.setdiff1d(np.arange(len(data.documents)), fold))
-            training = data.emptied(fold) if self.covariates else training  # to keep every level
-            summary, held_out = _summary(self, training, fit(self, training)), data.select(fold)
+            training = (
+                data.emptied(fold) if self.reader.covariates else training
+            )  # to keep every level
+            summary, held_out = self.summary(self, training, fit(self, training)), data.select(fold)
             own = heldout.completed(held_out, summary.sampled_topics(held_out), rng).by_document()
             logs.append(own[0])
             sizes.append(own[1])
@@ -284,14 +307,14 @@ class LDA(CovariateReader, CorpusReader, Model[Corpus]):
             figures={"reliable_topics": round(np.mean(reliable))},
         )
 
-    def calibration_design(self, data: Corpus, full_size: bool) -> tuple["LDA", Corpus]:
+    def calibration_design(self, data: Corpus, *, full_size: bool) -> tuple["LDA", Corpus]:
         """Return a few documents, in the commonest words and any seed words."""
         if self.shards:
             raise InputError("Calibration cannot be sharded. --threads gives the same draws.")
         if full_size:
             return self, data
         rows = np.arange(size := min(len(data.documents), _DOCUMENTS_CALIBRATED))
-        few = data.select(rows * len(data.documents) // size if self.covariates else rows)
+        few = data.select(rows * len(data.documents) // size if self.reader.covariates else rows)
         commonest = np.argsort(-few.counts.sum(axis=0), kind="stable")[:_WORDS_CALIBRATED]
         kept = np.union1d(commonest, self.topic_priors(data).seeds[:, 1])
         words = tuple(data.words[word] for word in kept)

@@ -15,15 +15,16 @@ import numpy as np
 from numba import njit, uint64
 
 from zoo.contract import State
+from zoo.contract.unconverted import wrapped
 from zoo.families.regression.sampler import Regression, curvature_of, with_intercept
 from zoo.families.regression.scales import Held, Shrinkage
 from zoo.families.topics.assignments import document_counts
 from zoo.models.lda.kernel import TopicKernel
 from zoo.numerics.dirichlet import above_zero
 from zoo.numerics.hashed import new_seed, uniform
-from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.variates import dirichlet_draws
-from zoo.priors import Prior
+from zoo.priors import CompiledPrior, Prior
 from zoo.readers.covariates.design import Design
 
 _SWEEPS_AN_UPDATE, _SWEEPS_A_STEP_OF_A_PATH = 5, 2
@@ -93,7 +94,7 @@ class RegressionKernel(TopicKernel):
 
     @cached_property
     def _shrinkage(self) -> Shrinkage:
-        return Shrinkage(self.design.term_of, CompiledPrior.of(self.scale), self.freedom)
+        return Shrinkage(self.design.term_of, wrapped(self.scale).compiled, self.freedom)
 
     @property
     def _period(self) -> int:
@@ -122,7 +123,7 @@ class RegressionKernel(TopicKernel):
     def _regress(
         self, state: State, rng: np.random.Generator, held: Held | None = None
     ) -> Regression:
-        design, prior = self.design, CompiledPrior.of(self.priors.alpha)
+        design, prior = self.design, wrapped(self.priors.alpha).compiled
         tables, exposures = _tables_and_exposures(
             self.tokens.starts, state["z"], self._alphas(state), design.row_of, new_seed(rng), rng
         )

@@ -9,7 +9,7 @@ from zoo.errors import NoExactAnswer
 from zoo.families.regression import oracle
 from zoo.families.topics.priors import TopicPriors
 from zoo.findings import Exact
-from zoo.models.lda import oracle
+from zoo.models.lda import oracle as exact
 from zoo.priors import Prior
 from zoo.readers.covariates.design import Design
 
@@ -31,16 +31,16 @@ def posterior(
     is_small = (
         corpus.size <= _MAX_TOKENS
         and log_tables <= np.log(_MAX_TABLES)
-        and oracle.has_next_words(corpus)
+        and exact.has_next_words(corpus)
     )
-    if not is_small or oracle.work(corpus, priors._replace(alpha=np.ones(topics))) > _MAX_WORK:
+    if not is_small or exact.work(corpus, priors._replace(alpha=np.ones(topics))) > _MAX_WORK:
         raise NoExactAnswer(
             "With covariates, the oracle enumerates about 15 tokens in 2 topics. Sample this "
             "corpus with `zoo fit`."
         )
     if isinstance(priors.eta, Prior) and not priors.eta.has_moments:
         raise NoExactAnswer("The oracle needs hyperpriors that have a mean and an sd.")
-    in_documents, logs, phi = oracle.given_documents(corpus, priors)
+    in_documents, logs, phi = exact.given_documents(corpus, priors)
     # Alpha sees only the counts by document and topic, so the rest is summed out beforehand.
     tables, table_of = np.unique(in_documents, axis=0, return_inverse=True)
     weights = np.exp(logs - logs.max())

@@ -10,6 +10,7 @@ import xarray as xr
 
 from zoo import datasets
 from zoo.contract import Plots, State
+from zoo.contract.unconverted import wrapped
 from zoo.data.corpus import Corpus
 from zoo.families.regression import evidence
 from zoo.families.regression.effects import Effects, terms_table, verdict_on_terms
@@ -18,7 +19,6 @@ from zoo.findings import Concern, Table
 from zoo.models.lda import agreement, tables
 from zoo.models.lda.summary import TopicSummary
 from zoo.numerics.dirichlet import above_zero
-from zoo.numerics.hyperprior import CompiledPrior
 from zoo.readers.covariates.design import Design
 
 _MOST_TRIPS, _WORDS_OF_A_NAME = 3, 3
@@ -28,7 +28,7 @@ _UNIT = "change in the topic's expected share"
 class RegressionSummary(TopicSummary):
     @cached_property
     def design(self) -> Design:
-        return self.model.design(self.data)
+        return self.model.reader.design(self.data)
 
     def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         found = super().groups(states, rng)
@@ -52,7 +52,7 @@ class RegressionSummary(TopicSummary):
             for name in ("effect_scale", "local_variance", "coefficient")
             if name in posterior
         }
-        prior = CompiledPrior.of(model.priors(self.data)["effect_scale"])
+        prior = wrapped(model.bare_priors(self.data)["effect_scale"]).compiled
         shrinkage = Shrinkage(self.design.term_of, prior, model.freedom)
         return super().sampled_state(at) | shrinkage.state_of(variables)
 
@@ -116,6 +116,8 @@ class RegressionSummary(TopicSummary):
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
         """As without covariates; or, for a table of covariates alone, the expected shares."""
         source = None if new is None else datasets.resolve_or_text(new)
-        if (found := self.model.covariates_alone(source, self.design, self.data.words)) is None:
+        if (
+            found := self.model.reader.covariates_alone(source, self.design, self.data.words)
+        ) is None:
             return super().predict(new, rng)
         return self._marked(self.effects.predicted(found[0], found[1], "document"))

@@ -113,7 +113,7 @@ class TopicSummary(Summary[Any, Corpus]):
     def draws(self, count: int, rng: np.random.Generator) -> State:
         """Return theta and phi drawn afresh, given the assignments that the fit kept."""
         model = replace(self.model, shards=None)  # these assignments are whole, and here
-        kernel, rows = model.kernel(self.data, model.priors(self.data)), []
+        kernel, rows = model.kernel(self.data, model.bare_priors(self.data)), []
         for at in np.linspace(0, self.topics.sizes["sample"] - 1, count).astype(int):
             rows.append(kernel.draw(self.sampled_state(at), rng, ["theta", "phi"]))
         return {name: np.array([row[name] for row in rows]) for name in rows[0]}
@@ -124,7 +124,7 @@ class TopicSummary(Summary[Any, Corpus]):
             table = tables.proportions(self.data, self.topics["theta"].values)
             table.attrs["note"] = "Estimated topic proportions of the fitted documents."
             return table
-        corpus, unseen = self.model.read_new(datasets.resolve_or_text(new), self.data)
+        corpus, unseen = self.model.reader.read_new(datasets.resolve_or_text(new), self.data)
         parts, weights = self.topics["parts"].values, self.topics["part_weights"].values
         theta = np.zeros((len(corpus.documents), self.model.topics))
         halves = heldout.Completion(corpus)

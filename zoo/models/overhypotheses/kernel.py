@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from zoo.contract import Kernel, State
+from zoo.contract.unconverted import wrapped
 from zoo.data.counts import Counts
 from zoo.families.counts import concentration
 from zoo.families.counts.concentration import Tabulated
 from zoo.numerics.dirichlet import above_zero
-from zoo.numerics.hyperprior import CompiledPrior
 from zoo.numerics.variates import dirichlet_draws
 from zoo.priors import Prior, Priors
 
@@ -21,7 +21,7 @@ class CountKernel(Kernel):
         names = [f"beta_{n + 1}" for n in range(len(data.blocks))] if data.features else ["beta"]
         self.columns = dict(zip(names, data.blocks.values(), strict=True))
         self.tables = {k: Tabulated.of(data.matrix[:, at]) for k, at in self.columns.items()}
-        self.prior = CompiledPrior.of(priors["alpha"])
+        self.prior = wrapped(priors["alpha"]).compiled
         self.handed = {k: v for k, v in priors.items() if not isinstance(v, Prior)}
         self.shape = (len(names),) if data.features else ()
         self.size = len(data.categories)

@@ -7,10 +7,23 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule, State, Summary
+from zoo.contract import (
+    Case,
+    Hyperparameter,
+    Hyperparameters,
+    Info,
+    Model,
+    Sampler,
+    Schedule,
+    State,
+    Summary,
+)
+from zoo.contract.unconverted import Unconverted
 from zoo.data.counts import Counts, per_category
-from zoo.errors import InputError, listed
+from zoo.errors import InputError
 from zoo.families.oracles import over_hyperparameter
+from zoo.families.regression import prior as effects_prior
+from zoo.families.regression.prior import FREEDOM, SCALE_STORY
 from zoo.findings import Exact
 from zoo.models.overhypotheses import oracle, regression_oracle
 from zoo.models.overhypotheses.kernel import CountKernel
@@ -19,21 +32,14 @@ from zoo.models.overhypotheses.regression_summary import RegressionSummary
 from zoo.models.overhypotheses.summary import GroupSummary
 from zoo.options import Concentration, Items, Positive, option
 from zoo.priors import WIDE_CONCENTRATION, Prior, Priors
-from zoo.readers.counts.reader import CountReader
-from zoo.readers.covariates.design import Design, design_of
-from zoo.readers.covariates.reader import FREEDOM, SCALE_STORY, CovariateReader
-from zoo.storage.migrations import overhypotheses
+from zoo.readers.counts.with_covariates import GroupCountReader
 
 _MAX_CELLS_DRAWN, _CELLS_OF_A_SLOW_SWEEP = 500, 5000
 _QUICK_SECONDS = 1.5
 
 
-def _summary(model: "Overhypotheses", data: Counts, idata: xr.DataTree) -> Summary[Any, Counts]:
-    return (RegressionSummary if model.covariates else GroupSummary)(model, data, idata)
-
-
 @dataclass(frozen=True, kw_only=True)
-class Overhypotheses(CovariateReader, CountReader, Model[Counts]):
+class Overhypotheses(Unconverted, Model[Counts]):
     info = Info(
         name="overhypotheses",
         summary="Counts in many groups: how alike the groups are, and what a new one holds.",
@@ -52,11 +58,6 @@ class Overhypotheses(CovariateReader, CountReader, Model[Counts]):
             "    coefficient[j]     = raw[j] - mean(raw[j])\n"
             "    beta[i]            = softmax(log beta + x[i] @ coefficient)"
         ),
-        oracle=(
-            "Stirling numbers and one quadrature: any number of categories, up to about 100,000 "
-            "observations. Nested quadrature: two or three categories, counts of any size. "
-            "With covariates, importance sampling: about 50 observations."
-        ),
         tags=("counts", "hierarchical"),
         references=(
             "Kemp, Perfors and Tenenbaum (2007), Learning overhypotheses with hierarchical "
@@ -65,10 +66,14 @@ class Overhypotheses(CovariateReader, CountReader, Model[Counts]):
         ),
         default_data="bags",
     )
-    summary = staticmethod(_summary)
-    improper = ("alpha",)
-    upgrade = staticmethod(overhypotheses.upgrade)
+    oracle_description = (
+        "Stirling numbers and one quadrature: any number of categories, up to about 100,000 "
+        "observations. Nested quadrature: two or three categories, counts of any size. "
+        "With covariates, importance sampling: about 50 observations."
+    )
+    monitors = effects_prior.MONITORS
 
+    reader: GroupCountReader = GroupCountReader()
     alpha_rate: Positive | None = option(
         None, "Give alpha the paper's exponential prior, with this rate.", metavar="RATE"
     )
@@ -79,77 +84,75 @@ class Overhypotheses(CovariateReader, CountReader, Model[Counts]):
     show_category: str | None = option(
         None, "The category that pictures show; by default the commonest.", metavar="NAME"
     )
+    local_variances: bool = True
+    """It has no flag. A saved fit in which it is false has normal effects, not Student's t."""
+
+    @property
+    def summary(self) -> type[Summary[Any, Counts]]:
+        return RegressionSummary if self.reader.covariates else GroupSummary
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.alpha_rate is not None and "alpha" in self.hyperprior_names:
             raise InputError("--hyperprior replaces --alpha-rate; give one of them.")
-        if self.covariates and self.show_category is not None:
+        if self.reader.covariates and self.show_category is not None:
             raise InputError("--show-category does not apply to the pictures of --covariates.")
 
-    def read(self, source: Any) -> Counts:
-        data = self.read_counts(source)
-        if self.covariates and data.features:
-            raise InputError(
-                f"--covariates takes one column of categories, and found {listed(data.blocks)}. "
-                "Choose one with --columns."
-            )
-        return self.with_covariates(data, data.groups)
+    def coords(self, data: Counts) -> dict[str, Any]:
+        if not self.reader.covariates:
+            return data.coords
+        design = self.reader.design(data)
+        contrasts = {"contrast": tuple(design.linear_contrasts)}
+        return data.coords | {"term": design.terms, "column": design.columns} | contrasts
 
-    def design(self, data: Counts) -> Design:
-        return design_of(self.covariates, data.others, data.groups)
+    @property
+    def freedom(self) -> float:
+        return FREEDOM if self.local_variances else np.inf
 
-    def hyperparameters(self, data: Counts) -> dict[str, Prior | np.ndarray]:
+    def hyperparameters(self, data: Counts) -> dict[str, Hyperparameter]:
+        feature = ("feature",) if data.features else ()
+        scale = effects_prior.effect_scale(len(data.categories))
         return {
-            **({"effect_scale": self.scale_prior(len(data.categories))} if self.covariates else {}),
-            "alpha": Prior("exponential", (self.alpha_rate,))
-            if self.alpha_rate
-            else WIDE_CONCENTRATION,
-            "beta_prior": per_category(self.beta_prior, data, "--beta-prior"),
+            **({"effect_scale": scale} if self.reader.covariates else {}),
+            "alpha": Hyperparameter(
+                Prior("exponential", (self.alpha_rate,)) if self.alpha_rate else WIDE_CONCENTRATION,
+                dims=feature,
+                may_vary_by=("group", *feature),
+                may_be_improper=all(
+                    np.diff(data.matrix[:, at].indptr).max() >= 2 for at in data.blocks.values()
+                ),
+                in_kernel=True,
+            ),
+            "beta": Hyperparameter(None, may_vary_by=("group", "category")),
+            "beta_prior": Hyperparameter(
+                per_category(self.beta_prior, data, "--beta-prior"), may_vary_by=("category",)
+            ),
         }
-
-    def priors(self, data: Counts) -> Priors:
-        priors = super().priors(data)
-        is_unmixed = any(
-            np.diff(data.matrix[:, at].indptr).max() < 2 for at in data.blocks.values()
-        )
-        if is_unmixed and priors["alpha"] == Prior("textbook", ()):
-            raise InputError(
-                "No group holds two categories, so the textbook hyperprior gives no proper "
-                "posterior. Choose another."
-            )
-        return priors
 
     def declare(self, data: Counts, hyper: Hyperparameters) -> None:
         import pymc as pm
         import pytensor.tensor as pt
 
         from zoo.distributions.counts import dirichlet_multinomial
-        from zoo.distributions.declaration import fitting
         from zoo.distributions.effects import coefficients
         from zoo.distributions.simplex import dirichlet
 
         self.shown(data)
         feature = ("feature",) if data.features else ()
-        coords = {"group": data.groups, "category": data.categories}
-        pm.modelcontext(None).add_coords(coords | dict.fromkeys(feature, tuple(data.blocks)))
-
-        def population() -> Any:
-            beta_prior = fitting("beta_prior", hyper("beta_prior"), ("category",))
-            return dirichlet("beta", beta_prior, dims="category", starts=data.starts)
-
-        alpha = fitting("alpha", hyper("alpha", dims=feature), ("group", *feature))
-        beta = fitting("beta", hyper("beta", default=population), ("group", "category"))
+        alpha = hyper("alpha")
+        if "beta" in hyper.given:
+            beta = hyper("beta")
+        else:
+            beta = dirichlet("beta", hyper("beta_prior"), dims="category", starts=data.starts)
         by_feature = (alpha if feature else alpha[..., None]) * pt.ones(len(data.blocks))
         by_category = by_feature[..., np.repeat(range(len(data.blocks)), np.diff(data.starts))]
         log_beta = pt.log(beta)
-        if self.covariates:
-            design = self.design(data)
+        if self.reader.covariates:
+            design = self.reader.design(data)
             slopes, contrasts = (
                 coefficients(design, hyper, self.freedom, "category", True),
                 design.linear_contrasts,
             )
-            pm.modelcontext(None).add_coord("contrast", tuple(contrasts))
             effects = np.array(list(contrasts.values())) @ slopes
             pm.Deterministic("effect", effects, dims=("contrast", "category"))
             log_beta += design.matrix[design.row_of] @ slopes
@@ -159,10 +162,10 @@ class Overhypotheses(CovariateReader, CountReader, Model[Counts]):
 
     def quantities(self, data: Counts, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
-        found = self.learned(data, posterior, "alpha", "beta_prior")
+        found = self.learned_draws(data, posterior, "alpha", "beta_prior")
         if self._has_the_wide_prior:
             found["log_alpha"] = np.log(posterior["alpha"])
-        found.update(self.learned(data, posterior, "effect_scale"))
+        found.update(self.learned_draws(data, posterior, "effect_scale"))
         return found.merge(posterior[[n for n in ("effect", "beta", "theta") if n in posterior]])
 
     @property
@@ -174,30 +177,27 @@ class Overhypotheses(CovariateReader, CountReader, Model[Counts]):
         return None if self.show_category is None else data.place_of(self.show_category)
 
     def with_observations(self, like: Counts, drawn: State) -> Counts:
-        return like.simulated(drawn["counts"], self.covariate_names)
+        return like.simulated(drawn["counts"], self.reader.covariate_names)
 
-    def learns(self) -> tuple[str, ...]:
-        return "alpha", "effect_scale"
-
-    def kernel(self, data: Counts, priors: Priors) -> CountKernel | RegressionKernel | None:
+    def make_kernel(self, data: Counts, priors: Priors) -> CountKernel | RegressionKernel | None:
         if "beta" in priors or getattr(priors["alpha"], "ndim", 0) > bool(data.features):
             return None  # a user's beta, or an alpha for each group
         keeps_theta = self.keep_theta or data.cells <= _MAX_CELLS_DRAWN
-        if self.covariates:
+        if self.reader.covariates:
             return RegressionKernel(
-                data.matrix, self.design(data), priors, self.freedom, keeps_theta
+                data.matrix, self.reader.design(data), priors, self.freedom, keeps_theta
             )
         return CountKernel(data, priors, keeps_theta)
 
     def schedule(self, data: Counts, sampler: Sampler) -> Schedule:
-        is_costly = self.covariates and data.matrix.nnz > _CELLS_OF_A_SLOW_SWEEP
+        is_costly = self.reader.covariates and data.matrix.nnz > _CELLS_OF_A_SLOW_SWEEP
         return Schedule(tune=300, thin=1 if is_costly else 2) if sampler == "gibbs" else Schedule()
 
     def exact(self, data: Counts) -> Exact:
-        priors: dict[str, Any] = self.priors(data)
-        if self.covariates:
+        priors: dict[str, Any] = self.bare_priors(data)
+        if self.reader.covariates:
             return regression_oracle.posterior(
-                data, self.design(data), priors, self.freedom, self._has_the_wide_prior
+                data, self.reader.design(data), priors, self.freedom, self._has_the_wide_prior
             )
 
         def exact_at(beta_prior: Any) -> Exact:
@@ -210,7 +210,7 @@ class Overhypotheses(CovariateReader, CountReader, Model[Counts]):
         return exact_at(priors["beta_prior"])
 
     def exact_is_quick(self, data: Counts) -> bool:
-        is_plain = not self.covariates and "beta_prior" not in self.hyperprior_names
+        is_plain = not self.reader.covariates and "beta_prior" not in self.hyperprior_names
         return is_plain and oracle.seconds(data) < _QUICK_SECONDS
 
     @classmethod

@@ -12,10 +12,11 @@ from numba import njit
 from scipy import sparse
 
 from zoo.contract import Kernel, State
+from zoo.contract.unconverted import wrapped
 from zoo.families.regression.sampler import Regression, curvature_of, with_intercept
 from zoo.families.regression.scales import Held, Shrinkage
 from zoo.numerics.dirichlet import above_zero, log_multichoose
-from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
 from zoo.numerics.variates import dirichlet_draws, log_gamma_draws
 from zoo.priors import Prior, Priors
@@ -122,9 +123,9 @@ class RegressionKernel(Kernel):
         self.sizes, self.categories = table.sum(axis=1).astype(float), table.shape[1]
         self.matrix, self.row_of = with_intercept(design.matrix), design.row_of
         self.shrinkage = Shrinkage(
-            design.term_of, CompiledPrior.of(priors["effect_scale"]), freedom
+            design.term_of, wrapped(priors["effect_scale"]).compiled, freedom
         )
-        self.terms, self.alpha_prior = len(design.terms), CompiledPrior.of(priors["alpha"])
+        self.terms, self.alpha_prior = len(design.terms), wrapped(priors["alpha"]).compiled
         self.handed = {k: v for k, v in priors.items() if not isinstance(v, Prior)}
         self.table = table.toarray() if keeps_theta else None
         self.totals = table.sum(axis=0)

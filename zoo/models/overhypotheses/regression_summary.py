@@ -30,7 +30,7 @@ _UNIT = "change in the log of the share, less the mean change over the categorie
 class RegressionSummary(Summary[Any, Counts]):
     @cached_property
     def design(self) -> Design:
-        return self.model.design(self.data)
+        return self.model.reader.design(self.data)
 
     @cached_property
     def effects(self) -> Effects:
@@ -142,9 +142,9 @@ class RegressionSummary(Summary[Any, Counts]):
         if batch_size(new):
             raise InputError("This fit has covariates, so give a table that has their columns.")
         source = datasets.resolve(new)
-        if found := self.model.covariates_alone(source, self.design, self.data.categories):
+        if found := self.model.reader.covariates_alone(source, self.design, self.data.categories):
             return self.effects.predicted(found[0], found[1], "group")
-        groups = self.model.read_new(source, self.data)
+        groups = self.model.reader.read_new(source, self.data)
         matrix = self.design.matrix_at(self.design.values(groups.others, groups.groups))
         draws = evenly_spaced(len(self._draws[0]), 5 * _DRAWS_OF_THETA)
         figures, fewest = np.empty((*groups.matrix.shape, 3)), np.inf

@@ -127,7 +127,7 @@ class GroupSummary(Summary[Any, Counts]):
             return self._new_counts(size, rng)
         if new is not None:
             return _predict_groups(
-                self.features, self.model.read_new(datasets.resolve(new), self.data)
+                self.features, self.model.reader.read_new(datasets.resolve(new), self.data)
             )
         nothing = sparse.csr_array((1, len(self.data.categories)), dtype=np.int64)
         return _predict_groups(self.features, replace(self.data, matrix=nothing, groups=("new",)))
@@ -151,7 +151,7 @@ class GroupSummary(Summary[Any, Counts]):
 
 def notes_on_fit(summary: Summary[Any, Counts], alphas: list[np.ndarray]) -> list[Concern]:
     notes = []
-    if not summary.model.priors(summary.data)["alpha"].has_moments:
+    if not summary.model.bare_priors(summary.data)["alpha"].has_moments:
         notes.append("Under this hyperprior alpha has no finite mean, so its log is reported.")
     elif any(draws.std() > 2 * draws.mean() for draws in alphas):
         notes.append(

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from zoo.contract import Kernel, State
+from zoo.contract import CollapsedKernel, State
+from zoo.contract.unconverted import wrapped
 from zoo.data.situations import Situations
 from zoo.models.word_learning import moves
 from zoo.models.word_learning.sources import ETA, FILLER, REFERENTIAL, Layout
-from zoo.numerics.hyperprior import CompiledPrior
 from zoo.numerics.variates import dirichlet_draws
 from zoo.priors import Prior, Priors
 
@@ -44,7 +44,7 @@ def _layout(data: Situations) -> Layout:
     )
 
 
-class LexiconKernel(Kernel):
+class LexiconKernel(CollapsedKernel):
     """It learns `referential` and `eta`. A prior on the link cost or on kappa is left to NUTS."""
 
     optional = ("link",)
@@ -108,7 +108,7 @@ class LexiconKernel(Kernel):
             (state["link"], state["sources"], cost, hyper, state["attempts"]),
             state["guesses"],
             (float(beta[0]), float(beta[1])),
-            CompiledPrior.of(self.learned.get("eta", hyper)),
+            wrapped(self.learned.get("eta", hyper)).compiled,
             self.tries,
             sweeps,
             rng,

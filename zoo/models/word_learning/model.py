@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 from pydantic import Field
 
-from zoo.contract import Case, Hyperparameters, Info, Model, Sampler, Schedule
+from zoo.contract import Case, Hyperparameter, Hyperparameters, Info, Model, Sampler, Schedule
+from zoo.contract.unconverted import Unconverted
 from zoo.data.situations import Situations
 from zoo.errors import InputError
 from zoo.findings import Exact
@@ -28,7 +29,7 @@ Weight = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class WordLearning(SituationReader, Model[Situations]):
+class WordLearning(Unconverted, Model[Situations]):
     info = Info(
         name="word-learning",
         summary="Utterances and the objects in view: which words name which objects.",
@@ -43,10 +44,6 @@ class WordLearning(SituationReader, Model[Situations]):
             "                   intention[s]; otherwise Categorical(filler)\n\n"
             "The paper's uniform fillers weigh a word by kappa if it has a link, else 1."
         ),
-        oracle=(
-            "Every lexicon: up to 20 possible links with uniform fillers, and about 10 links in a "
-            "dozen tokens with learned ones."
-        ),
         tags=("language", "discrete"),
         references=(
             "Frank, Goodman and Tenenbaum (2009), Using speakers' referential intentions to model "
@@ -54,9 +51,13 @@ class WordLearning(SituationReader, Model[Situations]):
         ),
         default_data="synthetic-scenes",
     )
+    oracle_description = (
+        "Every lexicon: up to 20 possible links with uniform fillers, and about 10 links in a "
+        "dozen tokens with learned ones."
+    )
     summary = LexiconSummary
-    probabilities = ("referential",)
 
+    reader: SituationReader = SituationReader()
     link_cost: Cost | None = option(
         None, "A link's prior odds are exp(-COST); by default, one name an object.", metavar="COST"
     )
@@ -88,7 +89,7 @@ class WordLearning(SituationReader, Model[Situations]):
     def is_uniform(self) -> bool:
         return self.fillers == "uniform" or self._has_kappa
 
-    def hyperparameters(self, data: Situations) -> dict[str, Prior | float]:
+    def hyperparameters(self, data: Situations) -> dict[str, Hyperparameter]:
         """The defaults expect one name for each object, said as often as any other word.
 
         Learning `referential` from real speech turns whole stock phrases into names.
@@ -100,28 +101,34 @@ class WordLearning(SituationReader, Model[Situations]):
             "referential": min(max(objects / words, 0.1), 0.9),
         }
         defaults |= {"kappa": 0.05} if self.is_uniform else {"eta": Prior("lognormal", (0, 1.5))}
-        return defaults | {name: value for name, value in given.items() if value is not None}
+        defaults |= {name: value for name, value in given.items() if value is not None}
+        extra: dict[str, dict[str, Any]] = {
+            "link_cost": {"support": "real", "may_vary_by": ("word", "object")},
+            "referential": {"support": "probability", "in_kernel": True},
+            "eta": {"in_kernel": True},
+        }
+        return {
+            name: Hyperparameter(value, **extra.get(name, {})) for name, value in defaults.items()
+        }
+
+    def coords(self, data: Situations) -> dict[str, Any]:
+        coords = {"word": data.words, "object": data.objects, "situation": data.rows}
+        return coords | {"position": range(data.utterances.shape[1])}
 
     def declare(self, data: Situations, hyper: Hyperparameters) -> None:
         import pymc as pm
         import pytensor.tensor as pt
 
-        from zoo.distributions.declaration import fitting
         from zoo.distributions.simplex import dirichlet
 
-        coords = {"word": data.words, "object": data.objects, "situation": data.rows}
-        pm.modelcontext(None).add_coords(coords | {"position": range(data.utterances.shape[1])})
-
-        link_cost = fitting("link_cost", hyper("link_cost", positive=False), ("word", "object"))
+        link_cost = hyper("link_cost")
         link = pm.Bernoulli("link", logit_p=-link_cost, dims=("word", "object"))
-        referential = fitting("referential", hyper("referential"), ())
-        if isinstance(referential, pt.TensorConstant) and referential.data >= 1:
-            raise InputError("referential is a probability, and must be below 1.")
+        referential = hyper("referential")
         if self.is_uniform:
-            weights = pt.where(link.any(axis=1), fitting("kappa", hyper("kappa"), ()), 1.0)
+            weights = pt.where(link.any(axis=1), hyper("kappa"), 1.0)
             filler = weights / weights.sum()
         else:
-            eta = fitting("eta", hyper("eta"), ())
+            eta = hyper("eta")
             filler = dirichlet("filler", eta, dims="word", standardised=True)
         utterances("utterances", filler, referential, link, data.scenes, data.utterances)
 
@@ -129,14 +136,11 @@ class WordLearning(SituationReader, Model[Situations]):
         posterior = idata["posterior"].to_dataset()
         found = xr.apply_ufunc(np.bitwise_count, posterior["packed_link"]).sum("byte")
         found = found.to_dataset(name="n_links")
-        found = found.merge(self.learned(data, posterior, *self.hyperparameters(data)))
+        found = found.merge(self.learned_draws(data, posterior, *self.hyperparameters(data)))
         is_small = math.prod(data.shape) <= _LINKS_AS_QUANTITIES
         return (found.assign(link=posterior["link"]) if is_small else found).astype(float)
 
-    def learns(self) -> tuple[str, ...]:
-        return "referential", "eta"
-
-    def kernel(self, data: Situations, priors: Priors) -> LexiconKernel:
+    def make_kernel(self, data: Situations, priors: Priors) -> LexiconKernel:
         return LexiconKernel(data, priors)
 
     def schedule(self, data: Situations, sampler: Sampler) -> Schedule:
@@ -148,10 +152,10 @@ class WordLearning(SituationReader, Model[Situations]):
         return Schedule(tune=300, thin=5) if sampler == "gibbs" else Schedule(tune=500)
 
     def exact(self, data: Situations) -> Exact:
-        return oracle.posterior(data, self.priors(data))
+        return oracle.posterior(data, self.bare_priors(data))
 
     def exact_is_quick(self, data: Situations) -> bool:
-        return oracle.seconds(data, self.priors(data)) < 1
+        return oracle.seconds(data, self.bare_priors(data)) < 1
 
     @classmethod
     def cases(cls) -> list[Case]:

@@ -25,8 +25,9 @@ from zoo.models.word_learning.sources import (
     toggle,
 )
 from zoo.numerics.dirichlet import log_multichoose
-from zoo.numerics.hyperprior import CompiledPrior, log_hyperprior
+from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
+from zoo.priors import CompiledPrior
 
 
 @njit(cache=True, error_model="numpy", _nrt=False)

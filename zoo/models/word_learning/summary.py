@@ -38,7 +38,9 @@ class LexiconSummary(Summary[Any, Situations]):
 
     def _each(self, picks: np.ndarray) -> Iterator[State]:
         """Yield those draws whole: the lexicon, the fillers and every hyperparameter."""
-        fixed = {k: v for k, v in self.model.priors(self.data).items() if not isinstance(v, Prior)}
+        fixed = {
+            k: v for k, v in self.model.bare_priors(self.data).items() if not isinstance(v, Prior)
+        }
         for at in picks:
             draw = fixed | {name: values[at] for name, values in self._pooled.items()}
             draw["link"] = self._unpacked(draw["packed_link"])
@@ -187,7 +189,7 @@ class LexiconSummary(Summary[Any, Situations]):
                 f"probability differs between them by up to {apart['gap'].max():.2f}. Raise --thin."
             )
             found.append(Concern(message, fails=True, longer_helps=True))
-        if not isinstance(cost := self.model.priors(self.data)["link_cost"], Prior):
+        if not isinstance(cost := self.model.bare_priors(self.data)["link_cost"], Prior):
             # Twice the sd keeps small counts from failing by chance.
             expected, mean = len(links) / (1 + np.exp(cost)), links["probability"].sum()
             fails = mean > _TOO_MANY_LINKS * expected + 2 * np.sqrt(mean)
@@ -216,6 +218,6 @@ class LexiconSummary(Summary[Any, Situations]):
         """For each word of new situations; without any, for each word of the fitted ones."""
         data, first = self.data, 0
         if new is not None:
-            data, first = self.model.read_new(datasets.resolve(new), data), len(data.rows)
+            data, first = self.model.reader.read_new(datasets.resolve(new), data), len(data.rows)
         starts = list(self._each(self._spread(prediction.CHAINS)))
-        return prediction.predicted(data, first, self.model.priors(self.data), starts, rng)
+        return prediction.predicted(data, first, self.model.bare_priors(self.data), starts, rng)

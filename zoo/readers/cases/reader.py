@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zoo.contract import announced
+from zoo.contract import Reader, announced
 from zoo.data.cases import Cases
+from zoo.data.labels import spelling_key
 from zoo.errors import InputError, listed
 from zoo.options import Items, option
 from zoo.readers.cases.dependence import dependent_columns, sentinel
 from zoo.readers.tables import names
-from zoo.readers.tables.cells import MISSING, Column, Grid, spelling_key
+from zoo.readers.tables.cells import MISSING, Column, Grid
 from zoo.readers.tables.numbers import numbers_in
 from zoo.readers.tables.reader import TableReader, row_labels, row_names
 from zoo.readers.tables.summaries import drop_summary_rows
@@ -25,7 +26,7 @@ _MAX_NUMERIC = 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class CaseReader(TableReader):
+class CaseReader(TableReader, Reader[Cases]):
     """The options of every model that reads one case a row."""
 
     columns: Items[str] | None = option(None, "Use only these columns.", metavar="A,B")

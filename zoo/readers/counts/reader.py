@@ -6,15 +6,16 @@ from typing import Any, Literal
 
 from scipy import sparse
 
-from zoo.contract import announced
+from zoo.contract import Reader, announced
 from zoo.data.counts import Counts, numbered
+from zoo.data.labels import spelling_key
 from zoo.errors import InputError
 from zoo.options import Items, option
 from zoo.readers.counts import roles
 from zoo.readers.counts.matrices import stacked, tidy, wide
 from zoo.readers.covariates.carrying import CarryOptions
 from zoo.readers.tables import names
-from zoo.readers.tables.cells import Column, Grid, spelling_key
+from zoo.readers.tables.cells import Column, Grid
 from zoo.readers.tables.numbers import MAX_COUNT
 from zoo.readers.tables.reader import OF_TABLES
 from zoo.readers.tables.summaries import drop_summary_rows
@@ -23,7 +24,7 @@ _OF_COLUMNS = ("group", "columns", "count_column", "trials")
 
 
 @dataclass(frozen=True, kw_only=True)
-class CountReader(CarryOptions):
+class CountReader(CarryOptions, Reader[Counts]):
     """The options of every model that reads a table of counts."""
 
     group: str | None = option(None, "The column that labels the groups.", metavar="COLUMN")

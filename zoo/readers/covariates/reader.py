@@ -3,40 +3,30 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from zoo import datasets
 from zoo.data.columns import Columns
+from zoo.data.labels import spelling_key
 from zoo.errors import InputError, listed
 from zoo.options import option
-from zoo.priors import Prior
 from zoo.readers.covariates.carrying import CarryOptions
 from zoo.readers.covariates.design import Design, design_of
 from zoo.readers.covariates.formula import factors_of
 from zoo.readers.tables import grids, names
-from zoo.readers.tables.cells import COVARIATE, IGNORED, Column, Grid, spelling_key
+from zoo.readers.tables.cells import COVARIATE, IGNORED, Column, Grid
 from zoo.readers.tables.reader import TableReader, names_in, row_labels, row_names
 
-_MOST_SHAPE, _SHARES_ENOUGH = 6, 36
-SCALE_STORY = f"gamma(a, a), a = {_SHARES_ENOUGH} / K kept within 1 and {_MOST_SHAPE}"
-FREEDOM = 3.0
-"""Of the effects' Student's t: the fewest that leave a variance where a level lacks a category."""
 _WORDS_OF_A_TEXT = 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class CovariateReader(CarryOptions):
-    # The prior is meant to hold up the scale of a term that has no effect.
-    monitors: ClassVar[tuple[str, ...]] = ("effect_scale", "log_effect_scale")
-
     covariates: str | None = option(
         None, "Let shares depend on columns, as in 'party * spline(year)'.", metavar="FORMULA"
-    )
-    effect_prior: Literal["student-t", "normal"] = option(
-        "student-t", "Let a few effects be far larger than the rest, or shrink all alike."
     )
     metadata: Path | None = option(
         None, "A second table of columns, joined by the rows' names.", metavar="FILE"
@@ -50,22 +40,6 @@ class CovariateReader(CarryOptions):
     @property
     def covariate_names(self) -> list[str]:
         return [factor.column for factor in factors_of(self.covariates)] if self.covariates else []
-
-    @property
-    def freedom(self) -> float:
-        """The degrees of freedom of the effects' prior."""
-        return FREEDOM if self.effect_prior == "student-t" else np.inf
-
-    def scale_prior(self, shares: int) -> Prior:
-        """Return the prior of the size of a term's effects, on that many categories or topics.
-
-        A few say little of it, and those that do not change would shrink those that do, so the
-        prior keeps it from zero. Many can tell it, and would only have small effects denied.
-        """
-        if self.effect_prior == "normal":
-            return Prior("exponential", (1,))
-        shape = min(max(_SHARES_ENOUGH / shares, 1), _MOST_SHAPE)
-        return Prior("gamma", (shape, shape))
 
     def second_table(self) -> Grid | None:
         if self.metadata is None:

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.columns import Columns
+from zoo.data.labels import spelling_key
 from zoo.errors import InputError, listed
 from zoo.readers.covariates.formula import Factor
-from zoo.readers.tables.cells import ERROR, MISSING, MISSING_NUMBER, Column, spelling_key
+from zoo.readers.tables.cells import ERROR, MISSING, MISSING_NUMBER, Column
 
 MAX_COLUMNS = 200
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].*)?)?")

@@ -13,12 +13,13 @@ from scipy import sparse
 
 from zoo.data.corpus import Corpus
 from zoo.data.counts import numbered
+from zoo.data.labels import clean
 from zoo.errors import InputError, legible, listed
 from zoo.options import option
 from zoo.readers.covariates.carrying import CarryOptions
 from zoo.readers.documents import counting, tables, word_counts
 from zoo.readers.tables import grids
-from zoo.readers.tables.cells import clean, series_of, word_count
+from zoo.readers.tables.cells import series_of, word_count
 from zoo.readers.tables.reader import OF_TABLES
 from zoo.runtime.notes import quoting
 

@@ -10,20 +10,13 @@ import pandas as pd
 from zoo.data.columns import Columns
 from zoo.data.corpus import Corpus
 from zoo.data.counts import Counts, numbered
+from zoo.data.labels import TOKEN_BREAK
 from zoo.errors import InputError, listed
 from zoo.readers.counts import matrices, roles
 from zoo.readers.documents import counting
 from zoo.readers.documents.word_counts import as_counts
 from zoo.readers.tables import names
-from zoo.readers.tables.cells import (
-    ERROR,
-    MISSING,
-    TOKEN_BREAK,
-    Column,
-    Grid,
-    series_of,
-    word_count,
-)
+from zoo.readers.tables.cells import ERROR, MISSING, Column, Grid, series_of, word_count
 from zoo.readers.tables.headers import HEADER_FLAGS
 from zoo.readers.tables.numbers import counts_up, values_of
 from zoo.readers.tables.reader import row_labels, row_names

@@ -13,9 +13,9 @@ import pandas as pd
 import scipy.io
 from scipy import sparse
 
+from zoo.data.labels import clean
 from zoo.data.runs import runs_of, stacked, summed
 from zoo.errors import InputError, listed
-from zoo.readers.tables.cells import clean
 from zoo.readers.tables.grids import read_text, suffix_of
 from zoo.runtime import spool
 

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from zoo import datasets
+from zoo.contract import Reader
+from zoo.data.labels import clean, revived
 from zoo.errors import InputError, listed
 from zoo.options import Items, option
 from zoo.readers.sentences import transcripts
 from zoo.readers.tables import grids, names
-from zoo.readers.tables.cells import Grid, clean, revived
+from zoo.readers.tables.cells import Grid
 from zoo.readers.tables.headers import HEADER_FLAGS
 from zoo.readers.tables.numbers import counts_in, counts_up
 from zoo.readers.tables.reader import OF_TABLES, TableReader
@@ -39,7 +41,7 @@ class Sentences(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SentenceReader(TableReader):
+class SentenceReader(TableReader, Reader[Any]):
     """The options of every model that reads sentences."""
 
     speakers: Items[str] = option(
@@ -52,6 +54,9 @@ class SentenceReader(TableReader):
     )
     text_column: str | None = option(None, "The column of sentences.", metavar="COLUMN")
     count_column: str | None = option(None, "The column of their counts.", metavar="COLUMN")
+
+    def read(self, source: Any) -> Any:
+        return self.read_sentences(source)
 
     def read_sentences(self, source: Any, fitted: dict[str, str] | None = None) -> Sentences:
         """Return each sentence's count. For new sentences, `fitted` is the fit's mapping."""

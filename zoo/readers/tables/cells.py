@@ -1,7 +1,6 @@
 """A table as columns of text, with a record of what was left out of it and why."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,53 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from zoo.data.labels import NUMERAL, TOKEN_BREAK, clean, spelling_key
 from zoo.errors import InputError, listed, unknown
 from zoo.readers.tables import names
 
-TOKEN_BREAK = "\x1f"
-"""Follows each token of a cell that held a list."""
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "?"})
 MISSING_NUMBER = MISSING | {"none", "-", ".", "\u2013", "\u2014"}
 COVARIATE, IGNORED = "--covariates or --carry sets it aside", "--ignore says so"
 """Two of the reasons why a column is not among the data."""
 ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])|=.*\(no stored value\)", re.S)
-_NUMERAL = re.compile(
-    r"[-+\u2212]?[$€£]?(\d{1,3}([\s,.'\u2019_]\d{3})+|\d+|(?=[.,]\d))([.,]\d*)?"
-    r"([eE][-+]?\d+)?\s?[%€]?"
-)
-
-
-def clean(cell: Any) -> str:
-    """Return a cell's text, without stray spaces, and the same however its accents were typed."""
-    if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell.replace("\0", "").strip())
-    if isinstance(cell, float | np.floating) and cell.is_integer():
-        return str(int(cell))
-    if isinstance(cell, list | tuple | np.ndarray) and all(isinstance(x, str) for x in cell):
-        return "".join(token + TOKEN_BREAK for token in map(clean, cell) if token)
-    return "" if pd.api.types.is_scalar(cell) and pd.isna(cell) else str(cell)
-
-
-def is_numeral(text: str) -> bool:
-    """Say whether this looks like a number, in any convention of separators."""
-    return bool(_NUMERAL.fullmatch(text))
-
-
-def inert(label: str) -> str:
-    """Return a label that no spreadsheet takes for a formula. `revived` undoes it."""
-    return f"'{label}" if re.match(r"'*[=+\-@]", label) and not is_numeral(label) else label
-
-
-def revived(text: str) -> str:
-    return text[1:] if re.match(r"'+[=+\-@]", text) else text
-
-
-def spelling_key(text: str) -> str:
-    """Case is left alone where it may be a code, as in the genotypes AA, Aa and AaBb."""
-    text = re.sub(r"(?<=[^\W\d]{2})\.$|(?<=\d)\.0$", "", unicodedata.normalize("NFKC", text))
-    is_word = len(text) > 2 or text.lower() == "no"
-    usual = text in (text.upper(), text.title(), text.capitalize())
-    return text.lower() if is_word and usual else text
 
 
 def series_of(label: str) -> str:
@@ -123,7 +84,7 @@ class Column:
 
     @cached_property
     def numeric(self) -> np.ndarray:
-        return self.matching(_NUMERAL)
+        return self.matching(NUMERAL)
 
     @cached_property
     def holds_numbers(self) -> bool:

@@ -17,9 +17,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from zoo.data.labels import clean, is_numeral, revived
 from zoo.datasets import as_input
 from zoo.errors import InputError, legible, listed, unknown
-from zoo.readers.tables.cells import Column, Grid, clean, is_numeral, revived
+from zoo.readers.tables.cells import Column, Grid
 from zoo.runtime import spool
 from zoo.runtime.notes import quoting
 

@@ -7,18 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from zoo.data.labels import clean, is_numeral
 from zoo.errors import InputError
 from zoo.readers.tables import names
-from zoo.readers.tables.cells import (
-    ERROR,
-    MISSING_NUMBER,
-    Column,
-    Grid,
-    clean,
-    is_numeral,
-    series_of,
-    word_count,
-)
+from zoo.readers.tables.cells import ERROR, MISSING_NUMBER, Column, Grid, series_of, word_count
 from zoo.readers.tables.grids import ROWS_TO_SNIFF
 from zoo.runtime.notes import quoting
 

@@ -7,7 +7,8 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from zoo.readers.tables.cells import MISSING_NUMBER, Column, Grid, clean
+from zoo.data.labels import clean
+from zoo.readers.tables.cells import MISSING_NUMBER, Column, Grid
 
 MAX_COUNT = 10**12
 AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")

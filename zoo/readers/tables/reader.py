@@ -8,10 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from zoo.data.labels import clean, is_numeral
 from zoo.errors import InputError, unknown
 from zoo.options import Items, Options, flag, option
 from zoo.readers.tables import grids, headers, names
-from zoo.readers.tables.cells import IGNORED, Column, Grid, clean, is_numeral
+from zoo.readers.tables.cells import IGNORED, Column, Grid
 from zoo.readers.tables.numbers import counts_up
 
 OF_TABLES = ("sheet", "missing", "header", "decimal", "ignore", "keep")

@@ -8,8 +8,9 @@ from shlex import quote
 import numpy as np
 from scipy import sparse
 
+from zoo.data.labels import is_numeral
 from zoo.readers.tables import names
-from zoo.readers.tables.cells import Grid, is_numeral, series_of
+from zoo.readers.tables.cells import Grid, series_of
 from zoo.readers.tables.numbers import last_place, values_of
 from zoo.runtime.notes import quoting
 

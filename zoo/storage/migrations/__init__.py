@@ -1,1 +1,52 @@
-""""""
+"""Brings a fit that an earlier release saved to today's shape.
+
+Nothing outside this package knows that there were other formats. A migration changes a fit's groups
+and its options in place, by one format. It must cope with a checkpoint too, which has only the data
+and the chains.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import xarray as xr
+
+from zoo.storage.migrations import (
+    checks,
+    dp_mixture,
+    grammar_selection,
+    lda,
+    overhypotheses,
+    regression,
+)
+
+type Migration = Callable[[xr.DataTree, dict[str, Any]], None]
+
+STEPS: dict[int, dict[str, list[Migration]]] = {
+    1: {
+        "dirichlet-multinomial": [checks.from_format_1],
+        "dp-mixture": [dp_mixture.from_format_1],
+        "grammar-selection": [grammar_selection.from_format_1],
+        "lda": [lda.from_format_1],
+        "overhypotheses": [overhypotheses.from_format_1, checks.from_format_1],
+    },
+    2: {
+        "dp-mixture": [dp_mixture.from_format_2],
+        "lda": [regression.from_format_2, lda.from_format_2],
+        "overhypotheses": [regression.from_format_2],
+    },
+    3: {
+        "lda": [regression.from_format_3],
+        "overhypotheses": [regression.from_format_3],
+    },
+}
+"""By format and model: what takes a fit from that format to the next."""
+
+FORMAT_VERSION = max(STEPS) + 1
+
+
+def migrate(idata: xr.DataTree, options: dict[str, Any]) -> None:
+    """Take a fit, and the options that it was made with, through every step that it lacks."""
+    for format in range(int(idata.attrs["zoo_format"]), FORMAT_VERSION):
+        for migration in STEPS[format].get(idata.attrs["zoo_model"], []):
+            migration(idata, options)
+        idata.attrs["zoo_format"] = format + 1

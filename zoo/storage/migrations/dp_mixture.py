@@ -11,10 +11,9 @@ from zoo.families.mixtures.components import DIMS
 from zoo.numerics.draws import evenly_spaced
 
 
-def upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
-    if format == 1:
-        _from_format_1(idata, options)
-    if format <= 2 and "mixture" in idata:  # no cluster was joined to another for being doubtful
+def from_format_2(idata: xr.DataTree, options: dict[str, Any]) -> None:
+    """In format 2, no cluster was joined to another for being doubtful."""
+    if "mixture" in idata:
         idata["mixture/piece"] = idata["mixture/cluster"]
 
 
@@ -34,7 +33,7 @@ def _in_data_units(
     }
 
 
-def _from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
+def from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
     """Format 1 had a fixed base measure, which goes into the options, and standardised draws."""
     records = Cases.from_dataset(idata["zoo_data"].to_dataset())
     data, columns = cases_of(records, records.numeric, (), spread_ties=False), len(records.numeric)

@@ -6,25 +6,23 @@ import numpy as np
 import xarray as xr
 
 from zoo.families.topics import status
-from zoo.storage.migrations.regression import from_format_2
 
 
-def upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
-    if format == 1 and "topics" in idata:
-        _from_format_1(idata)
-    if format == 2:
-        from_format_2(idata, options)
+def from_format_2(idata: xr.DataTree, options: dict[str, Any]) -> None:
+    """In format 2, a chain's running sums had a row for every word."""
     for chain in idata.subtree:
-        if format < 3 and "state_word_sums" in chain.data_vars:  # every word had a row
+        if "state_word_sums" in chain.data_vars:
             words = np.arange(len(chain["state_word_sums"]), dtype=np.uint32)
             chain["state_tallied_words"] = xr.Variable("state_tallied_words_axis_0", words)
 
 
-def _from_format_1(idata: xr.DataTree) -> None:
+def from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
     """Add the topics' statuses, and the weights that make predictions pool as they did.
 
     In format 1, topics were pooled over the chains that agreed with the best one.
     """
+    if "topics" not in idata:
+        return
     topics = idata["topics"].to_dataset()
     pooled, dims = topics["overlap"].values >= status.ALIKE, ("chain", "topic", "part")
     topics["parts"] = dims, np.indices(pooled.shape)[1][..., None]

@@ -8,17 +8,9 @@ import xarray as xr
 
 from zoo.data.counts import Counts
 from zoo.numerics.variates import dirichlet_draws
-from zoo.storage.migrations.regression import from_format_2
 
 
-def upgrade(idata: xr.DataTree, options: dict[str, Any], format: int) -> None:
-    if format == 1:
-        _from_format_1(idata, options)
-    if format == 2:
-        from_format_2(idata, options)
-
-
-def _from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
+def from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
     """In format 1 the paper's prior was the default, and chains did not record theta."""
     if options["hyperprior"] is not None:
         options["alpha_rate"] = None
