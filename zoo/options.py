@@ -122,7 +122,7 @@ class Options:
         """Return `options`, with each file known by its name alone."""
         shared = self.options()
         for field in self.option_fields().values():
-            metavar, value = field.metadata.get("metavar", ""), getattr(self, field.name)
+            metavar, value = field.metadata.get("metavar", ""), self.option_values()[field.name]
             if not re.search("FILE|DATA", metavar):
                 continue
             if isinstance(value, str | Path):

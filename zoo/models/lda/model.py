@@ -327,7 +327,7 @@ class LDA(Unconverted, Model[Corpus]):
         return [
             Case("fixed priors", cls(topics=2, alpha=0.5, eta=0.5), tiny),
             Case("learned priors, threads", cls(topics=2, threads=1), tiny),
-            Case("covariates", cls(topics=2, covariates="year"), dated),
+            Case("covariates", cls(topics=2).with_options(covariates="year"), dated),
         ]
 
 

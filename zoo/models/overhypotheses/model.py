@@ -222,7 +222,11 @@ class Overhypotheses(Unconverted, Model[Counts]):
             Case("bags", cls(alpha_rate=1), "bags"),
             Case("four colours", cls(beta_prior=(2, 1, 1, 0.7)), mixed),
             Case("shape bias", cls(hyperprior=("gamma(2, 0.5)",)), "shape-bias"),
-            Case("covariates", cls(covariates="site + depth", alpha_rate=0.2), pd.DataFrame(plots)),
+            Case(
+                "covariates",
+                cls(alpha_rate=0.2).with_options(covariates="site + depth"),
+                pd.DataFrame(plots),
+            ),
         ]
 
 
