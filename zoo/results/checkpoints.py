@@ -71,8 +71,8 @@ class Destination:
 
     def checkpoint(self, tree: xr.DataTree) -> Path:
         """Save unfinished work, and return where."""
-        content, aside = storage.encoded(tree, is_finished=False), beside(self.path)
-        with self._explained():
+        aside = beside(self.path)
+        with storage.encoded(tree, is_finished=False) as content, self._explained():
             is_free = _identity(self.path) in (None, self.ours)
             # `resume` looks beside the file first, so no older checkpoint may stay there.
             path = self.path if is_free and not model_in(aside) else aside
@@ -85,20 +85,21 @@ class Destination:
             return self.checkpoint(tree)
         except InputError as error:
             _log.warning(str(error))
-        with suppress(InputError):
-            return rescued(self.path.name, storage.encoded(tree, is_finished=False))
+        with suppress(InputError), storage.encoded(tree, is_finished=False) as content:
+            return rescued(self.path.name, content)
         return None
 
     def finish(self, tree: xr.DataTree) -> None:
         """Save the fit. If that fails, the error says where it was saved instead."""
-        content = storage.encoded(tree)
-        try:
-            with self._explained():
-                self._write(self.path, content, overwrite=self.output.overwrite)
-        except InputError as error:
-            if path := rescued(self.path.name, content):
-                raise InputError(f"{error} The fit is saved in {path} instead.") from None
-            raise InputError(f"{error} Nor could the fit be saved anywhere else.") from None
+        # Python 3.12 can crash in collecting a view that a traceback kept, unless it is released.
+        with storage.encoded(tree) as content:
+            try:
+                with self._explained():
+                    self._write(self.path, content, overwrite=self.output.overwrite)
+            except InputError as error:
+                if path := rescued(self.path.name, content):
+                    raise InputError(f"{error} The fit is saved in {path} instead.") from None
+                raise InputError(f"{error} Nor could the fit be saved anywhere else.") from None
         with suppress(OSError):
             if self._is_unchanged(beside(self.path)):
                 beside(self.path).unlink()

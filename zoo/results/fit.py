@@ -179,8 +179,8 @@ class Fit:
         """Write one netCDF file, which `zoo.load` and plain ArviZ both open."""
         run = replacing.unfinished_run(self.idata, self.settings) or self.settings
         kind = replacing.fit_of(self.model, self.data, run)
-        with locks.claimed(Path(path)):
-            Output(Path(path), kind, overwrite, self.data.inputs).write(storage.encoded(self.idata))
+        with locks.claimed(Path(path)), storage.encoded(self.idata) as content:
+            Output(Path(path), kind, overwrite, self.data.inputs).write(content)
 
     def export(self, folder: str | os.PathLike[str], overwrite: bool = False) -> list[Path]:
         """Write the summary and the findings as CSV, with any other files the model offers."""
