@@ -99,10 +99,10 @@ def may_replace(path, model, source):
 )
 def test_other_options_leave_the_data_the_same(name, content, first, second, write):
     source = write(content, "data.csv" if "," in content else "data.txt")
-    fit(source, zoo.get(name, **first))
-    assert may_replace(Path("fit.nc"), zoo.get(name, **second), source)
+    saved = zoo.get(name, **first).prepare(source)
+    assert zoo.get(name, **second).prepare(source).same_data(saved)
     source.write_text(content + content.splitlines()[-1].replace("z", "w") + "\n")
-    assert not may_replace(Path("fit.nc"), zoo.get(name, **first), source)
+    assert not zoo.get(name, **first).prepare(source).same_data(saved)
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("tests/fixtures/*.nc")), ids=lambda p: p.stem)
@@ -243,6 +243,6 @@ def test_a_fit_that_arviz_has_open_is_still_a_fit():
     fit()
     with az.from_netcdf("fit.nc") as opened:
         assert opened["posterior"]["theta"].values.size
-        fit(draws=20)
+        fit(model=zoo.get(MODEL, strength=6), draws=20)
         assert zoo.load("fit.nc").settings.draws == 20
         assert zoo.resume("fit.nc", draws=30, cores=1).settings.draws == 30
