@@ -14,7 +14,7 @@ class NoExactAnswer(InputError):
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
-    """An error for a misspelt name that offers the nearest known one."""
+    """Return an error for a misspelt name that offers the nearest known one."""
     known = list(known)
     if nearest := get_close_matches(name.lower(), known, n=1):
         return InputError(f"There is no {kind} {name!r}. Did you mean {nearest[0]!r}?")
@@ -30,7 +30,7 @@ def legible(text: str) -> str:
 
 
 def listed(names: Iterable[object], most: int = 5) -> str:
-    """The first few names, for a message."""
+    """Return the first few names, for a message."""
     names = [str(name) for name in names]
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest

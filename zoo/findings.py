@@ -16,7 +16,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Evidence:
-    """A log marginal likelihood, with its standard or numerical error."""
+    """A log marginal likelihood.
+
+    Attributes
+    ----------
+    value, se
+        The figure, and its standard or numerical error.
+    method
+        How it was found, to follow the word "by".
+    of
+        What it is the probability of, since that differs between models by a constant.
+    """
 
     value: float
     se: float
@@ -26,7 +36,22 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Score:
-    """What `zoo compare` ranks one setting by."""
+    """What `zoo compare` ranks one setting by.
+
+    Attributes
+    ----------
+    value, se, method
+        The figure, its standard error, and how it was found.
+    measure, higher_is_better
+        What the figure is.
+    converged
+        Of the fit behind the score, if there was one; `zoo.compare` fills it in.
+    pointwise
+        A figure for each held-out observation, with `value` for their mean. Settings are scored on
+        the same observations, so these give the errors of their differences.
+    figures
+        Further columns to show beside the score.
+    """
 
     value: float
     se: float
@@ -34,22 +59,26 @@ class Score:
     measure: str = "log evidence"
     higher_is_better: bool = True
     converged: bool | None = None
-    """Of the fit behind the score, if there was one; `zoo.compare` fills it in."""
     pointwise: np.ndarray | None = None
-    """A figure for each held-out observation, with `value` for their mean.
-
-    Settings are scored on the same observations, so these give the errors of their differences.
-    """
     figures: Mapping[str, Any] = field(default_factory=dict)
-    """Further columns to show beside the score."""
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A finding. It is printed under its title, and is `key` in JSON and `key.csv` in an export.
+    """A table of findings.
 
-    A named index is shown as the first column. A cell may hold an `Evidence`, which is shown
-    with its error.
+    Attributes
+    ----------
+    key
+        Its name in JSON and in `findings()`; an export writes it to `KEY.csv`.
+    title, note
+        What is printed above it, and below it.
+    frame
+        A named index is shown as the first column. A cell may hold an `Evidence`.
+    rows_shown
+        How many a terminal shows. With 0, the table is only for JSON, exports and plots.
+    headings
+        With these, a report folds the rows away under one heading for each value of the index.
     """
 
     key: str
@@ -57,18 +86,17 @@ class Table:
     frame: pd.DataFrame
     note: str = ""
     rows_shown: int = 12
-    """In a terminal; with 0 the table is for JSON, exports and plots."""
     headings: Mapping[Any, str] | None = None
-    """With these, a report folds the rows away under one heading for each value of the index."""
 
     def plain(self) -> pd.DataFrame:
         """Return the frame with each column of `Evidence` as numbers, then `COLUMN_se`."""
         frame = self.frame.copy()
-        for at in reversed(range(frame.shape[1])):
-            cells = frame.iloc[:, at]
+        for index in reversed(range(frame.shape[1])):
+            cells = frame.iloc[:, index]
             if cells.dtype == object and any(isinstance(cell, Evidence) for cell in cells):
-                frame.insert(at + 1, f"{cells.name}_se", [c.se if c else math.nan for c in cells])
-                frame.isetitem(at, [cell.value if cell else math.nan for cell in cells])
+                errors = [cell.se if cell else math.nan for cell in cells]
+                frame.insert(index + 1, f"{cells.name}_se", errors)
+                frame.isetitem(index, [cell.value if cell else math.nan for cell in cells])
         return frame
 
 
@@ -112,13 +140,24 @@ class Averages(NamedTuple):
 
 
 class Concern(NamedTuple):
-    """A model's own addition to the verdict; the message says what to do about it."""
+    """An addition to the verdict.
+
+    Attributes
+    ----------
+    message
+        What is the matter, and what to do about it. If it is empty, the question was only judged.
+    fails
+        Whether it makes the verdict on its question bad. If not, it is a note.
+    question
+        Which of the verdict's three questions it bears on.
+    longer_helps
+        Whether a longer run could mend it. False also silences the advice to run longer.
+    headline
+        If it fails, this replaces the usual headline of its question, as too sweeping.
+    """
 
     message: str
     fails: bool
     question: Literal["sampler", "prior", "fit"] = "sampler"
-    """Which of the verdict's three questions it bears on."""
     longer_helps: bool | None = None
-    """Whether a longer run could mend it. False also silences the advice to run longer."""
     headline: str = ""
-    """If it fails, this replaces the usual headline of its question, as too sweeping."""

@@ -13,7 +13,20 @@ from zoo.errors import InputError, legible
 
 
 def option(default: Any, help: str, *, metavar: str = "VALUE", repeatable: bool = False) -> Any:
-    """Declare an option. A repeatable one is a tuple whose flag is given once for each item."""
+    """Declare an option: a field of an `Options` that is both a keyword and a flag.
+
+    Parameters
+    ----------
+    default
+        Its value if it is not given.
+    help
+        Whole sentences that a user can follow without reading any other option's.
+    metavar
+        What stands for the value in the help. With FILE or DATA in it, a saved fit keeps the file's
+        name without its folders.
+    repeatable
+        The option is a tuple, and its flag is given once for each item.
+    """
     metadata = {"help": help, "metavar": metavar, "repeatable": repeatable}
     return dataclasses.field(default=default, metadata=metadata)
 
@@ -40,6 +53,7 @@ type Repeated[T] = Annotated[tuple[T, ...], BeforeValidator(_as_several)]
 
 
 def flag(name: str) -> str:
+    """Return the command-line flag for an option's name."""
     return "--" + name.replace("_", "-")
 
 
@@ -61,8 +75,7 @@ class Options:
     @classmethod
     def option_fields(cls) -> dict[str, dataclasses.Field[Any]]:
         """Return the field of every option by name: its own, and then those of its parts."""
-        own = {field.name: field for field in dataclasses.fields(cls)}
-        fields = {name: field for name, field in own.items() if name not in cls._parts()}
+        fields = {f.name: f for f in dataclasses.fields(cls) if f.name not in cls._parts()}
         for part in cls._parts().values():
             fields |= part.option_fields()
         return fields
@@ -116,13 +129,15 @@ class Options:
 
     def is_inline(self, text: str) -> bool:
         """Say whether text that was given in place of a file is the content itself."""
-        return False
+        return any(getattr(self, name).is_inline(text) for name in self._parts())
 
     def options_to_share(self) -> dict[str, Any]:
         """Return `options`, with each file known by its name alone."""
         shared = self.options()
+        values = self.option_values()
         for field in self.option_fields().values():
-            metavar, value = field.metadata.get("metavar", ""), self.option_values()[field.name]
+            metavar = field.metadata.get("metavar", "")
+            value = values[field.name]
             if not re.search("FILE|DATA", metavar):
                 continue
             if isinstance(value, str | Path):

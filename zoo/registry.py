@@ -23,18 +23,27 @@ def _entries() -> dict[str, EntryPoint]:
 
 
 def names() -> list[str]:
-    """The names of all models, without importing any."""
+    """Return the names of all models, without importing any."""
     return sorted(_entries())
 
 
 def model_class(name: str) -> type[Model[Any]]:
+    """Return the named model's class, importing it."""
     if name not in _entries():
         raise unknown("model", name, names())
     return _entries()[name].load()
 
 
 def get(name: str, /, **options: Any) -> Model[Any]:
-    """The named model, with the given options."""
+    """Return the named model.
+
+    Parameters
+    ----------
+    name
+        One of `zoo.names()`.
+    **options
+        Its flags as keywords, such as `alpha_rate=1`. `zoo show NAME` lists them.
+    """
     cls = model_class(name)
     known = cls.option_fields()
     for given in options:

@@ -15,7 +15,7 @@ import xarray as xr
 import zoo
 from tests.helpers import QUICK
 from zoo import registry
-from zoo.api import fitting
+from zoo.api import lengthening
 from zoo.inference import gibbs, nuts, pacing
 from zoo.runtime import progress
 from zoo.storage import checkpoints, saved_fit
@@ -24,7 +24,7 @@ GIBBS = [name for name in zoo.names() if "gibbs" in zoo.get(name).samplers()]
 OFTEN = """
 from zoo.__main__ import run
 from zoo.inference import gibbs
-from zoo.results import checkpoints
+from zoo.storage import checkpoints
 gibbs._LEAST_SECONDS_A_TASK = checkpoints._LEAST_SECONDS = 0.05
 checkpoints._SAMPLING_FOR_EACH_SECOND_SAVING = 1
 run()
@@ -232,7 +232,7 @@ def test_resume_refuses_to_change_or_shorten_a_fit(tmp_path, cli):
 def ticking(monkeypatch):
     """A clock for time limits, on which each look takes a second."""
     clock = SimpleNamespace(monotonic=count().__next__)
-    for module in (fitting, nuts, pacing):
+    for module in (lengthening, nuts, pacing):
         monkeypatch.setattr(module, "time", clock)
 
 

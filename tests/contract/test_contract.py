@@ -18,7 +18,7 @@ from zoo.checks import labels
 from zoo.contract import Summary
 from zoo.inference.settings import Settings
 
-NAMES = zoo.names()
+NAMES = [name for name in zoo.names() if zoo.get(name).cases()]
 GIBBS = [name for name in NAMES if "gibbs" in zoo.get(name).samplers()]
 RUNS = [
     # NUTS spends most of its time compiling, so it runs on every case only in the slow tests.
@@ -26,10 +26,10 @@ RUNS = [
         case,
         sampler,
         id=f"{name}-{case.name}-{sampler}",
-        marks=[pytest.mark.slow] * (sampler == "nuts" and at > 0),
+        marks=[pytest.mark.slow, pytest.mark.oracle] if sampler == "nuts" and number else [],
     )
     for name in NAMES
-    for at, case in enumerate(registry.model_class(name).cases())
+    for number, case in enumerate(registry.model_class(name).cases())
     for sampler in case.model.samplers()
 ]
 
@@ -52,8 +52,8 @@ def test_a_model_is_its_options(name):
     assert model.info.name == name
     assert datasets.resolve(model.info.default_data).exists()
     assert zoo.get(name, **json.loads(json.dumps(model.options()))) == model
-    fields = {field.name: field for field in dataclasses.fields(model)}
-    assert all(field.metadata["help"].endswith(".") for field in fields.values())
+    fields = model.option_fields()
+    assert all(field.metadata["help"].endswith(".") for field in fields.values() if field.metadata)
     assert not fields.keys() & Settings().options().keys()
     with pytest.raises(dataclasses.FrozenInstanceError):
         setattr(model, next(iter(fields)), None)
@@ -78,7 +78,7 @@ def test_a_kernel_keeps_all_that_changes_in_its_state(name):
         state = kernel.start(rng, 1)
         for sweeps in splits:
             kernel.sweep(state, rng, sweeps)
-            state = {key: value.copy() for key, value in state.items()}
+            state = {key: value.copy() for key, value in kernel.snapshot(state).items()}
         return kernel.draw(state, rng, [v.name for v in model.build(data).free_RVs])
 
     np.testing.assert_equal(run(kernel, [6]), run(pickle.loads(pickle.dumps(kernel)), [1, 2, 3]))

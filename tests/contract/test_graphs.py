@@ -24,7 +24,7 @@ def fitted(name):
 @pytest.mark.parametrize(
     "how", [INTERPRETED, pytest.param({}, marks=pytest.mark.slow)], ids=["interpreted", "compiled"]
 )
-@pytest.mark.parametrize("name", zoo.names())
+@pytest.mark.parametrize("name", [name for name in zoo.names() if zoo.get(name).cases()])
 def test_pymc_and_arviz_work_as_their_users_expect(name, how, caplog):
     fit = fitted(name)
     built, idata = fit.model.build(fit.data), fit.idata.copy()

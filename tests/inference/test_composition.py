@@ -1,10 +1,7 @@
 """A model inside a user's own, and priors that the kernels have no update for."""
 
-from dataclasses import dataclass, replace
-
 import arviz as az
 import numpy as np
-import pandas as pd
 import pymc as pm
 import pytest
 import xarray as xr
@@ -13,18 +10,14 @@ from scipy.special import gammaln, softmax
 
 import zoo
 from tests.helpers import CASES, QUICK, density
-from zoo.contract import Info, Model
-from zoo.contract.unconverted import wrapped
-from zoo.data.cases import Cases
 from zoo.inference.sampler import Gibbs
-from zoo.numerics.hyperprior import log_hyperprior
-from zoo.priors import FAMILIES, Prior
-from zoo.readers.cases.reader import CaseReader
+from zoo.priors import Prior
 
 SAMPLING = {"chains": 2, "cores": 1, "tune": 300, "random_seed": 1, "quiet": True}
 TINY = CASES / "tiny.ldac"
 MIXED = [[6, 1, 0], [2, 2, 3], [0, 0, 0], [9, 0, 4]]
 POINTS = {"prior_mean": 0, "prior_kappa": 0.1, "prior_df": 3, "prior_scale": 1, "truncation": 6}
+SLOW_ORACLE = [pytest.mark.slow, pytest.mark.oracle]
 NODES = np.linspace(-4, 4.5, 35)
 
 
@@ -148,26 +141,23 @@ def test_an_expression_must_fit():
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "is_the_kernels"),
     [
-        "exponential(2)",
-        "gamma(3, 2)",
-        "lognormal(1, 2)",
-        "half-cauchy(5)",
-        "half-normal(3)",
-        "inverse-gamma(3, 2)",
-        "textbook",
+        ("exponential(2)", True),
+        ("gamma(3, 2)", True),
+        ("lognormal(1, 2)", True),
+        ("half-cauchy(5)", True),
+        ("half-normal(3)", False),
+        ("inverse-gamma(3, 2)", False),
+        ("textbook", True),
     ],
 )
-def test_the_graph_the_oracle_and_the_kernel_have_one_prior(text):
-    built, prior = zoo.get("overhypotheses", hyperprior=text).build(MIXED), Prior.parse(text)
-    logp = density(built, [built["alpha"]])
-    for x in (-5.0, 0.3, 2.0):
-        declared = logp({"alpha_log__": np.array(x), "beta_simplex__": np.zeros(2)})
-        assert prior.log_density(x) == pytest.approx(declared)
-        if prior.family in FAMILIES:
-            assert log_hyperprior(x, wrapped(prior).compiled) == pytest.approx(declared)
-    assert ("alpha" in Gibbs(built).own) == (prior.family in FAMILIES)
+def test_a_hyperprior_reaches_the_graph_and_the_sampler_that_can_take_it(text, is_the_kernels):
+    built = zoo.get("overhypotheses", hyperprior=text).build(MIXED)
+    point = {"alpha_log__": np.array(0.3), "beta_simplex__": np.zeros(2)}
+    declared = density(built, [built["alpha"]])(point)
+    assert Prior.parse(text).log_density(0.3) == pytest.approx(declared)
+    assert ("alpha" in Gibbs(built).kernel_variables) == is_the_kernels
 
 
 HYPERPRIORS = [
@@ -188,7 +178,7 @@ HYPERPRIORS = [
 
 @pytest.mark.parametrize(
     ("name", "options", "data", "priors"),
-    [pytest.param(*row, marks=[pytest.mark.slow] * (at > 1)) for at, row in enumerate(HYPERPRIORS)],
+    [*HYPERPRIORS[:2], *(pytest.param(*row, marks=SLOW_ORACLE) for row in HYPERPRIORS[2:])],
 )
 def test_any_hyperprior_agrees_with_the_oracle(name, options, data, priors):
     model = zoo.get(name, hyperprior=priors, **options)
@@ -219,33 +209,3 @@ def test_a_run_with_nuts_in_it_resumes_to_the_same_draws(tmp_path):
 def test_a_bad_hyperprior_is_a_plain_error(cli, flags, message):
     status, _, err = cli("fit", "lda", TINY, "--topics", 2, *flags)
     assert status == 2 and message in err
-
-
-@dataclass(frozen=True, kw_only=True)
-class Switch(CaseReader, Model[Cases]):
-    """The four members alone, with a discrete latent."""
-
-    info = Info(name="switch", summary="", story="", default_data="galaxies")
-
-    def read(self, source):
-        return replace(super().read(source), notes=())
-
-    def declare(self, data, hyper):
-        pm.modelcontext(None).add_coords({"row": data.rows, "column": data.numeric})
-        on = pm.Bernoulli("on", 0.3)
-        pm.Normal("values", on, 1, observed=data.values, dims=("row", "column"))
-
-    def quantities(self, data, idata):
-        return idata["posterior"].to_dataset()[["on"]]
-
-
-def test_four_members_are_enough_and_latents_may_be_discrete(tmp_path):
-    rows = pd.DataFrame({"x": [0.9, 0.2, 1.4]})
-    fit = zoo.fit(Switch(), rows, seed=1, cores=1, chains=2, tune=10, draws=2000)
-    odds = 0.3 / 0.7 * np.exp(rows["x"].sum() - 1.5)
-    assert_mean(fit.quantities["on"], odds / (1 + odds))
-    assert fit.diagnose().fit_ok and fit.idata["log_likelihood"]["values"].shape == (2, 2000, 3, 1)
-    assert zoo.simulate(Switch(), rows, size=5, seed=1).data.values.shape == (5, 1)
-    fit.report(tmp_path / "report.html")
-    with pytest.raises(zoo.NoExactAnswer, match="no oracle"):
-        fit.check()

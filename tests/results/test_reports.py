@@ -62,7 +62,7 @@ def test_the_reported_command_repeats_the_fit(cli, write, monkeypatch):
     monkeypatch.chdir(write("it's $HOME; ls,b,c\nx,1,2\ny,5,0\n", "my bags.csv").parent)
     model = zoo.get("overhypotheses", group="it's $HOME; ls", beta_prior=(1, 2), keep_theta=True)
     fit = zoo.fit(model, "my bags.csv", **QUICK)
-    again = cli(*shlex.split(pages.command(fit))[1:], "--json").json
+    again = cli(*shlex.split(pages.command(fit.model, fit.data, fit.settings))[1:], "--json").json
     assert again["quantities"]["alpha"]["mean"] == fit.summary().loc["alpha", "mean"]
 
 

@@ -65,7 +65,8 @@ def test_nothing_shared_holds_an_unused_column_or_a_folder(cli, write, tmp_path,
     for path in [Path("fit.nc"), Path("fit.html"), *Path("tables").iterdir()]:
         assert b"secret" not in path.read_bytes(), path
     assert Path("tables/group_columns.csv").read_text().startswith("group,site\np1,a\n")
-    assert "counts.csv --carry=site" in command(zoo.load("fit.nc"))
+    loaded = zoo.load("fit.nc")
+    assert "counts.csv --carry=site" in command(loaded.model, loaded.data, loaded.settings)
 
 
 def test_new_documents_keep_the_same_columns_as_the_fitted_ones():

@@ -168,7 +168,7 @@ def test_a_second_run_to_one_file_is_refused(folder):
 KILLED_WITH_A_WORKER_LEFT = """
 import os, signal, sys
 from pathlib import Path
-from zoo.results import locks
+from zoo.storage import locks
 with locks.claimed(Path("fit.nc")):
     if os.fork():
         os.kill(os.getpid(), signal.SIGKILL)

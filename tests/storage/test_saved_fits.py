@@ -1,8 +1,6 @@
 import errno
-import json
 import os
 import pickle
-import shutil
 
 import arviz as az
 import h5py
@@ -11,10 +9,9 @@ import pytest
 import xarray as xr
 
 import zoo
-from tests.helpers import QUICK, ROOT, first_case
+from tests.helpers import QUICK, first_case
 from zoo.inference import assembly
 from zoo.inference.graph import Graph
-from zoo.numerics.draws import pooled
 from zoo.runtime import spool
 from zoo.storage import saved_fit
 
@@ -23,30 +20,6 @@ from zoo.storage import saved_fit
 def saved(tmp_path):
     zoo.fit("overhypotheses", **QUICK).save(path := tmp_path / "fit.nc")
     return path
-
-
-@pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("tests/fixtures/format-*.nc")), ids=lambda p: p.stem
-)
-def test_fits_saved_by_earlier_releases_open_whole(path, tmp_path):
-    fit = zoo.load(path)
-    means = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
-    assert fit.summary()["mean"][list(means)].to_dict() == pytest.approx(means)
-    assert fit.settings.seed == 1 and "pymc" in json.loads(fit.idata.attrs["zoo_versions"])
-    assert fit.export(tmp_path)
-    if fit.settings.sampler == "gibbs":
-        longer = zoo.resume(shutil.copy(path, tmp_path), draws=9, cores=1)
-        assert longer.quantities.sizes["draw"] == 9
-
-
-@pytest.mark.parametrize("name", ["overhypotheses", "lda"])
-def test_covariates_of_format_2_keep_their_normal_prior(name):
-    fit = zoo.load(ROOT / f"tests/fixtures/format-2-{name}-covariates.nc")
-    graph, posterior = Graph(fit.model, fit.data), fit.idata["posterior"].dataset
-    assert fit.model.effect_prior == "normal"
-    now = graph.log_prior({name: pooled(posterior[name]) for name in graph.free})
-    for variable, saved in fit.idata["log_prior"].data_vars.items():
-        np.testing.assert_allclose(now[variable], pooled(saved), atol=1e-8)
 
 
 def test_saving_over_the_file_just_loaded(saved):

@@ -1,6 +1,5 @@
 """What the functions' arguments may be."""
 
-import dataclasses
 from typing import Any
 
 from zoo import registry
@@ -12,11 +11,13 @@ type ModelOrName = Model[Any] | str
 
 
 def as_model(model: ModelOrName) -> Model[Any]:
+    """Return the model, or the one of that name with its default options."""
     return registry.get(model) if isinstance(model, str) else model
 
 
 def as_settings(given: dict[str, Any]) -> Settings:
-    known = [field.name for field in dataclasses.fields(Settings) if field.metadata]
+    """Return the settings for these keywords, with a seed, or refuse one that is misspelt."""
+    known = [name for name, field in Settings.option_fields().items() if field.metadata]
     for name in given.keys() - known:
         raise unknown("sampling option", name, known)
     return Settings(**given).seeded()

@@ -1,15 +1,15 @@
 """Testing the samplers: against the oracle, and against the prior."""
 
-import dataclasses
 import math
 import os
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from zoo import registry
 from zoo.api.arguments import ModelOrName, as_model, as_settings
-from zoo.api.fitting import sample
+from zoo.api.sampling import sample
 from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement
 from zoo.checks.calibration import Calibration, calibration
 from zoo.checks.diagnostics import MIN_ESS
@@ -23,6 +23,8 @@ _MAX_LENGTHENING = 10
 
 
 class Run(NamedTuple):
+    """How one sampler of one model agreed with the oracle on one problem."""
+
     model: str
     case: str
     sampler: str
@@ -30,15 +32,19 @@ class Run(NamedTuple):
 
 
 class Check(NamedTuple):
+    """The runs of `zoo.check`, and their seed."""
+
     runs: list[Run]
     seed: int | None
 
     @property
     def agrees(self) -> bool:
+        """Whether every run agrees with its exact answer."""
         return all(run.agreement.agrees for run in self.runs)
 
     def __repr__(self) -> str:
-        return "\n".join(f"{r.model}, {r.case}, {r.sampler}. {r.agreement}" for r in self.runs)
+        lines = (f"{run.model}, {run.case}, {run.sampler}. {run.agreement}" for run in self.runs)
+        return "\n".join(lines)
 
 
 def check(
@@ -46,27 +52,28 @@ def check(
 ) -> Check:
     """Run every sampler against the oracle.
 
-    With no model this covers every model's own cases, and with no data that model's. A model
-    whose options were changed is checked on its default data instead.
+    Parameters
+    ----------
+    model
+        As for `zoo.fit`; None for every model that has an oracle.
+    data
+        As for `zoo.fit`. With None, a model is checked on its own small cases, or on its example
+        if any of its options was changed.
+    scheduler
+        A Dask address or `Client` to run on.
+    **sampling
+        As for `zoo.fit`. With `sampler`, only that one is checked.
     """
-    settings, model = as_settings(sampling), None if model is None else as_model(model)
-    if model is None:
-        models = map(registry.get, registry.names())
-        cases = [case for each in models if each.oracle for case in each.cases()]
-    elif data is None and not model.changed_options() and model.cases():
-        cases = model.cases()
-    else:
-        name = Path(data).name if isinstance(data, str | os.PathLike) else "data"
-        cases = [Case(name, model, data)]
-
+    settings = as_settings(sampling)
+    cases = _cases(None if model is None else as_model(model), data)
     calls = []
     with tasks.placed(settings.cores, scheduler):
-        for case in cases:
-            prepared = case.model.search(case.model.prepare(case.source), settings.seed)
-            problem = case.name, case.model, prepared, case.model.oracle_for(prepared).exact()
+        for name, chosen, source in cases:
+            prepared = chosen.search(chosen.prepare(source), settings.seed)
+            truth = chosen.oracle_for(prepared).exact()
             calls += [
-                partial(_run, *problem, dataclasses.replace(settings, sampler=sampler))
-                for sampler in case.model.samplers()
+                partial(_run, name, chosen, prepared, truth, replace(settings, sampler=sampler))
+                for sampler in chosen.samplers()
                 if settings.sampler in (None, sampler)
             ]
         if not calls:
@@ -79,6 +86,16 @@ def check(
     return Check(runs, settings.seed)
 
 
+def _cases(model: Model[Any] | None, data: Any) -> list[Case]:
+    if model is None:
+        models = map(registry.get, registry.names())
+        return [case for default in models if default.oracle for case in default.cases()]
+    if data is None and not model.changed_options() and model.cases():
+        return model.cases()
+    name = Path(data).name if isinstance(data, str | os.PathLike) else "data"
+    return [Case(name, model, data)]
+
+
 def _run(
     case: str, model: Model[Any], data: Any, truth: Exact, settings: Settings, false_alarms: float
 ) -> Run:
@@ -88,7 +105,7 @@ def _run(
     ess = verdict.table["ess"].min()
     if ess < MIN_ESS and settings.draws is None and settings.thin is None:
         thin = first.settings.schedule.thin * min(_MAX_LENGTHENING, math.ceil(3 * MIN_ESS / ess))
-        longer = sample(model, data, dataclasses.replace(settings, thin=thin))
+        longer = sample(model, data, replace(settings, thin=thin))
         verdict = agreement(longer.quantities, truth, false_alarms)
     return Run(model.info.name, case, str(settings.sampler), verdict)
 
@@ -102,12 +119,25 @@ def calibrate(
     scheduler: Any = None,
     **sampling: Any,
 ) -> Calibration:
-    """Test a sampler on many data sets drawn from the prior and shaped like `data`.
+    """Test a sampler on many data sets that are drawn from the prior.
 
-    Large data are cut down unless `full_size` is set. It takes `sampler`, `cores`, `tune`, `thin`
-    and `seed`.
+    Parameters
+    ----------
+    model
+        As for `zoo.fit`.
+    data
+        Data whose shape the simulated sets have; by default the model's example.
+    replicates
+        How many data sets to simulate and fit: by default 200, or 100 where NUTS runs.
+    full_size
+        Do not cut large data down to a size that is quick to fit.
+    scheduler
+        A Dask address or `Client` to run on.
+    **sampling
+        `sampler`, `cores`, `tune`, `thin` and `seed`, as for `zoo.fit`.
     """
-    model, settings = as_model(model), as_settings(sampling)
+    model = as_model(model)
+    settings = as_settings(sampling)
     if unused := sampling.keys() - set(Settings.CALIBRATING):
         raise InputError(f"Calibration chooses its own {', '.join(sorted(unused))}.")
     if replicates is not None and not 20 <= replicates <= 5000:

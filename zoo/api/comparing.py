@@ -12,7 +12,7 @@ import xarray as xr
 from scipy.special import softmax
 
 from zoo.api.arguments import ModelOrName, as_model, as_settings
-from zoo.api.fitting import sample
+from zoo.api.sampling import sample
 from zoo.contract import Model
 from zoo.errors import InputError, NoExactAnswer, unknown
 from zoo.findings import Score
@@ -31,24 +31,39 @@ def compare(
 ) -> pd.DataFrame:
     """Score each value of one option, by evidence or on held-out data, with errors.
 
-    `difference` is from the best score, and `attrs["edge"]` is `lowest` or `highest` if a better
-    value may lie beyond those that were tried.
+    Parameters
+    ----------
+    model, data
+        As for `zoo.fit`.
+    over
+        One option's name and the values to try, such as `{"alpha": [0.1, 1, 10]}`.
+    scheduler
+        A Dask address or `Client` to run on.
+    **sampling
+        As for `zoo.fit`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each value. `difference` is from the best score, and `attrs["edge"]` is `lowest`
+        or `highest` if a better value may lie beyond those that were tried.
     """
-    model, settings = as_model(model), as_settings(sampling)
+    model = as_model(model)
+    settings = as_settings(sampling)
     if len(over) != 1 or not all(len(values) for values in over.values()):
         raise InputError("Compare over one option and its values, such as alpha=0.1,1,10.")
     [(option, values)] = over.items()
-    if (option := option.replace("-", "_")) not in model.options():
+    option = option.replace("-", "_")
+    if option not in model.options():
         raise unknown(f"{model.info.name} option", option, model.options())
     variants = [model.with_options(**{option: value}) for value in values]
     with tasks.placed(settings.cores, scheduler):
         prepared = [variant.search(variant.prepare(data), settings.seed) for variant in variants]
-        if option in model.changes_observations or not all(
-            each.same_observations(prepared[0]) for each in prepared
-        ):
+        are_same = all(observed.same_observations(prepared[0]) for observed in prepared)
+        if option in model.changes_observations or not are_same:
             raise InputError(f"{option} changes the data, so scores under it cannot be compared.")
         calls = [partial(_score, *pair, settings) for pair in zip(variants, prepared, strict=True)]
-        scores = tasks.run(calls, "Comparing", here=any(each.is_sharded for each in variants))
+        scores = tasks.run(calls, "Comparing", here=any(variant.is_sharded for variant in variants))
 
     table = _table(scores).set_axis(pd.Index([str(value) for value in values], name=option))
     edge = _edge(variants, option, int(table["best"].argmax()))
@@ -82,7 +97,7 @@ def _error_of_difference(score: Score, best: Score) -> float:
 def _edge(variants: Sequence[Model[Any]], option: str, best: int) -> str | None:
     """Return `lowest` or `highest` if the best value is that, and the option can go further."""
     values = [variant.option_values()[option] for variant in variants]
-    values = [each[0] if isinstance(each, tuple) and len(each) == 1 else each for each in values]
+    values = [v[0] if isinstance(v, tuple) and len(v) == 1 else v for v in values]
     if not all(type(value) in (int, float) for value in values) or len(set(values)) < 2:
         return None
     for edge, end, sign in (("lowest", min(values), -1), ("highest", max(values), 1)):
@@ -101,10 +116,13 @@ def _score(model: Model[Any], data: Any, settings: Settings) -> Score:
         fits.append(sample(model, data, settings))
         return fits[-1].idata
 
-    rng = np.random.default_rng(settings.seed)
-    if not (score := model.score(data, rng, fitter)):
-        if (evidence := model.oracle_for(data).exact().evidence) is None:
-            raise NoExactAnswer("An improper prior has no evidence, so it cannot be compared.")
+    score = model.score(data, np.random.default_rng(settings.seed), fitter)
+    if score is None:
+        evidence = model.oracle_for(data).exact().evidence
+        if evidence is None:
+            raise NoExactAnswer(
+                "There is no evidence to compare: the prior is improper, or the oracle gives none."
+            )
         score = Score(evidence.value, evidence.se, evidence.method)
-    converged = all(each.diagnose().converged for each in fits) if fits else None
+    converged = all(fit.diagnose().converged for fit in fits) if fits else None
     return dataclasses.replace(score, converged=converged)

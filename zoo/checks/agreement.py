@@ -20,7 +20,17 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Agreement:
-    """`table` has each quantity's sampled and exact mean and sd, and their gaps as z scores."""
+    """How draws compare with an exact answer.
+
+    Attributes
+    ----------
+    table
+        Each quantity's sampled and exact mean and sd, and their gaps in standard errors.
+    threshold
+        The largest gap that is allowed.
+    problems
+        A sentence for each way in which they disagree.
+    """
 
     table: pd.DataFrame
     threshold: float
@@ -28,10 +38,12 @@ class Agreement:
 
     @property
     def agrees(self) -> bool:
+        """Whether every gap is within the threshold, on enough effective draws to tell."""
         return not self.problems
 
     @property
     def largest_gap(self) -> float:
+        """The largest gap of a mean or an sd, in standard errors."""
         return float(self.table[["z_mean", "z_sd"]].abs().max().max())
 
     def __repr__(self) -> str:
@@ -45,7 +57,17 @@ class Agreement:
 def agreement(
     quantities: xr.Dataset, exact: Exact, false_alarm_rate: float = FALSE_ALARM_RATE
 ) -> Agreement:
-    """Compare every quantity that has both draws and an exact value."""
+    """Compare every quantity that has both draws and an exact value.
+
+    Parameters
+    ----------
+    quantities
+        Draws, each with the dimensions `chain` and `draw`.
+    exact
+        The oracle's means and sds, under the same names and labels.
+    false_alarm_rate
+        How often, at most, a right sampler is to be called wrong.
+    """
     truth = labels.flat_table(exact_mean=exact.mean, exact_sd=exact.sd)
     names = labels.names(quantities)
     shared = names.isin(truth.index)
@@ -64,19 +86,21 @@ def agreement(
     table = table[["mean", "exact_mean", "z_mean", "sd", "exact_sd", "z_sd", "ess"]]
 
     # Bonferroni's correction, which holds however the quantities are correlated.
-    threshold = -ndtri(false_alarm_rate / (2 * max(1, table[["z_mean", "z_sd"]].count().sum())))
+    tests = max(1, table[["z_mean", "z_sd"]].count().sum())
+    threshold = -ndtri(false_alarm_rate / (2 * tests))
+    too_few = f"Fewer than {MIN_ESS} effective draws, too few to tell, for {{}}. Raise --draws."
+    # Negated, so that an undefined figure never passes.
     flagged = {
         "The mean is off for {}.": ~(table["z_mean"].abs() <= threshold),
         "The sd is off for {}.": table["z_sd"].abs() > threshold,
-        f"Fewer than {MIN_ESS} effective draws, too few to tell, for {{}}. Raise --draws.": ~(
-            table["ess"] >= MIN_ESS
-        ),
+        too_few: ~(table["ess"] >= MIN_ESS),
     }
     problems = [text.format(listed(table.index[bad])) for text, bad in flagged.items() if bad.any()]
     return Agreement(table, float(threshold), problems)
 
 
 def mean_ess(chains: np.ndarray) -> float:
+    """Return the effective sample size for a mean, of draws of shape (chains, draws)."""
     from arviz_stats.base import array_stats
 
     if chains.shape[1] < 4 or not np.isfinite(chains).all():

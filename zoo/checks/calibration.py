@@ -1,5 +1,6 @@
 """Simulation-based calibration, and Geweke's joint-distribution test of a Gibbs kernel."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -28,23 +29,41 @@ _TASKS = 40
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibration:
+    """How a sampler did on data sets that were simulated from the prior.
+
+    Attributes
+    ----------
+    model, design, settings
+        What was tested, on data of which shape, and how.
+    ranks
+        By replicate and quantity: how many of the thinned draws lie below the truth.
+    band
+        The least and the greatest cumulative count of ranks that is allowed, by rank.
+    table
+        By quantity: the mean rank, whether the ranks stay in the band, and Geweke's z-score.
+    unmixed
+        In how many replicates the draws were still correlated at the heaviest thinning.
+    problems
+        A sentence for each test that failed.
+    """
+
     model: Model[Any]
     design: Any
     settings: Settings
     ranks: pd.DataFrame
-    """By replicate and quantity: how many of the thinned draws lie below the truth."""
     band: np.ndarray
     table: pd.DataFrame
     unmixed: int
-    """Replicates whose draws were still correlated at the heaviest thinning."""
     problems: list[str]
 
     @property
     def calibrated(self) -> bool:
+        """Whether every test passed."""
         return not self.problems
 
     @property
     def headline(self) -> str:
+        """The verdict, in a line."""
         verdict = "Calibrated" if self.calibrated else "NOT CALIBRATED"
         return (
             f"{verdict}: {self.settings.sampler} on {len(self.ranks):,} simulated data sets. A "
@@ -52,6 +71,7 @@ class Calibration:
         )
 
     def plot(self) -> "Pictures":
+        """Return a picture of the ranks within their band."""
         from zoo.checks.plots import bands
         from zoo.drawing import Pictures
 
@@ -64,56 +84,66 @@ class Calibration:
 def _replicated[T](
     function: Callable[[Sequence[int]], list[T]], count: int, description: str
 ) -> list[T]:
-    calls = [partial(function, part) for part in batched(range(count), -(-count // _TASKS))]
+    calls = [partial(function, part) for part in batched(range(count), math.ceil(count / _TASKS))]
     return [result for part in tasks.run(calls, description) for result in part]
 
 
 def joint_z_scores(pairs: np.ndarray) -> np.ndarray:
-    """Return Geweke z-scores of each statistic's location and spread, on ranks for heavy tails."""
+    """Return Geweke z-scores of each statistic's location and spread, on ranks for heavy tails.
+
+    `pairs` has the shape (replicates, 2, statistics): at the truth, and after sweeps from there.
+    The result has the shape (2, statistics).
+    """
     from scipy.stats import rankdata
 
     scores = rankdata(pairs.reshape(-1, pairs.shape[2]), axis=0).reshape(pairs.shape)
     scores -= scores.mean(axis=(0, 1))
-    gaps = np.array([each[:, 1] - each[:, 0] for each in (scores, abs(scores))])
+    gaps = np.array([values[:, 1] - values[:, 0] for values in (scores, abs(scores))])
     return gaps.sum(axis=1) / np.sqrt(np.maximum((gaps**2).sum(axis=1), 1e-300))
 
 
 def calibration(
     model: Model[Any], design: Any, settings: Settings, replicates: int | None
 ) -> Calibration:
+    """Simulate and fit that many data sets shaped like `design`, and test the results."""
     from zoo.checks.replicates import RANKED_DRAWS, Replicator
     from zoo.inference.graph import Graph
 
-    sampler, graph = settings.with_defaults(model, design).sampler or "gibbs", Graph(model, design)
+    sampler = settings.with_defaults(model, design).sampler or "gibbs"
+    graph = Graph(model, design)
     # NUTS adapts, so Geweke's test does not apply to it, alone or beside a kernel.
-    is_compiled = sampler == "gibbs" and not graph.gibbs.others
-    tune, thin = _TUNE_AND_THIN[sampler]
-    tune, thin = tune if settings.tune is None else settings.tune, settings.thin or thin
+    is_kernel_alone = sampler == "gibbs" and not graph.gibbs.nuts_variables
+    default_tune, default_thin = _TUNE_AND_THIN[sampler]
+    tune = default_tune if settings.tune is None else settings.tune
+    thin = settings.thin or default_thin
     settings = replace(settings, sampler=sampler, chains=1, tune=tune, draws=1, thin=thin)
-    replicates = replicates or (_REPLICATES if is_compiled else _REPLICATES // 2)
+    replicates = replicates or (_REPLICATES if is_kernel_alone else _REPLICATES // 2)
     replicator = Replicator(graph, settings)
     graph.simulate(np.random.default_rng(0))  # refuses an improper prior, and compiles just once
 
-    found, mixed = zip(*_replicated(replicator.ranks, replicates, "Calibrating"), strict=True)
-    names = found[0].index.rename("quantity")
+    results = _replicated(replicator.ranks, replicates, "Calibrating")
+    names = results[0].ranks.index.rename("quantity")
+    ranked = np.array([result.ranks for result in results])
+    unmixed = sum(not result.has_mixed for result in results)
     # Bonferroni's correction shares the false alarms among the tests and the quantities.
-    each = FALSE_ALARM_RATE / len(names) / (2 if is_compiled else 1)
-    band = ranks.band(replicates, RANKED_DRAWS + 1, each)
-    counts = ranks.cumulative(np.array(found), RANKED_DRAWS + 1)
-    inside = ((counts >= band[0]) & (counts <= band[1])).all(axis=1)
-    table = pd.DataFrame({"mean_rank": np.mean(found, axis=0) / RANKED_DRAWS}, names)
-    table["within_band"], unmixed = inside, mixed.count(False)
+    level = FALSE_ALARM_RATE / len(names) / (2 if is_kernel_alone else 1)
+    band = ranks.band(replicates, RANKED_DRAWS + 1, level)
+    counts = ranks.cumulative(ranked, RANKED_DRAWS + 1)
+    is_inside = ((counts >= band[0]) & (counts <= band[1])).all(axis=1)
+    columns = {"mean_rank": ranked.mean(axis=0) / RANKED_DRAWS, "within_band": is_inside}
+    table = pd.DataFrame(columns, names)
     problems = []
-    if not inside.all():
-        cause = f" In {unmixed} replicates the chain mixed slowly; raise --thin." * bool(unmixed)
-        problems.append(f"The ranks are not uniform for {listed(names[~inside])}.{cause}")
-    if is_compiled:
+    if not is_inside.all():
+        cause = f" In {unmixed} replicates the chain mixed slowly; raise --thin." if unmixed else ""
+        problems.append(f"The ranks are not uniform for {listed(names[~is_inside])}.{cause}")
+
+    if is_kernel_alone:
         count = replicates * _JOINT_REPLICATES_FOR_EACH
-        scores = joint_z_scores(
-            np.array(_replicated(replicator.before_and_after, count, "Testing"))
-        )
+        pairs = np.array(_replicated(replicator.before_and_after, count, "Testing"))
+        scores = joint_z_scores(pairs)
         table["joint_z"] = np.take_along_axis(scores, abs(scores).argmax(axis=0)[None], 0)[0]
-        if (moved := abs(table["joint_z"]) > -ndtri(each / 4)).any():
-            problems.append(f"Sweeps change the joint distribution of {listed(names[moved])}.")
-    ranked = pd.DataFrame(np.array(found), columns=names)
-    return Calibration(model, design, settings, ranked, band, table, unmixed, problems)
+        has_moved = abs(table["joint_z"]) > -ndtri(level / 4)
+        if has_moved.any():
+            problems.append(f"Sweeps change the joint distribution of {listed(names[has_moved])}.")
+    ranks_table = pd.DataFrame(ranked, columns=names)
+    return Calibration(model, design, settings, ranks_table, band, table, unmixed, problems)

@@ -12,15 +12,19 @@ _VALUES_AT_ONCE = 100_000  # what stays in the processor's cache
 
 
 def names(dataset: xr.Dataset) -> pd.Index:
-    found = []
+    """Return a name for each element of each variable, in the order in which they are stored."""
+    flat = []
     for name, array in dataset.data_vars.items():
         labels = [array[dim].values.astype(str) for dim in array.dims if dim not in _SAMPLE_DIMS]
-        found += [f"{name}[{', '.join(at)}]" for at in product(*labels)] if labels else [str(name)]
-    return pd.Index(found, name="quantity")
+        if labels:
+            flat += [f"{name}[{', '.join(element)}]" for element in product(*labels)]
+        else:
+            flat.append(str(name))
+    return pd.Index(flat, name="quantity")
 
 
 def flat_draws(quantities: xr.Dataset) -> np.ndarray:
-    """Draws by quantity, chain and draw, in the order of `names`."""
+    """Return an array of shape (quantities, chains, draws), in the order of `names`."""
     shape = (-1, quantities.sizes["chain"], quantities.sizes["draw"])
     arrays = [array.transpose(..., *_SAMPLE_DIMS).values for array in quantities.data_vars.values()]
     return np.concatenate([array.reshape(shape) for array in arrays], dtype=float)
@@ -33,22 +37,22 @@ def in_batches(quantities: xr.Dataset) -> Iterator[np.ndarray]:
     for array in quantities.data_vars.values():
         values = array.transpose(*_SAMPLE_DIMS, ...).values.reshape(*shape, -1)
         for start in range(0, values.shape[2], at_once):
-            some = np.ascontiguousarray(values[..., start : start + at_once], float)
-            yield np.ascontiguousarray(some.transpose(2, 0, 1))
+            batch = np.ascontiguousarray(values[..., start : start + at_once], float)
+            yield np.ascontiguousarray(batch.transpose(2, 0, 1))
 
 
-def draws_of(quantities: xr.Dataset, place: int) -> np.ndarray:
+def draws_of(quantities: xr.Dataset, index: int) -> np.ndarray:
     """Return that row of `flat_draws`."""
     for array in quantities.data_vars.values():
         values = array.transpose(..., *_SAMPLE_DIMS).values
-        if place < (count := values[..., 0, 0].size):
-            return values[np.unravel_index(place, values.shape[:-2])].astype(float)
-        place -= count
-    raise IndexError(place)
+        if index < (count := values[..., 0, 0].size):
+            return values[np.unravel_index(index, values.shape[:-2])].astype(float)
+        index -= count
+    raise IndexError(index)
 
 
 def flat_table(**columns: xr.Dataset) -> pd.DataFrame:
-    """One row for each quantity, from data sets of the same shape."""
+    """Return a row for each quantity, and a column for each of these like-shaped data sets."""
     first = next(iter(columns.values()))
     values = {
         column: np.concatenate([np.empty(0), *(dataset[name].values.ravel() for name in first)])

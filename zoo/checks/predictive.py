@@ -17,9 +17,12 @@ MIN_P = 0.01
 
 
 def table(checks: xr.Dataset) -> Table:
-    observed, replicated = checks["observed"], checks["replicated"]
-    above, below = ((replicated >= observed), (replicated <= observed))
-    tail = np.minimum(above.sum("replicate"), below.sum("replicate")) + 1
+    """Return each statistic with the central 95% of its replicates, and a two-sided p-value."""
+    observed = checks["observed"]
+    replicated = checks["replicated"]
+    above = (replicated >= observed).sum("replicate")
+    below = (replicated <= observed).sum("replicate")
+    tail = np.minimum(above, below) + 1
     bounds = replicated.quantile([0.025, 0.975], "replicate")
     frame = xr.Dataset(
         {
@@ -39,14 +42,16 @@ def table(checks: xr.Dataset) -> Table:
 
 
 def concerns(checks: xr.Dataset) -> list[Concern]:
+    """Return one concern, which fails if any statistic does, or none if that cannot be judged."""
     if 2 / (checks.sizes["replicate"] + 1) >= MIN_P:  # too few draws for any check to fail
         return []
     frame = table(checks).frame
     statistics = frame.index.get_level_values("statistic")
     upper_only = statistics.isin(checks.attrs.get("upper_only", "").split("; "))
     is_harmless = upper_only & (frame["observed"] <= frame["upper"])
-    if (failed := frame[(frame["p"] < MIN_P) & ~is_harmless]).empty:
-        return [Concern("", False, "fit")]
+    failed = frame[(frame["p"] < MIN_P) & ~is_harmless]
+    if failed.empty:
+        return [Concern("", fails=False, question="fit")]
     described = [
         f"{', '.join(name) if isinstance(name, tuple) else name} ({row.observed:.3g}, against "
         f"{row.lower:.3g} to {row.upper:.3g})"
@@ -54,4 +59,5 @@ def concerns(checks: xr.Dataset) -> list[Concern]:
     ]
     message = f"The data are unlike those that the fit simulates in {listed(described, 3)}."
     message = f"{message} {checks.attrs.get('advice', '')}".strip()
-    return [Concern(message, True, "fit", headline=checks.attrs.get("headline", ""))]
+    headline = checks.attrs.get("headline", "")
+    return [Concern(message, fails=True, question="fit", headline=headline)]

@@ -6,18 +6,24 @@ import numpy as np
 
 
 def rank(truth: np.ndarray, draws: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each quantity, the truth's place among the draws, with ties broken at random."""
+    """Return the truth's place among draws of shape (draws, quantities); ties fall at random."""
     return (draws < truth).sum(axis=0) + rng.integers((draws == truth).sum(axis=0) + 1)
 
 
 def cumulative(ranks: np.ndarray, places: int) -> np.ndarray:
-    """By quantity and place: how many of the replicates rank at or below it."""
+    """Return how many replicates rank at or below each place.
+
+    `ranks` has the shape (replicates, quantities), and the result (quantities, places).
+    """
     return (ranks.T[:, None, :] <= np.arange(places)[:, None]).sum(axis=2)
 
 
 @cache
 def band(replicates: int, places: int, false_alarm_rate: float) -> np.ndarray:
-    """Least and greatest counts at each place, which uniform ranks leave at most that often."""
+    """Return the least and the greatest count at each place, in the shape (2, places).
+
+    Uniform ranks leave these limits, anywhere, with at most that probability.
+    """
     from scipy.stats import binom
 
     shares = np.arange(1, places + 1) / places
@@ -25,19 +31,26 @@ def band(replicates: int, places: int, false_alarm_rate: float) -> np.ndarray:
     def limits(log_level: float) -> np.ndarray:
         return np.array(binom.interval(1 - np.exp(log_level), replicates, shares), dtype=int)
 
-    def chance_of_leaving(limits: np.ndarray) -> float:
-        counts, chances = np.zeros(1, int), np.ones(1)
+    def probability_of_leaving(limits: np.ndarray) -> float:
+        # Of the counts so far, among the paths that have stayed inside.
+        counts = np.zeros(1, int)
+        probabilities = np.ones(1)
         for place, (low, high) in enumerate(limits.T):
             inside = np.arange(low, high + 1)
             steps = binom.pmf(
                 inside - counts[:, None], replicates - counts[:, None], 1 / (places - place)
             )
-            counts, chances = inside, chances @ steps
-        return 1 - chances.sum()
+            counts = inside
+            probabilities = probabilities @ steps
+        return 1 - probabilities.sum()
 
-    safe, unsafe = np.log(false_alarm_rate / places), np.log(false_alarm_rate)
+    # Bisect for the narrowest pointwise level whose band is wide enough as a whole.
+    safe = np.log(false_alarm_rate / places)
+    unsafe = np.log(false_alarm_rate)
     for _ in range(8):
         middle = (safe + unsafe) / 2
-        is_safe = chance_of_leaving(limits(middle)) <= false_alarm_rate
-        safe, unsafe = (middle, unsafe) if is_safe else (safe, middle)
+        if probability_of_leaving(limits(middle)) <= false_alarm_rate:
+            safe = middle
+        else:
+            unsafe = middle
     return limits(safe)

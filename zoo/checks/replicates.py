@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,14 +25,89 @@ _GEWEKE_SWEEPS = 10
 _ELEMENTS_TESTED = 4
 
 
+class Ranked(NamedTuple):
+    """One truth's rank among thinned draws by statistic, and whether those were independent."""
+
+    ranks: pd.Series
+    has_mixed: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Replicator:
+    """Makes replicates by number, each with its own random numbers, so any worker can make any.
+
+    Attributes
+    ----------
+    graph
+        On the data whose shape every replicate has.
+    settings
+        The sampler, its warm-up and thinning, and the seed.
+    """
+
     graph: Graph
-    """On the data whose shape every replicate has."""
     settings: Settings
+
+    def ranks(self, numbers: Sequence[int]) -> list[Ranked]:
+        """Return those replicates of simulation-based calibration."""
+        return [self._ranked(number) for number in numbers]
+
+    def before_and_after(self, numbers: Sequence[int]) -> list[np.ndarray]:
+        """Return those replicates of Geweke's test.
+
+        Each has the shape (2, statistics): at a truth, and after sweeps that start there.
+        """
+        draws = []
+        log_likelihoods = []
+        for number in numbers:
+            rng = self._rng(1, number)
+            truth = drawn_from_prior(self.graph, rng)
+            gibbs = self.graph.gibbs.on(truth.data)
+            state = gibbs.start(rng, 0)
+            gibbs.condition(state, truth.variables, rng)
+            before = truth.variables | gibbs.record(state, rng)
+            gibbs.sweep(state, rng, _GEWEKE_SWEEPS, tuning=False)
+            after = gibbs.draw(state, rng, self.graph.free) | gibbs.record(state, rng)
+            draws += [before, after]
+            log_likelihoods.append(self._log_likelihood(truth, [before, after]))
+        statistics = self._statistics(draws, np.concatenate(log_likelihoods))
+        return np.split(statistics.to_numpy(), len(numbers))
 
     def _rng(self, test: int, number: int) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed or 0, test, number])
+
+    def _ranked(self, number: int) -> Ranked:
+        rng = self._rng(0, number)
+        truth = drawn_from_prior(self.graph, rng)
+        at_truth = truth.recorded([truth.variables], rng)
+        for lengthening in _LENGTHENINGS:
+            draws = at_truth + self._chain(truth, lengthening, number, rng)
+            statistics = self._statistics(draws, self._log_likelihood(truth, draws))
+            sampled = statistics.to_numpy()[1:]
+            has_mixed = all(mean_ess(column[None]) >= RANKED_DRAWS for column in sampled.T)
+            if has_mixed:
+                break
+        ranks = rank(statistics.to_numpy()[0], sampled[::_DRAWS_FOR_EACH_RANKED], rng)
+        return Ranked(pd.Series(ranks, statistics.columns), has_mixed)
+
+    def _chain(
+        self, truth: Drawn, lengthening: int, number: int, rng: np.random.Generator
+    ) -> list[State]:
+        count = RANKED_DRAWS * _DRAWS_FOR_EACH_RANKED
+        schedule = self.settings.schedule
+        if self.settings.sampler == "nuts":
+            schedule = schedule._replace(draws=count, thin=schedule.thin * lengthening)
+            return truth.recorded(reusable(self.graph).nuts(truth, schedule, rng), rng)
+        if self.graph.gibbs.nuts_variables:
+            gibbs = reusable(self.graph).gibbs(truth)
+        else:
+            gibbs = self.graph.gibbs.on(truth.data)
+        state = gibbs.start(rng, number)
+        gibbs.sweep(state, rng, schedule.tune * lengthening, tuning=True)
+        draws = []
+        for _ in range(count):
+            gibbs.sweep(state, rng, schedule.thin * lengthening, tuning=False)
+            draws.append(gibbs.draw(state, rng, self.graph.free) | gibbs.record(state, rng))
+        return draws
 
     def _log_likelihood(self, truth: Drawn, draws: Sequence[State]) -> np.ndarray:
         terms = self.graph.log_likelihood_of(stacked(draws), truth.observed).values()
@@ -40,62 +115,14 @@ class Replicator:
 
     def _statistics(self, draws: Sequence[State], log_likelihood: np.ndarray) -> pd.DataFrame:
         """Return, by draw, a few elements of each quantity, and the log likelihood."""
-        quantities, columns = quantities_of(self.graph, draws), dict[str, np.ndarray]()
+        quantities = quantities_of(self.graph, draws)
+        columns = {}
         for name in quantities:
-            names, values = labels.names(quantities[[name]]), labels.flat_draws(quantities[[name]])
-            columns |= {
-                names[at]: values[at, 0] for at in evenly_spaced(len(names), _ELEMENTS_TESTED)
-            }
+            elements = labels.names(quantities[[name]])
+            values = labels.flat_draws(quantities[[name]])
+            for index in evenly_spaced(len(elements), _ELEMENTS_TESTED):
+                columns[elements[index]] = values[index, 0]
         return pd.DataFrame(columns | {"log_likelihood": log_likelihood}).transform(_rounded)
-
-    def _chain(
-        self, truth: Drawn, longer: int, number: int, rng: np.random.Generator
-    ) -> list[State]:
-        count, schedule = RANKED_DRAWS * _DRAWS_FOR_EACH_RANKED, self.settings.schedule
-        if self.settings.sampler == "nuts":
-            schedule = schedule._replace(draws=count, thin=schedule.thin * longer)
-            return truth.recorded(reusable(self.graph).nuts(truth, schedule, rng), rng)
-        gibbs, draws = self.graph.gibbs, []
-        gibbs = reusable(self.graph).gibbs(truth) if gibbs.others else gibbs.on(truth.data)
-        state = gibbs.start(rng, number)
-        gibbs.sweep(state, rng, schedule.tune * longer, tuning=True)
-        for _ in range(count):
-            gibbs.sweep(state, rng, schedule.thin * longer, tuning=False)
-            draws.append(self._draw(gibbs, state, rng))
-        return draws
-
-    def _draw(self, gibbs: Any, state: State, rng: np.random.Generator) -> State:
-        row = gibbs.draw(state, rng, self.graph.free) | gibbs.kernel.record(state, rng)
-        return {name: np.array(value) for name, value in row.items()}
-
-    def ranks(self, numbers: Sequence[int]) -> list[tuple[pd.Series, bool]]:
-        """Return each truth's ranks among thinned draws, and whether those were independent."""
-        return [self._ranks(self._rng(0, number), number) for number in numbers]
-
-    def _ranks(self, rng: np.random.Generator, number: int) -> tuple[pd.Series, bool]:
-        truth = drawn_from_prior(self.graph, rng)
-        first = truth.recorded([truth.variables], rng)
-        for longer in _LENGTHENINGS:
-            draws = first + self._chain(truth, longer, number, rng)
-            found = self._statistics(draws, self._log_likelihood(truth, draws))
-            true, sampled = found.to_numpy()[0], found.to_numpy()[1:]
-            if mixed := all(mean_ess(column[None]) >= RANKED_DRAWS for column in sampled.T):
-                break
-        return pd.Series(rank(true, sampled[::_DRAWS_FOR_EACH_RANKED], rng), found.columns), mixed
-
-    def before_and_after(self, numbers: Sequence[int]) -> list[np.ndarray]:
-        """Return the statistics at each truth, and after sweeps that start there."""
-        draws, logs = [], []
-        for number in numbers:
-            truth = drawn_from_prior(self.graph, rng := self._rng(1, number))
-            gibbs = self.graph.gibbs.on(truth.data)
-            gibbs.conditioned(state := gibbs.start(rng, 0), truth.variables, rng)
-            records = gibbs.kernel.record(state, rng)
-            draws.append(truth.variables | {k: np.array(v) for k, v in records.items()})
-            gibbs.sweep(state, rng, _GEWEKE_SWEEPS, tuning=False)
-            draws.append(self._draw(gibbs, state, rng))
-            logs.append(self._log_likelihood(truth, draws[-2:]))
-        return np.split(self._statistics(draws, np.concatenate(logs)).to_numpy(), len(numbers))
 
 
 def _rounded(values: pd.Series) -> np.ndarray:

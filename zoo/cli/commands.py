@@ -12,7 +12,7 @@ import click
 
 import zoo as api
 from zoo import datasets, registry
-from zoo.api.fitting import NotSaved
+from zoo.api.lengthening import NotSaved
 from zoo.checks import labels
 from zoo.cli.flags import ModelCommand, given, sampling_flags
 from zoo.cli.printing import as_json, notice
@@ -23,11 +23,19 @@ from zoo.inference.settings import Settings
 from zoo.runtime import progress, threads
 from zoo.storage.files import Output
 
-json_flag = click.option("--json", is_flag=True, help="Print one JSON value.")
+json_flag = click.option(
+    "--json", is_flag=True, help="Print the result as one JSON value, in place of text."
+)
 all_flag = click.option("--all", "all_rows", is_flag=True, help="Print every row of long tables.")
-scheduler_flag = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+scheduler_flag = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Run on the Dask cluster whose scheduler has this address, such as tcp://HOST:8786.",
+)
 overwrite_flag = click.option(
-    "--overwrite", is_flag=True, help="Replace whatever file has that name, unless it is an input."
+    "--overwrite",
+    is_flag=True,
+    help="Replace the output file whatever it holds, unless it is an input.",
 )
 saved_fit = click.argument("path", metavar="FIT")
 
@@ -55,6 +63,7 @@ def zoo() -> None:
 
 
 def model_command(function: Callable[..., None]) -> click.Command:
+    """Make a command that takes MODEL, DATA, --json and that model's own flags."""
     function = click.argument("data", required=False)(json_flag(function))
     return zoo.command(cls=ModelCommand)(click.argument("model")(function))
 
@@ -78,12 +87,12 @@ _OUT = click.Path(dir_okay=False, path_type=Path)
 
 
 @zoo.command("list")
-@click.option("--tag", help="Only the models with this tag.")
+@click.option("--tag", help="List only the models that have this tag, such as text.")
 @json_flag
-def list_models(tag: str | None, json: bool) -> None:
+def list_models(*, tag: str | None, json: bool) -> None:
     """List the models."""
     infos = [registry.model_class(name).info for name in registry.names()]
-    tags = sorted({each for info in infos for each in info.tags})
+    tags = sorted({name for info in infos for name in info.tags})
     if tag and tag.lower() not in tags:
         raise unknown("tag", tag, tags)
     rows = [
@@ -91,16 +100,17 @@ def list_models(tag: str | None, json: bool) -> None:
         for info in infos
         if not tag or tag.lower() in info.tags
     ]
-    View(json).listing(rows, ["name", "summary", "tags"])
+    View(json=json).listing(rows, ["name", "summary", "tags"])
 
 
 @zoo.command(cls=ModelCommand)
 @click.argument("model")
 @json_flag
-def show(model: str, json: bool, **flags: Any) -> None:
+def show(*, model: str, json: bool, **flags: Any) -> None:
     """Describe a model: its story, options, samplers, oracle and graph."""
     chosen = _chosen(model, flags)
-    View(json).model(chosen, chosen.build().str_repr())
+    graph = chosen.build().str_repr() if chosen.info.default_data else ""
+    View(json=json).model(chosen, graph)
 
 
 def _show_fit(run: Callable[[], api.Fit], view: View) -> None:
@@ -114,12 +124,16 @@ def _show_fit(run: Callable[[], api.Fit], view: View) -> None:
 @sampling_flags()
 @model_command
 @click.option(
-    "--out", type=_OUT, metavar="FIT.nc", help="Save the fit, with checkpoints as it goes."
+    "--out",
+    type=_OUT,
+    metavar="FIT.nc",
+    help="Save the fit to this file, with checkpoints as it goes.",
 )
 @overwrite_flag
 @scheduler_flag
 @all_flag
 def fit(
+    *,
     model: str,
     data: str | None,
     out: Path | None,
@@ -132,7 +146,7 @@ def fit(
     run = partial(
         api.fit, _chosen(model, flags), data, out=out, overwrite=overwrite, **_sampling(flags)
     )
-    _show_fit(run, View(json, all_rows))
+    _show_fit(run, View(json=json, all_rows=all_rows))
 
 
 @sampling_flags(*Settings.RESUMABLE)
@@ -142,33 +156,50 @@ def fit(
 @json_flag
 @all_flag
 @overwrite_flag
-def resume(path: str, overwrite: bool, json: bool, all_rows: bool, **flags: Any) -> None:
+def resume(*, path: str, overwrite: bool, json: bool, all_rows: bool, **flags: Any) -> None:
     """Finish an interrupted Gibbs fit, or extend one to --draws in all."""
     _show_fit(
-        partial(api.resume, path, overwrite=overwrite, **_sampling(flags)), View(json, all_rows)
+        partial(api.resume, path, overwrite=overwrite, **_sampling(flags)),
+        View(json=json, all_rows=all_rows),
     )
 
 
 @sampling_flags(*Settings.CALIBRATING)
 @model_command
-@click.option("--replicates", type=int, metavar="N", help="Data sets to simulate and fit.")
-@click.option("--full-size", is_flag=True, help="Do not cut large data down to a quick size.")
+@click.option(
+    "--replicates",
+    type=int,
+    metavar="N",
+    help="How many data sets to simulate and fit: by default 200, or 100 where NUTS runs.",
+)
+@click.option(
+    "--full-size",
+    is_flag=True,
+    help="Simulate data sets as large as DATA. By default large data are cut down, for speed.",
+)
 @scheduler_flag
 def calibrate(
-    model: str, data: str | None, replicates: int | None, full_size: bool, json: bool, **flags: Any
+    *,
+    model: str,
+    data: str | None,
+    replicates: int | None,
+    full_size: bool,
+    json: bool,
+    **flags: Any,
 ) -> None:
     """Test a sampler on data simulated from the prior, shaped like DATA."""
-    chosen, sampling = _chosen(model, flags), _sampling(flags)
+    chosen = _chosen(model, flags)
+    sampling = _sampling(flags)
     result = api.calibrate(chosen, data, replicates=replicates, full_size=full_size, **sampling)
-    View(json).calibration(result)
+    View(json=json).calibration(result)
     sys.exit(0 if result.calibrated else 1)
 
 
 @model_command
 @all_flag
-def exact(model: str, data: str | None, json: bool, all_rows: bool, **flags: Any) -> None:
+def exact(*, model: str, data: str | None, json: bool, all_rows: bool, **flags: Any) -> None:
     """Compute the exact posterior, without sampling."""
-    View(json, all_rows).exact(api.exact(_chosen(model, flags), data))
+    View(json=json, all_rows=all_rows).exact(api.exact(_chosen(model, flags), data))
 
 
 @sampling_flags(*_ONE_RUN)
@@ -178,10 +209,10 @@ def exact(model: str, data: str | None, json: bool, all_rows: bool, **flags: Any
 @scheduler_flag
 @json_flag
 @all_flag
-def check(model: str | None, data: str | None, json: bool, all_rows: bool, **flags: Any) -> None:
+def check(*, model: str | None, data: str | None, json: bool, all_rows: bool, **flags: Any) -> None:
     """Test every sampler against the exact answer."""
     result = api.check(_chosen(model, flags) if model else None, data, **_sampling(flags))
-    View(json, all_rows).check(result)
+    View(json=json, all_rows=all_rows).check(result)
     sys.exit(0 if result.agrees else 1)
 
 
@@ -189,10 +220,10 @@ def check(model: str | None, data: str | None, json: bool, all_rows: bool, **fla
 @saved_fit
 @json_flag
 @all_flag
-def diagnose(path: str, json: bool, all_rows: bool) -> None:
+def diagnose(*, path: str, json: bool, all_rows: bool) -> None:
     """Give the verdict on a saved fit."""
     result = api.load(path)
-    View(json, all_rows).diagnosis(result)
+    View(json=json, all_rows=all_rows).diagnosis(result)
     sys.exit(0 if result.diagnose().converged else 1)
 
 
@@ -201,32 +232,47 @@ def diagnose(path: str, json: bool, all_rows: bool) -> None:
 @click.argument("new", required=False)
 @json_flag
 @all_flag
-def predict(path: str, new: str | None, json: bool, all_rows: bool) -> None:
+def predict(*, path: str, new: str | None, json: bool, all_rows: bool) -> None:
     """Predict from a saved fit, for new data or the next observation."""
     result = api.load(path)
-    View(json, all_rows).prediction(result, result.predict(new))
+    View(json=json, all_rows=all_rows).prediction(result, result.predict(new))
 
 
 @zoo.command()
 @saved_fit
 @click.argument("folder")
-@click.option("--overwrite", is_flag=True, help="Replace files of the same names.")
+@click.option(
+    "--overwrite",
+    is_flag=True,
+    help="Replace files in FOLDER that have the same names as the tables.",
+)
 @json_flag
-def export(path: str, folder: str, overwrite: bool, json: bool) -> None:
+def export(*, path: str, folder: str, overwrite: bool, json: bool) -> None:
     """Write a saved fit's tables to a folder, as CSV."""
-    files = api.load(path).export(folder, overwrite)
-    View(json).listing([{"file": str(file)} for file in files], ["file"])
+    files = api.load(path).export(folder, overwrite=overwrite)
+    View(json=json).listing([{"file": str(file)} for file in files], ["file"])
 
 
 @zoo.command()
 @saved_fit
-@click.option("--out", type=_OUT, metavar="REPORT.html", help="By default, beside the fit.")
+@click.option(
+    "--out",
+    type=_OUT,
+    metavar="REPORT.html",
+    help="The page to write. By default it is beside the fit, and ends in .html.",
+)
 @json_flag
 @overwrite_flag
-@click.option("--excerpts", is_flag=True, help="Quote the beginnings of documents.")
-def report(path: str, out: Path | None, overwrite: bool, excerpts: bool, json: bool) -> None:
+@click.option(
+    "--excerpts",
+    is_flag=True,
+    help="Quote the beginnings of documents in the report. By default it quotes none.",
+)
+def report(*, path: str, out: Path | None, overwrite: bool, excerpts: bool, json: bool) -> None:
     """Write a saved fit's verdict, findings and pictures as one HTML page."""
-    api.load(path).report(out := out or Path(path).with_suffix(".html"), overwrite, excerpts)
+    result = api.load(path)
+    out = out or Path(path).with_suffix(".html")
+    result.report(out, overwrite=overwrite, excerpts=excerpts)
     if json:
         as_json({"report": str(out)})
     else:
@@ -236,22 +282,34 @@ def report(path: str, out: Path | None, overwrite: bool, excerpts: bool, json: b
 @sampling_flags(*_ONE_RUN)
 @model_command
 @scheduler_flag
-@click.option("--over", required=True, metavar="OPTION=A,B,C", help="The values to compare.")
-def compare(model: str, data: str | None, over: str, json: bool, **flags: Any) -> None:
+@click.option(
+    "--over",
+    required=True,
+    metavar="OPTION=A,B,C",
+    help="The option to vary and the values to try, such as topics=5,10,20.",
+)
+def compare(*, model: str, data: str | None, over: str, json: bool, **flags: Any) -> None:
     """Score the values of an option, by evidence or on held-out data."""
     option, _, text = over.partition("=")
+    # A comma within brackets, as in gamma(2, 1), is part of a value.
     values = [value.strip() for value in re.split(r",(?![^(]*\))", text) if value.strip()]
-    chosen, settings = _chosen(model, flags), _sampling(flags)
-    scores = api.compare(chosen, data, over={option.strip(" -"): values}, **settings)
-    View(json).comparison(chosen, scores)
+    chosen = _chosen(model, flags)
+    scores = api.compare(chosen, data, over={option.strip(" -"): values}, **_sampling(flags))
+    View(json=json).comparison(chosen, scores)
 
 
 @sampling_flags("seed")
 @model_command
-@click.option("--size", type=int, metavar="N", help="How many rows, documents or sentences.")
-@click.option("--out", type=_OUT, help="Write the data here, not to standard output.")
-@click.option("--overwrite", is_flag=True, help="Replace a file of that name.")
+@click.option(
+    "--size",
+    type=int,
+    metavar="N",
+    help="How many rows, documents or sentences to draw. The default is as many as DATA has.",
+)
+@click.option("--out", type=_OUT, help="Write the data to this file, and not to standard output.")
+@overwrite_flag
 def simulate(
+    *,
     model: str,
     data: str | None,
     size: int | None,
@@ -282,16 +340,16 @@ def data_sets() -> None:
 
 @data_sets.command("list")
 @json_flag
-def list_data(json: bool) -> None:
+def list_data(*, json: bool) -> None:
     """List the data sets."""
     rows = [_described(dataset) for dataset in datasets.catalogue().values()]
-    View(json).listing(rows, ["name", "summary", "licence", "present"])
+    View(json=json).listing(rows, ["name", "summary", "licence", "present"])
 
 
 @data_sets.command("get")
 @click.argument("name")
 @json_flag
-def get_data(name: str, json: bool) -> None:
+def get_data(*, name: str, json: bool) -> None:
     """Print where a data set is, downloading it if need be."""
     dataset = datasets.get(name)
     location = dataset.fetch()

@@ -1,5 +1,6 @@
 """Turns the fields of an options dataclass into flags, including those of the chosen model."""
 
+import dataclasses
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -11,33 +12,39 @@ from zoo.options import Options, flag
 
 
 def flags_of(cls: type[Options], only: Collection[str] | None = None) -> list[click.Option]:
-    """Flags that pass their text on unparsed, and None when they are not given."""
-    options = []
-    for field in cls.option_fields().values():
-        if not field.metadata or (only is not None and field.name not in only):
-            continue
-        help, kind = field.metadata["help"], {"metavar": field.metadata["metavar"]}
-        name = flag(field.name)
-        if field.type == bool | None:
-            name, kind = f"{name}/{flag(f'no_{field.name}')}", {}
-        elif isinstance(field.default, bool):
-            kind = {"is_flag": True}
-        elif field.metadata["repeatable"]:
-            kind["multiple"] = True
-        elif field.default is not None:
-            default = field.default if isinstance(field.default, tuple) else [field.default]
-            help += f" [default: {','.join(map(str, default))}]"
-        options.append(click.Option([name, field.name], help=help, default=None, **kind))
-    return options
+    """Return flags that pass their text on unparsed, and None when they are not given."""
+    fields = cls.option_fields().values()
+    return [
+        _flag(field) for field in fields if field.metadata and (only is None or field.name in only)
+    ]
+
+
+def _flag(field: dataclasses.Field[Any]) -> click.Option:
+    name = flag(field.name)
+    help = field.metadata["help"]
+    kind = {"metavar": field.metadata["metavar"]}
+    if field.type == bool | None:
+        name = f"{name}/{flag(f'no_{field.name}')}"
+        kind = {}
+    elif isinstance(field.default, bool):
+        kind = {"is_flag": True}
+    elif field.metadata["repeatable"]:
+        kind["multiple"] = True
+    elif field.default is not None:
+        default = field.default if isinstance(field.default, tuple) else [field.default]
+        help += f" [default: {','.join(map(str, default))}]"
+    return click.Option([name, field.name], help=help, default=None, **kind)
 
 
 def given(cls: type[Options], values: dict[str, Any]) -> dict[str, Any]:
-    """The fields of `cls` that were set on the command line."""
+    """Return the options of `cls` that were set on the command line."""
     names = cls.option_fields()
     return {name: values[name] for name in names if values.get(name) not in (None, ())}
 
 
 def sampling_flags(*only: str) -> Callable[[click.Command], click.Command]:
+    """Return a decorator that gives a command these sampling flags, or all of them."""
+
     def add(command: click.Command) -> click.Command:
         command.params += flags_of(Settings, only or None)
         return command

@@ -12,9 +12,8 @@ from rich.console import Console
 from rich.text import Text
 
 from zoo.errors import legible
-from zoo.results.formatting import cell, holds_figures
+from zoo.results.formatting import cell, holds_figures, with_index_shown
 from zoo.runtime import progress
-from zoo.storage.files import with_index_shown
 
 _NARROWEST_LABEL = 12
 
@@ -26,10 +25,12 @@ def _plain(text: str, style: str = "") -> Text:
 
 
 def say(text: str = "", style: str = "") -> None:
+    """Print part of a result, on standard output."""
     Console().print(_plain(text, style))
 
 
 def notice(text: str, style: str = "") -> None:
+    """Print something that is not the result, on standard error."""
     progress.console.print(_plain(text, style), soft_wrap=not progress.console.is_terminal)
 
 
@@ -48,7 +49,8 @@ class NoticeHandler(logging.Handler):
 
 def table(frame: pd.DataFrame, title: str = "", note: str = "", rows: int | None = None) -> None:
     """Print the first `rows` rows, and as many columns as the terminal has room for."""
-    console, shown = Console(), with_index_shown(frame.iloc[:rows])
+    console = Console()
+    shown = with_index_shown(frame.iloc[:rows])
     gap = 2 if shown.shape[1] < 7 else 1
     grid = rich.table.Table(
         box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, gap - 1, 0, 0)
@@ -88,6 +90,7 @@ def _jsonable(value: Any) -> Any:
 
 
 def by_row(frame: pd.DataFrame) -> dict[str, Any]:
+    """Return each row as a dict, under its label."""
     return dict(zip(frame.index, frame.to_dict("records"), strict=True))
 
 
@@ -101,9 +104,7 @@ def with_legible_text(value: Any) -> Any:
 
 
 def as_json(value: Any) -> None:
+    """Print strict JSON, with null for whatever is undefined or infinite."""
     value = with_legible_text(value)
-    print(
-        to_json(
-            value, indent=1, ensure_ascii=True, inf_nan_mode="null", fallback=_jsonable
-        ).decode()
-    )
+    text = to_json(value, indent=1, ensure_ascii=True, inf_nan_mode="null", fallback=_jsonable)
+    print(text.decode())

@@ -21,8 +21,10 @@ from zoo.results.formatting import HEADINGS, cell, evidence_lines
 _QUANTITIES_SHOWN = 24
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class View:
+    """Prints a result, with a method for each command."""
+
     json: bool
     all_rows: bool = False
 
@@ -39,17 +41,20 @@ class View:
         _evidence(fit.log_evidence)
 
     def diagnosis(self, fit: Fit) -> None:
-        found = fit.diagnose().table
+        quantities = fit.diagnose().table
         if self.json:
-            as_json(_about(fit) | {"quantities": by_row(found)})
+            as_json(_about(fit) | {"quantities": by_row(quantities)})
             return
         _heading(fit)
-        worst = found.assign(fine=found["status"] != "failed").sort_values(["fine", "ess"])
+        worst = quantities.assign(fine=quantities["status"] != "failed").sort_values(
+            ["fine", "ess"]
+        )
         shown = worst[["mcse", "ess", "ess_tail", "r_hat", "status"]].rename(columns=HEADINGS)
         table(shown, "Diagnostics, worst first", rows=self._rows(_QUANTITIES_SHOWN))
 
     def exact(self, answer: ExactAnswer) -> None:
-        exact, name = answer.exact, answer.model.info.name
+        exact = answer.exact
+        name = answer.model.info.name
         if self.json:
             as_json(
                 {"model": name, "data": _data(answer.data), "method": exact.method}
@@ -66,11 +71,11 @@ class View:
 
     def check(self, check: Check) -> None:
         runs = [
-            {"model": model, "case": case, "sampler": sampler, "agrees": found.agrees}
-            | {"largest_gap": found.largest_gap, "allowed": found.threshold}
-            | {"ess": found.table["ess"].min(skipna=False), "problems": found.problems}
-            | {"quantities": by_row(found.table)}
-            for model, case, sampler, found in check.runs
+            {"model": model, "case": case, "sampler": sampler, "agrees": agreement.agrees}
+            | {"largest_gap": agreement.largest_gap, "allowed": agreement.threshold}
+            | {"ess": agreement.table["ess"].min(skipna=False), "problems": agreement.problems}
+            | {"quantities": by_row(agreement.table)}
+            for model, case, sampler, agreement in check.runs
         ]
         if self.json:
             as_json({"agrees": check.agrees, "seed": check.seed, "runs": runs})
@@ -83,38 +88,39 @@ class View:
             f"errors. Seed {check.seed}.",
         )
         one_problem = len({(run.model, run.case) for run in check.runs}) == 1
-        for model, case, sampler, found in check.runs:
-            if one_problem or self.all_rows or not found.agrees:
-                worst = found.table[["z_mean", "z_sd"]].abs().max(axis=1).to_numpy()
-                shown = found.table.iloc[(-worst).argsort()].rename(columns={"ess": "ESS"})
+        for model, case, sampler, agreement in check.runs:
+            if one_problem or self.all_rows or not agreement.agrees:
+                worst = agreement.table[["z_mean", "z_sd"]].abs().max(axis=1).to_numpy()
+                shown = agreement.table.iloc[(-worst).argsort()].rename(columns={"ess": "ESS"})
                 title = f"{model}, {case}, {sampler}: largest gaps first"
-                table(shown, title, " ".join(found.problems), self._rows(8))
+                table(shown, title, " ".join(agreement.problems), self._rows(8))
         say()
         if check.agrees:
             say("Every sampler agrees with the exact answer.", "bold green")
         else:
             say("NOT every sampler agrees with the exact answer.", "bold red")
 
-    def calibration(self, found: Calibration) -> None:
-        name, settings = found.model.info.name, found.settings
+    def calibration(self, result: Calibration) -> None:
+        name = result.model.info.name
+        settings = result.settings
         if self.json:
             as_json(
                 {"model": name, "sampler": settings.sampler, "seed": settings.seed}
-                | {"calibrated": found.calibrated, "false_alarm_rate": FALSE_ALARM_RATE}
-                | {"problems": found.problems, "design": found.design.describe()}
-                | {"replicates": len(found.ranks), "unmixed": found.unmixed}
-                | {"quantities": by_row(found.table), "ranks": found.ranks.to_dict("list")}
+                | {"calibrated": result.calibrated, "false_alarm_rate": FALSE_ALARM_RATE}
+                | {"problems": result.problems, "design": result.design.describe()}
+                | {"replicates": len(result.ranks), "unmixed": result.unmixed}
+                | {"quantities": by_row(result.table), "ranks": result.ranks.to_dict("list")}
             )
             return
         say(f"{name}, seed {settings.seed}", "bold")
-        say(f"Each data set is shaped like this: {found.design.describe()}\n")
-        say(found.headline, "bold green" if found.calibrated else "bold red")
-        for problem in found.problems:
+        say(f"Each data set is shaped like this: {result.design.describe()}\n")
+        say(result.headline, "bold green" if result.calibrated else "bold red")
+        for problem in result.problems:
             say(f"- {problem}")
         note = "The truth's rank among the draws should be uniform, with a mean near 0.5."
-        if "joint_z" in found.table:
+        if "joint_z" in result.table:
             note += " The joint z is Geweke's z-score, which should be near 0."
-        table(found.table, "Calibration", note)
+        table(result.table, "Calibration", note)
 
     def prediction(self, fit: Fit, predicted: pd.DataFrame) -> None:
         diagnosis = fit.diagnose()
@@ -145,9 +151,11 @@ class View:
         headings = {"value": scores.attrs["measure"], "difference_se": "its se"}
         table(scores.drop(columns="method").rename(columns=headings))
         say(note, "dim")
-        best, others = scores["best"].idxmax(), scores[~scores["best"]]
+        best = scores["best"].idxmax()
+        others = scores[~scores["best"]]
         say(f"\nThe best is {scores.index.name} {best}.", "bold")
-        if len(close := others.index[others["difference"].abs() < 2 * others["difference_se"]]):
+        close = others.index[others["difference"].abs() < 2 * others["difference_se"]]
+        if len(close):
             say(f"These are within two standard errors of it: {', '.join(close)}.")
         if edge := scores.attrs["edge"]:
             say(f"That is the {edge} value tried, so a better one may lie beyond it.")
@@ -180,14 +188,16 @@ class View:
             for default in (option["default"] for option in options)
         ]
         table(shown, "Options")
-        for title, text in {
+        sections = {
             "Samplers": ", ".join(model.samplers()) + " (the first is the default)",
             "Exact answer": oracle,
             f"Model graph, on the data set {info.default_data}": graph,
             "References": "\n".join(info.references),
-        }.items():
-            say(f"\n{title}", "bold")
-            say(text)
+        }
+        for title, text in sections.items():
+            if text:
+                say(f"\n{title}", "bold")
+                say(text)
 
     def listing(self, rows: list[dict[str, Any]], columns: list[str]) -> None:
         if self.json:
@@ -200,9 +210,9 @@ class View:
         return None if self.all_rows else most
 
     def _tables(self, tables: Iterable[Table]) -> None:
-        for found in tables:
-            if found.rows_shown or self.all_rows:
-                table(found.frame, found.title, found.note, self._rows(found.rows_shown))
+        for finding in tables:
+            if finding.rows_shown or self.all_rows:
+                table(finding.frame, finding.title, finding.note, self._rows(finding.rows_shown))
 
 
 def _data(data: Any) -> dict[str, Any]:
@@ -215,6 +225,7 @@ def _outcomes(diagnosis: Diagnosis) -> dict[str, bool | None]:
 
 def _about(fit: Fit) -> dict[str, Any]:
     diagnosis = fit.diagnose()
+    _, on_prior, on_fit = diagnosis.parts()
     return {
         "model": fit.model.info.name,
         "options": fit.model.options_to_share(),
@@ -226,8 +237,8 @@ def _about(fit: Fit) -> dict[str, Any]:
         "divergences": diagnosis.divergences,
         "problems": diagnosis.problems,
         "notes": diagnosis.notes,
-        "prior_notes": diagnosis.parts()[1][2],
-        "fit_notes": diagnosis.parts()[2][2],
+        "prior_notes": on_prior.details,
+        "fit_notes": on_fit.details,
     }
 
 

@@ -12,26 +12,42 @@ from zoo.contract import Schedule, State
 
 @dataclass(frozen=True, eq=False)
 class Chain:
+    """One chain, at some point of its run.
+
+    Attributes
+    ----------
+    number
+        Its place among the fit's chains, from 0.
+    generator
+        The state of its random numbers.
+    sweeps
+        How many it has made, with those of the warm-up.
+    state
+        The sampler's snapshot, or None until it has started.
+    draws
+        Each kept variable and record, with draws on its first axis.
+    """
+
     number: int
     generator: dict[str, Any]
-    """The state of its random numbers."""
     sweeps: int = 0
     state: State | None = None
-    """None until it has started."""
     draws: State = field(default_factory=dict)
-    """Each traced variable and record, by draw."""
 
     @classmethod
     def new(cls, seed: int | None, number: int) -> Self:
+        """Return a chain that has not started, whose random numbers are its own."""
         generator = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=[number]))
         return cls(number, dict(generator.state))
 
     def rng(self) -> np.random.Generator:
+        """Return a generator that carries on the chain's random numbers."""
         generator = np.random.PCG64()
         generator.state = self.generator  # type: ignore[assignment]
         return np.random.Generator(generator)
 
     def is_finished(self, schedule: Schedule) -> bool:
+        """Say whether it has made all of the schedule's sweeps."""
         return self.sweeps == schedule.sweeps
 
     def followed_by(self, later: Self) -> Self:
@@ -43,31 +59,36 @@ class Chain:
         return replace(later, draws=joined)
 
     def to_dataset(self, posterior: xr.Dataset | None) -> xr.Dataset:
-        """Draws that the posterior holds unchanged are named, and not stored twice."""
-        known = [
-            name
-            for name, values in self.draws.items()
-            if posterior
-            and name in posterior
-            and self.number < posterior.sizes["chain"]
-            and np.array_equal(posterior[name][self.number], values)
-        ]
+        """Return the chain to be saved. Draws that `posterior` holds are named, not repeated."""
+        in_posterior = [name for name in self.draws if self._is_held_by(posterior, name)]
         arrays = {f"state_{name}": values for name, values in (self.state or {}).items()}
-        arrays |= {f"draws_{name}": v for name, v in self.draws.items() if name not in known}
+        for name, values in self.draws.items():
+            if name not in in_posterior:
+                arrays[f"draws_{name}"] = values
+        variables = {
+            name: ([f"{name}_axis_{axis}" for axis in range(values.ndim)], values)
+            for name, values in arrays.items()
+        }
         about = {"number": self.number, "generator": self.generator, "sweeps": self.sweeps}
-        return xr.Dataset(
-            {name: ([f"{name}_axis_{n}" for n in range(v.ndim)], v) for name, v in arrays.items()},
-            attrs={"chain": json.dumps(about), "draws_in_posterior": json.dumps(known)},
-        )
+        attrs = {"chain": json.dumps(about), "draws_in_posterior": json.dumps(in_posterior)}
+        return xr.Dataset(variables, attrs=attrs)
+
+    def _is_held_by(self, posterior: xr.Dataset | None, name: str) -> bool:
+        if not posterior or name not in posterior or self.number >= posterior.sizes["chain"]:
+            return False
+        return np.array_equal(posterior[name][self.number], self.draws[name])
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset, posterior: xr.Dataset | None) -> Self:
+        """Return the chain that `to_dataset` was called on."""
+
         def arrays(prefix: str) -> State:
             names = [str(name) for name in dataset if str(name).startswith(prefix)]
             return {name.removeprefix(prefix): dataset[name].values for name in names}
 
-        about, draws = json.loads(dataset.attrs["chain"]), arrays("draws_")
+        about = json.loads(dataset.attrs["chain"])
+        draws = arrays("draws_")
         if posterior:
-            known = json.loads(dataset.attrs["draws_in_posterior"])
-            draws |= {name: posterior[name].values[about["number"]] for name in known}
+            for name in json.loads(dataset.attrs["draws_in_posterior"]):
+                draws[name] = posterior[name].values[about["number"]]
         return cls(**about, state=arrays("state_") if about["sweeps"] else None, draws=draws)

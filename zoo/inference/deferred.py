@@ -16,7 +16,10 @@ class _Deferred(BackendArray):
     def __init__(
         self, function: Callable[[xr.Dataset], np.ndarray], draws: xr.Dataset, shape: tuple
     ):
-        self.function, self.draws, self.shape, self.dtype = function, draws, shape, np.dtype(float)
+        self.function = function
+        self.draws = draws
+        self.shape = shape
+        self.dtype = np.dtype(float)
         self.whole = indexing.LazilyIndexedArray(self)
 
     @cached_property

@@ -14,48 +14,16 @@ from zoo.contract import Schedule, State
 from zoo.inference import pacing
 from zoo.inference.chains import Chain
 from zoo.inference.graph import Graph
+from zoo.inference.sampler import Gibbs
 from zoo.inference.settings import Settings
 from zoo.runtime import spool, tasks
 from zoo.runtime.progress import is_shown, progress
 
-_LEAST_SECONDS_A_TASK, _SECONDS_A_REMOTE_TASK = 1.0, 60
+_LEAST_SECONDS_A_TASK = 1.0
+_SECONDS_A_REMOTE_TASK = 60
 _BYTES_OF_STATE_A_SECOND = 4e6  # a task lasts long enough for sending its state to cost little
 _TUNING_STEPS = 200
 _PROVISIONAL_DRAWS = 4  # the fewest that have an R-hat
-
-
-def _copied(state: State, graph: Graph) -> State:
-    """A sharded kernel only reads its spooled arrays, and gathers into new ones."""
-    is_sharded = graph.gibbs.kernel.team is not None
-    return copy.deepcopy(state, {id(x): x for x in state.values() if is_sharded and spool.holds(x)})
-
-
-def _advanced(
-    names: list[str], schedule: Schedule, chain: Chain, stop: int, seconds: float, graph: Graph
-) -> Chain:
-    """Return the chain at sweep `stop` or after about that long, with only its new draws."""
-    gibbs, rng, sweeps = graph.gibbs, chain.rng(), chain.sweeps
-    state = gibbs.start(rng, chain.number) if chain.state is None else _copied(chain.state, graph)
-    gibbs.hand_over(state, {})
-    size, rows = sum(array.nbytes for array in state.values()), list[State]()
-    deadline = time.monotonic() + seconds * (1 + size / _BYTES_OF_STATE_A_SECOND / max(seconds, 1))
-    while sweeps < stop and (sweeps == chain.sweeps or time.monotonic() < deadline):
-        tuning = sweeps < schedule.tune
-        step = max(schedule.thin, -(-schedule.tune // _TUNING_STEPS))
-        step = min(step, schedule.tune - sweeps, stop - sweeps)
-        gibbs.sweep(state, rng, step := step if tuning else schedule.thin, tuning)
-        sweeps += step
-        if not tuning:
-            row = gibbs.draw(state, rng, names) | gibbs.kernel.record(state, rng)
-            row |= (
-                {"diverging": np.array(gibbs.statistics["diverging"], np.int8)}
-                if gibbs.nuts
-                else {}
-            )
-            rows.append({name: np.array(value) for name, value in row.items()})
-    state = gibbs.snapshot(state)
-    draws = {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
-    return Chain(chain.number, dict(rng.bit_generator.state), sweeps, state, draws)
 
 
 def run(
@@ -65,22 +33,30 @@ def run(
     watch: Callable[[list[Chain]], None] | None = None,
     deadline: float = math.inf,
 ) -> list[Chain]:
-    """Take every chain to the end of its schedule, telling `watch` whenever one has moved on.
+    """Return the chains, taken to the end of their schedule.
 
-    At the `deadline`, by `time.monotonic`, the chains stop where they are. They are equally long
-    then, unless one began further on than the others have come.
+    Parameters
+    ----------
+    graph, settings
+        What is sampled, and for how long.
+    chains
+        New chains, or ones to carry on from.
+    watch
+        It is given all the chains whenever one has moved on.
+    deadline
+        When the chains stop where they are, by `time.monotonic`. They are equally long then,
+        unless one began further on than the others have come.
     """
-    schedule, chains = settings.schedule, list(chains)
+    schedule = settings.schedule
+    chains = list(chains)
     # Chains that have draws already go on with the variables that those hold.
     held = next((chain.draws for chain in chains if chain.draws), graph.free)
     names = [name for name in graph.traced("gibbs") if name in held]
-    seconds = _LEAST_SECONDS_A_TASK if watch or is_shown() else np.inf
-    seconds = _SECONDS_A_REMOTE_TASK if tasks.place().client else seconds
     kernel = graph.gibbs.kernel
-    team = kernel.team
-    seconds = _LEAST_SECONDS_A_TASK if team else seconds  # all that a lost shard can cost
+    seconds = _seconds_a_task(is_watched=bool(watch), is_sharded=bool(kernel.team))
     graph.gibbs.nuts  # noqa: B018 (compiled here, before the workers are forked)
 
+    # All chains reach one stop before any goes on to the next.
     stops = iter([schedule.sweeps])
     if deadline < math.inf:
         stops = pacing.rounds(schedule, min(chain.sweeps for chain in chains), deadline)
@@ -90,12 +66,14 @@ def run(
         return partial(_advanced, names, schedule, replace(chain, draws={}), stop, seconds)
 
     calls = [task(chain) for chain in chains if chain.sweeps < stop]
-    processes = settings.processes(kernel.threads)
-    results = team.in_turn(calls, graph) if team else tasks.as_finished(calls, processes, [graph])
-    left = sum(schedule.sweeps - chain.sweeps for chain in chains)
-    with closing(results), progress("Sampling", left, deadline) as advance:
-        for at, later in results:
-            calls[at] = None  # type: ignore[call-overload]  # or it would keep an old state alive
+    if kernel.team:
+        results = kernel.team.in_turn(calls, graph)
+    else:
+        results = tasks.as_finished(calls, settings.processes(kernel.threads), [graph])
+    sweeps_left = sum(schedule.sweeps - chain.sweeps for chain in chains)
+    with closing(results), progress("Sampling", sweeps_left, deadline) as advance:
+        for index, later in results:
+            calls[index] = None  # type: ignore[call-overload]  # or it keeps an old state alive
             advance(later.sweeps - chains[later.number].sweeps)
             chains[later.number] = chains[later.number].followed_by(later)
             if watch:
@@ -121,3 +99,48 @@ def presentable(graph: Graph, settings: Settings, chains: list[Chain]) -> list[C
     brief = replace(settings, tune=0, thin=1, draws=_PROVISIONAL_DRAWS)
     # A chain at sweep 0 keeps the state that it is given.
     return run(graph, brief, [replace(chain, sweeps=0) for chain in chains])
+
+
+def _seconds_a_task(*, is_watched: bool, is_sharded: bool) -> float:
+    if is_sharded:
+        return _LEAST_SECONDS_A_TASK  # all that a lost shard can cost
+    if tasks.place().client:
+        return _SECONDS_A_REMOTE_TASK
+    return _LEAST_SECONDS_A_TASK if is_watched or is_shown() else math.inf
+
+
+def _advanced(
+    names: list[str], schedule: Schedule, chain: Chain, stop: int, seconds: float, graph: Graph
+) -> Chain:
+    """Return the chain at sweep `stop` or after about that long, with only its new draws."""
+    gibbs = graph.gibbs
+    rng = chain.rng()
+    state = gibbs.start(rng, chain.number) if chain.state is None else _copied(chain.state, gibbs)
+    gibbs.hand_over(state)
+    seconds_to_send = sum(array.nbytes for array in state.values()) / _BYTES_OF_STATE_A_SECOND
+    deadline = time.monotonic() + seconds * (1 + seconds_to_send / max(seconds, 1))
+    tuning_step = max(schedule.thin, math.ceil(schedule.tune / _TUNING_STEPS))
+
+    sweeps = chain.sweeps
+    draws: list[State] = []
+    while sweeps < stop and (sweeps == chain.sweeps or time.monotonic() < deadline):
+        if sweeps < schedule.tune:
+            step = min(tuning_step, schedule.tune - sweeps, stop - sweeps)
+            gibbs.sweep(state, rng, step, tuning=True)
+        else:
+            step = schedule.thin
+            gibbs.sweep(state, rng, step, tuning=False)
+            draws.append(gibbs.draw(state, rng, names) | gibbs.record(state, rng))
+            if gibbs.nuts:
+                draws[-1]["diverging"] = np.array(gibbs.nuts_stats["diverging"], np.int8)
+        sweeps += step
+    kept = draws[0] if draws else ()
+    by_draw = {name: np.array([draw[name] for draw in draws]) for name in kept}
+    generator = dict(rng.bit_generator.state)
+    return Chain(chain.number, generator, sweeps, gibbs.snapshot(state), by_draw)
+
+
+def _copied(state: State, gibbs: Gibbs) -> State:
+    """A sharded kernel only reads the arrays that are on disk, and gathers into new ones."""
+    arrays = state.values() if gibbs.kernel.team else ()
+    return copy.deepcopy(state, {id(array): array for array in arrays if spool.holds(array)})

@@ -14,11 +14,14 @@ class Interrupted(BaseException):
 
 @contextmanager
 def passing_on_ctrl_c() -> Iterator[None]:
+    """Within the block, Ctrl-C gets past PyMC and reaches the caller as `KeyboardInterrupt`."""
+
     def interrupt(*_: Any) -> None:
         # PyMC's forked chains inherit this handler, and end quietly only on the usual exception.
         raise Interrupted if os.getpid() == parent else KeyboardInterrupt
 
-    parent, is_main = os.getpid(), threading.current_thread() is threading.main_thread()
+    parent = os.getpid()
+    is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         yield
         return

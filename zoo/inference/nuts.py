@@ -1,10 +1,11 @@
-"""Runs NUTS through `pm.sample`."""
+"""Runs NUTS through `pm.sample`, keeping what it drew if time runs out or Ctrl-C is pressed."""
 
 import math
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from itertools import batched
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -12,18 +13,15 @@ import pymc as pm
 from zoo.contract import State
 from zoo.inference.graph import Graph
 from zoo.inference.interrupts import passing_on_ctrl_c
+from zoo.inference.nuts_update import TARGET_ACCEPT
 from zoo.inference.settings import Settings
 from zoo.runtime import tasks
 from zoo.runtime.interpreting import interpreting
 from zoo.runtime.progress import progress
 from zoo.runtime.spawning import without_the_script
 
-type NutsChain = tuple[State, State]
-"""Its variables and its sampler statistics, by draw."""
-
-TARGET_ACCEPT = 0.9
 _FEWEST_ITERATIONS = 8  # of a chain that is cut short; the later half of them have an R-hat
-_STATISTICS = {
+_ARVIZ_NAMES = {
     "diverging": "diverging",
     "energy": "energy",
     "model_logp": "lp",
@@ -31,6 +29,26 @@ _STATISTICS = {
     "depth": "tree_depth",
     "mean_tree_accept": "acceptance_rate",
 }
+
+
+class NutsChain(NamedTuple):
+    """One chain's free variables and sampler statistics, with draws on their first axes."""
+
+    variables: State
+    stats: State
+
+    @property
+    def length(self) -> int:
+        return len(next(iter(self.variables.values())))
+
+    @property
+    def is_warm_up(self) -> bool:
+        """Whether its draws are from the warm-up, because time ran out there."""
+        return "in_warm_up" in self.stats
+
+    def cut_to(self, length: int) -> "NutsChain":
+        variables = {name: values[:length] for name, values in self.variables.items()}
+        return NutsChain(variables, {name: values[:length] for name, values in self.stats.items()})
 
 
 class Stopped(KeyboardInterrupt):
@@ -44,32 +62,27 @@ class _OutOfTime(Exception):
     """Ends `pm.sample` from its callback."""
 
 
-def _kept(trace: Any, graph: Graph, settings: Settings) -> NutsChain:
-    return _after(trace, graph, settings.schedule.tune, settings.schedule.thin)
+def run(graph: Graph, settings: Settings, deadline: float = math.inf) -> list[NutsChain]:
+    """Return equally long chains, which are short if the `deadline` (`time.monotonic`) came."""
+    numbers = range(settings.schedule.chains)
+    seconds = deadline - time.monotonic()
+    if client := tasks.place().client:
+        seconds /= math.ceil(len(numbers) / max(1, len(client.nthreads())))
+        calls = [partial(run_here, graph, settings, range(n, n + 1), seconds) for n in numbers]
+        chains = [chain for [chain] in tasks.run(calls, "Sampling")]
+    else:
+        chains = run_here(graph, settings, numbers, seconds)
+    return equally_long([chain for chain in chains if not chain.is_warm_up] or chains)
 
 
-def _kept_or_warm_up(trace: Any, graph: Graph, settings: Settings) -> NutsChain:
-    """A chain with no draw gives the later half of its iterations, marked `in_warm_up`."""
-    if len(trace) >= settings.schedule.tune + settings.schedule.thin:
-        return _kept(trace, graph, settings)
-    variables, stats = _after(trace, graph, tune=len(trace) // 2, thin=1)
-    return variables, stats | {"in_warm_up": np.ones(len(trace) - len(trace) // 2, bool)}
-
-
-def is_warm_up(chain: NutsChain) -> bool:
-    return "in_warm_up" in chain[1]
-
-
-def _after(trace: Any, graph: Graph, tune: int, thin: int) -> NutsChain:
-    stop = tune + max(0, len(trace) - tune) // thin * thin
-    stats = {
-        ours: trace.get_sampler_stats(theirs)[tune:stop].reshape(-1, thin)
-        for theirs, ours in _STATISTICS.items()
-        if theirs in trace.stat_names
-    }
-    # Thinning hides no divergence.
-    kept = {k: v.any(axis=1) if k == "diverging" else v[:, -1] for k, v in stats.items()}
-    return {name: trace.samples[name][tune:stop][thin - 1 :: thin] for name in graph.free}, kept
+def equally_long(chains: list[NutsChain]) -> list[NutsChain]:
+    """Return, from chains of different lengths, the most draws that equal lengths allow."""
+    chains = sorted(chains, key=lambda chain: -chain.length)
+    lengths = np.array([chain.length for chain in chains])
+    if not lengths.any():
+        return []
+    count = int((lengths * np.arange(1, len(chains) + 1)).argmax()) + 1
+    return [chain.cut_to(lengths[count - 1]) for chain in chains[:count]]
 
 
 def run_here(
@@ -80,36 +93,44 @@ def run_here(
     PyMC cannot pause a chain, so chains that must take turns get equal shares of the `seconds`.
     """
     deadline = time.monotonic() + seconds
-    built, schedule, traces = graph.built, settings.schedule, dict[int, Any]()
-    starts: list[Any] = [None] * schedule.chains
-    step = None  # PyMC has its own steps for discrete variables
-    if not built.discrete_value_vars:
-        starts, step = pm.init_nuts(
-            model=built,
-            chains=schedule.chains,
-            random_seed=np.random.SeedSequence(settings.seed).generate_state(len(starts)).tolist(),
-            target_accept=TARGET_ACCEPT,
-            quiet=True,
-        )
-        # PyMC takes no unconstrained start for a variable whose transform depends on others.
-        with interpreting():
-            natural = pm.compile(built.value_vars, built.replace_rvs_by_values(built.free_RVs))
-        starts = [dict(zip(graph.free, natural(**start), strict=True)) for start in starts]
+    sampling = _Sampling(graph, settings, deadline)
     at_once = len(numbers) if seconds == math.inf else settings.processes()
-    turns = [numbers[first : first + at_once] for first in range(0, len(numbers), at_once)]
-    untuned = step and step.sampling_state
+    turns = list(batched(numbers, at_once))
+    with progress("Sampling", len(numbers) * settings.schedule.sweeps, deadline) as advance:
+        for taken, turn in enumerate(turns):
+            sampling.take_turn(turn, len(turns) - taken, advance)
+    return [sampling.draws_or_warm_up(number) for number in sorted(sampling.traces)]
 
-    def take_turn(numbers: range, turns_left: int, advance: Callable[[float], None]) -> None:
-        seeds = np.random.SeedSequence(settings.seed, n_children_spawned=numbers.start)
+
+class _Sampling:
+    """One or more calls of `pm.sample`, whose traces are held so that an early end loses none."""
+
+    def __init__(self, graph: Graph, settings: Settings, deadline: float):
+        self.graph = graph
+        self.settings = settings
+        self.deadline = deadline
+        self.traces: dict[int, Any] = {}
+        self.starts, self.step = _starts_and_step(graph, settings)
+        self.untuned = self.step and self.step.sampling_state
+
+    def take_turn(
+        self, numbers: tuple[int, ...], turns_left: int, advance: Callable[[float], None]
+    ) -> None:
+        """Run these chains to their end, or for their share of the time that is left."""
+        schedule = self.settings.schedule
+        seeds = np.random.SeedSequence(self.settings.seed, n_children_spawned=numbers[0])
+        if self.step and self.traces:
+            self.step.sampling_state = self.untuned
         end: float | None = None
 
         def follow(trace: Any, draw: Any) -> None:
             nonlocal end
-            traces[numbers[draw.chain]] = trace
+            self.traces[numbers[draw.chain]] = trace
             advance(1)
             now = time.monotonic()
-            end = end or now + (deadline - now) / turns_left  # from when compiling is over
-            if now > end and all(len(traces.get(n, ())) >= _FEWEST_ITERATIONS for n in numbers):
+            end = end or now + (self.deadline - now) / turns_left  # from when compiling is over
+            lengths = (len(self.traces.get(number, ())) for number in numbers)
+            if now > end and min(lengths) >= _FEWEST_ITERATIONS:
                 raise _OutOfTime
 
         try:
@@ -117,14 +138,14 @@ def run_here(
                 pm.sample(
                     schedule.draws * schedule.thin,
                     tune=schedule.tune,
-                    step=step,
-                    model=built,
+                    step=self.step,
+                    model=self.graph.built,
                     chains=len(numbers),
-                    cores=settings.processes(),
-                    initvals=[starts[number] for number in numbers],
+                    cores=self.settings.processes(),
+                    initvals=[self.starts[number] for number in numbers],
                     random_seed=np.random.default_rng(seeds),
                     nuts_sampler="pymc",
-                    var_names=graph.free,
+                    var_names=self.graph.free,
                     callback=follow,
                     quiet=True,
                     compute_convergence_checks=False,
@@ -132,37 +153,46 @@ def run_here(
         except _OutOfTime:
             pass
         except KeyboardInterrupt:
-            raise Stopped([_kept(traces[at], graph, settings) for at in sorted(traces)]) from None
+            chains = [self._after(n, schedule.tune, schedule.thin) for n in sorted(self.traces)]
+            raise Stopped(chains) from None
 
-    with progress("Sampling", len(numbers) * schedule.sweeps, deadline) as advance:
-        for taken, turn in enumerate(turns):
-            if step and taken:
-                step.sampling_state = untuned
-            take_turn(turn, len(turns) - taken, advance)
-    return [_kept_or_warm_up(traces[number], graph, settings) for number in sorted(traces)]
+    def draws_or_warm_up(self, number: int) -> NutsChain:
+        """Return a chain's draws. One with none gives the later half of its iterations."""
+        schedule = self.settings.schedule
+        iterations = len(self.traces[number])
+        if iterations >= schedule.tune + schedule.thin:
+            return self._after(number, schedule.tune, schedule.thin)
+        chain = self._after(number, tune=iterations // 2, thin=1)
+        chain.stats["in_warm_up"] = np.ones(chain.length, bool)
+        return chain
+
+    def _after(self, number: int, tune: int, thin: int) -> NutsChain:
+        trace = self.traces[number]
+        stop = tune + max(0, len(trace) - tune) // thin * thin
+        stats = {}
+        for in_pymc, name in _ARVIZ_NAMES.items():
+            if in_pymc in trace.stat_names:
+                by_draw = trace.get_sampler_stats(in_pymc)[tune:stop].reshape(-1, thin)
+                # Thinning hides no divergence.
+                stats[name] = by_draw.any(axis=1) if name == "diverging" else by_draw[:, -1]
+        kept = slice(tune + thin - 1, stop, thin)
+        return NutsChain({name: trace.samples[name][kept] for name in self.graph.free}, stats)
 
 
-def run(graph: Graph, settings: Settings, deadline: float = math.inf) -> list[NutsChain]:
-    """Return equally long chains, which are short if the `deadline` (`time.monotonic`) came."""
-    numbers, seconds = range(settings.schedule.chains), deadline - time.monotonic()
-    if client := tasks.place().client:
-        seconds /= math.ceil(len(numbers) / max(1, len(client.nthreads())))
-        calls = [partial(run_here, graph, settings, range(n, n + 1), seconds) for n in numbers]
-        chains = [chain for [chain] in tasks.run(calls, "Sampling")]
-    else:
-        chains = run_here(graph, settings, numbers, seconds)
-    return rectangle([chain for chain in chains if not is_warm_up(chain)] or chains)
-
-
-def rectangle(chains: list[NutsChain]) -> list[NutsChain]:
-    """Return, from chains of different lengths, the most draws that equal lengths allow."""
-    chains = sorted(chains, key=lambda chain: -len(next(iter(chain[0].values()))))
-    lengths = np.array([len(next(iter(variables.values()))) for variables, _ in chains])
-    if not lengths.any():
-        return []
-    count = int((lengths * np.arange(1, len(chains) + 1)).argmax()) + 1
-
-    def cut(arrays: State) -> State:
-        return {name: values[: lengths[count - 1]] for name, values in arrays.items()}
-
-    return [(cut(variables), cut(stats)) for variables, stats in chains[:count]]
+def _starts_and_step(graph: Graph, settings: Settings) -> tuple[list[Any], Any]:
+    """Return every chain's start, and the step. With discrete variables, PyMC chooses both."""
+    built = graph.built
+    chains = settings.schedule.chains
+    if built.discrete_value_vars:
+        return [None] * chains, None
+    starts, step = pm.init_nuts(
+        model=built,
+        chains=chains,
+        random_seed=np.random.SeedSequence(settings.seed).generate_state(chains).tolist(),
+        target_accept=TARGET_ACCEPT,
+        quiet=True,
+    )
+    # PyMC takes no unconstrained start for a variable whose transform depends on others.
+    with interpreting():
+        natural = pm.compile(built.value_vars, built.replace_rvs_by_values(built.free_RVs))
+    return [dict(zip(graph.free, natural(**start), strict=True)) for start in starts], step

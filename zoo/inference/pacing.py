@@ -16,8 +16,10 @@ def rounds(schedule: Schedule, sweeps: int, deadline: float) -> Iterator[int]:
     """
     steps = 1
     while sweeps < schedule.sweeps:
-        is_tuning, began = sweeps < schedule.tune, time.monotonic()
-        step, end = (1, schedule.tune) if is_tuning else (schedule.thin, schedule.sweeps)
+        began = time.monotonic()
+        is_tuning = sweeps < schedule.tune
+        step = 1 if is_tuning else schedule.thin
+        end = schedule.tune if is_tuning else schedule.sweeps
         sweeps = min(sweeps + steps * step, end)
         yield sweeps
         now = time.monotonic()

@@ -14,7 +14,7 @@ from pytensor.graph.basic import equal_computations
 
 from zoo.contract import CollapsedKernel, Schedule, State
 from zoo.inference.graph import Graph
-from zoo.inference.nuts import TARGET_ACCEPT
+from zoo.inference.nuts_update import TARGET_ACCEPT
 from zoo.inference.sampler import Gibbs
 from zoo.inference.simulation import Drawn
 from zoo.runtime.interpreting import interpreting
@@ -35,11 +35,14 @@ class Reusable:
     """A graph of its own, in which the observations are shared variables and not constants."""
 
     def __init__(self, graph: Graph):
-        self.graph, built, self.observed = graph, graph.built, dict[str, Any]()
+        self.graph = graph
+        self.observed: dict[str, Any] = {}
+        built = graph.built
         for variable in built.observed_RVs:
             values = graph.observed[variable.name].astype(variable.dtype)
             shared = pytensor.shared(values, variable.name, shape=variable.type.shape)
-            built.rvs_to_values[variable], built.values_to_rvs[shared] = shared, variable
+            built.rvs_to_values[variable] = shared
+            built.values_to_rvs[shared] = variable
             self.observed[variable.name] = shared
 
     def _observe(self, truth: Drawn) -> None:
@@ -71,13 +74,16 @@ class Reusable:
 
     def nuts(self, truth: Drawn, schedule: Schedule, rng: np.random.Generator) -> list[State]:
         """Return one chain's draws of the free variables."""
-        (step, untuned), (start, log_density, natural) = self._step, self._functions
+        step, untuned = self._step
+        start, log_density, natural = self._functions
         self._observe(truth)
-        step.sampling_state, draws = untuned, []
+        step.sampling_state = untuned
+        draws = []
         step.setup_chain(rng.spawn(1)[0], schedule.tune, schedule.draws * schedule.thin)
         with np.errstate(all="ignore"):
             for _ in range(_STARTS_TRIED):
-                if np.isfinite(log_density(point := start(int(rng.integers(2**63))))):
+                point = start(int(rng.integers(2**63)))
+                if np.isfinite(log_density(point)):
                     break
             for done in range(schedule.sweeps):
                 if done == schedule.tune:
@@ -91,18 +97,21 @@ class Reusable:
     def gibbs(self, truth: Drawn) -> Gibbs:
         """Return the kernel for those data, with the NUTS that is compiled already if it fits."""
         first = self.graph.gibbs
-        first.nuts  # noqa: B018 (compiled now, so that the copy shares it)
-        other = first.on(truth.data, nuts=False)
+        nuts = first.nuts  # compiled now, so that the copy shares it
+        other = first.with_kernel_on(truth.data)
         self._observe(truth)
-        if isinstance(first.kernel, CollapsedKernel) and not self._same_marginal(first, other):
-            return first.on(truth.data)
-        return other
+        if not nuts or self._same_marginal(first.kernel, other.kernel, nuts.statistics):
+            return other
+        return first.on(truth.data)
 
-    def _same_marginal(self, first: Gibbs, other: Gibbs) -> bool:
+    def _same_marginal(self, first: Any, other: Any, shared: dict[str, Any]) -> bool:
         """They differ if a kernel writes its data into the density, and not into the statistics."""
-        kernels: list[Any] = [first.kernel, other.kernel]
-        theirs = kernels[1].statistics(kernels[1].start(np.random.default_rng(0), 0))
-        if any(value.shape != first.shared[name].type.shape for name, value in theirs.items()):
+        if not isinstance(first, CollapsedKernel):
+            return True
+        statistics = other.statistics(other.start(np.random.default_rng(0), 0))
+        if any(value.shape != shared[name].type.shape for name, value in statistics.items()):
             return False
         hyper = self.graph.declaration.hyper.tensors
-        return equal_computations(*([k.log_marginal(hyper, first.shared)] for k in kernels))
+        return equal_computations(
+            [first.log_marginal(hyper, shared)], [other.log_marginal(hyper, shared)]
+        )

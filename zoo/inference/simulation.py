@@ -17,7 +17,17 @@ _MAX_TRIES = 2000
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
-    """One draw of every variable, with the data that its observations make."""
+    """One draw of every variable, with the data that its observations make.
+
+    Attributes
+    ----------
+    graph
+        What it was drawn from.
+    variables, observed
+        The free variables, and the observed ones.
+    data
+        The observed variables as the model's kind of data.
+    """
 
     graph: Graph
     variables: State
@@ -28,11 +38,14 @@ class Drawn:
         """Return the draws with what a kernel records, any assignments being drawn given each."""
         if not self.graph.model.kernel:
             return draws
-        return self.graph.gibbs.on(self.data, nuts=False).recorded(draws, rng)[0]
+        return self.graph.gibbs.with_kernel_on(self.data).recorded(draws, rng)[0]
 
 
 def drawn_from_prior(graph: Graph, rng: np.random.Generator) -> Drawn:
-    """Return a draw. Refusing some by their data alone leaves the others' posteriors alone."""
+    """Return a draw whose data the model can take.
+
+    Draws are refused by their data alone, which leaves the posterior of any other data as it is.
+    """
     for _ in range(_MAX_TRIES):
         variables, observed = graph.simulate(rng)
         if (data := graph.model.with_observations(graph.data, observed)) is not None:

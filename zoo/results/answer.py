@@ -12,20 +12,25 @@ from zoo.findings import Evidence, Exact, Table
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ExactAnswer:
+    """The exact posterior of a model on some data. `zoo.exact` returns one."""
+
     model: Model[Any]
     data: Any
     exact: Exact
 
     @property
     def log_evidence(self) -> Evidence | None:
+        """The log marginal likelihood with its error, if the oracle gives it."""
         return self.exact.evidence
 
     def summary(self) -> pd.DataFrame:
-        """Each quantity's exact posterior mean and sd."""
+        """Return each quantity's exact posterior mean and sd."""
         return labels.flat_table(mean=self.exact.mean, sd=self.exact.sd)
 
     def summary_table(self) -> Table:
-        note, error = f"By {self.exact.method}", self.exact.error
+        """Return `summary` as it is printed, with no more digits than are right."""
+        error = self.exact.error
+        note = f"By {self.exact.method}"
         note += f"; numerical error about {error:.0e} of each sd." if error else "."
         digits = 7 if error < 1e-4 else 3
         shown = self.summary().map(lambda value: f"{value:.{digits}g}")
@@ -39,6 +44,7 @@ class ExactAnswer:
         return for_notebook(tables=tables, evidence=self.log_evidence, **about)
 
     def findings(self) -> dict[str, pd.DataFrame]:
+        """Return the oracle's own tables, by name."""
         return {table.key: table.plain() for table in self.exact.tables}
 
     def __repr__(self) -> str:

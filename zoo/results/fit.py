@@ -20,9 +20,9 @@ from zoo.errors import InputError, NoExactAnswer
 from zoo.findings import Concern, Evidence, Exact, Table
 from zoo.inference.settings import Settings
 from zoo.numerics.draws import pooled
-from zoo.results.formatting import HEADINGS
+from zoo.results.formatting import HEADINGS, spreadsheet_csv
 from zoo.storage import locks, replacing, saved_fit
-from zoo.storage.files import UNMARKED, Kind, Output, spreadsheet_csv
+from zoo.storage.files import UNMARKED, Kind, Output
 
 if TYPE_CHECKING:
     from zoo.drawing import Pictures
@@ -34,12 +34,27 @@ CUT_SHORT = "zoo_cut_short"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
+    """A fitted model. `zoo.fit`, `zoo.resume` and `zoo.load` return one.
+
+    Attributes
+    ----------
+    model
+        The model, with its options.
+    data
+        The data, as they were read.
+    settings
+        The sampler, the run's length and its seed.
+    idata
+        The draws and all that is saved with them, as an xarray DataTree that ArviZ takes.
+    path
+        The file that it was loaded from, if it was.
+    """
+
     model: Model[Any]
     data: Any
     settings: Settings
     idata: xr.DataTree
     path: Path | None = None
-    """The file that it was loaded from."""
 
     @cached_property
     def quantities(self) -> xr.Dataset:
@@ -48,6 +63,7 @@ class Fit:
 
     @cached_property
     def summarised(self) -> Summary[Any, Any]:
+        """What the model makes of the draws."""
         return self.model.summary(self.model, self.data, self.idata)
 
     @cached_property
@@ -60,6 +76,7 @@ class Fit:
 
     @cached_property
     def log_evidence(self) -> Evidence | None:
+        """The log marginal likelihood with its error: exact if that is quick, or an estimate."""
         return self.quick_exact.evidence if self.quick_exact else self.summarised.evidence()
 
     def _group(self, name: str) -> xr.Dataset | None:
@@ -67,6 +84,7 @@ class Fit:
 
     @cached_property
     def tables(self) -> list[Table]:
+        """The model's own tables, and then any predictive checks."""
         checks = self._group("predictive_checks")
         return self.summarised.tables() + ([predictive.table(checks)] if checks else [])
 
@@ -107,8 +125,13 @@ class Fit:
             concerns += sensitivity.concerns(answers, log_priors)
         if checks := self._group("predictive_checks"):
             concerns += predictive.concerns(checks)
-        answer, independent = self.summarised.answer(), self.summarised.has_independent_draws()
-        return diagnose(self.quantities, divergences, concerns, answer, independent)
+        return diagnose(
+            self.quantities,
+            divergences,
+            concerns,
+            self.summarised.answer(),
+            independent=self.summarised.has_independent_draws(),
+        )
 
     def diagnose(self) -> Diagnosis:
         """Return the verdict on the sampler, the prior and the model, and what to do about it."""
@@ -122,9 +145,10 @@ class Fit:
         from zoo.inference.assembly import as_posterior
         from zoo.inference.graph import Graph
 
-        graph, posterior = Graph(self.model, self.data), self.idata["posterior"].dataset
-        size = 8e-9 * count * sum(map(graph.size, graph.free))
-        if not (count >= 1 and size <= _MAX_GIGABYTES_DRAWN):
+        graph = Graph(self.model, self.data)
+        posterior = self.idata["posterior"].dataset
+        gigabytes = 8e-9 * count * sum(map(graph.size, graph.free))
+        if not (count >= 1 and gigabytes <= _MAX_GIGABYTES_DRAWN):
             raise InputError(
                 f"Ask for at least one draw, and at most {_MAX_GIGABYTES_DRAWN} GB of them."
             )
@@ -140,7 +164,15 @@ class Fit:
         )
 
     def summary(self) -> pd.DataFrame:
-        """Each quantity's estimates and diagnostics, with its exact values where they are quick."""
+        """Return a row for each quantity, such as `beta[black]`.
+
+        Returns
+        -------
+        DataFrame
+            `mean`, `sd`, and the central 95% interval from `lower` to `upper`; the diagnostics
+            `mcse`, `ess`, `ess_tail`, `r_hat` and `status`; and `exact_mean` and `exact_sd` where
+            the oracle is quick.
+        """
         table = self.diagnose().table.copy()
         if averages := self.summarised.averages():
             averaged = labels.flat_table(**averages._asdict()).assign(status="averaged")
@@ -151,6 +183,7 @@ class Fit:
         return table
 
     def summary_table(self) -> Table:
+        """Return the main columns of `summary`, as they are printed."""
         note = "Estimates from the draws; mcse is the Monte Carlo error of the mean."
         if self.quick_exact:
             note += f" The exact mean is by {self.quick_exact.method}."
@@ -159,7 +192,7 @@ class Fit:
         return Table("summary", "Posterior", shown, note, rows_shown=16)
 
     def findings(self) -> dict[str, pd.DataFrame]:
-        """The model's own tables, by name."""
+        """Return the model's own tables, by name."""
         return {table.key: table.plain() for table in self.tables}
 
     def check(self, false_alarm_rate: float = FALSE_ALARM_RATE) -> Agreement:
@@ -168,63 +201,112 @@ class Fit:
         return agreement(self.quantities, exact, false_alarm_rate)
 
     def predict(self, new: Any = None) -> pd.DataFrame:
-        """The posterior predictive for new data; `attrs["note"]` explains the columns."""
+        """Return the posterior predictive.
+
+        Parameters
+        ----------
+        new
+            New data, in any form that the model reads. Each model's page says what None gives.
+
+        Returns
+        -------
+        DataFrame
+            `attrs["note"]` explains the columns.
+        """
         rng = np.random.default_rng(self.settings.seed)
         return self.summarised.predict(datasets.locate(new), rng)
 
-    def _output(self, path: str | os.PathLike[str], kind: Kind, overwrite: bool) -> Output:
+    def _output(self, path: str | os.PathLike[str], kind: Kind, *, overwrite: bool) -> Output:
         return Output(Path(path), kind, overwrite, (*self.data.inputs, *filter(None, [self.path])))
 
-    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
-        """Write one netCDF file, which `zoo.load` and plain ArviZ both open."""
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write one netCDF file, which `zoo.load` and plain ArviZ both open.
+
+        Without `overwrite`, it replaces only a finished fit of the same model and data.
+        """
         run = replacing.unfinished_run(self.idata, self.settings) or self.settings
         kind = replacing.fit_of(self.model, self.data, run)
         with locks.claimed(Path(path)), saved_fit.encoded(self.idata) as content:
             Output(Path(path), kind, overwrite, self.data.inputs).write(content)
 
-    def export(self, folder: str | os.PathLike[str], overwrite: bool = False) -> list[Path]:
-        """Write the summary and the findings as CSV, with any other files the model offers."""
+    def export(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> list[Path]:
+        """Write the summary and the findings as CSV, with any other files that the model offers.
+
+        Parameters
+        ----------
+        folder
+            It is made if it is missing.
+        overwrite
+            Replace files of the same names. Without it, nothing is written if one would change.
+
+        Returns
+        -------
+        list of Path
+            The files that were written.
+        """
         folder = Path(folder).expanduser()
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
         tables = {"summary": self.summary(), **self.findings()}
-        files: dict[str, pd.DataFrame | str] = {f"{key}.csv": t for key, t in tables.items()}
+        files: dict[str, pd.DataFrame | str] = {f"{key}.csv": tables[key] for key in tables}
         files |= {"verdict.txt": f"{self.diagnose()}\n"} | self.summarised.exports()
-        contents = {
-            folder / name: (each if isinstance(each, str) else spreadsheet_csv(each)).encode()
-            for name, each in files.items()
-        }
-        outputs = {self._output(path, UNMARKED, overwrite): new for path, new in contents.items()}
-        for output, content in outputs.items():  # nothing is written unless all can be
-            output.checked(content)
-        return [output.write(content) for output, content in outputs.items()]
+        outputs = {}
+        for name, content in files.items():
+            text = content if isinstance(content, str) else spreadsheet_csv(content)
+            outputs[self._output(folder / name, UNMARKED, overwrite=overwrite)] = text.encode()
+        for output, encoded in outputs.items():  # nothing is written unless all can be
+            output.checked(encoded)
+        return [output.write(encoded) for output, encoded in outputs.items()]
 
     def plot(self, *names: str) -> "Pictures":
-        """Matplotlib figures by name: the named ones, or all that this fit has."""
+        """Return Matplotlib figures by name: the named ones, or all that this fit has."""
         from zoo.drawing import Pictures
         from zoo.inference.graph import Graph
         from zoo.results import plots
 
         makers = self.summarised.plots()
-        if "exact_mean" in (summary := self.summary()) and summary["ess"].notna().any():
+        summary = self.summary()
+        if "exact_mean" in summary and summary["ess"].notna().any():
             makers["exact"] = lambda: plots.against_exact(summary)
         makers |= plots.chain_plots(self.quantities, self.diagnose())
         makers["graph"] = lambda: plots.graph(Graph(self.model, self.data).built)
         return Pictures.drawn(makers, names)
 
     def report(
-        self, path: str | os.PathLike[str], overwrite: bool = False, excerpts: bool = False
+        self, path: str | os.PathLike[str], *, overwrite: bool = False, excerpts: bool = False
     ) -> None:
-        """Write one HTML page that needs nothing else. It quotes documents only with `excerpts`."""
-        from zoo.results.pages import REPORT, report
+        """Write the verdict, findings and pictures as one HTML page that needs nothing else.
 
-        (output := self._output(path, REPORT, overwrite)).checked()
-        output.write(report(self, excerpts).encode())
+        Parameters
+        ----------
+        path
+            The file to write.
+        overwrite
+            Replace any file but an input. Without it, only an earlier report is replaced.
+        excerpts
+            Quote the beginnings of documents, which a report otherwise keeps private.
+        """
+        from zoo.results import pages
+
+        output = self._output(path, pages.REPORT, overwrite=overwrite)
+        output.checked()
+        page = pages.report(
+            model=self.model,
+            data=self.data,
+            settings=self.settings,
+            diagnosis=self.diagnose(),
+            evidence=self.log_evidence,
+            tables=self.all_tables() if excerpts else pages.without_excerpts(self.all_tables()),
+            pictures=self.plot(),
+            versions=saved_fit.versions_of(self.idata),
+        )
+        output.write(page.encode())
 
     @property
     def title(self) -> str:
+        """The model, the sampler, the number of draws and the seed, in a line."""
         settings = self.settings
         return f"{self.model.info.name} by {settings.sampler}: {self._drawn}, seed {settings.seed}"
 

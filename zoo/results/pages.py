@@ -1,27 +1,32 @@
 """HTML: the self-contained report, and what a notebook shows."""
 
-from __future__ import annotations
-
 import dataclasses
-import json
 import re
 import shlex
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
+import pandas as pd
 from markupsafe import Markup
 
+from zoo.checks.diagnostics import Diagnosis
+from zoo.contract import Data, Model
+from zoo.findings import Evidence, Table
+from zoo.inference.settings import Settings
 from zoo.options import Options, flag
-from zoo.results.formatting import cell, evidence_lines, holds_figures
-from zoo.storage.files import Kind, with_index_shown
-
-if TYPE_CHECKING:
-    from zoo.results.fit import Fit
+from zoo.results.formatting import cell, evidence_lines, holds_figures, with_index_shown
+from zoo.storage.files import Kind
 
 _MOST_ROWS = 500
 _AFFECTING_THE_DRAWS = ("sampler", "chains", "tune", "draws", "thin", "seed")
+
+
+def _alignments(frame: pd.DataFrame) -> list[str]:
+    """Return each column's CSS class."""
+    return ["figure" if holds_figures(column) else "" for _, column in frame.items()]
 
 
 @cache
@@ -31,12 +36,13 @@ def _templates() -> jinja2.Environment:
         "cell": cell,
         "evidence_lines": evidence_lines,
         "with_index_shown": with_index_shown,
-        "alignments": lambda frame: ["figure" * holds_figures(each) for _, each in frame.items()],
+        "alignments": _alignments,
     }
     return templates
 
 
 def for_notebook(**parts: Any) -> str:
+    """Return a result as HTML, from the parts that templates/notebook.html names."""
     return _templates().get_template("notebook.html").render(**parts)
 
 
@@ -46,23 +52,30 @@ def _flags(options: Options) -> list[str]:
     def text(value: Any) -> str:
         return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
-    words, shared = [], options.options_to_share()
-    for field in options.option_fields().values():
-        if field.name not in options.changed_options() or not field.metadata:
+    shared = options.options_to_share()
+    fields = options.option_fields()
+    words = []
+    for name in options.changed_options():
+        if not fields[name].metadata:
             continue
-        if isinstance(value := shared[field.name], bool):
-            words.append(flag(field.name if value else f"no_{field.name}"))
+        if isinstance(shared[name], bool):
+            words.append(flag(name if shared[name] else f"no_{name}"))
         else:
-            values = value if field.metadata["repeatable"] else [value]
-            words += [f"{flag(field.name)}={text(each)}" for each in values]
+            values = shared[name] if fields[name].metadata["repeatable"] else [shared[name]]
+            words += [f"{flag(name)}={text(value)}" for value in values]
     return words
 
 
-def command(fit: Fit) -> str:
-    """A shell command that repeats the fit; DATA stands for data that came from memory."""
-    sampling = [f"{flag(name)}={getattr(fit.settings, name)}" for name in _AFFECTING_THE_DRAWS]
-    source = "./" * fit.data.source.startswith("-") + (fit.data.source or "DATA")
-    return shlex.join(["zoo", "fit", fit.model.info.name, source, *_flags(fit.model), *sampling])
+def command(model: Model[Any], data: Data, settings: Settings) -> str:
+    """Return a shell command that repeats a fit; DATA stands for data that came from memory."""
+    source = f"./{data.source}" if data.source.startswith("-") else data.source or "DATA"
+    sampling = [f"{flag(name)}={getattr(settings, name)}" for name in _AFFECTING_THE_DRAWS]
+    line = shlex.join(["zoo", "fit", model.info.name, source, *_flags(model), *sampling])
+    fields = model.option_fields()
+    changed = model.changed_options()
+    if flagless := [f"{name}={changed[name]}" for name in changed if not fields[name].metadata]:
+        return f"{line}\n# This fit also has {', '.join(flagless)}, which only zoo.get can set."
+    return line
 
 
 def _is_report(path: Path) -> bool:
@@ -76,32 +89,45 @@ def _is_report(path: Path) -> bool:
 REPORT = Kind("a report of ours", _is_report)
 
 
-def report(fit: Fit, excerpts: bool) -> str:
-    """Return the page. A column named `excerpt` quotes the data, and is shown only if asked for."""
+def without_excerpts(tables: list[Table]) -> list[Table]:
+    """Return the tables without any column named `excerpt`, which quotes the data."""
+    return [
+        dataclasses.replace(table, frame=table.frame.drop(columns="excerpt", errors="ignore"))
+        for table in tables
+    ]
+
+
+def report(
+    *,
+    model: Model[Any],
+    data: Data,
+    settings: Settings,
+    diagnosis: Diagnosis,
+    evidence: Evidence | None,
+    tables: list[Table],
+    pictures: Mapping[str, Any],
+    versions: Mapping[str, str],
+) -> str:
+    """Return the page that reports a fit. `pictures` are Matplotlib figures, by name."""
     from zoo.drawing import rendered
 
-    hidden = [] if excerpts else ["excerpt"]
-    tables = [
-        dataclasses.replace(table, frame=table.frame.drop(columns=hidden, errors="ignore"))
-        for table in fit.all_tables()
-    ]
     # Matplotlib escapes the text that it writes into an SVG.
-    images = {name: rendered(figure, "svg").decode() for name, figure in fit.plot().items()}
-    return (
-        _templates()
-        .get_template("report.html")
-        .render(
-            fit=fit,
-            tables=tables,
-            pictures={name: Markup(_bare(image)) for name, image in images.items()},
-            command=command(fit),
-            versions=json.loads(fit.idata.attrs["zoo_versions"]),
-            most_rows=_MOST_ROWS,
-        )
+    images = {name: rendered(figure, "svg").decode() for name, figure in pictures.items()}
+    template = _templates().get_template("report.html")
+    return template.render(
+        model=model,
+        data=data,
+        diagnosis=diagnosis,
+        evidence=evidence,
+        tables=tables,
+        pictures={name: Markup(_bare(image)) for name, image in images.items()},
+        command=command(model, data, settings),
+        versions=versions,
+        most_rows=_MOST_ROWS,
     )
 
 
 def _bare(svg: str) -> str:
-    """Without the XML prologue and the metadata, which holds the date and addresses."""
+    """Return the image without its XML prologue and its metadata, which has a date and links."""
     head, _, rest = svg[svg.index("<svg") :].partition("<metadata>")
     return head + rest.partition("</metadata>")[2]

@@ -15,20 +15,22 @@ from zoo.checks.diagnostics import Diagnosis
 from zoo.drawing import BLUE, GREY, label, labels, panels
 from zoo.numerics.draws import evenly_spaced
 
-_TRACED, _COMPARED = 4, 16
+_MOST_TRACED = 4
+_MOST_COMPARED = 16
 
 
 def chain_plots(quantities: xr.Dataset, diagnosis: Diagnosis) -> dict[str, Callable[[], Figure]]:
-    """ArviZ's traces and ranks, of the quantities with the fewest effective draws."""
+    """Return ArviZ's traces and ranks, of the quantities with the fewest effective draws."""
     ess = diagnosis.table["ess"].to_numpy()
-    worst = np.sort(np.argsort(ess)[: min(_TRACED, np.isfinite(ess).sum())])
+    worst = np.sort(np.argsort(ess)[: min(_MOST_TRACED, np.isfinite(ess).sum())])
     draws = quantity_labels.flat_draws(quantities)[worst]
 
     def drawn(kind: str, values: np.ndarray, title: str) -> Figure:
         import arviz as az
         import matplotlib.pyplot as plt
 
-        chosen = az.from_dict({"posterior": {f"q{at}": each for at, each in enumerate(values)}})
+        by_name = {f"q{index}": chains for index, chains in enumerate(values)}
+        chosen = az.from_dict({"posterior": by_name})
         sizes = {"figsize": (7, 2 * ((len(values) + 1) // 2) + 0.4), "layout": "constrained"}
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # ArviZ's own
             made = getattr(az, kind)(chosen, backend="matplotlib", col_wrap=2, figure_kwargs=sizes)
@@ -52,25 +54,27 @@ def chain_plots(quantities: xr.Dataset, diagnosis: Diagnosis) -> dict[str, Calla
 
     if not len(draws):
         return {}
-    found = {"traces": lambda: drawn("plot_trace", draws, "Traces: the chains should overlap")}
-    return found | ({"ranks": ranks} if quantities.sizes["chain"] > 1 else {})
+    plots = {"traces": lambda: drawn("plot_trace", draws, "Traces: the chains should overlap")}
+    return plots | ({"ranks": ranks} if quantities.sizes["chain"] > 1 else {})
 
 
 def against_exact(summary: pd.DataFrame) -> Figure:
+    """Draw the errors of some sampled means, and every sampled sd against the exact one."""
     rows = summary.dropna(subset=["exact_mean", "ess"])
     figure, (left, right) = panels("Sampled against exact", columns=2, size=(7.5, 3.8))
-    some = rows.iloc[evenly_spaced(len(rows), _COMPARED)][::-1]
-    places, unit = np.arange(len(some)), some["exact_sd"]
+    shown = rows.iloc[evenly_spaced(len(rows), _MOST_COMPARED)][::-1]
+    places = np.arange(len(shown))
+    unit = shown["exact_sd"]
     left.axvline(0, color=GREY, lw=0.8)
     left.errorbar(
-        (some["mean"] - some["exact_mean"]) / unit,
+        (shown["mean"] - shown["exact_mean"]) / unit,
         places,
-        xerr=2 * some["mcse"] / unit,
+        xerr=2 * shown["mcse"] / unit,
         fmt="o",
         ms=3,
         color=BLUE,
     )
-    left.set_yticks(places, labels(some.index))
+    left.set_yticks(places, labels(shown.index))
     left.set_xlabel("error of the mean in exact sds, ± 2 mcse")
     right.axline((1, 1), (2, 2), color=GREY, lw=0.8)
     right.plot(rows["exact_sd"], rows["sd"], "o", ms=3, color=BLUE)
@@ -82,50 +86,52 @@ def against_exact(summary: pd.DataFrame) -> Figure:
 
 
 def graph(built: Any) -> Figure:
-    """The declaration's variables, each under those it depends on; data are shaded."""
+    """Draw a `pm.Model`'s variables, each under those that it depends on; data are shaded."""
     from pymc.model_graph import ModelGraph
 
-    parents, depths = ModelGraph(built).make_compute_graph(), dict[str, int]()
-    order = list(TopologicalSorter(parents).static_order())
-    for name in reversed(order):  # each as low as its children allow
-        below = [depths[child] for child in order if name in parents.get(child, ())]
-        depths[name] = min(below, default=1) - 1
-    layers = [sorted(n for n in depths if depths[n] == 0)]
-    for depth in range(-1, min(depths.values()) - 1, -1):
-        above = [parent for name in layers[0] for parent in sorted(parents.get(name, ()))]
-        layers.insert(0, [name for name in dict.fromkeys(above) if depths[name] == depth])
+    parents = ModelGraph(built).make_compute_graph()
+    layers = _layers(parents)
+    depths = {name: depth for depth, names in enumerate(layers) for name in names}
     width = max(map(len, layers))
     figure, [axes] = panels("Model graph", size=(max(4, 1.9 * width), 0.4 + len(layers)))
     axes.set(xlim=(-width / 2, width / 2), ylim=(len(layers) - 0.5, -0.5))
     axes.set_axis_off()
     boxes = {}
     for depth, names in enumerate(layers):
-        for at, name in enumerate(names):
+        for column, name in enumerate(names):
             dims = built.named_vars_to_dims.get(name, ())
             shape = " x ".join(f"{built.dim_lengths[dim].get_value():,}" for dim in dims)
-            fill = "#d9d9d9" if built[name] in built.observed_RVs else "white"
-            style = {"boxstyle": "round,pad=0.5" if built[name] in built.basic_RVs else "square"}
-            boxes[name] = axes.text(
-                at - (len(names) - 1) / 2,
-                depth,
-                f"{name}\n{shape}".strip(),
-                ha="center",
-                va="center",
-                bbox=style | {"fc": fill},
-            )
-    for name, own in parents.items():
-        for parent in sorted(own):
-            bend = 0.3 * (depths[name] > depths[parent] + 1)
-            arrow = {"arrowstyle": "->", "color": GREY, "connectionstyle": f"arc3,rad={bend}"}
-            arrow |= {
+            box = {
+                "boxstyle": "round,pad=0.5" if built[name] in built.basic_RVs else "square",
+                "fc": "#d9d9d9" if built[name] in built.observed_RVs else "white",
+            }
+            across = column - (len(names) - 1) / 2
+            text = f"{name}\n{shape}".strip()
+            boxes[name] = axes.text(across, depth, text, ha="center", va="center", bbox=box)
+    for name in parents:
+        for parent in sorted(parents[name]):
+            bend = 0.3 if depths[name] > depths[parent] + 1 else 0  # around the layers between
+            arrow = {
+                "arrowstyle": "->",
+                "color": GREY,
+                "connectionstyle": f"arc3,rad={bend}",
                 "patchA": boxes[parent].get_bbox_patch(),
                 "patchB": boxes[name].get_bbox_patch(),
             }
-            axes.annotate(
-                "",
-                boxes[name].get_position(),
-                boxes[parent].get_position(),
-                arrowprops=arrow,
-                zorder=4,
-            )
+            ends = boxes[name].get_position(), boxes[parent].get_position()
+            axes.annotate("", *ends, arrowprops=arrow, zorder=4)
     return figure
+
+
+def _layers(parents: dict[str, set[str]]) -> list[list[str]]:
+    """Return the variables in rows from the top, each as low as its children allow."""
+    order = list(TopologicalSorter(parents).static_order())
+    heights: dict[str, int] = {}
+    for name in reversed(order):
+        children = [heights[child] for child in order if name in parents.get(child, ())]
+        heights[name] = max(children, default=-1) + 1
+    layers = [sorted(name for name in heights if heights[name] == 0)]
+    for height in range(1, max(heights.values()) + 1):
+        above = [parent for name in layers[0] for parent in sorted(parents.get(name, ()))]
+        layers.insert(0, [name for name in dict.fromkeys(above) if heights[name] == height])
+    return layers

@@ -10,7 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from zoo.errors import InputError
@@ -19,7 +19,8 @@ from zoo.runtime import spawning, startup, threads
 POLL_SECONDS = 0.1
 MOST_LOSSES = 3
 """How often one piece of work is started again after its worker has gone."""
-_CONNECT_SECONDS, _WORKER_SECONDS = 5, 20
+_CONNECT_SECONDS = 5
+_WORKER_SECONDS = 20
 _MOST_BYTES_IN_A_GRAPH = 100_000
 _LEAVE_CTRL_C_TO_THE_CLIENT = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
@@ -33,6 +34,7 @@ def _distributed(flag: str) -> Any:
 
 
 def connect(address: str) -> Any:
+    """Return a client of the scheduler at that address."""
     distributed = _distributed("--scheduler")
     try:
         return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -78,11 +80,11 @@ def local(workers: int) -> Iterator[Any]:
 def workers(client: Any) -> list[str]:
     """Return the workers' addresses, waiting a little while for a first one."""
     deadline = time.monotonic() + _WORKER_SECONDS
-    while not (found := client.nthreads()):
+    while not (addresses := client.nthreads()):
         if time.monotonic() > deadline:
             raise InputError("The Dask scheduler has no workers.")
         time.sleep(POLL_SECONDS)
-    return sorted(found)
+    return sorted(addresses)
 
 
 @contextmanager
@@ -102,6 +104,7 @@ def explained() -> Iterator[None]:
 
 
 def packed(value: Any) -> bytes:
+    """Return the value as bytes, with whatever of the user's script it refers to."""
     import cloudpickle
 
     return cloudpickle.dumps(value)
@@ -144,37 +147,61 @@ def as_finished[T](
     calls: Sequence[Callable[..., T]],
     shared: Sequence[Any],
 ) -> Iterator[tuple[int, T]]:
-    """Yield each call's place and `runner(call, *shared)`, sending what is shared just once."""
-    futures: dict[Any, tuple[int, int]] = {}
-    copies: list[Any] = []
+    """Yield each call's index and `runner(call, *shared)`. The caller may append calls."""
+    with closing(_Running(client, runner, calls, shared)) as running, explained():
+        submitted = 0
+        while running.futures or submitted < len(calls):
+            for index in range(submitted, len(calls)):
+                running.start(index)
+            submitted = len(calls)
+            yield from running.finished()
 
-    def start(at: int, losses: int = 0) -> None:
-        workers(client)
-        if shared and not (copies and all(copy.status == "finished" for copy in copies)):
-            copies[:] = client.scatter(list(map(packed, shared)), broadcast=True, hash=False)
-        if len(call := packed(calls[at])) > _MOST_BYTES_IN_A_GRAPH:
-            call = client.scatter(call, hash=False)
-        futures[submit(client, packed(runner), call, *copies)] = at, losses
 
-    submitted = 0
-    try:
-        with explained():
-            while futures or submitted < len(calls):
-                for at in range(submitted, submitted := len(calls)):
-                    start(at)
-                if not (done := [future for future in futures if future.done()]):
-                    time.sleep(POLL_SECONDS)
-                    workers(client)
-                for future in done:
-                    at, losses = futures.pop(future)
-                    try:
-                        result = future.result()
-                    except CancelledError:  # Dask cannot remake scattered data that it has lost
-                        if losses == MOST_LOSSES:
-                            raise
-                        start(at, losses + 1)
-                    else:
-                        yield at, result
-    finally:
-        for future in (*futures, *copies):
+class _Running:
+    """The calls that are on the cluster. What they share is sent just once, unless it is lost."""
+
+    def __init__(
+        self, client: Any, runner: Callable[..., Any], calls: Sequence[Any], shared: Sequence[Any]
+    ):
+        self.client = client
+        self.runner = runner
+        self.calls = calls
+        self.shared = shared
+        self.scattered: list[Any] = []
+        self.futures: dict[Any, tuple[int, int]] = {}
+        """Each call's index, and how often it has been lost."""
+
+    def start(self, index: int, losses: int = 0) -> None:
+        workers(self.client)
+        is_there = self.scattered and all(part.status == "finished" for part in self.scattered)
+        if self.shared and not is_there:
+            parts = list(map(packed, self.shared))
+            self.scattered = self.client.scatter(parts, broadcast=True, hash=False)
+        call = packed(self.calls[index])
+        if len(call) > _MOST_BYTES_IN_A_GRAPH:
+            call = self.client.scatter(call, hash=False)
+        self.futures[submit(self.client, packed(self.runner), call, *self.scattered)] = (
+            index,
+            losses,
+        )
+
+    def finished(self) -> Iterator[tuple[int, Any]]:
+        """Yield the results that have arrived, or else wait a moment."""
+        done = [future for future in self.futures if future.done()]
+        if not done:
+            time.sleep(POLL_SECONDS)
+            workers(self.client)
+        for future in done:
+            index, losses = self.futures.pop(future)
+            try:
+                result = future.result()
+            except CancelledError:  # Dask cannot remake scattered data that it has lost
+                if losses == MOST_LOSSES:
+                    raise
+                self.start(index, losses + 1)
+            else:
+                yield index, result
+
+    def close(self) -> None:
+        for future in (*self.futures, *self.scattered):
             future.release()

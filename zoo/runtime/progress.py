@@ -13,13 +13,15 @@ from rich.progress import Progress
 console = Console(stderr=True)
 _SECONDS_BEFORE_SHOWING = 0.5
 _SECONDS_BETWEEN_REDRAWS = 0.1
-_SECONDS_BEFORE_A_NOTICE, _MOST_SECONDS_BETWEEN_NOTICES = 5.0, 600.0
+_SECONDS_BEFORE_A_NOTICE = 5.0
+_MOST_SECONDS_BETWEEN_NOTICES = 600.0
 _LEAST_SECONDS_TO_ANNOUNCE = 10.0
 _hidden = ContextVar("hidden", default=False)
 
 
 @contextmanager
 def hidden() -> Iterator[None]:
+    """Show no progress within the block."""
     token = _hidden.set(True)
     try:
         yield
@@ -28,6 +30,7 @@ def hidden() -> Iterator[None]:
 
 
 def is_shown() -> bool:
+    """Say whether progress is being shown."""
     return not _hidden.get()
 
 
@@ -39,15 +42,18 @@ def _in_words(seconds: float) -> str:
 
 def _announcer(description: str, total: float, deadline: float) -> Callable[[float], None]:
     """Return a function that counts the work done, and logs the time to go ever less often."""
-    done, pause = 0.0, _SECONDS_BEFORE_A_NOTICE
+    done = 0.0
+    pause = _SECONDS_BEFORE_A_NOTICE
     due = time.monotonic() + pause
     first: tuple[float, float] | None = None
 
     def advance(amount: float) -> None:
         nonlocal done, pause, due, first
-        done, now = done + amount, time.monotonic()
+        done += amount
+        now = time.monotonic()
         # The pace is taken from the end of the first piece of work, which may include compiling.
-        first_time, first_done = first = first or (now, done)
+        first = first or (now, done)
+        first_time, first_done = first
         if now < due or now - first_time < _SECONDS_BEFORE_A_NOTICE / 2 or done == first_done:
             return
         seconds = (total - done) * (now - first_time) / (done - first_done)

@@ -25,6 +25,7 @@ _maps: WeakSet[mmap.mmap] = WeakSet()
 
 @contextmanager
 def explained() -> Iterator[None]:
+    """Turn a failure to write a temporary file into a plain message."""
     try:
         yield
     except OSError as error:
@@ -48,7 +49,8 @@ class Growing:
     """A flat array that is given in parts."""
 
     def __init__(self, dtype: Any, on_disk: bool):
-        self.dtype, self.parts = dtype, [np.empty(0, dtype)]
+        self.dtype = dtype
+        self.parts = [np.empty(0, dtype)]
         with explained():
             self.file = tempfile.TemporaryFile() if on_disk else None  # noqa: SIM115
 
@@ -74,6 +76,7 @@ def joined(parts: Iterable[np.ndarray], dtype: Any, on_disk: bool) -> np.ndarray
 
 
 def zeros(shape: tuple[int, ...], dtype: Any, on_disk: bool) -> np.ndarray:
+    """Return an array of zeros, spooled or in memory."""
     if not on_disk:
         return np.zeros(shape, dtype)
     parts = (np.zeros(run.stop - run.start, dtype) for run in runs(math.prod(shape)))
@@ -106,7 +109,9 @@ def runs(rows: int, width: int = 1) -> Iterator[slice]:
 
 def taken(array: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Return `array[places]`, a few at a time, since each read maps in the values around it."""
-    return joined((array[places[run]] for run in runs(len(places), 1024)), array.dtype, False)
+    return joined(
+        (array[places[run]] for run in runs(len(places), 1024)), array.dtype, on_disk=False
+    )
 
 
 def spans(starts: np.ndarray, width: int = 1) -> Iterator[slice]:

@@ -24,6 +24,8 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 class Place(NamedTuple):
+    """Where tasks run: on that many local cores, or through a Dask client."""
+
     cores: int | None = None
     client: Any = None
 
@@ -32,10 +34,12 @@ _place: ContextVar[Place] = ContextVar("place", default=Place())  # noqa: B039
 
 
 def place() -> Place:
+    """Return where tasks run, as the innermost `placed` set it."""
     return _place.get()
 
 
 def cores() -> int:
+    """Return how many cores may be used."""
     import joblib  # its count respects affinity and container limits
 
     return place().cores or joblib.cpu_count()
@@ -43,7 +47,7 @@ def cores() -> int:
 
 @contextmanager
 def placed(cores: int | None = None, scheduler: Any = None) -> Iterator[None]:
-    """Where tasks run within the block. `scheduler` is a Dask address or `Client`.
+    """Set where tasks run within the block. `scheduler` is a Dask address or `Client`.
 
     `cores` limits this process's thread pools as well.
     """
@@ -67,16 +71,16 @@ def _alone[T](call: Callable[..., T], *shared: Any) -> T:
         _place.reset(token)
 
 
-def run[T](calls: Sequence[Callable[[], T]], description: str, here: bool = False) -> list[T]:
+def run[T](calls: Sequence[Callable[[], T]], description: str, *, here: bool = False) -> list[T]:
     """Return the results, in order. Calls that use the workers themselves must be run `here`."""
     if here:
         return [call() for call in calls]
     results: dict[int, T] = {}
     with progress.progress(description, len(calls)) as advance:
-        for at, result in as_finished(calls):
-            results[at] = result
+        for index, result in as_finished(calls):
+            results[index] = result
             advance(1)
-    return [results[at] for at in range(len(calls))]
+    return [results[index] for index in range(len(calls))]
 
 
 def as_finished[T](
@@ -114,9 +118,11 @@ def _by_value(task: bytes) -> bytes:
 def _on_processes[T](
     calls: Sequence[Callable[..., T]], processes: int, shared: Sequence[Any]
 ) -> Iterator[tuple[int, T]]:
-    others, futures = set(multiprocessing.active_children()), dict[Future[Any], int]()
+    others = set(multiprocessing.active_children())
+    futures: dict[Future[Any], int] = {}
     forks = spawning.forks()
-    pool, submitted = ProcessPoolExecutor(processes, initializer=_become_worker), 0
+    pool = ProcessPoolExecutor(processes, initializer=_become_worker)
+    submitted = 0
 
     def submit(call: Callable[..., T]) -> Future[Any]:
         if forks:
@@ -126,13 +132,13 @@ def _on_processes[T](
 
     try:
         while futures or submitted < len(calls):
-            for at in range(submitted, submitted := len(calls)):
-                futures[submit(calls[at])] = at
+            for index in range(submitted, len(calls)):
+                futures[submit(calls[index])] = index
+            submitted = len(calls)
             done = wait(futures, SECONDS_BETWEEN_ROLL_CALLS, FIRST_COMPLETED).done
             # The pool itself does not notice a worker that is killed while it sends its result.
-            if not done and connection.wait(
-                [each.sentinel for each in pool._processes.values()], 0
-            ):
+            sentinels = [worker.sentinel for worker in pool._processes.values()]
+            if not done and connection.wait(sentinels, 0):
                 raise BrokenExecutor
             for future in done:
                 result = future.result()

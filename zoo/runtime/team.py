@@ -33,10 +33,19 @@ class _Host:
 
 
 class Team:
-    """`member(n)` makes the nth member, which is sent once, and again only if workers change."""
+    """A number of objects, each kept on a worker.
+
+    Parameters
+    ----------
+    size
+        How many members there are. They share workers if there are too few.
+    member
+        Given its number, makes a member. Each is sent once, and again only if workers change.
+    """
 
     def __init__(self, size: int, member: Callable[[int], Any]):
-        self.size, self.member = size, member
+        self.size = size
+        self.member = member
         self._client: Any = None
         self._addresses: list[str] = []
         self._actors: list[Any] = []
@@ -57,8 +66,8 @@ class Team:
             )
             stack.callback(self._disband)
             stack.enter_context(cluster.explained())
-            for at, call in enumerate(calls):
-                yield at, self._persevering(call, shared)
+            for index, call in enumerate(calls):
+                yield index, self._with_retries(call, shared)
 
     def call(self, method: str, *arguments: Any) -> Iterator[Any]:
         """Call a method of every member, and return their results in order."""
@@ -84,7 +93,7 @@ class Team:
             actors = self._actors if only is None else [self._actors[only]]
             return list(map(self._awaited, [actor.call(message) for actor in actors]))
 
-    def _persevering[T](self, call: Callable[..., T], shared: Sequence[Any]) -> T:
+    def _with_retries[T](self, call: Callable[..., T], shared: Sequence[Any]) -> T:
         for _ in range(cluster.MOST_LOSSES + 1):
             try:
                 self._place()
@@ -98,11 +107,11 @@ class Team:
 
     def _place(self) -> None:
         """Put the members on workers, unless they are already spread as widely as they can be."""
-        found = cluster.workers(self._client)
-        if len({*self._addresses} & {*found}) == min(self.size, len(found)):
+        available = cluster.workers(self._client)
+        if len({*self._addresses} & {*available}) == min(self.size, len(available)):
             return
         self._dismiss()
-        self._addresses = list(islice(cycle(found), self.size))
+        self._addresses = list(islice(cycle(available), self.size))
         # An actor talks through whichever client is current when it arrives.
         with self._watching(), self._client.as_current():
             self._futures = [
@@ -118,10 +127,10 @@ class Team:
             try:
                 return future.result(timeout=tasks.SECONDS_BETWEEN_ROLL_CALLS)
             except TimeoutError:
-                if self._is_short():
+                if self._has_lost_a_worker():
                     raise _WorkerLost from None
 
-    def _is_short(self) -> bool:
+    def _has_lost_a_worker(self) -> bool:
         return not {*self._addresses} <= self._client.nthreads().keys()
 
     @contextmanager
@@ -132,14 +141,16 @@ class Team:
         except (OSError, CancelledError):
             raise _WorkerLost from None
         except Exception:
-            if self._is_short():
+            if self._has_lost_a_worker():
                 raise _WorkerLost from None
             raise
 
     def _dismiss(self) -> None:
         for future in self._futures:
             future.release()
-        self._addresses, self._actors, self._futures = [], [], []
+        self._addresses = []
+        self._actors = []
+        self._futures = []
 
     def _disband(self) -> None:
         self._dismiss()

@@ -37,7 +37,8 @@ class Destination:
     """
 
     def __init__(self, output: Output, resumed: Path | None = None):
-        self.output, self.path = output, output.path.expanduser()
+        self.output = output
+        self.path = output.path.expanduser()
         self.replaceable: dict[Path, tuple[int, int] | None] = {}
         """The files that were found fit to replace, as they were then."""
         if resumed:
@@ -67,6 +68,7 @@ class Destination:
             raise InputError(f"Cannot write {self.path}: {error.strerror}.") from None
 
     def is_empty(self) -> bool:
+        """Say whether there was no file here when the run began."""
         return not any(self.replaceable.values())
 
     def checkpoint(self, tree: xr.DataTree) -> Path:
@@ -91,7 +93,6 @@ class Destination:
 
     def finish(self, tree: xr.DataTree) -> None:
         """Save the fit. If that fails, the error says where it was saved instead."""
-        # Python 3.12 can crash in collecting a view that a traceback kept, unless it is released.
         with saved_fit.encoded(tree) as content:
             try:
                 with self._explained():
@@ -106,7 +107,9 @@ class Destination:
 
 
 class Checkpoints:
-    """As a context, it also saves the latest chains on Ctrl-C or an error.
+    """Saves a run's chains as it goes.
+
+    As a context, it also saves the latest chains on Ctrl-C or an error.
 
     `tree` gives what to write for some chains. With no destination, nothing is written.
     """
@@ -117,7 +120,9 @@ class Checkpoints:
         tree: Callable[[list[Chain]], xr.DataTree],
         chains: list[Chain],
     ):
-        self.destination, self.tree, self.chains = destination, tree, chains
+        self.destination = destination
+        self.tree = tree
+        self.chains = chains
         self.due = time.monotonic() + _LEAST_SECONDS
         self.saved: Path | None = None
         self.has_warned = False
@@ -140,6 +145,7 @@ class Checkpoints:
                 )
 
     def offer(self, chains: list[Chain]) -> None:
+        """Take note of the latest chains, and save them if a checkpoint is due."""
         self.chains = chains
         if self.destination and time.monotonic() >= self.due:
             self._save(self.destination)
@@ -155,5 +161,6 @@ class Checkpoints:
             self.has_warned = True
         # One slow save, such as the first with its imports, does not set the interval.
         spent = time.monotonic() - start
-        usual, self.seconds_saving = min(spent, self.seconds_saving), spent
+        usual = min(spent, self.seconds_saving)
+        self.seconds_saving = spent
         self.due = time.monotonic() + max(_LEAST_SECONDS, _SAMPLING_FOR_EACH_SECOND_SAVING * usual)

@@ -1,13 +1,10 @@
 """Writing files so that a failure loses nothing."""
 
 import os
-import re
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import pandas as pd
+from typing import NamedTuple
 
 from zoo.errors import InputError
 from zoo.runtime import spool
@@ -41,7 +38,10 @@ class Output(NamedTuple):
     inputs: Sequence[Path] = ()
 
     def checked(self, content: bytes | memoryview | None = None) -> Path:
-        """Return the path, or refuse it. Ask before the work is done as well as after."""
+        """Return the path, or refuse it. Ask before the work is done as well as after.
+
+        A file that already holds this very `content` may always be written again.
+        """
         path = self.path.expanduser()
         folder = path.absolute().parent
         if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
@@ -50,22 +50,32 @@ class Output(NamedTuple):
             )
         if not path.is_file():
             return path
-        is_ours, real = self.kind.holds(path), path.resolve()
+        is_ours = self.kind.holds(path)
         for source in filter(Path.exists, self.inputs):
-            if path.samefile(source) or (source.resolve() in real.parents and not is_ours):
+            is_in_source = source.resolve() in path.resolve().parents
+            if path.samefile(source) or (is_in_source and not is_ours):
                 raise InputError(f"Writing {path} would overwrite an input. Choose another name.")
-        is_as_long = content is not None and path.stat().st_size == len(content)
-        if not (self.overwrite or is_ours or (is_as_long and path.read_bytes() == content)):
-            unlike = f", and is not {self.kind.name}" * bool(self.kind.name)
-            raise InputError(f"{path} exists{unlike}. Choose another name, or give --overwrite.")
-        if is_ours and not self.overwrite and (objection := self.kind.objection(path)):
+        if self.overwrite:
+            return path
+        if is_ours:
+            objection = self.kind.objection(path)
+        elif content is not None and _holds(path, content):
+            objection = ""
+        else:
+            objection = f"exists, and is not {self.kind.name}" if self.kind.name else "exists"
+        if objection:
             raise InputError(f"{path} {objection}. Choose another name, or give --overwrite.")
         return path
 
     def write(self, content: bytes | memoryview) -> Path:
         """Write the file, and return its path."""
-        _write_atomically(path := self.checked(content), content)
+        path = self.checked(content)
+        _write_atomically(path, content)
         return path
+
+
+def _holds(path: Path, content: bytes | memoryview) -> bool:
+    return path.stat().st_size == len(content) and path.read_bytes() == content
 
 
 def _write_atomically(path: Path, content: bytes | memoryview) -> None:
@@ -85,22 +95,3 @@ def _write_atomically(path: Path, content: bytes | memoryview) -> None:
             partial.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-
-
-def _inert(cell: Any) -> Any:
-    is_formula = isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell)
-    return f"'{cell}" if is_formula else cell
-
-
-def spreadsheet_csv(frame: pd.DataFrame) -> str:
-    """CSV in which a label such as `=1+1` is text to a spreadsheet, not a formula."""
-    frame = with_index_shown(frame).rename(columns=_inert)
-    for position in range(frame.shape[1]):
-        if not pd.api.types.is_numeric_dtype(cells := frame.iloc[:, position]):
-            frame.isetitem(position, cells.map(_inert))
-    return frame.to_csv(index=False, lineterminator="\n")
-
-
-def with_index_shown(frame: pd.DataFrame) -> pd.DataFrame:
-    """A named index is part of a table; an unnamed one is not."""
-    return frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)

@@ -13,8 +13,11 @@ from zoo.contract import Model
 from zoo.inference.deferred import deferred, follows_from
 from zoo.runtime import spool
 
-_POINTWISE_GROUP, _REPEATS = "zoo_pointwise", "kept_elsewhere"
-_LEAST_BYTES, _BYTES_TRIED, _WORTH_KEEPING = 8000, 64_000, 0.8
+_POINTWISE_GROUP = "zoo_pointwise"
+_REPEATS = "kept_elsewhere"
+_LEAST_BYTES_COMPRESSED = 8000
+_BYTES_TRIED = 64_000
+_WORTHWHILE_RATIO = 0.8
 _VALUES_IN_A_CHUNK = 2**17
 
 
@@ -22,7 +25,8 @@ def without_log_likelihood(idata: xr.DataTree) -> xr.DataTree:
     """Return the tree with only the labels and sizes of a log likelihood that is deferred."""
     if not {"posterior", "log_likelihood"} <= idata.children.keys():
         return idata
-    group, posterior = idata["log_likelihood"].to_dataset(), idata["posterior"].to_dataset()
+    group = idata["log_likelihood"].to_dataset()
+    posterior = idata["posterior"].to_dataset()
     if not all(follows_from(array, posterior) and not array.attrs for array in group.values()):
         return idata
     sizes = {name: dict(array.sizes) for name, array in group.items()}
@@ -31,6 +35,7 @@ def without_log_likelihood(idata: xr.DataTree) -> xr.DataTree:
 
 
 def restore_log_likelihood(idata: xr.DataTree, model: Model[Any], data: Any) -> None:
+    """Put back a log likelihood that was left out, to be worked out when it is first read."""
     if _POINTWISE_GROUP not in idata.children:
         return
     group = idata[_POINTWISE_GROUP].to_dataset()
@@ -56,12 +61,15 @@ def without_repeats(idata: xr.DataTree) -> xr.DataTree:
     """Return the tree without the chains' buffers of whole draws that a model's group repeats."""
     idata = idata.copy()
     for chain in _chains(idata):
-        number, repeats = json.loads(chain.attrs["chain"])["number"], {}
+        number = json.loads(chain.attrs["chain"])["number"]
+        repeats = {}
         for name, buffer in chain.data_vars.items():
-            if (own := str(name).removeprefix("state_kept_")) != name:
-                for path in (f"{g.path}/{own}" for g in idata.children.values() if own in g):
-                    if _is_padded(buffer.values, idata[path], number):
-                        repeats[name] = path, dict(buffer.sizes)
+            variable = str(name).removeprefix("state_kept_")
+            if variable == name:
+                continue
+            for group in idata.children.values():
+                if variable in group and _is_padded(buffer.values, group[variable], number):
+                    repeats[name] = f"{group.path}/{variable}", dict(buffer.sizes)
         if repeats:
             rest = chain.to_dataset().drop_vars(list(repeats))
             chain.dataset = rest.assign_attrs({_REPEATS: json.dumps(repeats)})
@@ -82,6 +90,7 @@ def _is_padded(buffer: np.ndarray, by_chain: Any, number: int) -> bool:
 
 
 def restore_repeats(idata: xr.DataTree) -> None:
+    """Put back the buffers that `without_repeats` left out."""
     for chain in _chains(idata):
         number = json.loads(chain.attrs["chain"])["number"]
         for name, (path, sizes) in json.loads(chain.attrs.pop(_REPEATS, "{}")).items():
@@ -91,9 +100,9 @@ def restore_repeats(idata: xr.DataTree) -> None:
             chain[name] = xr.Variable(tuple(sizes), buffer)
 
 
-def encoding(group: xr.DataTree, is_finished: bool) -> dict[str, dict[str, Any]]:
+def encoding(group: xr.DataTree, *, is_finished: bool) -> dict[str, dict[str, Any]]:
     """Return how to store a group's arrays of numbers: with checksums, and perhaps compressed."""
-    compressed = _compression(group, is_finished)
+    compressed = _compression(group, is_finished=is_finished)
     return {
         str(name): {"fletcher32": True}
         | compressed.get(str(name), {"chunksizes": _chunks(array.shape)})
@@ -110,12 +119,16 @@ def _chunks(shape: tuple[int, ...]) -> tuple[int, ...]:
     return math.ceil(shape[0] / pieces), *shape[1:]
 
 
-def _compression(group: xr.DataTree, is_finished: bool) -> dict[str, dict[str, Any]]:
+def _compression(group: xr.DataTree, *, is_finished: bool) -> dict[str, dict[str, Any]]:
     """Return how to compress arrays. A checkpoint compresses only the data's counts."""
 
     def pays(array: xr.Variable) -> bool:
         if is_finished:
-            return array.dtype.kind in "biuf" and array.nbytes > _LEAST_BYTES and _shrinks(array)
+            return (
+                array.dtype.kind in "biuf"
+                and array.nbytes > _LEAST_BYTES_COMPRESSED
+                and _shrinks(array)
+            )
         return group.level == 1 and array.dtype.kind in "iu" and array.size > 10_000
 
     # Putting like bytes together helps integers, and would part the equal values among floats.
@@ -133,4 +146,4 @@ def _shrinks(array: xr.Variable) -> bool:
     stretches = np.array_split(content, 16)
     tried = b"".join(stretch[: _BYTES_TRIED // 16].tobytes() for stretch in stretches)
     spool.release()
-    return len(zlib.compress(tried, 1)) < _WORTH_KEEPING * len(tried)
+    return len(zlib.compress(tried, 1)) < _WORTHWHILE_RATIO * len(tried)

@@ -43,14 +43,14 @@ def fit_of(model: Model[Any], data: Any, settings: Settings) -> Kind:
 
     def objection(path: Path) -> str:
         try:
-            saved_model, saved_data, saved_settings, idata = saved_fit.read(path)
+            saved = saved_fit.read(path)
         except InputError:
             return "holds a fit that cannot be read, and so may be of other data"
-        is_same_data = data.same_data(saved_data)
-        if unfinished := unfinished_run(idata, saved_settings):
-            if is_same_data and model.options_to_share() == saved_model.options_to_share():
+        is_same_data = data.same_data(saved.data)
+        if unfinished := unfinished_run(saved.idata, saved.settings):
+            if is_same_data and model.options_to_share() == saved.model.options_to_share():
                 # The saved data have had any search that the default lengths depend on.
-                planned = settings.with_defaults(model, saved_data)
+                planned = settings.with_defaults(model, saved.data)
                 if all(
                     getattr(planned, name) == getattr(unfinished, name)
                     for name in ("sampler", "schedule", "seed")
@@ -60,7 +60,7 @@ def fit_of(model: Model[Any], data: Any, settings: Settings) -> Kind:
             return f"holds an unfinished run {difference}, which `zoo resume {path}` would finish"
         if is_same_data:
             return ""
-        source = f" ({saved_data.source})" if saved_data.source else ""
+        source = f" ({saved.data.source})" if saved.data.source else ""
         return f"holds a fit of other data{source}, or of these data read in another way"
 
     name = model.info.name

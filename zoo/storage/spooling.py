@@ -20,7 +20,9 @@ type Taken = dict[tuple[str, str], xr.Variable]
 
 
 def without_spooled(idata: xr.DataTree) -> tuple[xr.DataTree, Taken]:
-    idata, taken = idata.copy(), {}
+    """Return the tree without its spooled arrays, and those arrays."""
+    idata = idata.copy()
+    taken = {}
     for group in idata.subtree:
         for name, array in list(group.data_vars.items()):
             if spool.holds(backing(array)):
