@@ -42,11 +42,12 @@ def test_todays_format_has_a_fixture_of_every_model():
     assert {f"format-{FORMAT_VERSION}-{name}" for name in zoo.names()} <= today
 
 
-def disagreements(summary, path):
+def disagreements_on_resuming(path, folder):
     """The quantities whose means are not those that the fit's own release gave on resuming it."""
     recorded = json.loads(path.with_suffix(".posterior.json").read_text(encoding="utf-8"))
-    saved = pd.DataFrame(recorded, index=["mean", "mcse", "ess"]).T
-    now = summary.loc[saved.index]
+    saved = pd.DataFrame(recorded["quantities"], index=["mean", "mcse", "ess"]).T
+    resumed = zoo.resume(shutil.copy(path, folder), draws=recorded["draws"], cores=1)
+    now = resumed.summary().loc[saved.index]
     assert min(saved["ess"].min(), now["ess"].min()) >= 400
     gaps = (now["mean"] - saved["mean"]) / np.hypot(now["mcse"], saved["mcse"])
     allowed = -ndtri(FALSE_ALARM_RATE / 2 / len(gaps) / len(RESUMABLE))
@@ -57,8 +58,7 @@ def disagreements(summary, path):
 @pytest.mark.oracle
 @each(RESUMABLE)
 def test_a_resumed_fit_has_its_saved_posterior(path, tmp_path):
-    resumed = zoo.resume(shutil.copy(path, tmp_path), draws=4000, cores=1)
-    assert not disagreements(resumed.summary(), path)
+    assert not disagreements_on_resuming(path, tmp_path)
 
 
 @pytest.mark.slow
@@ -71,8 +71,7 @@ def test_a_migration_that_left_a_prior_a_fifth_off_would_be_seen(tmp_path, monke
     migrate = saved_fit.migrate
     monkeypatch.setattr(saved_fit, "migrate", wrongly)
     path = ROOT / "tests/fixtures/format-1-overhypotheses.nc"
-    resumed = zoo.resume(shutil.copy(path, tmp_path), draws=4000, cores=1)
-    assert "alpha" in disagreements(resumed.summary(), path)
+    assert "alpha" in disagreements_on_resuming(path, tmp_path)
 
 
 @pytest.mark.parametrize("name", ["overhypotheses", "lda"])
