@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,30 +13,57 @@ from zoo.contract import Data
 from zoo.data.labels import inert
 from zoo.errors import InputError
 
-MAX_WORDS_SAID, MAX_IN_VIEW, MAX_LINKS = 100, 16, 500_000
-_SITUATIONS_CALIBRATED, _WORDS_CALIBRATED, _OBJECTS_CALIBRATED = 12, 6, 4
+MAX_WORDS_SAID = 100
+MAX_IN_VIEW = 16
+MAX_LINKS = 500_000
+# The size to which `reduced` cuts the data.
+_REDUCED_SITUATIONS = 12
+_REDUCED_WORDS = 6
+_REDUCED_OBJECTS = 4
 
 type Rows = Sequence[Sequence[str]]
+"""For each situation, its words or its objects."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Situations(Data):
+    """Utterances, each with the objects that were in view when it was said.
+
+    Attributes
+    ----------
+    rows, words, objects
+        The labels of the situations, of the words and of the objects.
+    utterances : (situations, positions)
+        The number of each word, padded with -1.
+    scenes : (situations, places)
+        The number of each object in view, padded with -1.
+    gold
+        The true links, as pairs of a word and an object. They score a fit, and play no part in it.
+    """
+
     rows: tuple[str, ...]
     words: tuple[str, ...]
     objects: tuple[str, ...]
     utterances: np.ndarray
-    """By situation and position: the number of the word, and -1 after the last."""
     scenes: np.ndarray
-    """By situation: the numbers of the objects in view, and -1 after the last."""
     gold: tuple[tuple[str, str], ...] = ()
-    """The true links, by word and object. They score a fit, and play no part in it."""
 
     @classmethod
     def of(cls, rows: Sequence[str], said: Rows, seen: Rows, after: Self | None = None) -> Self:
-        """Return these situations, following on from any others, whose numbering they keep."""
+        """Return situations whose words and objects are given as text.
+
+        Parameters
+        ----------
+        rows, said, seen
+            Each situation's label, words and objects.
+        after
+            Situations to put before these. Their words and objects keep their numbers.
+        """
         if after:
-            old_said, old_seen = after.as_lists()
-            rows, said, seen = [*after.rows, *rows], [*old_said, *said], [*old_seen, *seen]
+            said_before, seen_before = after.as_lists()
+            rows = [*after.rows, *rows]
+            said = [*said_before, *said]
+            seen = [*seen_before, *seen]
         words, utterances = _coded(said, after.words if after else ())
         objects, scenes = _coded(seen, after.objects if after else ())
         if len(words) * len(objects) > MAX_LINKS:
@@ -49,6 +76,15 @@ class Situations(Data):
         )
 
     @property
+    def coords(self) -> dict[str, Any]:
+        return {
+            "word": self.words,
+            "object": self.objects,
+            "situation": self.rows,
+            "position": range(self.utterances.shape[1]),
+        }
+
+    @property
     def shape(self) -> tuple[int, int]:
         """The shape of a lexicon: words by objects."""
         return len(self.words), len(self.objects)
@@ -59,33 +95,32 @@ class Situations(Data):
         return self.utterances[self.utterances >= 0]
 
     def together(self) -> np.ndarray:
-        """Return, by word and object, how often the one is said with the other in view."""
-
-        def counted(codes: np.ndarray, size: int) -> sparse.csr_array:
-            cells = np.nonzero(codes >= 0)[0], codes[codes >= 0]
-            return sparse.csr_array((np.ones(len(cells[0]), int), cells), (len(codes), size))
-
-        said, seen = map(counted, (self.utterances, self.scenes), self.shape)
+        """Return how often each word is said with each object in view, as (words, objects)."""
+        said = _counted(self.utterances, len(self.words))
+        seen = _counted(self.scenes, len(self.objects))
         return (said.T @ seen).toarray()
 
     def as_lists(self) -> tuple[Rows, Rows]:
         """Return each situation's words, and each one's objects."""
-        said = [[self.words[at] for at in row if at >= 0] for row in self.utterances.tolist()]
-        return said, [[self.objects[at] for at in row if at >= 0] for row in self.scenes.tolist()]
+        return _decoded(self.utterances, self.words), _decoded(self.scenes, self.objects)
 
     def resized(self, size: int) -> "Situations":
-        at, rows = np.arange(size) % len(self.rows), tuple(map(str, range(1, size + 1)))
-        return replace(self, rows=rows, utterances=self.utterances[at], scenes=self.scenes[at])
+        taken = np.arange(size) % len(self.rows)
+        rows = tuple(map(str, range(1, size + 1)))
+        return replace(
+            self, rows=rows, utterances=self.utterances[taken], scenes=self.scenes[taken]
+        )
 
     def reduced(self) -> "Situations":
-        """Words and objects are merged, so that few situations still bear on each link."""
-        part = self.resized(min(len(self.rows), _SITUATIONS_CALIBRATED))
+        """Merge words and objects too, so that a few situations still bear on each link."""
+        part = self.resized(min(len(self.rows), _REDUCED_SITUATIONS))
         said = [
-            [self.words[at % _WORDS_CALIBRATED] for at in row[row >= 0]] for row in part.utterances
+            [self.words[word] for word in utterance[utterance >= 0] % _REDUCED_WORDS]
+            for utterance in part.utterances
         ]
         seen = [
-            [self.objects[at] for at in np.unique(row[row >= 0] % _OBJECTS_CALIBRATED)]
-            for row in part.scenes
+            [self.objects[obj] for obj in np.unique(scene[scene >= 0] % _REDUCED_OBJECTS)]
+            for scene in part.scenes
         ]
         return Situations.of(part.rows, said, seen) if any(seen) else part
 
@@ -98,6 +133,7 @@ class Situations(Data):
 
     def to_text(self) -> str:
         said, seen = self.as_lists()
+        # If a name holds a space, the reader needs punctuation to tell where each one ends.
         end = ";" if any(" " in name for name in self.objects) else ""
         columns = {
             "utterance": [inert(" ".join(row)) for row in said],
@@ -113,7 +149,7 @@ class Situations(Data):
                 "scenes": (("situation", "place"), self.scenes),
                 "gold": (("gold_link", "end"), np.array(self.gold, dtype=str).reshape(-1, 2)),
             },
-            coords={dim: np.array(each, dtype=str) for dim, each in labels.items()},
+            coords={dim: np.array(names, dtype=str) for dim, names in labels.items()},
         )
 
     @classmethod
@@ -139,3 +175,14 @@ def _coded(rows: Rows, known: tuple[str, ...]) -> tuple[tuple[str, ...], np.ndar
     for coded, row in zip(codes, rows, strict=True):
         coded[: len(row)] = [numbers[label] for label in row]
     return labels, codes
+
+
+def _decoded(codes: np.ndarray, labels: tuple[str, ...]) -> Rows:
+    return [[labels[code] for code in row if code >= 0] for row in codes.tolist()]
+
+
+def _counted(codes: np.ndarray, n_labels: int) -> sparse.csr_array:
+    """Return how often each label comes in each row."""
+    rows = np.nonzero(codes >= 0)[0]
+    ones = np.ones(len(rows), int)
+    return sparse.csr_array((ones, (rows, codes[codes >= 0])), (len(codes), n_labels))

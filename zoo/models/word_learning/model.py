@@ -2,34 +2,34 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import xarray as xr
 from pydantic import Field
 
 from zoo.contract import Case, Hyperparameter, Hyperparameters, Info, Model, Sampler, Schedule
-from zoo.contract.unconverted import Unconverted
 from zoo.data.situations import Situations
 from zoo.errors import InputError
-from zoo.findings import Exact
-from zoo.models.word_learning import oracle
 from zoo.models.word_learning.kernel import LexiconKernel
+from zoo.models.word_learning.oracle import LexiconOracle
 from zoo.models.word_learning.summary import LexiconSummary
-from zoo.models.word_learning.utterances import utterances
 from zoo.options import option
-from zoo.priors import Prior, Priors
+from zoo.priors import Prior
 from zoo.readers.situations import SituationReader
 
-_LINKS_AS_QUANTITIES, _LINKS_FOR_PYMC = 64, 500
+_MAX_LINKS_AS_QUANTITIES = 64
+_MAX_LINKS_FOR_PYMC = 500
+_DEFAULT_KAPPA = 0.05
+_DEFAULT_ETA = Prior("lognormal", (0, 1.5))
 
 Cost = Annotated[float, Field(ge=0, le=100)]
-Share = Annotated[float, Field(ge=0.001, le=0.999)]
+Probability = Annotated[float, Field(ge=0.001, le=0.999)]
 Weight = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class WordLearning(Unconverted, Model[Situations]):
+class WordLearning(Model[Situations]):
     info = Info(
         name="word-learning",
         summary="Utterances and the objects in view: which words name which objects.",
@@ -40,7 +40,7 @@ class WordLearning(Unconverted, Model[Situations]):
             "    link[w, o]   ~ Bernoulli, with odds exp(-link_cost)\n"
             "    filler       ~ Dirichlet(eta), with eta ~ lognormal(0, 1.5)\n"
             "    intention[s] ~ any subset of the objects in view, all equally likely\n"
-            "    word         ~ with chance referential, any name of any object in\n"
+            "    word         ~ with probability referential, any name of any object in\n"
             "                   intention[s]; otherwise Categorical(filler)\n\n"
             "The paper's uniform fillers weigh a word by kappa if it has a link, else 1."
         ),
@@ -51,34 +51,47 @@ class WordLearning(Unconverted, Model[Situations]):
         ),
         default_data="synthetic-scenes",
     )
-    oracle_description = (
-        "Every lexicon: up to 20 possible links with uniform fillers, and about 10 links in a "
-        "dozen tokens with learned ones."
-    )
+    kernel = LexiconKernel
+    oracle = LexiconOracle
     summary = LexiconSummary
 
     reader: SituationReader = SituationReader()
     link_cost: Cost | None = option(
-        None, "A link's prior odds are exp(-COST); by default, one name an object.", metavar="COST"
+        None,
+        "A link between a word and an object has the prior odds exp(-COST). The default, the log "
+        "of the number of words, expects one name for each object.",
+        metavar="COST",
     )
-    referential: Share | None = option(
-        None, "The chance that a word refers; objects / words, from 0.1 to 0.9.", metavar="P"
+    referential: Probability | None = option(
+        None,
+        "The probability that a word names an object which the speaker intends. By default, the "
+        "number of objects over the number of words, kept from 0.1 to 0.9.",
+        metavar="P",
     )
     fillers: Literal["learned", "uniform"] | None = option(
-        None, "The fillers' frequencies; learned, unless kappa is given.", metavar="learned|uniform"
+        None,
+        "Whether the frequencies of words that name nothing are learned or uniform. By default "
+        "they are learned, unless --kappa is given.",
+        metavar="learned|uniform",
     )
     kappa: Weight | None = option(
-        None, "Use uniform fillers, giving a linked word this weight (0.05).", metavar="K"
+        None,
+        "Use uniform fillers, among which a word with a link has this weight and any other has 1. "
+        f"With --fillers uniform, the default is {_DEFAULT_KAPPA}.",
+        metavar="K",
     )
     eta: Weight | None = option(
-        None, "Each word's prior count as a filler; learned by default.", metavar="E"
+        None,
+        "Each word's prior count in the Dirichlet over the frequencies of fillers. By default it "
+        f"is learned, under {_DEFAULT_ETA}.",
+        metavar="E",
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self._has_kappa and self.fillers == "learned":
             raise InputError("Only uniform fillers have a kappa; leave out --fillers learned.")
-        if self.is_uniform and self.eta is not None:
+        if self.has_uniform_fillers and self.eta is not None:
             raise InputError("Only learned fillers have an eta, and only uniform ones a kappa.")
 
     @property
@@ -86,82 +99,77 @@ class WordLearning(Unconverted, Model[Situations]):
         return self.kappa is not None or "kappa" in self.hyperprior_names
 
     @property
-    def is_uniform(self) -> bool:
+    def has_uniform_fillers(self) -> bool:
+        """Whether fillers are uniform but for kappa, as in the paper, rather than learned."""
         return self.fillers == "uniform" or self._has_kappa
 
     def hyperparameters(self, data: Situations) -> dict[str, Hyperparameter]:
         """The defaults expect one name for each object, said as often as any other word.
 
-        Learning `referential` from real speech turns whole stock phrases into names.
+        `referential` is fixed, since learning it from real speech turns stock phrases into names.
         """
-        words, objects = data.shape
-        given = {name: getattr(self, name) for name in ("link_cost", "referential", "kappa", "eta")}
-        defaults: dict[str, Prior | float] = {
-            "link_cost": math.log(words),
-            "referential": min(max(objects / words, 0.1), 0.9),
+        n_words, n_objects = data.shape
+        records = {
+            "link_cost": Hyperparameter(
+                math.log(n_words) if self.link_cost is None else self.link_cost,
+                may_vary_by=("word", "object"),
+                support="real",
+            ),
+            "referential": Hyperparameter(
+                self.referential or min(max(n_objects / n_words, 0.1), 0.9),
+                support="probability",
+                in_kernel=True,
+            ),
         }
-        defaults |= {"kappa": 0.05} if self.is_uniform else {"eta": Prior("lognormal", (0, 1.5))}
-        defaults |= {name: value for name, value in given.items() if value is not None}
-        extra: dict[str, dict[str, Any]] = {
-            "link_cost": {"support": "real", "may_vary_by": ("word", "object")},
-            "referential": {"support": "probability", "in_kernel": True},
-            "eta": {"in_kernel": True},
-        }
-        return {
-            name: Hyperparameter(value, **extra.get(name, {})) for name, value in defaults.items()
-        }
-
-    def coords(self, data: Situations) -> dict[str, Any]:
-        coords = {"word": data.words, "object": data.objects, "situation": data.rows}
-        return coords | {"position": range(data.utterances.shape[1])}
+        if self.has_uniform_fillers:
+            return records | {"kappa": Hyperparameter(self.kappa or _DEFAULT_KAPPA)}
+        return records | {"eta": Hyperparameter(self.eta or _DEFAULT_ETA, in_kernel=True)}
 
     def declare(self, data: Situations, hyper: Hyperparameters) -> None:
         import pymc as pm
-        import pytensor.tensor as pt
 
         from zoo.distributions.simplex import dirichlet
+        from zoo.distributions.utterances import utterances
 
-        link_cost = hyper("link_cost")
-        link = pm.Bernoulli("link", logit_p=-link_cost, dims=("word", "object"))
+        link = pm.Bernoulli("link", logit_p=-hyper("link_cost"), dims=("word", "object"))
         referential = hyper("referential")
-        if self.is_uniform:
-            weights = pt.where(link.any(axis=1), hyper("kappa"), 1.0)
+        if self.has_uniform_fillers:
+            weights = pm.math.where(link.any(axis=1), hyper("kappa"), 1.0)
             filler = weights / weights.sum()
         else:
-            eta = hyper("eta")
-            filler = dirichlet("filler", eta, dims="word", standardised=True)
-        utterances("utterances", filler, referential, link, data.scenes, data.utterances)
+            filler = dirichlet("filler", hyper("eta"), dims="word", standardised=True)
+        utterances(
+            "utterances", filler, referential, link, scenes=data.scenes, observed=data.utterances
+        )
 
     def quantities(self, data: Situations, idata: xr.DataTree) -> xr.Dataset:
+        """Return the number of links, the learned hyperparameters and, if few, every link."""
         posterior = idata["posterior"].to_dataset()
-        found = xr.apply_ufunc(np.bitwise_count, posterior["packed_link"]).sum("byte")
-        found = found.to_dataset(name="n_links")
-        found = found.merge(self.learned_draws(data, posterior, *self.hyperparameters(data)))
-        is_small = math.prod(data.shape) <= _LINKS_AS_QUANTITIES
-        return (found.assign(link=posterior["link"]) if is_small else found).astype(float)
-
-    def make_kernel(self, data: Situations, priors: Priors) -> LexiconKernel:
-        return LexiconKernel(data, priors)
+        n_links = xr.apply_ufunc(np.bitwise_count, posterior["packed_link"]).sum("byte")
+        learned = self.learned_draws(data, posterior, *self.hyperparameters(data))
+        quantities = n_links.to_dataset(name="n_links").merge(learned)
+        if math.prod(data.shape) <= _MAX_LINKS_AS_QUANTITIES:
+            quantities["link"] = posterior["link"]
+        return quantities.astype(float)
 
     def schedule(self, data: Situations, sampler: Sampler) -> Schedule:
-        if sampler == "nuts" and math.prod(data.shape) > _LINKS_FOR_PYMC:
+        if sampler == "gibbs":
+            return Schedule(tune=300, thin=5)
+        possible_links = math.prod(data.shape)
+        if possible_links > _MAX_LINKS_FOR_PYMC:
             raise InputError(
-                f"PyMC's own sampler flips one link at a time, and serves up to {_LINKS_FOR_PYMC} "
-                f"possible links; these data have {math.prod(data.shape):,}. Use --sampler gibbs."
+                "PyMC's own sampler flips one link at a time, and serves up to "
+                f"{_MAX_LINKS_FOR_PYMC} possible links; these data have {possible_links:,}. "
+                "Use --sampler gibbs."
             )
-        return Schedule(tune=300, thin=5) if sampler == "gibbs" else Schedule(tune=500)
-
-    def exact(self, data: Situations) -> Exact:
-        return oracle.posterior(data, self.bare_priors(data))
-
-    def exact_is_quick(self, data: Situations) -> bool:
-        return oracle.seconds(data, self.bare_priors(data)) < 1
+        return Schedule(tune=500)
 
     @classmethod
     def cases(cls) -> list[Case]:
-        said = ["look ball", "ball", "dog look", "dog", "look", "look dog dog"]
-        seen = ["BALL", "BALL DOG", "DOG BALL", "DOG", "BALL", "DOG"]
-        six: dict[str, Any] = {"utterance": said, "objects": seen}
+        six = {
+            "utterance": ["look ball", "ball", "dog look", "dog", "look", "look dog dog"],
+            "objects": ["BALL", "BALL DOG", "DOG BALL", "DOG", "BALL", "DOG"],
+        }
         crowded = {
             "utterance": ["cup cup cup", "dog cup dog", "dog dog", "cup", "dog"],
             "objects": ["BALL CUP DOG", "CUP DOG", "BALL DOG HAT", "CUP HAT", ""],

@@ -1,140 +1,158 @@
 """The oracle: every lexicon, and within each situation every intention.
 
-With learned fillers the likelihood is a polynomial in their frequencies, whose terms have known
-means under the Dirichlet. It is a polynomial in `referential` too, so Gauss-Jacobi nodes are exact.
+The likelihood is a polynomial in `referential`, so Gauss-Jacobi nodes integrate it exactly against
+a beta prior. One other hyperparameter may be learned, by quadrature.
 """
 
 import math
-from collections.abc import Iterator
-from functools import lru_cache
-from itertools import product
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from scipy.special import logsumexp, roots_sh_jacobi
 
+from zoo.contract import Oracle
 from zoo.data.situations import Situations
 from zoo.errors import NoExactAnswer
+from zoo.families.lexicons import enumeration
 from zoo.families.oracles import over_hyperparameter
 from zoo.findings import Evidence, Exact
 from zoo.priors import Prior, Priors
 
-_MAX_LINKS, _MAX_SECONDS, _MAX_VALUES = 20, 40, 2e7
-_SECONDS_A_VALUE, _SECONDS_A_STEP, _NODES = 1e-8, 2e-5, 200
+_MAX_LINKS = 20
+_MAX_SECONDS = 40
+_MAX_VALUES = 2e7
+# For the forecast of time: a step is one operation on an array that has a value for each lexicon.
+_SECONDS_PER_VALUE = 1e-8
+_SECONDS_PER_STEP = 2e-5
+_QUADRATURE_NODES = 200
 
 
-def _integrated(priors: Priors) -> list[str]:
-    return [k for k, v in priors.items() if isinstance(v, Prior) and k != "referential"]
+class LexiconOracle(Oracle[Any, Situations]):
+    description = (
+        "Every lexicon: up to 20 possible links with uniform fillers, and about 10 links in a "
+        "dozen tokens with learned ones."
+    )
 
+    def is_quick(self) -> bool:
+        return self._seconds() < 1
 
-def seconds(data: Situations, priors: Priors) -> float:
-    """Return a rough forecast of the time taken, the same on every machine."""
-    if math.prod(data.shape) > _MAX_LINKS or len(_integrated(priors)) > 1:
-        return np.inf
-    nodes = len(data.tokens) // 2 + 2 if isinstance(priors["referential"], Prior) else 1
-    terms = np.prod(np.bincount(data.tokens) + 1.0) if "eta" in priors else 1
-    if (values := 2.0 ** math.prod(data.shape) * terms) * nodes > _MAX_VALUES:
-        return np.inf
-    steps = 2.0 ** (data.scenes >= 0).sum(axis=1) @ (data.utterances >= 0).sum(axis=1)
-    steps *= _NODES if "kappa" in _integrated(priors) else 1
-    steps += _NODES * len(_integrated(priors))
-    return nodes * steps * (_SECONDS_A_STEP + _SECONDS_A_VALUE * values)
+    def exact(self) -> Exact:
+        if self._seconds() > _MAX_SECONDS:
+            raise NoExactAnswer(
+                f"These data are beyond the oracle, which handles up to {_MAX_LINKS} possible "
+                "links with --fillers uniform, and about 10 in a dozen tokens with learned "
+                "fillers. It can learn one hyperparameter besides referential. Sample them with "
+                "`zoo fit`."
+            )
+        lexicons = enumeration.every_lexicon(self.data.shape)
+        nodes, node_weights = self._referential_nodes()
 
+        @lru_cache(1)  # only kappa changes them
+        def likelihoods(kappa: float | None) -> list[enumeration.Polynomials]:
+            return [enumeration.likelihoods(self.data, lexicons, node, kappa) for node in nodes]
 
-def _intentions(link: np.ndarray, scene: np.ndarray, words: np.ndarray) -> Iterator[Any]:
-    """Yield, by lexicon, the chance that an attempt to refer finds a name, and finds each word."""
-    names = link[:, :, scene].sum(axis=1, dtype=np.int8)
-    naming = link[:, words[:, None], scene] / np.maximum(names, 1)[:, None]
-    for is_intended in product((0, 1), repeat=len(scene)):
-        aims = np.array(is_intended) / max(1, sum(is_intended))
-        yield (names > 0) @ aims, (naming @ aims).T
+        sizes = lexicons.sum(axis=(1, 2))
 
+        def exact_at(
+            link_cost: float, kappa: float | None = None, eta: float | None = None
+        ) -> Exact:
+            log_joint = self._log_likelihood(likelihoods(kappa), eta)
+            log_joint += np.log(node_weights / node_weights.sum())[:, None]
+            log_joint -= link_cost * sizes + lexicons[0].size * np.logaddexp(0, -link_cost)
+            return self._moments(log_joint, nodes, lexicons, sizes)
 
-def _likelihoods(
-    data: Situations, link: np.ndarray, referential: float, kappa: float | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return by lexicon a log scale, and the coefficient of each power of the frequencies.
+        fixed = {name: float(value) for name, value in self._priors.fixed.items()}
+        fixed.pop("referential", None)
+        if not self._by_quadrature:
+            return exact_at(**fixed)
+        [(name, prior)] = self._by_quadrature.items()
+        return over_hyperparameter(lambda value: exact_at(**fixed, **{name: value}), name, prior)
 
-    With uniform fillers there is just the constant term.
-    """
-    powers = tuple(np.bincount(data.tokens, minlength=link.shape[1]) + 1) if kappa is None else ()
-    terms, scale = np.zeros((*powers, len(link))), np.zeros(len(link))
-    terms[(0,) * len(powers)] = 1
-    if kappa is not None:
-        filler = np.where(link.any(axis=2), kappa, 1.0)
-        filler /= filler.sum(axis=1, keepdims=True)
-    for said, seen in zip(data.utterances, data.scenes, strict=True):
-        words, scene, total = said[said >= 0], seen[seen >= 0], np.zeros_like(terms)
-        for finds_name, finds_word in _intentions(link, scene, words):
-            given = terms
-            for word, as_name in zip(words, finds_word, strict=True):
-                as_filler = np.roll(given, 1, word) if kappa is None else given * filler[:, word]
-                given = (1 - referential * finds_name) * as_filler + referential * as_name * given
-            total += given / 2 ** len(scene)
-        size = np.maximum(total.reshape(-1, len(link)).sum(axis=0), 1e-300)
-        terms, scale = total / size, scale + np.log(size)
-    return scale, terms.reshape(-1, len(link))
+    @cached_property
+    def _priors(self) -> Priors:
+        return self.model.priors(self.data)
 
+    @property
+    def _by_quadrature(self) -> dict[str, Prior]:
+        learned = self._priors.learned
+        return {name: prior for name, prior in learned.items() if name != "referential"}
 
-def _log_moments(data: Situations, eta: float) -> np.ndarray:
-    """Return the log of the Dirichlet's mean of each product of powers."""
+    @property
+    def _n_nodes(self) -> int:
+        """Enough to integrate the likelihood times the square of `referential` exactly."""
+        return len(self.data.tokens) // 2 + 2 if self._priors["referential"].is_learned else 1
 
-    def log_rising(start: float, most: Any) -> np.ndarray:
-        return np.concatenate([[0], np.cumsum(np.log(start + np.arange(most)))])
+    def _referential_nodes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return values of `referential`, and weights in proportion to their prior mass."""
+        if "referential" in self._priors.fixed:
+            return self._priors.fixed["referential"][None], np.ones(1)
+        a, b = self._priors.learned["referential"].parameters
+        return roots_sh_jacobi(self._n_nodes, a + b - 1, a)
 
-    counts = np.bincount(data.tokens, minlength=len(data.words))
-    powers = np.indices(tuple(counts + 1)).reshape(len(counts), -1)
-    above = log_rising(eta, counts.max())[powers].sum(axis=0)
-    return above - log_rising(eta * len(counts), counts.sum())[powers.sum(axis=0)]
+    def _can_integrate_priors(self) -> bool:
+        # Of the priors of a probability, only the conjugate beta is `in_kernels`.
+        referential = self._priors.learned.get("referential")
+        is_beta_or_fixed = referential is None or referential.in_kernels
+        # The quadrature is over a log.
+        supports = [prior.support for prior in self._by_quadrature.values()]
+        return is_beta_or_fixed and supports in ([], ["positive"])
 
+    def _seconds(self) -> float:
+        """Return a rough forecast of the time that `exact` takes, the same on every machine."""
+        data = self.data
+        n_links = math.prod(data.shape)
+        if n_links > _MAX_LINKS or not self._can_integrate_priors():
+            return np.inf
+        terms = np.prod(np.bincount(data.tokens) + 1.0) if "eta" in self._priors else 1
+        values = 2.0**n_links * terms
+        if values * self._n_nodes > _MAX_VALUES:
+            return np.inf
+        intentions = 2.0 ** (data.scenes >= 0).sum(axis=1)
+        steps = intentions @ (data.utterances >= 0).sum(axis=1)
+        if "kappa" in self._by_quadrature:
+            steps *= _QUADRATURE_NODES
+        steps += _QUADRATURE_NODES * len(self._by_quadrature)
+        return self._n_nodes * steps * (_SECONDS_PER_STEP + _SECONDS_PER_VALUE * values)
 
-def posterior(data: Situations, priors: Priors) -> Exact:
-    if seconds(data, priors) > _MAX_SECONDS:
-        raise NoExactAnswer(
-            f"These data are beyond the oracle, which handles up to {_MAX_LINKS} possible links "
-            "with --fillers uniform, and about 10 in a dozen tokens with learned fillers. It can "
-            "learn one hyperparameter besides referential. Sample them with `zoo fit`."
+    def _log_likelihood(
+        self, by_node: list[enumeration.Polynomials], eta: float | None
+    ) -> np.ndarray:
+        """Return it with any learned fillers integrated out, in the shape (nodes, lexicons)."""
+        log_means = (
+            np.zeros(1) if eta is None else enumeration.log_dirichlet_moments(self.data, eta)
         )
-    links = math.prod(data.shape)
-    flat = np.indices((2,) * links, np.int8).reshape(links, -1).T
-    link, sizes = flat.reshape(-1, *data.shape), flat.sum(axis=1)
-    if isinstance(prior := priors["referential"], Prior):
-        a, b = prior.parameters
-        nodes, node_weights = roots_sh_jacobi(len(data.tokens) // 2 + 2, a + b - 1, a)
-    else:
-        nodes, node_weights = prior[None], np.ones(1)
-
-    @lru_cache(1)
-    def likelihoods(kappa: float | None) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [_likelihoods(data, link, node, kappa) for node in nodes]
-
-    def exact_at(link_cost: float, kappa: float | None = None, eta: float | None = None) -> Exact:
-        moments = np.zeros(1) if eta is None else _log_moments(data, eta)
+        means = np.exp(log_means - log_means.max())
         with np.errstate(divide="ignore"):
-            means = np.exp(moments - moments.max())
-            logs = np.array([scale + np.log(means @ terms) for scale, terms in likelihoods(kappa)])
-        logs += moments.max() + np.log(node_weights / node_weights.sum())[:, None]
-        logs -= link_cost * sizes + links * np.logaddexp(0, -link_cost)
-        weights = np.exp(logs - (evidence := logsumexp(logs)))
-        by_lexicon = weights.sum(axis=0)
-        on = np.array([by_lexicon @ column for column in flat.T]).reshape(data.shape)
-        coords = {"word": list(data.words), "object": list(data.objects)}
-        mean = xr.Dataset({"link": (tuple(coords), on)}, coords)
-        sd = np.sqrt(abs(mean * (1 - mean)))
-        scalars = {"n_links": (sizes, by_lexicon)}
-        scalars |= {"referential": (nodes, weights.sum(axis=1))} if len(nodes) > 1 else {}
-        for name, (values, chances) in scalars.items():
-            mean[name] = centre = chances @ values
-            sd[name] = np.sqrt(chances @ (values - centre) ** 2)
-        method = f"enumeration of {len(link):,} lexicons"
-        found = Evidence(evidence, 0.0, method, "the ordered words, given the objects and lengths")
-        return Exact(mean=mean, sd=sd, evidence=found, method=method)  # type: ignore[arg-type]
+            scaled = [log_scale + np.log(means @ terms) for log_scale, terms in by_node]
+        return np.array(scaled) + log_means.max()
 
-    fixed = {
-        k: float(v) for k, v in priors.items() if k != "referential" and not isinstance(v, Prior)
-    }
-    for name in _integrated(priors):
-        learned: Any = priors[name]
-        return over_hyperparameter(lambda x, k=name: exact_at(**fixed, **{k: x}), name, learned)  # type: ignore[misc]
-    return exact_at(**fixed)
+    def _moments(
+        self, log_joint: np.ndarray, nodes: np.ndarray, lexicons: np.ndarray, sizes: np.ndarray
+    ) -> Exact:
+        """Return the posterior, given log p(data, node, lexicon) by node and lexicon."""
+        log_evidence = logsumexp(log_joint)
+        posterior = np.exp(log_joint - log_evidence)
+        of_lexicons = posterior.sum(axis=0)
+
+        # Link by link, so that the lexicons are never all held as floats.
+        links = [of_lexicons @ column for column in lexicons.reshape(len(lexicons), -1).T]
+        mean = xr.Dataset(
+            {"link": (("word", "object"), np.reshape(links, self.data.shape))},
+            {"word": list(self.data.words), "object": list(self.data.objects)},
+        )
+        sd = abs(mean * (1 - mean)) ** 0.5
+
+        scalars = {"n_links": (sizes, of_lexicons)}
+        if len(nodes) > 1:
+            scalars["referential"] = (nodes, posterior.sum(axis=1))
+        for name, (values, probabilities) in scalars.items():
+            expectation = probabilities @ values
+            mean[name] = expectation
+            sd[name] = np.sqrt(probabilities @ (values - expectation) ** 2)
+
+        method = f"enumeration of {len(lexicons):,} lexicons"
+        event = "the ordered words, given the objects and lengths"
+        evidence = Evidence(log_evidence, 0.0, method, event)
+        return Exact(mean=mean, sd=sd, evidence=evidence, method=method)

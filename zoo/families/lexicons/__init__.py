@@ -1,0 +1,1 @@
+"""Lexicons that link words to objects: their likelihood, sampler, enumeration and summaries."""
