@@ -19,7 +19,8 @@ from scipy import sparse
 
 import zoo
 from zoo.errors import InputError
-from zoo.readers.documents import formats
+from zoo.readers.documents import source as document_source
+from zoo.readers.documents import word_counts
 from zoo.runtime import spool
 
 WHOLE, SHARDED = zoo.get("lda"), zoo.get("lda", shards=2)
@@ -29,7 +30,8 @@ COUNTS = arrays(int, array_shapes(min_dims=2, max_dims=2, min_side=2), elements=
 @pytest.fixture
 def short_runs(monkeypatch):
     monkeypatch.setattr(spool, "RUN", 8)
-    monkeypatch.setattr(formats, "_LARGE_BYTES", 0)
+    monkeypatch.setattr(word_counts, "BATCH", 8)
+    monkeypatch.setattr(document_source, "_LARGE_BYTES", 0)
 
 
 def ldac(counts):
@@ -87,7 +89,8 @@ def test_a_file_that_is_read_in_runs_is_the_same(
     expected = outcome(replace(WHOLE, min_documents=least), path)
     with monkeypatch.context() as patch:
         patch.setattr(spool, "RUN", 8)
-        patch.setattr(formats, "_LARGE_BYTES", 0)
+        patch.setattr(word_counts, "BATCH", 8)
+        patch.setattr(document_source, "_LARGE_BYTES", 0)
         assert outcome(replace(SHARDED, min_documents=least), path) == expected
 
 
@@ -130,8 +133,9 @@ def test_reading_takes_less_memory_than_the_counts(name, write, monkeypatch):
     path = write(WRITERS[name](counts), name)
     SHARDED.prepare(write(WRITERS[name](counts[:2]), f"first/{name}"))  # for its imports
     monkeypatch.setattr(spool, "RUN", 2000)
-    monkeypatch.setattr(formats, "_LARGE_BYTES", 0)
-    monkeypatch.setattr(formats, "_CHARACTERS_SNIFFED", 2000)
+    monkeypatch.setattr(word_counts, "BATCH", 2000)
+    monkeypatch.setattr(document_source, "_LARGE_BYTES", 0)
+    monkeypatch.setattr(document_source, "_CHARACTERS_SNIFFED", 2000)
     monkeypatch.setattr(zoo.readers.tables.grids, "_MAX_BYTES", 10_000)  # which limits only a line
     tracemalloc.start()
     try:

@@ -97,7 +97,7 @@ def _intentions(
 def log_dirichlet_moments(data: Situations, eta: float) -> np.ndarray:
     """Return the log of the mean, under Dirichlet(eta), of each term's product of powers."""
 
-    def log_rising_factorials(start: float, most: int) -> np.ndarray:
+    def log_rising_factorials(start: float, most: np.integer) -> np.ndarray:
         return np.concatenate([[0], np.cumsum(np.log(start + np.arange(most)))])
 
     frequencies = np.bincount(data.tokens, minlength=len(data.words))

@@ -43,8 +43,8 @@ class LexiconOracle(Oracle[Any, Situations]):
             raise NoExactAnswer(
                 f"These data are beyond the oracle, which handles up to {_MAX_LINKS} possible "
                 "links with --fillers uniform, and about 10 in a dozen tokens with learned "
-                "fillers. It can learn one hyperparameter besides referential. Sample them with "
-                "`zoo fit`."
+                "fillers. It can learn referential under a beta prior, and one other "
+                "hyperparameter under a prior of positive numbers. Sample them with `zoo fit`."
             )
         lexicons = enumeration.every_lexicon(self.data.shape)
         nodes, node_weights = self._referential_nodes()
@@ -103,7 +103,7 @@ class LexiconOracle(Oracle[Any, Situations]):
         """Return a rough forecast of the time that `exact` takes, the same on every machine."""
         data = self.data
         n_links = math.prod(data.shape)
-        if n_links > _MAX_LINKS or not self._can_integrate_priors():
+        if not self._can_integrate_priors() or n_links > _MAX_LINKS:
             return np.inf
         terms = np.prod(np.bincount(data.tokens) + 1.0) if "eta" in self._priors else 1
         values = 2.0**n_links * terms

@@ -100,7 +100,7 @@ class LexiconSummary(Summary[Any, Situations]):
                 "repeats in an utterance": statistics.repeats(situations),
             }
             if self.model.has_uniform_fillers:
-                values["commonest word"] = np.bincount(situations.tokens).max()
+                values["commonest word"] = int(np.bincount(situations.tokens).max())
             return values
 
         is_said = data.utterances >= 0

@@ -9,10 +9,12 @@ from zoo import datasets
 from zoo.errors import unknown
 from zoo.readers.documents.words import normalised
 
-_DISTINCT_STOP_WORDS = 5
+_MIN_DISTINCT_STOP_WORDS = 5
 # Stop words are over a third of prose, and a sixth of English headlines.
-_SHARE_OF_ENGLISH, _SHARE_OF_ANOTHER = 0.06, 0.15
-_LEAD_OVER_THE_NEXT = 3
+_MIN_SHARE_IN_ENGLISH = 0.06
+_MIN_SHARE_IN_OTHERS = 0.15
+_MIN_LEAD_OVER_THE_NEXT = 3
+_TOKENS_THAT_SHOW_A_LANGUAGE = 1000
 
 
 def named(language: str) -> str:
@@ -25,6 +27,7 @@ def named(language: str) -> str:
 
 @cache
 def stop_words_of(language: str) -> frozenset[str]:
+    """Return the normalised stop words of a language, given its English name."""
     if language == "english":  # the package's list has content words, such as "research"
         return frozenset(datasets.get("english-stop-words").location.read_text("utf-8").split())
     return frozenset(map(normalised, stop_words.get_stop_words(language)))
@@ -32,7 +35,7 @@ def stop_words_of(language: str) -> frozenset[str]:
 
 def language_of(frequencies: Mapping[str, int]) -> str | None:
     """Return the language whose stop words fill the text, or None if no single one's do."""
-    found = {
+    present = {
         language: {word for word in stop_words_of(language) if word in frequencies}
         for language in stop_words.AVAILABLE_LANGUAGES
     }
@@ -40,17 +43,29 @@ def language_of(frequencies: Mapping[str, int]) -> str | None:
     def tokens(words: set[str]) -> int:
         return sum(frequencies[word] for word in words)
 
-    best = max(found, key=lambda language: (tokens(found[language]), language == "english"))
-    share = _SHARE_OF_ENGLISH if best == "english" else _SHARE_OF_ANOTHER
-    unexplained = max(
-        (tokens(others) for words in found.values() if len(others := words - found[best]) > 2),
-        default=0,
-    )
+    best = max(present, key=lambda language: (tokens(present[language]), language == "english"))
     # A word or two can be common in another language by chance, as "at" and "may" are in Tagalog.
-    beyond_chance = sum(sorted(frequencies[word] for word in found[best])[:-2])
+    beyond_commonest_two = sum(sorted(frequencies[word] for word in present[best])[:-2])
+    only_in_rivals = [words - present[best] for words in present.values()]
+    best_rival = max((tokens(words) for words in only_in_rivals if len(words) > 2), default=0)
+    min_share = _MIN_SHARE_IN_ENGLISH if best == "english" else _MIN_SHARE_IN_OTHERS
     is_clear = (
-        len(found[best]) >= _DISTINCT_STOP_WORDS
-        and beyond_chance >= share * sum(frequencies.values())
-        and tokens(found[best]) >= _LEAD_OVER_THE_NEXT * unexplained
+        len(present[best]) >= _MIN_DISTINCT_STOP_WORDS
+        and beyond_commonest_two >= min_share * sum(frequencies.values())
+        and tokens(present[best]) >= _MIN_LEAD_OVER_THE_NEXT * best_rival
     )
     return best if is_clear else None
+
+
+def guessed_stop_words(frequencies: Mapping[str, int]) -> tuple[set[str], list[str]]:
+    """Return the stop words of the text's language, and any note that the guess deserves."""
+    language = language_of(frequencies)
+    if language is None:
+        note = (
+            "No stop words were dropped, as the text is not clearly in one language that has "
+            "a list. Give --language, or --stop-words FILE."
+        )
+        is_long = sum(frequencies.values()) >= _TOKENS_THAT_SHOW_A_LANGUAGE
+        return set(), [note] if is_long else []
+    note = f"The text looks {language.title()}; if it is not, give --language."
+    return set(stop_words_of(language)), [] if language == "english" else [note]

@@ -9,7 +9,8 @@ import regex
 
 from zoo.readers.documents.words import Splitter, has_letter, unhyphenated
 
-_LEAST_COUNT, _LEAST_NPMI = 5, 0.5
+_MIN_COUNT = 5
+_MIN_NPMI = 0.5
 # A full stop after a single letter belongs to an abbreviation.
 _PUNCTUATION = regex.compile(r"(?<!\b\p{L})\.|(?!\.)[\p{Term}\p{Ps}\p{Pe}\"\u2013\u2014]|--|\n\n")
 
@@ -19,32 +20,37 @@ def clauses(text: str, split: Splitter) -> list[list[str]]:
     return [split(clause) for clause in _PUNCTUATION.split(unhyphenated(text))]
 
 
-def common_pairs(runs: Iterable[Sequence[str]], stop_words: Container[str]) -> set[str]:
-    """Return the joined pairs that are frequent, and far more so than chance (Bouma's NPMI)."""
-    words, pairs = Counter[str](), Counter[tuple[str, str]]()
-    for run in runs:
-        words.update(run)
-        pairs.update(pairwise(run))
+def common_pairs(clauses: Iterable[Sequence[str]], stop_words: Container[str]) -> set[str]:
+    """Return, joined, the pairs that are frequent, and far more so than by chance.
+
+    That is judged by Bouma's (2009) normalised pointwise mutual information (NPMI).
+    """
+    words = Counter[str]()
+    pairs = Counter[tuple[str, str]]()
+    for clause in clauses:
+        words.update(clause)
+        pairs.update(pairwise(clause))
     total = words.total()
-    return {
-        "_".join(pair)
-        for pair, count in pairs.items()
-        if count >= _LEAST_COUNT
-        and all(has_letter(word) and word not in stop_words for word in pair)
-        and log(count * total / (words[pair[0]] * words[pair[1]]))
-        >= _LEAST_NPMI * log(total / count)
-    }
+
+    def is_phrase(pair: tuple[str, str], count: int) -> bool:
+        if count < _MIN_COUNT or any(word in stop_words or not has_letter(word) for word in pair):
+            return False
+        mutual_information = log(count * total / (words[pair[0]] * words[pair[1]]))
+        return mutual_information >= _MIN_NPMI * log(total / count)
+
+    return {"_".join(pair) for pair, count in pairs.items() if is_phrase(pair, count)}
 
 
-def joined(runs: Iterable[Sequence[str]], phrases: Container[str]) -> list[str]:
+def joined(clauses: Iterable[Sequence[str]], phrases: Container[str]) -> list[str]:
     """Return the words of one document, with its phrases joined from left to right."""
     words: list[str] = []
-    for run in runs:
-        is_free = False
-        for word in run:
-            if is_free and (phrase := f"{words[-1]}_{word}") in phrases:
-                words[-1], is_free = phrase, False
+    for clause in clauses:
+        may_join = False  # whether the last word is in this clause, and is not a phrase already
+        for word in clause:
+            if may_join and (phrase := f"{words[-1]}_{word}") in phrases:
+                words[-1] = phrase
+                may_join = False
             else:
                 words.append(word)
-                is_free = True
+                may_join = True
     return words

@@ -1,35 +1,55 @@
-"""Reads a corpus, and prunes its vocabulary."""
+"""The reader of documents: its options, and the order of its steps."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
-from scipy import sparse
 
 from zoo import datasets
-from zoo.contract import announced
+from zoo.contract import Reader, announced
 from zoo.data.corpus import Corpus
-from zoo.data.runs import runs_of, stacked
 from zoo.errors import InputError, listed
-from zoo.options import Count, option
-from zoo.readers.documents import word_counts
-from zoo.readers.documents.formats import DocumentReader
-from zoo.readers.documents.text import TextOptions
-from zoo.readers.documents.words import has_letter, normalised, split_words
-
-_DOCUMENTS_WORTH_PRUNING = 100
-_DEFAULT_MIN_DOCUMENTS = 3
+from zoo.options import Count, Items, option
+from zoo.readers.covariates.design import Design, design_of
+from zoo.readers.covariates.reader import CovariateReader
+from zoo.readers.documents import formats, languages, pruning, word_lists
+from zoo.readers.documents.rewording import SUGGESTED_PIECE, Rewording
+from zoo.readers.documents.source import Source
+from zoo.readers.documents.tables import ColumnFlags
+from zoo.readers.documents.words import split_words
 
 
 @dataclass(frozen=True, kw_only=True)
-class CorpusReader(TextOptions, DocumentReader):
-    """The options of every model that reads documents."""
+class CorpusReader(CovariateReader, Reader[Corpus]):
+    """Reads documents in any of `formats.FORMATS`, with any columns that describe each."""
 
+    text_column: str | None = option(
+        None, "The column of a table, or field of a line, that holds the text.", metavar="NAME"
+    )
+    id_column: str | None = option(None, "The column that names the documents.", metavar="NAME")
+    count_column: str | None = option(
+        None,
+        "The column of counts, in a table with a row for each document and word.",
+        metavar="NAME",
+    )
+    language: Items[str] | None = option(
+        None,
+        "Drop the stop words of these languages. By default, of the one that the text is in.",
+        metavar="NAME",
+    )
+    split: Annotated[int, Field(ge=10)] | None = option(
+        None,
+        f"Cut long documents into pieces of about this many words, such as {SUGGESTED_PIECE}.",
+        metavar="WORDS",
+    )
+    phrases: bool = option(default=False, help="Join common pairs of words, as in health_care.")
     vocabulary: Path | tuple[str, ...] | None = option(
-        None, "A word a line: names the ids of counts, or limits text to these.", metavar="FILE"
+        None,
+        "A file with a word on each line. It names the word ids in a file of counts, or limits a "
+        "text to those words.",
+        metavar="FILE",
     )
     stop_words: str | Path | None = option(
         None,
@@ -38,105 +58,142 @@ class CorpusReader(TextOptions, DocumentReader):
     )
     min_documents: Count | None = option(
         None,
-        f"Drop words in fewer documents. By default {_DEFAULT_MIN_DOCUMENTS} for text with "
-        f"{_DOCUMENTS_WORTH_PRUNING} documents or more, and otherwise none.",
+        "Drop words that are in fewer documents than this. By default "
+        f"{pruning.DEFAULT_MIN_DOCUMENTS} for text with {pruning.DOCUMENTS_WORTH_PRUNING} "
+        "documents or more, and otherwise none are dropped.",
         metavar="N",
     )
     max_share: Annotated[float, Field(gt=0, le=1)] = option(
-        1.0, "Drop words in more than this share of the documents.", metavar="SHARE"
+        1.0, "Drop words that are in more than this share of the documents.", metavar="SHARE"
+    )
+    reference: Path | None = option(
+        None,
+        "Other texts on which to measure the topics' coherence. By default, the corpus itself.",
+        metavar="DATA",
     )
 
-    def read_corpus(self, source: Any, on_disk: bool) -> Corpus:
-        corpus = self.read_documents(source, self._given_vocabulary(), on_disk=on_disk)
-        corpus = self._pruned(corpus, on_disk)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.language:
+            object.__setattr__(self, "language", tuple(map(languages.named, self.language)))
+
+    def naming_columns(self) -> tuple[str | None, ...]:
+        return (self.id_column,)
+
+    def read(self, source: Any, *, on_disk: bool = False) -> Corpus:
+        """Return the corpus to fit.
+
+        Parameters
+        ----------
+        source
+            A path, or an object in memory.
+        on_disk
+            Whether to keep the counts in a temporary file. A folder, or a large file of lines, is
+            then never in memory all at once.
+        """
+        vocabulary = self._given_vocabulary()
+        corpus = self._every_word(source, vocabulary=vocabulary, on_disk=on_disk)
+        corpus = self._pruned(corpus, vocabulary, on_disk=on_disk)
         if not corpus.size or len(corpus.words) < 2:
             raise InputError(" ".join(["The corpus has fewer than two words.", *corpus.notes]))
-        if (empty := np.flatnonzero(corpus.lengths == 0)).size:
-            names = listed(corpus.documents[row] for row in empty)
-            note = f"{len(empty):,} document(s) have no words, and stay at the prior mean: {names}."
-            corpus = replace(corpus, notes=(*corpus.notes, note))
-        return corpus
+        corpus = replace(corpus, notes=(*corpus.notes, *_note_on_empty_documents(corpus)))
+        corpus = self.with_covariates(corpus, _given_labels(corpus))
+        if self.reference is None:
+            return corpus
+        reference, unseen = self.read_new(datasets.resolve(str(self.reference)), corpus)
+        return replace(corpus, reference=reference.counts[reference.lengths + unseen > 0])
 
     def read_new(self, source: Any, fitted: Corpus) -> tuple[Corpus, np.ndarray]:
-        """New documents in a fit's vocabulary, and how many unseen tokens each one lost."""
-        corpus = announced(self.read_documents(source, None, fitted.numbering or fitted.words))
-        corpus = self.arranged_like(self.without_unused(corpus, is_new=True), fitted)
-        if corpus.excerpts:  # text is lower-cased, and the fit's words may not have been
-            spellings = {normalised(word): word for word in sorted(fitted.words)}
-            corpus = replace(corpus, words=tuple(spellings.get(w, w) for w in corpus.words))
-        stopped = set(fitted.stop_words)
-        counted = [word not in stopped and has_letter(word) for word in corpus.words]
-        known = set(fitted.words)
-        unseen = corpus.counts @ np.logical_and(counted, [w not in known for w in corpus.words])
-        return _in_vocabulary(corpus, fitted.words), unseen.astype(int)
+        """Read new documents as the fitted ones were read.
+
+        Returns
+        -------
+        corpus
+            The documents, in the fit's vocabulary.
+        unseen : (documents,)
+            How many tokens each one lost because the fit does not know their words.
+        """
+        corpus = announced(self._every_word(source, fitted_words=fitted.numbering or fitted.words))
+        corpus = self._rewording.of_new(self.without_unused(corpus, is_new=True), fitted)
+        corpus = pruning.spelt_like(corpus, fitted)
+        return pruning.in_vocabulary(corpus, fitted.words), pruning.unseen_tokens(corpus, fitted)
+
+    def design(self, data: Corpus) -> Design:
+        """Return the design matrix of `--covariates`, with a row for each document."""
+        return design_of(self.covariates, data.others, data.documents)
+
+    @property
+    def _rewording(self) -> Rewording:
+        return Rewording(self.split, joins_phrases=self.phrases, languages=self.language or ())
+
+    def _every_word(
+        self,
+        given: Any,
+        *,
+        vocabulary: tuple[str, ...] | None = None,
+        fitted_words: tuple[str, ...] | None = None,
+        on_disk: bool = False,
+    ) -> Corpus:
+        notes: list[str] = []
+        is_new = fitted_words is not None
+        source = Source(
+            given=self.loaded(given, notes, is_new),
+            reader=self,
+            flags=ColumnFlags(self.text_column, self.id_column, self.count_column),
+            vocabulary=vocabulary,
+            fitted_words=fitted_words,
+            on_disk=on_disk,
+            notes=notes,
+        )
+        return formats.read(source)
 
     def _given_vocabulary(self) -> tuple[str, ...] | None:
         if isinstance(self.vocabulary, Path):
-            return word_counts.word_list(datasets.resolve(self.vocabulary), self.encoding)
-        return self.vocabulary and word_counts.distinct(self.vocabulary)
+            return word_lists.read_vocabulary(datasets.resolve(self.vocabulary), self.encoding)
+        return self.vocabulary and word_lists.distinct(self.vocabulary)
 
-    def _pruned(self, corpus: Corpus, on_disk: bool) -> Corpus:
-        is_text, vocabulary = bool(corpus.excerpts), self._given_vocabulary()
-        automatic = is_text and not vocabulary
-        stop_words, guessed = self._stop_words(corpus, automatic)
-        corpus = self.arranged(corpus, stop_words)
-        notes = [*corpus.notes, *guessed]
-        if vocabulary and is_text:
-            vocabulary = tuple(dict.fromkeys(map(normalised, vocabulary)))
-        if vocabulary and vocabulary != corpus.words:
-            before, corpus = corpus.size, _in_vocabulary(corpus, vocabulary)
-            notes.append(f"Dropped {before - corpus.size:,} tokens that are not in the vocabulary.")
-
-        frequency = np.zeros(len(corpus.words), int)
-        for run in runs_of(corpus.counts):
-            frequency += np.bincount(run.indices, minlength=len(frequency))
-        filled = np.count_nonzero(corpus.lengths)
-        worth_pruning = automatic and filled >= _DOCUMENTS_WORTH_PRUNING
-        least = self.min_documents or _DEFAULT_MIN_DOCUMENTS * worth_pruning
-        rules = {
-            "stop words": [normalised(word) in stop_words for word in corpus.words],
-            "numbers": [automatic and not has_letter(word) for word in corpus.words],
-            f"words in fewer than {least} documents": frequency < least,
-            f"words in over {self.max_share:.0%} of documents": frequency > self.max_share * filled,
-        }
-        totals, kept = corpus.frequencies, np.ones(len(corpus.words), dtype=bool)
-        for kind, matches in rules.items():
-            if (dropped := np.flatnonzero(kept & np.array(matches, dtype=bool))).size:
-                commonest = dropped[np.argsort(-totals[dropped], kind="stable")[:3]]
-                notes.append(
-                    f"Dropped {len(dropped):,} {kind} ({totals[dropped].sum():,} tokens), such as "
-                    f"{listed(corpus.words[word] for word in commonest)}."
-                )
-                kept[dropped] = False
-        return replace(
-            corpus,
-            counts=stacked((run[:, kept] for run in runs_of(corpus.counts)), on_disk, kept.sum()),
-            words=tuple(word for word, keep in zip(corpus.words, kept, strict=True) if keep),
-            stop_words=tuple(sorted(stop_words)),
-            numbering=() if is_text or kept.all() else corpus.words,
-            notes=tuple(notes),
+    def _pruned(
+        self, corpus: Corpus, vocabulary: tuple[str, ...] | None, *, on_disk: bool
+    ) -> Corpus:
+        # Counts, tokens and a given vocabulary are someone's choice of words already.
+        is_raw_text = bool(corpus.excerpts) and not vocabulary
+        stop_words, notes_on_language = self._stop_words(corpus, is_raw_text=is_raw_text)
+        corpus = self._rewording.of_corpus(corpus, stop_words)
+        corpus = replace(corpus, notes=(*corpus.notes, *notes_on_language))
+        if vocabulary:
+            corpus = pruning.limited_to(corpus, vocabulary)
+        rules = pruning.words_to_drop(
+            corpus, stop_words, self.min_documents, self.max_share, is_raw_text=is_raw_text
         )
+        corpus = pruning.without_words(corpus, rules, on_disk=on_disk)
+        return replace(corpus, stop_words=tuple(sorted(stop_words)))
 
-    def _stop_words(self, corpus: Corpus, automatic: bool) -> tuple[set[str], list[str]]:
+    def _stop_words(self, corpus: Corpus, *, is_raw_text: bool) -> tuple[set[str], list[str]]:
+        """Return the stop words, and a note on any guess at the language."""
         if self.stop_words == "none":
             return set(), []
-        words, notes = self.language_stop_words(corpus, guess=automatic and not self.stop_words)
+        if is_raw_text and not (self.language or self.stop_words):
+            frequencies = dict(zip(corpus.words, corpus.frequencies.tolist(), strict=True))
+            return languages.guessed_stop_words(frequencies)
+        words = set[str]().union(*map(languages.stop_words_of, self.language or ()))
         if self.stop_words:
-            chosen = "english-stop-words" if self.stop_words == "english" else self.stop_words
-            words.update(
-                split_words(word_counts.stop_list(datasets.resolve(chosen), self.encoding))
-            )
-        return words, notes
+            name = "english-stop-words" if self.stop_words == "english" else self.stop_words
+            text = word_lists.read_stop_list(datasets.resolve(name), self.encoding)
+            words.update(split_words(text))
+        return words, []
 
 
-def _in_vocabulary(corpus: Corpus, words: tuple[str, ...]) -> Corpus:
-    places = pd.Index(words).get_indexer(pd.Index(corpus.words))
+def _given_labels(corpus: Corpus) -> tuple[str, ...]:
+    """Return each row's label as the user knows it: for a piece, that of its whole document."""
+    if corpus.pieces is None:
+        return corpus.documents
+    return tuple(corpus.pieces.wholes[whole] for whole in corpus.pieces.whole_of)
 
-    def moved(run: sparse.csr_array) -> sparse.csr_array:
-        cells = run.tocoo()
-        known = (columns := places[cells.col]) >= 0
-        coordinates, shape = (cells.row[known], columns[known]), (run.shape[0], len(words))
-        return word_counts.as_counts(sparse.coo_array((cells.data[known], coordinates), shape))
 
-    counts = stacked(map(moved, runs_of(corpus.counts)), corpus.on_disk, len(words))
-    return replace(corpus, counts=counts, words=words)
+def _note_on_empty_documents(corpus: Corpus) -> list[str]:
+    empty = [corpus.documents[row] for row in np.flatnonzero(corpus.lengths == 0)]
+    if not empty:
+        return []
+    return [
+        f"{len(empty):,} document(s) have no words, and stay at the prior mean: {listed(empty)}."
+    ]

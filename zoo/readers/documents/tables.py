@@ -1,8 +1,13 @@
-"""Documents in a table: a column of texts or tokens, tidy counts, or documents by words."""
+"""Documents in a table, which has one of three layouts.
+
+A tidy table has a row for each word of each document. A matrix has a row for each document and a
+column for each word. Any other table has a column of texts, or of lists of words.
+"""
 
 import re
 from dataclasses import replace
 from shlex import quote
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,163 +27,279 @@ from zoo.readers.tables.numbers import counts_up, values_of
 from zoo.readers.tables.reader import row_labels, row_names
 from zoo.readers.tables.summaries import drop_summary_rows
 
+# Mean numbers of words in a cell.
+_MAX_WORDS_OF_A_TERM = 1.5
+_WORDS_OF_A_PHRASE = 3
 _WORDS_OF_A_TEXT = 8
+
+_MAX_EXTRA_TIDY_COLUMNS = 5
 _COLUMNS_OF_A_VOCABULARY = 30
+_MIN_SHARE_OF_ZEROS = 0.2
+_LEAD_OF_THE_TEXT = 1.5
 
 
-def from_table(
-    grid: Grid, text: str | None, label: str | None, count: str | None, is_oriented: bool
-) -> Corpus:
-    """Return the corpus. The arguments are the flags that name columns, and settle transposing."""
-    chosen, ids, counts = map(grid.flagged, (text, label, count))
-    others = [column for column in grid.columns if column not in (ids, counts)]
-    words = [column for column in others if not column.holds_numbers]
-    if chosen and chosen is ids:
+class ColumnFlags(NamedTuple):
+    """The names that `--text-column`, `--id-column` and `--count-column` give."""
+
+    text_column: str | None = None
+    id_column: str | None = None
+    count_column: str | None = None
+
+
+class Tidy(NamedTuple):
+    """The columns of a tidy table. Without one of counts, each row is a token."""
+
+    documents: Column
+    words: Column
+    counts: Column | None
+
+
+def from_table(grid: Grid, flags: ColumnFlags, *, is_oriented: bool) -> Corpus:
+    """Return the corpus. It `is_oriented` if the user has said whether to transpose the table."""
+    text, labels, counts = map(grid.flagged, flags)
+    if text and text is labels:
         raise InputError("--text-column and --id-column must name different columns.")
-    if tidy := _tidy_columns(grid, chosen, ids, counts):
-        ids, chosen, counts = tidy
-        for column in [c for c in grid.columns if c not in tidy]:
-            grid.leave_out(column, "it is not the document, the word or the count")
-        found = matrices.stacked(grid, ids, [chosen], counts, False)
-        roles_ = f"documents in {ids}, words in {chosen}" + (f", counts in {counts}" * bool(counts))
-        return _as_corpus(found, f"read as a tidy table with {roles_}")
-    lists = [column for column in words if column.holds_lists]
-    chosen = chosen or (grid.find("text") if grid.find("text") in words else None)
-    if not chosen and not lists and _is_matrix(grid, others, words):
-        return _matrix(grid, ids, is_oriented)
-    return _texts(grid, chosen or _text_among(lists or words or others), ids)
+    if tidy := tidy_columns(grid, text, labels, counts):
+        return _from_tidy(grid, tidy)
 
-
-def _tidy_columns(
-    grid: Grid, word: Column | None, ids: Column | None, count: Column | None
-) -> tuple[Column, Column, Column | None] | None:
-    """The document, the word and perhaps the count, if a row is a word in a document."""
-    if count and not (word and ids):
-        raise InputError("--count-column needs a --text-column of words and an --id-column.")
-    free = [c for c in grid.columns if c not in (word, ids, count) and (c.name or c.repeats)]
-    if word and ids and count:
-        return ids, word, count
-    terms = [c for c in ([word] if word else free[::-1]) if not (c.holds_numbers or c.holds_lists)]
-    word = max(
-        (c for c in terms if c.words < 1.5), key=lambda c: names.is_word(c.name), default=None
-    )
-    free = [column for column in free if column is not word]
-    named = [column for column in free if names.is_count(column.name) and column.holds_numbers]
-    ids = ids or max(
-        (c for c in free if c not in named),
-        key=lambda c: (names.is_label(c.name), c.repeats),
-        default=None,
-    )
-    rest = [column for column in free if column is not ids]
-    if not (word and ids and ids.repeats) or any(c.words >= 3 for c in rest) or len(rest) > 5:
-        return None
-    if named or len(rest) == 1:
-        count = (named or rest)[0]
-    is_clear = names.is_word(word.name) or (
-        count and word.repeats and roles.tell_rows_apart([ids, word])
-    )
-    return (ids, word, count) if is_clear and (count.holds_numbers if count else not rest) else None
-
-
-def _is_matrix(grid: Grid, others: list[Column], words: list[Column]) -> bool:
-    """Whether the numbers are counts of words, as opposed to facts about a column of texts."""
-    numbers = [column for column in others if column.numeric.any() and column.holds_numbers]
-    length = max((column.words for column in words), default=0)
-    if len(numbers) < 2 or length <= 1:
-        return len(numbers) >= max(2, len(words))
-    is_sparse = np.mean([column.among(frozenset({"0", ""})).mean() for column in numbers]) >= 0.2
-    are_words = np.mean([c.name.isalpha() or not series_of(c.name) for c in numbers]) > 0.5
-    if not are_words or (len(numbers) < _COLUMNS_OF_A_VOCABULARY and not is_sparse):
-        return False
-    longest = max(words, key=lambda column: column.words)
-    if length < _WORDS_OF_A_TEXT and len(numbers) >= _COLUMNS_OF_A_VOCABULARY:
-        return True
-    if len(numbers) < 3 or (length >= _WORDS_OF_A_TEXT and len(numbers) < _COLUMNS_OF_A_VOCABULARY):
-        return False
-    name = quote(longest.name)
-    grid.ask(
-        f"Is {longest} the text, or the title of a row of word counts?",
-        f"Give --text-column {name}, or --id-column {name}.",
-    )
-    return True
-
-
-def _matrix(grid: Grid, ids: Column | None, is_oriented: bool) -> Corpus:
-    first, name = grid.columns[0], ids.name if ids else None
-    if names.is_word(first.name) and not first.holds_numbers and not (is_oriented or ids):
-        flags = "Give --transpose if each column is a document, or else --no-transpose."
-        grid.ask("The rows may be words, and the columns documents.", flags)
-    drop_summary_rows(grid, of_counts=True)
-    # Any name can be a word, so numbers must look like ids too.
-    first = grid.columns[0]
-    plain = [c for c in grid.columns if c is first or not c.holds_numbers or counts_up(grid, c)]
-    ids = grid.find(name) or row_names(grid, plain, least=1)
-    is_sure = name or grid.has_index or not first.name or names.is_id(first.name)
-    rises = (
-        len(grid.lines) > 2
-        and grid.has_header
-        and (np.diff(values_of(grid, first).clip(max=1e18)) > 0).all()
-    )
-    is_doubtful = not (is_sure or counts_up(grid, first)) if ids is first else rises and not ids
-    if is_doubtful and first.holds_numbers and not grid.keeps(first.name):
-        flags = f"Give --id-column {quote(first.name)}, or --keep {quote(first.name)}."
-        grid.ask(f"The column {first} could be labels or the counts of a word.", flags)
-    ids = ids or (None if first.holds_numbers else first)
-    roles.keep_only_counts(grid, [ids], of_words=True)
-    if ids and not ids.is_unique:
-        at, labels = grid.columns.index(ids), np.array(row_labels(grid, ids), dtype=object)
-        ids = grid.columns[at] = Column.of(ids.name, labels)
-    labelled = f", labelled by {ids}" if ids else ""
-    found = matrices.wide(grid, ids, None, exact=True)
-    return _as_corpus(found, f"read as a table of counts, documents by words{labelled}")
-
-
-def _as_corpus(table: Counts, reading: str) -> Corpus:
-    counts, rows, words = as_counts(table.matrix), table.groups, table.categories
-    corpus = Corpus(counts=counts, documents=rows, words=words, reading=reading)
-    return replace(corpus, notes=table.notes, others=table.others)
-
-
-def _text_among(columns: list[Column]) -> Column:
-    """The one with a usual name and the most words, or with far more words than any other."""
-    sizes = {c: c.words * len(c.select(~c.blank).texts) for c in columns}
-    longest, *rest = sorted(columns, key=sizes.__getitem__, reverse=True)
-    if names.is_text(longest.name) or not rest or sizes[longest] > 1.5 * sizes[rest[0]]:
-        return longest
-    raise InputError(
-        f"Which of {listed(c.name for c in columns)} holds the text? Give --text-column."
-    )
-
-
-def _texts(grid: Grid, column: Column, ids: Column | None) -> Corpus:
-    others = [c for c in grid.columns if c is not column]
-    ids = ids or row_names(grid, [c for c in others if c.is_unique and not c.holds_lists], least=1)
-    if not ids and (first := grid.columns[0]) in others and first.is_unique and first.words:
-        ids = first  # such as a title, however long
-    if ids and not ids.name and ids.holds_numbers and not grid.has_index:
-        ids = None  # a saved index, which counts from 0
-    for other in (other for other in others if other is not ids):
-        grid.leave_out(other, "not the text; see --text-column, --covariates and --carry")
-    texts = np.where(column.among(MISSING) | column.matching(ERROR), "", column.cells)
-    labels, beside = row_labels(grid, ids), Columns.of(grid)
-    if ids is None:  # a blank row is an empty document, so that the numbers are the file's
-        places, filled = grid.lines - grid.above - 1, texts
-        texts, labels = np.full(places[-1] + 1, "", dtype=object), numbered(places[-1] + 1)
-        texts[places] = filled
-        beside = beside.select(pd.Index(places).get_indexer(pd.RangeIndex(len(texts))))
-    reading = f"read from the column {column}" + (f" and labelled by {ids}" if ids else "")
-    if column.holds_lists:
-        corpus = counting.from_tokens((filter(None, x.split(TOKEN_BREAK)) for x in texts), reading)
-    else:
-        corpus = counting.from_texts(list(texts), reading)
-    return replace(corpus, documents=labels, notes=grid.all_notes(), others=beside)
+    candidates = [column for column in grid.columns if column not in (labels, counts)]
+    of_words = [column for column in candidates if not column.holds_numbers]
+    of_lists = [column for column in of_words if column.holds_lists]
+    if not text and grid.find("text") in of_words:
+        text = grid.find("text")
+    if not text and not of_lists and is_matrix(grid, candidates):
+        return _from_matrix(grid, labels, is_oriented=is_oriented)
+    return _from_texts(grid, text or text_column(of_lists or of_words or candidates), labels)
 
 
 def refuse_text_as_header(grid: Grid) -> None:
     """Ask about a header that reads like the rows under it, unless some column shows it is one."""
-    prose = [c for c in grid.columns if word_count(c.name) > 2 and c.words > 2]
-    is_question = len(grid.columns) > 1 and any(column.name.endswith("?") for column in prose)
-    plain = [column for column in grid.columns if not series_of(column.name)]
-    is_over_digits = any(all(re.search(r"\d", x) for x in c.texts) for c in plain if c not in prose)
-    if prose and not is_question and not is_over_digits:
+    prose = [column for column in grid.columns if word_count(column.name) > 2 and column.words > 2]
+    is_survey_question = len(grid.columns) > 1 and any(
+        column.name.endswith("?") for column in prose
+    )
+    has_word_over_digits = any(
+        all(re.search(r"\d", cell) for cell in column.texts)
+        for column in grid.columns
+        if column not in prose and not series_of(column.name)
+    )
+    if prose and not is_survey_question and not has_word_over_digits:
         raise InputError(f"The first row looks like a document. {HEADER_FLAGS}")
+
+
+def _as_corpus(table: Counts, reading: str) -> Corpus:
+    return Corpus(
+        counts=as_counts(table.matrix),
+        documents=table.groups,
+        words=table.categories,
+        others=table.others,
+        notes=table.notes,
+        reading=reading,
+    )
+
+
+# A tidy table.
+
+
+def tidy_columns(
+    grid: Grid, words: Column | None, documents: Column | None, counts: Column | None
+) -> Tidy | None:
+    """Return the columns' roles if the table is tidy, given any that the user's flags name."""
+    if counts:
+        if not (words and documents):
+            raise InputError("--count-column needs a --text-column of words and an --id-column.")
+        return Tidy(documents, words, counts)
+
+    # An unnamed column whose cells all differ is a saved index.
+    free = [column for column in grid.columns if column.name or column.repeats]
+    free = [column for column in free if column not in (words, documents)]
+    words = term_column([words] if words else free)
+    free = [column for column in free if column is not words]
+    named_counts = [
+        column for column in free if names.is_count(column.name) and column.holds_numbers
+    ]
+    documents = documents or document_column(
+        [column for column in free if column not in named_counts]
+    )
+    if not (words and documents and documents.repeats):
+        return None
+
+    rest = [column for column in free if column is not documents]
+    if len(rest) > _MAX_EXTRA_TIDY_COLUMNS or any(c.words >= _WORDS_OF_A_PHRASE for c in rest):
+        return None
+    if not named_counts and len(rest) != 1:
+        return Tidy(documents, words, None) if names.is_word(words.name) and not rest else None
+    counts = (named_counts or rest)[0]
+    is_clear = names.is_word(words.name) or (
+        words.repeats and roles.tell_rows_apart([documents, words])
+    )
+    return Tidy(documents, words, counts) if is_clear and counts.holds_numbers else None
+
+
+def term_column(columns: list[Column]) -> Column | None:
+    """Return the last column with one word in a cell, preferring those named like `term`."""
+    of_terms = [
+        column
+        for column in reversed(columns)
+        if not (column.holds_numbers or column.holds_lists) and column.words < _MAX_WORDS_OF_A_TERM
+    ]
+    return max(of_terms, key=lambda column: names.is_word(column.name), default=None)
+
+
+def document_column(columns: list[Column]) -> Column | None:
+    """Return the first column, preferring those named like labels, and then those that repeat."""
+    return max(
+        columns, key=lambda column: (names.is_label(column.name), column.repeats), default=None
+    )
+
+
+def _from_tidy(grid: Grid, tidy: Tidy) -> Corpus:
+    for column in [column for column in grid.columns if column not in tidy]:
+        grid.leave_out(column, "it is not the document, the word or the count")
+    table = matrices.stacked(grid, tidy.documents, [tidy.words], tidy.counts, False)  # noqa: FBT003
+    reading = f"read as a tidy table with documents in {tidy.documents}, words in {tidy.words}"
+    return _as_corpus(table, f"{reading}, counts in {tidy.counts}" if tidy.counts else reading)
+
+
+# A matrix.
+
+
+def is_matrix(grid: Grid, columns: list[Column]) -> bool:
+    """Say whether the numbers are counts of words, as opposed to facts about a column of texts."""
+    of_numbers = [column for column in columns if column.holds_numbers and column.numeric.any()]
+    of_words = [column for column in columns if not column.holds_numbers]
+    longest = max(of_words, key=lambda column: column.words, default=None)
+    if len(of_numbers) < 2 or longest is None or longest.words <= 1:
+        return len(of_numbers) >= max(2, len(of_words))
+    if not look_like_word_counts(of_numbers):
+        return False
+
+    is_wide = len(of_numbers) >= _COLUMNS_OF_A_VOCABULARY
+    has_long_texts = longest.words >= _WORDS_OF_A_TEXT
+    if is_wide and not has_long_texts:
+        return True
+    if len(of_numbers) < 3 or (has_long_texts and not is_wide):
+        return False
+    grid.ask(
+        f"Is {longest} the text, or the title of a row of word counts?",
+        f"Give --text-column {quote(longest.name)}, or --id-column {quote(longest.name)}.",
+    )
+    return True
+
+
+def look_like_word_counts(columns: list[Column]) -> bool:
+    """Say whether columns of numbers are named like words (not q1, q2), and are many or sparse."""
+    like_words = [column.name.isalpha() or not series_of(column.name) for column in columns]
+    zeros = np.mean([column.among(frozenset({"0", ""})).mean() for column in columns])
+    is_many_or_sparse = len(columns) >= _COLUMNS_OF_A_VOCABULARY or zeros >= _MIN_SHARE_OF_ZEROS
+    return bool(np.mean(like_words) > 0.5 and is_many_or_sparse)
+
+
+def labels_of_matrix(grid: Grid, flagged: str | None) -> Column | None:
+    """Return the column that names the rows. Ask if a first column of numbers may or may not."""
+    first = grid.columns[0]
+    # Any name can be a word, even `id`, so a later column of numbers must also look like ids.
+    candidates = [
+        column
+        for column in grid.columns
+        if column is first or not column.holds_numbers or counts_up(grid, column)
+    ]
+    labels = grid.find(flagged) or row_names(grid, candidates, least=1)
+
+    first_rises = _rises(grid, first)
+    if labels is first:
+        is_named = bool(flagged) or not first.name or names.is_id(first.name)
+        is_doubtful = not (is_named or grid.has_index or counts_up(grid, first))
+    else:
+        is_doubtful = first_rises and not labels
+    if is_doubtful and first.holds_numbers and not grid.keeps(first.name):
+        grid.ask(
+            f"The column {first} could be labels or the counts of a word.",
+            f"Give --id-column {quote(first.name)}, or --keep {quote(first.name)}.",
+        )
+    return labels or (None if first.holds_numbers else first)
+
+
+def _rises(grid: Grid, column: Column) -> bool:
+    if len(grid.lines) <= 2 or not grid.has_header:
+        return False
+    return bool((np.diff(values_of(grid, column).clip(max=1e18)) > 0).all())
+
+
+def _from_matrix(grid: Grid, flagged: Column | None, *, is_oriented: bool) -> Corpus:
+    first = grid.columns[0]
+    if names.is_word(first.name) and not first.holds_numbers and not (is_oriented or flagged):
+        grid.ask(
+            "The rows may be words, and the columns documents.",
+            "Give --transpose if each column is a document, or else --no-transpose.",
+        )
+    drop_summary_rows(grid, of_counts=True)  # which makes new columns, so names are passed on
+    labels = labels_of_matrix(grid, flagged.name if flagged else None)
+    roles.keep_only_counts(grid, [labels], of_words=True)
+    if labels and not labels.is_unique:
+        place = grid.columns.index(labels)
+        labels = Column.of(labels.name, np.array(row_labels(grid, labels), dtype=object))
+        grid.columns[place] = labels
+    table = matrices.wide(grid, labels, None, exact=True)
+    reading = "read as a table of counts, documents by words"
+    return _as_corpus(table, f"{reading}, labelled by {labels}" if labels else reading)
+
+
+# A column of texts.
+
+
+def text_column(columns: list[Column]) -> Column:
+    """Return the column with the most words, if it has a usual name or far more than any other."""
+    words = {column: column.words * len(column.select(~column.blank).texts) for column in columns}
+    longest, *rest = sorted(columns, key=words.__getitem__, reverse=True)
+    if (
+        names.is_text(longest.name)
+        or not rest
+        or words[longest] > _LEAD_OF_THE_TEXT * words[rest[0]]
+    ):
+        return longest
+    candidates = listed(column.name for column in columns)
+    raise InputError(f"Which of {candidates} holds the text? Give --text-column.")
+
+
+def labels_of_texts(grid: Grid, text: Column, flagged: Column | None) -> Column | None:
+    """Return the column that names the documents, if any does."""
+    distinct = [column for column in grid.columns if column is not text and column.is_unique]
+    candidates = [column for column in distinct if not column.holds_lists]
+    labels = flagged or row_names(grid, candidates, least=1)
+    first = grid.columns[0]
+    if not labels and first in distinct and first.words:
+        labels = first  # such as a title, however long
+    if labels and not labels.name and labels.holds_numbers and not grid.has_index:
+        return None  # a saved index, which counts from 0
+    return labels
+
+
+def _from_texts(grid: Grid, text: Column, flagged: Column | None) -> Corpus:
+    labels = labels_of_texts(grid, text, flagged)
+    for column in [column for column in grid.columns if column not in (text, labels)]:
+        grid.leave_out(column, "not the text; see --text-column, --covariates and --carry")
+    texts = np.where(text.among(MISSING) | text.matching(ERROR), "", text.cells)
+    reading = f"read from the column {text}"
+    if labels:
+        reading += f" and labelled by {labels}"
+        documents = row_labels(grid, labels)
+        others = Columns.of(grid)
+    else:
+        texts, others = _with_blank_rows(grid, texts)
+        documents = numbered(len(texts))
+    if text.holds_lists:
+        tokens = (filter(None, cell.split(TOKEN_BREAK)) for cell in texts)
+        corpus = counting.from_tokens(tokens, reading)
+    else:
+        corpus = counting.from_texts(list(texts), reading)
+    return replace(corpus, documents=documents, notes=grid.all_notes(), others=others)
+
+
+def _with_blank_rows(grid: Grid, texts: np.ndarray) -> tuple[np.ndarray, Columns]:
+    """Put back skipped rows as empty documents, so that the documents' numbers are the file's."""
+    places = grid.lines - grid.above - 1
+    every_text = np.full(places[-1] + 1, "", dtype=object)
+    every_text[places] = texts
+    rows = pd.Index(places).get_indexer(pd.RangeIndex(len(every_text)))
+    return every_text, Columns.of(grid).select(rows)

@@ -1,12 +1,14 @@
 """From text to words, in any script."""
 
 import unicodedata
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from itertools import islice
 
 import regex
 
 type Splitter = Callable[[str], list[str]]
+type Text = str | Sequence[str]
+"""A document as it was written, or as a list of words."""
 
 # An abbreviation like U.S.; an elided article, as in l'eau; or letters joined by apostrophes.
 _WORD = regex.compile(
@@ -17,7 +19,8 @@ _WORD = regex.compile(
 _SCRIPTS_WITHOUT_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNSPACED = regex.compile(f"[{_SCRIPTS_WITHOUT_SPACES}]")
 _RUN = regex.compile(f"[{_SCRIPTS_WITHOUT_SPACES}]\\w*")
-_RUNS_SAMPLED, _WORDS_IN_A_CLAUSE = 2000, 3
+_RUNS_SAMPLED = 2000
+_WORDS_IN_A_CLAUSE = 3
 _BROKEN_WORD = regex.compile(r"(?<=\p{L})[-\xad\u2010]\r?\n(?=\p{Ll})")
 # NFKC would turn a trade mark or a footnote's number into the last letters of a word.
 _SIGNS = regex.compile(r"[\p{So}\p{No}]")
@@ -52,15 +55,16 @@ def split_words(text: str) -> list[str]:
 
 
 def has_letter(word: str) -> bool:
+    """Say whether this is a word, as against a number or a sign."""
     return any(map(str.isalpha, word))
 
 
 def splitter_for(texts: Iterable[str], known: Container[str] = ()) -> Splitter:
     """Return `split_words`, followed by ICU's dictionaries if the texts are written unspaced.
 
-    `known` words are never cut.
+    The `known` words are never cut.
     """
-    if not _lacks_spaces(texts):
+    if not lack_spaces(texts):
         return split_words
 
     def parts(word: str) -> Iterable[str]:
@@ -75,11 +79,15 @@ def _segments(run: str) -> Iterable[str]:
     return filter(str.strip, WordBreaker(run, "und"))
 
 
-def _lacks_spaces(texts: Iterable[str]) -> bool:
-    """Thai puts spaces between clauses, and so does some Chinese: spaces alone do not tell."""
-    found = (run for text in texts if not text.isascii() for run in _RUN.finditer(text))
-    runs = list(islice(found, _RUNS_SAMPLED))
-    around = [run.string[max(run.start() - 1, 0) : run.end() + 1] for run in runs]
-    spaced = sum(text != text.strip(" \t\u3000\u200b") for text in around)
-    words = sum(len(list(_segments(run[0]))) for run in runs)
-    return 2 * spaced < len(runs) or words > _WORDS_IN_A_CLAUSE * len(runs)
+def lack_spaces(texts: Iterable[str]) -> bool:
+    """Say whether runs of Chinese, Japanese, Thai and the like have yet to be split into words.
+
+    They have if most runs touch no space. But Thai puts spaces between clauses, and so does some
+    Chinese, so they also have if the average run holds several words.
+    """
+    every_run = (run for text in texts if not text.isascii() for run in _RUN.finditer(text))
+    runs = list(islice(every_run, _RUNS_SAMPLED))
+    with_neighbours = [run.string[max(run.start() - 1, 0) : run.end() + 1] for run in runs]
+    n_spaced = sum(text != text.strip(" \t\u3000\u200b") for text in with_neighbours)
+    n_words = sum(len(list(_segments(run[0]))) for run in runs)
+    return 2 * n_spaced < len(runs) or n_words > _WORDS_IN_A_CLAUSE * len(runs)
