@@ -25,26 +25,32 @@ def planted(seed, objects, size, fillers, naming=0.75, zipf=1.0, habit=0.0):
     """Return situations, and the links that they use.
 
     Unlike in the model, objects stay in view for a while, an utterance has at most one name, a
-    third of the objects have a rarer second name, and fillers follow Zipf's law. With chance
+    third of the objects have a rarer second name, and fillers follow Zipf's law. With probability
     `habit`, an utterance holds one of the meant object's two stock phrases, such as "put it on".
     """
-    rng, rows, uses = np.random.default_rng(seed), [], []
-    frequency, presence = 1 / np.arange(1, fillers + 1) ** zipf, 1 / np.arange(3, objects + 3)
+    rng = np.random.default_rng(seed)
+    frequency = 1 / np.arange(1, fillers + 1) ** zipf
     frequency /= frequency.sum()
+    presence = 1 / np.arange(3, objects + 3)
+    presence /= presence.sum()
     phrases = rng.choice(fillers, (objects, 2, 3), p=frequency)
+    rows = []
+    links = set()
     for row in range(size):
         if row % 3 == 0:
-            scene = rng.choice(objects, rng.integers(1, 5), False, presence / presence.sum())
-        meant, said = rng.choice(scene), rng.choice(fillers, 1 + rng.poisson(3), p=frequency)
+            scene = rng.choice(objects, rng.integers(1, 5), replace=False, p=presence)
+        meant = rng.choice(scene)
+        said = rng.choice(fillers, 1 + rng.poisson(3), p=frequency)
         if rng.random() < habit:
             said = [*phrases[meant, rng.integers(2)], *said[3:]]
-        words = [f"filler{at}" for at in said]
+        words = [f"filler{number}" for number in said]
         if rng.random() < naming:
-            name = f"name{meant}" + "b" * int(meant % 3 == 0 and rng.random() < 0.3)
+            is_second_name = meant % 3 == 0 and rng.random() < 0.3
+            name = f"name{meant}b" if is_second_name else f"name{meant}"
             words.insert(rng.integers(len(words) + 1), name)
-            uses.append((name, f"OBJECT{meant}"))
-        rows.append((" ".join(words), " ".join(f"OBJECT{at}" for at in scene)))
-    return pd.DataFrame(rows, columns=["utterance", "objects"]), set(uses)
+            links.add((name, f"OBJECT{meant}"))
+        rows.append((" ".join(words), " ".join(f"OBJECT{number}" for number in scene)))
+    return pd.DataFrame(rows, columns=["utterance", "objects"]), links
 
 
 def experiment(seed, objects=18, each_trial=4, rounds=6):
@@ -52,21 +58,25 @@ def experiment(seed, objects=18, each_trial=4, rounds=6):
     rng = np.random.default_rng(seed)
     order = np.concatenate([rng.permutation(objects) for _ in range(rounds)])
     rows = [
-        (" ".join(f"name{at}" for at in scene), " ".join(f"OBJECT{at}" for at in scene))
+        (
+            " ".join(f"name{number}" for number in scene),
+            " ".join(f"OBJECT{number}" for number in scene),
+        )
         for scene in map(np.unique, order.reshape(-1, each_trial))
     ]
-    links = {(f"name{at}", f"OBJECT{at}") for at in range(objects)}
+    links = {(f"name{number}", f"OBJECT{number}") for number in range(objects)}
     return pd.DataFrame(rows, columns=["utterance", "objects"]), links
 
 
 def f_score(fit, truth):
     """Return the F of the links that are more likely than not: 1 if both sets are empty."""
     lexicon = fit.findings()["lexicon"]
-    found = set(lexicon.index[lexicon["probability"] > 0.5])
-    return 2 * len(found & truth) / (len(found) + len(truth)) if found or truth else 1.0
+    likely = set(lexicon.index[lexicon["probability"] > 0.5])
+    return 2 * len(likely & truth) / (len(likely) + len(truth)) if likely or truth else 1.0
 
 
 def trials(seeds, fillers=None, **sampling):
+    """Yield the outcome of a fit to each planted lexicon, with each seed."""
     makers = {name: partial(planted, **design) for name, design in TRUTHS.items()}
     for name, make in (makers | {"4 words and 4 objects a trial": experiment}).items():
         for seed in seeds:

@@ -18,12 +18,14 @@ NAMES = {
 FRAMES = ["look at the", "where is the", "that is a", "you like the", "see the", "a nice", "my"]
 ASIDES = ["oh look", "what is that", "there you go", "you like that", "good job", "is it nice"]
 
-rng, rows = np.random.default_rng(1), []
+rng = np.random.default_rng(1)
+rows = []
 for _ in range(120):
     scene = rng.choice(list(NAMES), rng.integers(2, 5), replace=False)
     naming = f"{rng.choice(FRAMES)} {rng.choice(NAMES[rng.choice(scene)])}"
-    rows.append((naming if rng.random() < 0.75 else rng.choice(ASIDES), " ".join(sorted(scene))))
-links = [(word, thing) for thing, words in NAMES.items() for word in words]
+    utterance = naming if rng.random() < 0.75 else rng.choice(ASIDES)
+    rows.append((utterance, " ".join(sorted(scene))))
+links = [(word, obj) for obj, words in NAMES.items() for word in words]
 tables = {
     "synthetic-scenes": pd.DataFrame(rows, columns=["utterance", "objects"]),
     "synthetic-lexicon": pd.DataFrame(links, columns=["word", "object"]),

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import zoo
 from zoo.data.situations import Situations
+from zoo.readers import situations
 
 HEADER = "utterance,objects\n"
 
@@ -59,6 +60,36 @@ def test_names_with_spaces_lists_and_empty_cells(write):
 def test_refusals(text, message, write):
     with pytest.raises(zoo.InputError, match=message):
         read(write(text))
+
+
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [("Look,it's... a BALL!", ["look", "it's", "a", "ball"]), ("NA", []), ("na", ["na"])],
+)
+def test_words_in_a_cell(cell, words):
+    assert situations.words_in(cell) == words
+
+
+def test_a_space_splits_objects_unless_punctuation_does_or_the_name_is_known():
+    assert situations.objects_in("toy car", is_punctuated=False) == ["toy", "car"]
+    assert situations.objects_in("toy  car; 'cup'", is_punctuated=True) == ["toy car", "cup"]
+    assert situations.objects_in("Toy car", {"toy car"}, is_punctuated=False) == ["Toy car"]
+    assert situations.objects_in("None", is_punctuated=False) == []
+
+
+def test_a_column_is_punctuated_if_any_row_is_and_few_have_only_spaces():
+    def has_punctuation(*cells):
+        grid = situations.SituationReader().read_grid({"objects": cells})
+        return situations.has_punctuation(grid, grid.column("objects"))
+
+    assert has_punctuation("X; Y", "toy car", "Z") and not has_punctuation("X Y", "Z")
+    with pytest.raises(zoo.InputError, match="more rows have only spaces"):
+        has_punctuation("X; Y", "X Z", "Y Z")
+
+
+def test_a_name_that_is_made_of_other_names():
+    assert situations.made_of_other_names(["X", "y", "toy car", "X Y"]) == "X Y"
+    assert situations.made_of_other_names(["toy", "toy car"]) is None
 
 
 WORDS = st.lists(st.sampled_from(["a", "ball", "猫", "=1", "it's", "7"]), min_size=1, max_size=5)

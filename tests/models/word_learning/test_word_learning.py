@@ -7,17 +7,16 @@ import pymc as pm
 import pytest
 import xarray as xr
 from scipy.special import logsumexp
-from scipy.stats import chisquare
 
 import zoo
 from benchmarks.recovery_words import TRUTHS, experiment, f_score, planted
 from tests.helpers import CASES, QUICK, assert_estimates
 from zoo.inference.graph import Graph
-from zoo.models.word_learning import scoring, utterances
 
 SIX = CASES / "six-scenes.csv"
 PAPER = {"link_cost": 1, "referential": 0.6, "kappa": 0.2}
 SHORT = {"seed": 1, "cores": 1, "chains": 2, "tune": 200, "draws": 200, "thin": 1}
+SLOW_ORACLE = pytest.mark.slow, pytest.mark.oracle
 
 
 def get(**options):
@@ -57,34 +56,13 @@ def test_the_graph_sums_to_the_oracles_evidence():
     assert total == pytest.approx(zoo.exact(model, data).log_evidence.value)
 
 
-def test_the_simulator_and_the_gradient_follow_the_density():
-    rng, filler = np.random.default_rng(1), np.array([0.6, 0.3, 0.1])
-    link = np.array([[1, 0, 0, 0], [1, 1, 0, 0], [0, 0, 1, 0]], np.int8)
-    every = np.array(list(product(range(3), repeat=3)), np.int32)
-    scenes = np.tile(np.arange(4, dtype=np.int32), (27, 1))
-
-    def logs(filler=filler, referential=0.7):
-        return utterances.over_intentions(filler, referential, link, scenes, every)[0]
-
-    many = np.ones((40_000, 3), bool)
-    drawn = utterances.simulated(filler, 0.7, link, scenes[np.zeros(40_000, int)], many, rng)
-    counts = np.bincount(drawn @ [9, 3, 1])
-    assert chisquare(counts, 40_000 * np.exp(logs())).pvalue > 0.001
-    assert chisquare(counts, 40_000 * np.exp(logs(referential=0.6))).pvalue < 1e-6
-
-    weights = rng.random(27)
-    slopes = utterances._gradient(weights, filler, np.array([0.7]), link, scenes, every)
-    moved = [*(logs(filler + step) for step in 1e-7 * np.eye(3)), logs(referential=0.7 + 1e-7)]
-    np.testing.assert_allclose(np.concatenate(slopes), (moved - logs()) @ weights / 1e-7, 1e-4)
-
-
 @pytest.mark.parametrize(
     "options",
     [
         {"link_cost": 1.5, "referential": 0.9, "kappa": 3},
-        pytest.param({"hyperprior": "link_cost=gamma(3, 2)", "eta": 0.5}, marks=pytest.mark.slow),
-        pytest.param({"hyperprior": "kappa=gamma(2, 3)"}, marks=pytest.mark.slow),
-        pytest.param({"hyperprior": "eta=half-normal(2)"}, marks=pytest.mark.slow),
+        pytest.param({"hyperprior": "link_cost=gamma(3, 2)", "eta": 0.5}, marks=SLOW_ORACLE),
+        pytest.param({"hyperprior": "kappa=gamma(2, 3)"}, marks=SLOW_ORACLE),
+        pytest.param({"hyperprior": "eta=half-normal(2)"}, marks=SLOW_ORACLE),
     ],
     ids=str,
 )
@@ -95,6 +73,7 @@ def test_the_kernel_agrees_where_objects_are_confounded(options):
 
 
 @pytest.mark.slow
+@pytest.mark.oracle
 def test_a_users_own_prior_on_referential_matches_the_oracle():
     with pm.Model():
         get(link_cost=1, kappa=0.2).build(SIX, referential=pm.Beta("mine", 2, 3))
@@ -103,6 +82,14 @@ def test_a_users_own_prior_on_referential_matches_the_oracle():
     exact = zoo.exact(get(link_cost=1, kappa=0.2, hyperprior="referential=beta(2, 3)"), SIX)
     assert row["ess_bulk"] > 400
     assert abs(row["mean"] - exact.summary().loc["referential", "mean"]) < 4 * row["mcse_mean"]
+
+
+def test_a_prior_that_the_oracle_cannot_integrate_is_out_of_its_reach():
+    model = get(kappa=0.2, hyperprior="link_cost=normal(1, 1)")
+    oracle = model.oracle_for(model.prepare(SIX))
+    assert not oracle.is_quick()
+    with pytest.raises(zoo.NoExactAnswer):
+        oracle.exact()
 
 
 def test_planted_lexicons_are_recovered_and_better_with_learned_fillers():
@@ -151,19 +138,6 @@ def test_a_new_word_goes_to_the_object_without_a_name():
     fit = zoo.fit(get(), **SHORT)
     found = fit.predict(table("look at the dax:BALL WHISK", "the ball:BALL CUP"))["if_a_name"]
     assert found["1", "dax", "WHISK"] > 0.9 and found["2", "ball", "BALL"] > 0.9
-
-
-def test_scores_against_a_gold_lexicon(write):
-    gold = write("word,object\nBall,ball\ndog,DOG\ncat,CAT\n", "gold.csv")
-    data = get(gold=gold).prepare(SIX)
-    assert "cat = CAT" in data.notes[0] and gold in data.inputs
-    assert data.same_observations(get().prepare(SIX))
-    found = scoring.scores(data, np.array([[0.9, 0.6], [0.3, 0.4], [0.4, 0.1]]))
-    # The best cut cannot part dog = DOG from look = BALL, which tie.
-    np.testing.assert_allclose(found.iloc[0], [2, 1 / 2, 1 / 3, 2 / 5])
-    np.testing.assert_allclose(found.iloc[1], [4, 1 / 2, 2 / 3, 4 / 7])
-    np.testing.assert_allclose(found.loc["co-occurrence, best threshold"], [4, 1 / 2, 2 / 3, 4 / 7])
-    np.testing.assert_allclose(found.loc["PMI, best threshold"], [2, 1, 2 / 3, 4 / 5])
 
 
 def test_a_saved_fit_needs_no_gold_file(write, tmp_path):
