@@ -75,7 +75,8 @@ class Rewording:
                 f"Cut {len(corpus.pieces.wholes):,} documents into {len(corpus.documents):,} "
                 f"pieces of about {self.piece_size:,} words."
             ]
-        if self.piece_size or not corpus.texts or np.median(corpus.lengths) <= _LONG_DOCUMENT:
+        could_be_cut = corpus.texts and corpus.size and not self.piece_size
+        if not could_be_cut or np.median(corpus.lengths) <= _LONG_DOCUMENT:
             return []
         return [
             f"The documents are long (a median of {np.median(corpus.lengths):,.0f} words), and "
