@@ -12,14 +12,14 @@ from measure import real_data
 
 import zoo
 from zoo import datasets
-from zoo.families.grammars import search, variational
-from zoo.families.grammars.climb import Corpus
-from zoo.families.grammars.coverage import extended
-from zoo.families.grammars.forest import Substrings, parse
+from zoo.families.grammars import variational
+from zoo.families.grammars.coverage import extended, trimmed
 from zoo.families.grammars.grammar import flat, one_state
 from zoo.families.grammars.inside import log_probabilities
+from zoo.families.grammars.parsing import parse
 from zoo.families.grammars.problem import Problem
-from zoo.models.grammar_selection import candidates
+from zoo.families.grammars.search import best, restart, starts
+from zoo.families.grammars.substrings import Substrings
 
 SIMPLE = [tuple(s.split()) for s in ("n aux vi", "aux n vi", "n comp aux adj aux vi")]
 PAIR = Substrings([tuple(s.split()) for s in ("aux n comp aux adj vi", "aux n comp adj aux vi")])
@@ -32,26 +32,33 @@ def odds(grammar):
     return "only" if question > twin else "twin" if twin > question else "-"
 
 
-def fitted(grammar, corpus):
-    problem = Problem(grammar, parse(grammar, corpus.substrings), corpus.counts, corpus.alpha)
-    uses = variational.bound(problem, np.ones(len(grammar.rules))).uses
-    return replace(grammar, weights=tuple(problem.mean_rules(uses)))
+def parsed(grammar, substrings):
+    return Problem(grammar, parse(grammar, substrings), np.ones(len(substrings.sentences)), 1.0)
+
+
+def fitted(grammar, substrings):
+    problem = parsed(grammar, substrings)
+    uses = variational.optimum(problem, np.ones(len(grammar.rules))).uses
+    return replace(grammar, weights=tuple(problem.mean_given(uses)))
 
 
 def column(sentences, seeds):
     """Return each grammar's odds; for the searched ones, restart by restart from the best."""
-    size, counts = len(sentences), np.ones(len(sentences), int)
-    corpus, english = Corpus(sentences, counts, 1.0), candidates.english_starts(sentences)
-    fixed = {"flat": flat(sentences), "one-state": one_state(corpus.terminals)}
+    substrings = Substrings(sentences)
+    english = starts.english(sentences)
+    fixed = {"flat": flat(sentences), "one-state": one_state(substrings.terminals)}
     for name, grammar in english.items():
-        fixed[f"{name}, cut down"] = search.trimmed(extended(grammar, corpus.substrings), corpus)
-    found = {name: odds(fitted(grammar, corpus)) for name, grammar in fixed.items()}
-    starts = {f"from-{name}": grammar for name, grammar in english.items()}
-    runs = candidates.restarts(sentences, counts, [size], 1.0, starts, 1.0, seeds)[size]
-    for name in [*search.AUTOMATA, *search.PHRASE_STRUCTURE, *starts, search.UNROLLED_START]:
-        ends = sorted((run[name] for run in runs if name in run), key=lambda end: -end.score)
-        found[name] = " ".join(odds(fitted(end.grammar, corpus)) for end in ends)
-    return found
+        fixed[f"{name}, cut down"] = trimmed(parsed(extended(grammar, substrings), substrings))
+    cells = {name: odds(fitted(grammar, substrings)) for name, grammar in fixed.items()}
+
+    given = {f"from-{name}": grammar for name, grammar in english.items()}
+    size = len(sentences)
+    counts = np.ones(size, int)
+    runs = best.restarts(sentences, counts, [size], alpha=1.0, starts=given, effort=1, seeds=seeds)
+    for name in [*restart.AUTOMATA, *restart.PHRASE_STRUCTURE, *given, restart.UNROLLED_START]:
+        ends = sorted((run[name] for run in runs[size] if name in run), key=lambda end: -end.score)
+        cells[name] = " ".join(odds(fitted(end.grammar, substrings)) for end in ends)
+    return cells
 
 
 def main():

@@ -11,9 +11,10 @@ from measure import ZOO, real_data, run
 
 import zoo
 from zoo import datasets
-from zoo.families.grammars.forest import Substrings, parse
 from zoo.families.grammars.inside import log_probabilities
-from zoo.models.grammar_selection.candidates import read_grammars
+from zoo.families.grammars.parsing import parse
+from zoo.families.grammars.reader import read_grammars
+from zoo.families.grammars.substrings import Substrings
 
 ADAM = real_data() / "speech/adam-chat"
 
@@ -43,10 +44,10 @@ def speed():
 def study():
     with tempfile.TemporaryDirectory() as folder:
         command = *ZOO, "fit", "grammar-selection", ADAM, "--seed=1", "--out", f"{folder}/fit.nc"
-        found = run(*command, "--levels=8,37,67,268,465,2336", "--all", memory=True)
+        outcome = run(*command, "--levels=8,37,67,268,465,2336", "--all", memory=True)
         fit = zoo.load(f"{folder}/fit.nc")
-    print(f"{found.seconds:.0f} s, {found.megabytes:.0f} MB")
-    print(*(line for line in found.output.splitlines() if not line.startswith("theta")), sep="\n")
+    print(f"{outcome.seconds:.0f} s, {outcome.megabytes:.0f} MB")
+    print(*(line for line in outcome.output.splitlines() if not line.startswith("theta")), sep="\n")
     print(pd.DataFrame(fit.predict().attrs["coverage"]).T)
 
 

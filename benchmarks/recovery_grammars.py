@@ -61,29 +61,35 @@ LANGUAGES = {
 
 def sample(text, size, seed):
     """Return that many sentences of the grammar, leaving out the few that run too long."""
-    rng, rules, sentences = random.Random(seed), {}, []
+    rng = random.Random(seed)
+    rules = {}
     for left, rights in (line.split(" -> ") for line in text.split("\n")):
         parts = [re.fullmatch(r"(.*?)(?: \[(.*)\])?", right) for right in rights.split(" | ")]
         rules[left] = [part[1].split() for part in parts], [float(part[2] or 1) for part in parts]
+    sentences = []
     while len(sentences) < size:
-        words, waiting = [], [text.split()[0]]
+        words = []
+        waiting = [text.split()[0]]
         while waiting and len(words) + len(waiting) <= LONGEST:
             if (symbol := waiting.pop()) in rules:
                 waiting += reversed(rng.choices(*rules[symbol])[0])
             else:
                 words.append(symbol.strip("'"))
-        sentences += [" ".join(words)] * (not waiting)
+        if not waiting:
+            sentences.append(" ".join(words))
     return sentences
 
 
 def trial(truth, seed):
     """Fit one sample with the default search; the seed also sets the number of sentences."""
-    (kind, text), size = LANGUAGES[truth], SIZES[seed % len(SIZES)]
+    kind, text = LANGUAGES[truth]
+    size = SIZES[seed % len(SIZES)]
     sentences = sample(text, size, seed)
     # The distinct sentences of a one-state source have too few short ones to be one-state.
     count = "tokens" if kind == "one-state" else "types"
     fit = zoo.fit(zoo.get("grammar-selection", count=count), sentences, seed=seed)
-    best, verdict = fit.findings()["types"].iloc[0], fit.diagnose()
+    best = fit.findings()["types"].iloc[0]
+    verdict = fit.diagnose()
     decided = fit.summarised.facts()["decided"]
     known = zoo.get("grammar-selection", count=count, grammar=text)
     [true] = zoo.exact(known, sentences).findings()["candidates"].itertuples()

@@ -14,113 +14,174 @@ from typing import NamedTuple
 import numpy as np
 
 from zoo.errors import InputError
-from zoo.families.grammars.grammar import Grammar, Rule, Symbol, nullable
+from zoo.families.grammars.grammar import Grammar
+from zoo.families.grammars.rules import Body, Rule, Symbol, nullable
 
-_DOUBLINGS = _NEWTON_STEPS = 30
+_DOUBLINGS = 30
+_NEWTON_STEPS = 30
 _MAX_EDGES = 2_000_000
+_ONE = 0
+"""The node whose value is 1."""
+_NO_RULE = -1
 
-type _Way = tuple[int, int, int]
-"""A rule or -1, and two nodes. Node 0 has the value 1."""
-type _Short = tuple[int, int, tuple[Symbol, ...]]
-"""A head, a rule or -1, and at most two symbols."""
+type _Term = tuple[int, int, int]
+"""The product of a rule's probability (or of 1, for `_NO_RULE`) and the values of two nodes."""
+type _BinaryRule = tuple[int, int, Body]
+"""A left side, the original rule's number or `_NO_RULE`, and at most two symbols."""
 
 
 class Unfolded(NamedTuple):
+    """A proper grammar, and what turns its forest into that of the original.
+
+    Attributes
+    ----------
+    grammar
+        It has the same sentences, and neither empty rules nor cycles.
+    factors : (rules, 2) int
+        For each of its rules: the original rule or -1, and the node that multiplies it or 0.
+    edges : (edges, 4) int
+        Those nodes' edges, each a parent, a rule or -1, and two children.
+    """
+
     grammar: Grammar
-    """It has the same sentences, and neither empty rules nor cycles."""
     factors: np.ndarray
-    """For each of its rules: the original rule or -1, and the node that multiplies it or 0."""
     edges: np.ndarray
-    """Those nodes' edges, as (head, rule, left, right)."""
 
 
 class _Sums:
+    """Arithmetic on the rule probabilities, written as nodes of a forest.
+
+    Each method returns the numbers of nodes, whose values the inside algorithm will compute.
+    """
+
     def __init__(self) -> None:
         self.edges: list[tuple[int, int, int, int]] = []
 
-    def node(self, ways: list[_Way]) -> int:
-        if len(ways) == 1 and ways[0][0] < 0 and 0 in ways[0][1:]:
-            return max(ways[0])
+    def sum(self, terms: list[_Term]) -> int:
+        if len(terms) == 1 and terms[0][0] == _NO_RULE and _ONE in terms[0][1:]:
+            return max(terms[0])  # 1 times a node is that node
         if len(self.edges) > _MAX_EDGES:
             raise InputError("The grammar has too many empty rules and cycles of unit rules.")
-        head = self.edges[-1][0] + 1 if self.edges else 1
-        self.edges += [(head, *way) for way in ways]
-        return head
+        node = self.edges[-1][0] + 1 if self.edges else 1
+        self.edges += [(node, *term) for term in terms]
+        return node
 
-    def times(self, a: int, b: int, plus: int | None = None) -> int:
-        return self.node([(-1, a, b), *([] if plus is None else [(-1, plus, 0)])])
+    def product(self, first: int, second: int, *, plus: int | None = None) -> int:
+        terms = [(_NO_RULE, first, second)]
+        if plus is not None:
+            terms.append((_NO_RULE, plus, _ONE))
+        return self.sum(terms)
 
-    def series(self, x: int) -> int:
-        total = 0
+    def geometric_series(self, ratio: int) -> int:
+        total = _ONE
+        power = ratio
         for _ in range(_DOUBLINGS):
-            total, x = self.times(total, x, total), self.times(x, x)
+            total = self.product(total, power, plus=total)
+            power = self.product(power, power)
         return total
 
-    def chains(self, rules: Iterable[_Short], empty: dict[Symbol, int]) -> dict[int, dict]:
-        """Return the sums over chains of one or more steps from A to B, all else being empty."""
-        steps: dict[tuple[int, Symbol], list[_Way]] = defaultdict(list)
-        for head, rule, body in rules:
+    def single_steps(
+        self, rules: Iterable[_BinaryRule], empty: dict[Symbol, int]
+    ) -> dict[int, dict[Symbol, int]]:
+        """Return, by A and B, the sum over the rules that take A to B with all else empty."""
+        terms: dict[tuple[int, Symbol], list[_Term]] = defaultdict(list)
+        for left, rule, body in rules:
             if len(body) == 1:
-                steps[head, body[0]].append((rule, 0, 0))
-            for kept, other in (body, body[::-1]) if len(body) == 2 else ():
-                if other in empty:
-                    steps[head, kept].append((rule, empty[other], 0))
-        rows: dict[int, dict[Symbol, int]] = defaultdict(dict)
-        for (head, symbol), ways in steps.items():
-            rows[head][symbol] = self.node(ways)
-        for middle, through in rows.items():  # Kleene's algorithm
-            loops = self.series(through[middle]) if middle in through else 0
-            through.update({end: self.times(loops, x) for end, x in through.items()})
+                terms[left, body[0]].append((rule, _ONE, _ONE))
+            elif len(body) == 2:
+                for kept, other in (body, body[::-1]):
+                    if other in empty:
+                        terms[left, kept].append((rule, empty[other], _ONE))
+        steps: dict[int, dict[Symbol, int]] = defaultdict(dict)
+        for (left, symbol), summands in terms.items():
+            steps[left][symbol] = self.sum(summands)
+        return steps
+
+    def chains(
+        self, rules: Iterable[_BinaryRule], empty: dict[Symbol, int]
+    ) -> dict[int, dict[Symbol, int]]:
+        """Return the same over chains of one or more such steps, by Kleene's algorithm."""
+        rows = self.single_steps(rules, empty)
+        for middle, onward in rows.items():
+            loops = self.geometric_series(onward[middle]) if middle in onward else _ONE
+            onward.update({end: self.product(loops, node) for end, node in onward.items()})
             for row in rows.values():
-                if row is not through and (first := row.get(middle)) is not None:
-                    for end, rest in through.items():
-                        row[end] = self.times(first, rest, row.get(end))
+                if row is not onward and middle in row:
+                    to_middle = row[middle]
+                    for end, from_middle in onward.items():
+                        row[end] = self.product(to_middle, from_middle, plus=row.get(end))
         return rows
 
-    def empties(self, rules: list[_Short]) -> dict[Symbol, int]:
-        """Return the sum over each symbol's trees that yield no word."""
-        empty = nullable([(head, body) for head, _, body in rules])
-        rules = [rule for rule in rules if empty.issuperset(rule[2])]
-        total: dict[Symbol, int] = {}
-        step: dict[Symbol, int] = {}
-        for at in range(_NEWTON_STEPS):
-            ways: dict[Symbol, list[_Way]] = defaultdict(list)
-            for head, rule, body in rules:
-                if len(body) == (2 if at else 0) and all(symbol in step for symbol in body):
-                    ways[head].append((rule, step[body[0]], step[body[1]]) if at else (rule, 0, 0))
-            if not (residuals := {head: self.node(own) for head, own in ways.items()}):
+    def empty_trees(self, rules: list[_BinaryRule]) -> dict[Symbol, int]:
+        """Return the sum over each symbol's trees that yield no word, by Newton's method."""
+        may_be_empty = nullable([(left, body) for left, _, body in rules])
+        rules = [rule for rule in rules if may_be_empty.issuperset(rule[2])]
+        totals: dict[Symbol, int] = {}
+        increments: dict[Symbol, int] = {}
+        for step in range(_NEWTON_STEPS):
+            # The equations are quadratic, so after the first step, whose residual is the empty
+            # rules, the residual is the quadratic part at the last increment.
+            terms: dict[Symbol, list[_Term]] = defaultdict(list)
+            for left, rule, body in rules:
+                if step == 0 and not body:
+                    terms[left].append((rule, _ONE, _ONE))
+                elif len(body) == 2 and all(symbol in increments for symbol in body):
+                    terms[left].append((rule, increments[body[0]], increments[body[1]]))
+            residuals = {left: self.sum(summands) for left, summands in terms.items()}
+            if not residuals:
                 break
-            ways = defaultdict(list, {head: [(-1, x, 0)] for head, x in residuals.items()})
-            for head, row in self.chains(rules, total).items():
-                ways[head] += [
-                    (-1, x, residuals[end]) for end, x in row.items() if end in residuals
+
+            # The sums over chains invert the linear part.
+            terms = defaultdict(list)
+            for symbol, residual in residuals.items():
+                terms[symbol].append((_NO_RULE, residual, _ONE))
+            for left, row in self.chains(rules, totals).items():
+                terms[left] += [
+                    (_NO_RULE, chain, residuals[end])
+                    for end, chain in row.items()
+                    if end in residuals
                 ]
-            step = {head: self.node(own) for head, own in ways.items() if own}
-            total |= {head: self.times(x, 0, total.get(head)) for head, x in step.items()}
-        return total
+            increments = {left: self.sum(summands) for left, summands in terms.items() if summands}
+            for symbol, increment in increments.items():
+                totals[symbol] = self.product(increment, _ONE, plus=totals.get(symbol))
+        return totals
+
+
+def _binarised(grammar: Grammar) -> tuple[list[_BinaryRule], int]:
+    """Return rules of at most two symbols, and the number of non-terminals that they have."""
+    binary: list[_BinaryRule] = []
+    nonterminals = len(grammar.names)
+    for rule, (left, body) in enumerate(grammar.rules):
+        while len(body) > 2:
+            binary.append((nonterminals, _NO_RULE, body[:2]))
+            body = (nonterminals, *body[2:])
+            nonterminals += 1
+        binary.append((left, rule, body))
+    return binary, nonterminals
 
 
 def unfolded(grammar: Grammar) -> Unfolded:
-    short: list[_Short] = []
-    count = len(grammar.names)
-    for at, (left, body) in enumerate(grammar.rules):
-        while len(body) > 2:
-            short.append((count, -1, body[:2]))
-            body, count = (count, *body[2:]), count + 1
-        short.append((left, at, body))
+    """Return a proper grammar that gives every sentence the same probability."""
+    binary, nonterminals = _binarised(grammar)
     sums = _Sums()
-    chains = sums.chains(short, sums.empties(short))
+    chains = sums.chains(binary, sums.empty_trees(binary))
 
-    # Symbol count + A stands for A's trees whose top rule has words under both its children.
-    rules: list[tuple[Rule, int, int]] = [((a, ("",)), -1, 0) for a in range(2 * count)]
-    rules += [((count + head, body), rule, 0) for head, rule, body in short if len(body) == 2]
-    for head in range(count):
-        row = chains[head] | {head: sums.times(0, 0, chains[head].get(head))}
-        for end, node in row.items():
-            rules.append(((head, (end if isinstance(end, str) else count + end,)), -1, node))
-    rules.sort(key=lambda rule: rule[0][0])
+    # Symbol `nonterminals + A` stands for A's trees whose top rule has words under both children.
+    # Every symbol gets a rule that no sentence can use, since a grammar must define them all.
+    rules: list[tuple[Rule, int, int]] = [
+        ((left, ("",)), _NO_RULE, _ONE) for left in range(2 * nonterminals)
+    ]
+    rules += [
+        ((nonterminals + left, body), rule, _ONE) for left, rule, body in binary if len(body) == 2
+    ]
+    for left in range(nonterminals):
+        to_itself = sums.product(_ONE, _ONE, plus=chains[left].get(left))
+        for end, node in (chains[left] | {left: to_itself}).items():
+            symbol = end if isinstance(end, str) else nonterminals + end
+            rules.append(((left, (symbol,)), _NO_RULE, node))
+    rules.sort(key=lambda entry: entry[0][0])
     return Unfolded(
-        Grammar(("",) * 2 * count, tuple(rule[0] for rule in rules)),
-        np.array([rule[1:] for rule in rules], np.int32),
+        Grammar(("",) * 2 * nonterminals, tuple(entry[0] for entry in rules)),
+        np.array([entry[1:] for entry in rules], np.int32),
         np.array(sums.edges, np.int32).reshape(-1, 4),
     )

@@ -1,4 +1,9 @@
-"""The oracle: a sum over joint parses, which matter only through how often they use each rule."""
+"""The exact posterior of one grammar's rule probabilities, as a sum over joint parses.
+
+A joint parse is one tree for every count of every sentence. Given one, the posterior is a product
+of Dirichlets that depends only on how often each rule is used, so parses with equal uses are
+counted together. This is the oracle's arithmetic, and it shares none with `gibbs` or `inside`.
+"""
 
 import math
 from collections import Counter
@@ -8,106 +13,137 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from zoo.errors import NoExactAnswer
-from zoo.families.grammars.grammar import cycle
 from zoo.families.grammars.problem import Problem
+from zoo.families.grammars.rules import cycle
 from zoo.findings import Evidence
 from zoo.priors import Prior
 
-type _Sum = dict[int, int]
+type _Tally = dict[int, int]
 """The number of parses with each vector of uses. A vector is packed in one integer, 64 bits a
 rule, so that adding the integers adds the vectors."""
 
 _MAX_WORK = 30_000_000  # in additions of one rule's uses
-_COST_OF_AN_ADDITION = 20
+_OVERHEAD_OF_A_VECTOR = 20  # in the same unit
 _MAX_CELLS_OVER_ALPHA = 100_000
 
 
-class Answer(NamedTuple):
+class Posterior(NamedTuple):
+    """The log evidence, and the mean and sd of each rule's probability, of shape (rules,)."""
+
     evidence: Evidence
     mean: np.ndarray
     sd: np.ndarray
 
 
-def _joint_parses(problem: Problem, effort: float) -> _Sum:
-    if path := cycle(problem.grammar.rules):
-        raise NoExactAnswer(
-            f"The cycle {' -> '.join(problem.grammar.names[left] for left in path)} gives "
-            "infinitely many parses. `zoo fit` estimates the evidence, with its error."
-        )
-    starts, edges, roots = problem.forest
-    work = 0
+def posterior(problem: Problem, effort: float = 1) -> Posterior:
+    """Return the exact posterior under the problem's alpha.
 
-    def product(a: _Sum, b: _Sum, into: _Sum, rule: int = -1) -> _Sum:
-        nonlocal work
-        work += len(a) * len(b) * (len(problem.grammar.rules) + _COST_OF_AN_ADDITION)
-        if work > effort * _MAX_WORK:
-            raise NoExactAnswer(
-                "The sentences have too many joint parses to enumerate. `zoo fit` estimates the "
-                "evidence, with its error."
-            )
-        own = 0 if rule < 0 else 1 << 64 * rule
-        for first, ways in a.items():
-            for second, other_ways in b.items():
-                uses = first + second + own
-                into[uses] = into.get(uses, 0) + ways * other_ways
-        return into
+    Parameters
+    ----------
+    problem
+        Its grammar must cover the sentences.
+    effort
+        Multiplies the work that is allowed.
 
-    sums: list[_Sum] = [{0: 1}]
-    for node in range(1, len(starts) - 1):
-        sums.append({})
-        for rule, left, right in edges[starts[node] : starts[node + 1]].tolist():
-            product(sums[left], sums[right], sums[node], rule)
-    total = sums[0]
-    for root, count in sorted(
-        zip(roots, problem.counts.tolist(), strict=True), key=lambda r: len(sums[r[0]])
-    ):
-        power = sums[root]
-        while count:  # by squaring
-            total = product(total, power, {}) if count % 2 else total
-            power = product(power, power, {}) if (count := count // 2) else power
-    return total
-
-
-def _only_uses(problem: Problem) -> np.ndarray:
-    starts, edges, roots = problem.forest
-    flows = Counter(dict(zip(roots.tolist(), problem.counts.tolist(), strict=True)))
-    uses = np.zeros(len(problem.grammar.rules) + 1)
-    for node in range(len(starts) - 2, 0, -1):
-        rule, left, right = edges[starts[node]].tolist()
-        uses[rule] += flows[node]
-        flows[left] += flows[node]
-        flows[right] += flows[node]
-    return uses[:-1]
-
-
-def _parses(problem: Problem, effort: float) -> tuple[np.ndarray, np.ndarray, str]:
-    """Return each vector of uses, the log of its number of joint parses, and the method."""
-    if not problem.is_ambiguous:
-        return _only_uses(problem)[None], np.zeros(1), "closed form"
-    parses, size = _joint_parses(problem, effort), 8 * len(problem.grammar.rules)
-    uses = np.array([np.frombuffer(key.to_bytes(size, "little"), "<i8") for key in parses])
-    return uses, np.array([math.log(ways) for ways in parses.values()]), "enumeration"
+    Raises
+    ------
+    NoExactAnswer
+        If the joint parses are too many.
+    """
+    uses, log_parses, method = _distinct_uses(problem, effort)
+    log_masses = log_parses + problem.log_marginal(uses)
+    weights = softmax(log_masses)
+    means = problem.mean_given(uses)
+    variances = means * (1 - means) / (problem.grammar.totals(problem.alpha + uses) + 1)
+    mean = weights @ means
+    sd = np.sqrt(weights @ (variances + (means - mean) ** 2))
+    return Posterior(Evidence(float(logsumexp(log_masses)), 0.0, method, "the sentences"), mean, sd)
 
 
 def with_alpha_learned(
     problem: Problem, prior: Prior, effort: float = 1
 ) -> tuple[Evidence, np.ndarray]:
-    """Return the evidence, and the mean of each rule's probability."""
-    uses, log_ways, method = _parses(problem, effort)
+    """Return the evidence and the mean as `posterior` does, with alpha integrated over a prior."""
+    uses, log_parses, method = _distinct_uses(problem, effort)
     if len(uses) > 1 and uses.size > _MAX_CELLS_OVER_ALPHA:
         raise NoExactAnswer("The joint parses are too many to sum at every alpha.")
-    logs, mean = problem.over_alpha(prior, uses * 1.0, log_ways)
+    log_masses, mean = problem.over_alpha(prior, uses.astype(float), log_parses)
     method += ", and quadrature over alpha"
-    return Evidence(float(logsumexp(logs)), 0.0, method, "the sentences"), mean
+    return Evidence(float(logsumexp(log_masses)), 0.0, method, "the sentences"), mean
 
 
-def posterior(problem: Problem, effort: float = 1) -> Answer:
-    """The evidence, and each rule's probability. The grammar must cover the sentences."""
-    uses, log_ways, method = _parses(problem, effort)
-    logs = log_ways + problem.log_marginal(uses)
-    weights, means = softmax(logs), problem.mean_rules(uses)
-    variances = means * (1 - means) / (problem.grammar.totals(problem.alpha + uses) + 1)
-    sd = np.sqrt(weights @ (variances + (means - weights @ means) ** 2))
-    return Answer(
-        Evidence(float(logsumexp(logs)), 0.0, method, "the sentences"), weights @ means, sd
-    )
+def _distinct_uses(problem: Problem, effort: float) -> tuple[np.ndarray, np.ndarray, str]:
+    """Return each vector of uses, the log of its number of joint parses, and the method."""
+    if not problem.is_ambiguous:
+        return _uses_of_the_only_parse(problem)[None], np.zeros(1), "closed form"
+    if path := cycle(problem.grammar.rules):
+        raise NoExactAnswer(
+            f"The cycle {' -> '.join(problem.grammar.names[left] for left in path)} gives "
+            "infinitely many parses. `zoo fit` estimates the evidence, with its error."
+        )
+    tally = _joint_parses(problem, effort)
+    size = 8 * len(problem.grammar.rules)
+    uses = np.array([np.frombuffer(packed.to_bytes(size, "little"), "<i8") for packed in tally])
+    return uses, np.array([math.log(parses) for parses in tally.values()]), "enumeration"
+
+
+def _uses_of_the_only_parse(problem: Problem) -> np.ndarray:
+    starts, edges, roots = problem.forest
+    trees_through = Counter(dict(zip(roots.tolist(), problem.counts.tolist(), strict=True)))
+    uses = np.zeros(len(problem.grammar.rules) + 1)  # the last place takes rule -1
+    for node in range(len(starts) - 2, 0, -1):
+        rule, left, right = edges[starts[node]].tolist()
+        uses[rule] += trees_through[node]
+        trees_through[left] += trees_through[node]
+        trees_through[right] += trees_through[node]
+    return uses[:-1]
+
+
+class _Multiplier:
+    """Multiplies tallies, as polynomials in the rule probabilities, until its work is spent."""
+
+    def __init__(self, rules: int, allowed_work: float):
+        self.cost_of_a_pair = rules + _OVERHEAD_OF_A_VECTOR
+        self.remaining_work = allowed_work
+
+    def add_product(self, total: _Tally, first: _Tally, second: _Tally, rule: int = -1) -> _Tally:
+        """Add every pairing of two parses to `total`, with one more use of `rule` unless -1."""
+        self.remaining_work -= len(first) * len(second) * self.cost_of_a_pair
+        if self.remaining_work < 0:
+            raise NoExactAnswer(
+                "The sentences have too many joint parses to enumerate. `zoo fit` estimates the "
+                "evidence, with its error."
+            )
+        one_use = 0 if rule < 0 else 1 << 64 * rule
+        for first_uses, first_parses in first.items():
+            for second_uses, second_parses in second.items():
+                uses = first_uses + second_uses + one_use
+                total[uses] = total.get(uses, 0) + first_parses * second_parses
+        return total
+
+    def times_power(self, product: _Tally, base: _Tally, exponent: int) -> _Tally:
+        """Return `product` times `base` to that power, by repeated squaring."""
+        while exponent:
+            if exponent % 2:
+                product = self.add_product({}, product, base)
+            exponent //= 2
+            if exponent:
+                base = self.add_product({}, base, base)
+        return product
+
+
+def _joint_parses(problem: Problem, effort: float) -> _Tally:
+    starts, edges, roots = problem.forest
+    multiplier = _Multiplier(len(problem.grammar.rules), effort * _MAX_WORK)
+    by_node: list[_Tally] = [{0: 1}]
+    for node in range(1, len(starts) - 1):
+        by_node.append({})
+        for rule, left, right in edges[starts[node] : starts[node + 1]].tolist():
+            multiplier.add_product(by_node[node], by_node[left], by_node[right], rule)
+
+    # The least ambiguous sentences come first, which keeps the running product small for longest.
+    sentences = zip(roots, problem.counts.tolist(), strict=True)
+    joint = by_node[0]
+    for root, count in sorted(sentences, key=lambda sentence: len(by_node[sentence[0]])):
+        joint = multiplier.times_power(joint, by_node[root], count)
+    return joint

@@ -1,32 +1,50 @@
-"""Gibbs sampling that alternates between the rule probabilities and the sentences' trees."""
+"""Gibbs sampling that alternates between the rule probabilities and the sentences' trees.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+The trees matter only through how often they use each rule, so those uses are the whole state.
+"""
 
 import numpy as np
+from numba import njit
 
-from zoo.contract import CollapsedKernel, State
 from zoo.families.grammars import variational
 from zoo.families.grammars.forest import Forest
 from zoo.families.grammars.inside import compiled, inside, sample_uses
 from zoo.families.grammars.problem import Problem
-from zoo.numerics.dirichlet import above_zero, log_add
+from zoo.numerics.dirichlet import log_add
 
-_MODES_TRIED, _WIDENING = 4, 4
+_MODES_TRIED = 4
+_WIDENING = 4
+"""A chain starts about a mode as if the corpus were this many times smaller."""
+
+
+@njit(inline="always")
+def _draw_log_gamma(shape: float, rng: np.random.Generator) -> float:
+    """Gamma(a) is Gamma(a + 1) times U^(1/a), whose log cannot underflow when a is small."""
+    return np.log(rng.standard_gamma(shape + 1)) - rng.standard_exponential() / shape
 
 
 @compiled
-def draw_log_rules(starts: np.ndarray, shapes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Logs of a Dirichlet draw for each non-terminal."""
-    logs = np.empty(len(shapes))
+def draw_log_probabilities(
+    starts: np.ndarray, concentrations: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Return the logs of one Dirichlet draw for each non-terminal, of shape (rules,).
+
+    Parameters
+    ----------
+    starts : (nonterminals + 1,) int
+        Where each non-terminal's rules start.
+    concentrations : (rules,)
+        The Dirichlets' parameters, end to end.
+    rng
+        The source of randomness.
+    """
+    logs = np.empty(len(concentrations))
     for left in range(len(starts) - 1):
-        total = -np.inf
+        log_total = -np.inf
         for rule in range(starts[left], starts[left + 1]):
-            logs[rule] = np.log(rng.standard_gamma(shapes[rule] + 1))
-            logs[rule] -= rng.standard_exponential() / shapes[rule]
-            total = log_add(total, logs[rule])
-        logs[starts[left] : starts[left + 1]] -= total
+            logs[rule] = _draw_log_gamma(concentrations[rule], rng)
+            log_total = log_add(log_total, logs[rule])
+        logs[starts[left] : starts[left + 1]] -= log_total
     return logs
 
 
@@ -42,56 +60,48 @@ def _sweep(
 ) -> None:
     shares = np.empty(len(forest.edges))
     for _ in range(sweeps):
-        inside(forest, draw_log_rules(starts, alpha + uses, rng), shares)
+        inside(forest, draw_log_probabilities(starts, alpha + uses, rng), shares)
         uses[:] = sample_uses(forest, shares, counts, len(uses), rng)
 
 
-@dataclass(frozen=True, eq=False)
-class TreeKernel(CollapsedKernel):
-    """The state holds how often the trees use each rule, and alpha."""
+def redraw_trees(
+    problem: Problem,
+    alpha: float | np.ndarray,
+    uses: np.ndarray,
+    rng: np.random.Generator,
+    sweeps: int,
+) -> None:
+    """Advance a chain: draw rule probabilities given the trees, then trees given those.
 
-    problem: Problem
-    starts_high: bool = False
-    """A searched grammar has many modes of no mass, which would trap a chain from anywhere."""
+    Parameters
+    ----------
+    problem
+        The grammar, forest and counts.
+    alpha : float or (rules,)
+        The prior counts, in place of the problem's own.
+    uses : (rules,) int
+        The chain's state, which is updated in place.
+    rng
+        The source of randomness.
+    sweeps
+        How many times to draw both.
+    """
+    alphas = alpha * np.ones(len(uses))
+    _sweep(problem.forest, problem.counts, problem.grammar.starts, alphas, uses, sweeps, rng)
 
-    def _sweep(self, state: State, alpha: Any, rng: np.random.Generator, sweeps: int) -> None:
-        forest, counts, starts = (
-            self.problem.forest,
-            self.problem.counts,
-            self.problem.grammar.starts,
-        )
-        _sweep(forest, counts, starts, alpha * np.ones(starts[-1]), state["uses"], sweeps, rng)
 
-    def start(self, rng: np.random.Generator, chain: int) -> State:
-        """Return trees under rule probabilities drawn uniformly, or widely about a high mode."""
-        uses = np.zeros(len(self.problem.grammar.rules), np.int64)
-        if self.starts_high:
-            problem = replace(self.problem, alpha=float(np.mean(self.problem.alpha)))
-            modes = variational.optima(problem, rng, _MODES_TRIED)
-            chosen = max(modes, key=lambda mode: mode.value / 2 + rng.gumbel())
-            uses += (chosen.uses / _WIDENING).astype(np.int64)
-        self._sweep(state := {"uses": uses, "alpha": np.array(self.problem.alpha)}, 1.0, rng, 1)
-        return state
+def uses_given(problem: Problem, probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return the uses in trees drawn under these rule probabilities; both have shape (rules,)."""
+    shares = np.empty(len(problem.forest.edges))
+    inside(problem.forest, np.log(probabilities), shares)
+    return sample_uses(problem.forest, shares, problem.counts, len(probabilities), rng)
 
-    def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
-        problem, shares = self.problem, np.empty(len(self.problem.forest.edges))
-        inside(problem.forest, logs := np.log(variables["theta"]), shares)
-        state["uses"] = sample_uses(problem.forest, shares, problem.counts, len(logs), rng)
 
-    def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
-        if self.problem.is_ambiguous:
-            self._sweep(state, state["alpha"], rng, sweeps)
+def uses_near_a_mode(problem: Problem, rng: np.random.Generator) -> np.ndarray:
+    """Return a fraction of the uses at a variational optimum, of shape (rules,).
 
-    def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
-        logs = draw_log_rules(self.problem.grammar.starts, state["alpha"] + state["uses"], rng)
-        return {"theta": above_zero(np.exp(logs))}
-
-    def statistics(self, state: State) -> State:
-        return {"uses": state["uses"][None].copy()}
-
-    def log_marginal(self, hyper: Mapping[str, Any], statistics: Mapping[str, Any]) -> Any:
-        from zoo.distributions.counts import log_probability
-
-        starts = self.problem.grammar.starts
-        log_alpha = np.log(hyper["alpha"] * np.ones(starts[-1]))
-        return log_probability(statistics["uses"], log_alpha, starts).sum()
+    The optimum is one of a few, chosen in proportion to the square root of its bound's evidence.
+    """
+    modes = variational.optima(problem, rng, _MODES_TRIED)
+    chosen = max(modes, key=lambda mode: mode.bound / 2 + rng.gumbel())
+    return (chosen.uses / _WIDENING).astype(np.int64)

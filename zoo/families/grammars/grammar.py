@@ -1,52 +1,93 @@
-"""Grammars, their types, and the prior over their structure."""
+"""A grammar, its type, and the prior over its structure."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Literal, Self
 
 import numpy as np
 
+from zoo.families.grammars.rules import (
+    Body,
+    Rule,
+    Symbol,
+    Uses,
+    is_regular,
+    nullable,
+    self_embeds,
+    useful,
+)
 from zoo.readers.sentences.reader import Sentence
 
-type Symbol = int | str
-"""A non-terminal's number, the start symbol being 0, or a terminal."""
-type Body = tuple[Symbol, ...]
-type Rule = tuple[int, Body]
 type Kind = Literal["flat", "one-state", "regular", "context-free"]
+"""A grammar's notation, or its type."""
 
-LOG_2 = math.log(2)
+_LOG_2 = math.log(2)
 _ROUNDS_OF_COLOURING = 6
+
+
+def _renumbered(body: Body, numbers: Mapping[int, int] | Sequence[int]) -> Body:
+    return tuple(numbers[symbol] if isinstance(symbol, int) else symbol for symbol in body)
+
+
+def _quoted(terminal: str) -> str:
+    quote = '"' if "'" in terminal else "'"
+    return quote + terminal.replace(quote, 2 * quote) + quote
 
 
 @dataclass(frozen=True, eq=False)
 class Grammar:
+    """A context-free grammar.
+
+    Attributes
+    ----------
+    names
+        The name of each non-terminal, the start symbol first.
+    rules
+        In the order of their left sides. Every non-terminal has at least one.
+    weights
+        Each rule's probability given its left side, if a file or the search gave them.
+    """
+
     names: tuple[str, ...]
     rules: tuple[Rule, ...]
-    """Ordered by their left sides, of which every non-terminal has at least one."""
     weights: tuple[float, ...] | None = None
 
     @classmethod
     def of(cls, rules: Iterable[Rule], names: Mapping[int, str]) -> Self:
-        """Renumber the non-terminals in order, naming those that `names` does not."""
+        """Return the grammar with these rules, its non-terminals renumbered from 0 without gaps.
+
+        Parameters
+        ----------
+        rules
+            In any order, which is kept among those with one left side.
+        names
+            Names by the old numbers. The other non-terminals are called X1, X2 and so on.
+        """
         rules = sorted(rules, key=lambda rule: rule[0])
         numbers = {old: new for new, old in enumerate(dict.fromkeys(left for left, _ in rules))}
         taken = {names.get(old) for old in numbers}
-        spare = (name for n in range(1, 2 * len(numbers) + 1) if (name := f"X{n}") not in taken)
+        defaults = (f"X{number}" for number in range(1, 2 * len(numbers) + 1))
+        spare = (name for name in defaults if name not in taken)
         return cls(
             tuple(names.get(old) or next(spare) for old in numbers),
-            tuple(
-                (numbers[left], tuple(numbers[s] if isinstance(s, int) else s for s in body))
-                for left, body in rules
-            ),
+            tuple((numbers[left], _renumbered(body, numbers)) for left, body in rules),
         )
+
+    @classmethod
+    def from_uses(cls, uses: Uses, names: Mapping[int, str]) -> Self:
+        """Return the grammar that is weighted by relative frequency, the commonest rules first."""
+        rules = sorted(uses, key=lambda rule: (rule[0], -uses[rule]))
+        grammar = cls.of(rules, names)
+        counts = np.array([uses[rule] for rule in rules])
+        return replace(grammar, weights=tuple((counts / grammar.totals(counts)).tolist()))
 
     @cached_property
     def lefts(self) -> np.ndarray:
+        """Each rule's left side, of shape (rules,)."""
         return np.array([left for left, _ in self.rules])
 
     @cached_property
@@ -56,44 +97,47 @@ class Grammar:
 
     @cached_property
     def nullable(self) -> set[Symbol]:
+        """The non-terminals that can derive the empty string."""
         return nullable(self.rules)
 
-    def totals(self, values: np.ndarray) -> np.ndarray:
-        """For each rule, the sum of the values over the rules with its left side."""
-        return np.add.reduceat(values, self.starts[:-1], axis=-1)[..., self.lefts]
+    @cached_property
+    def terminals(self) -> list[str]:
+        """The terminals in its rules, sorted."""
+        symbols = {symbol for _, body in self.rules for symbol in body}
+        return sorted(symbol for symbol in symbols if isinstance(symbol, str))
 
     @cached_property
     def labels(self) -> list[str]:
-        return [
-            " ".join(
-                [
-                    self.names[left],
-                    "->",
-                    *(self.names[s] if isinstance(s, int) else quoted(s) for s in body),
-                ]
-            )
-            for left, body in self.rules
-        ]
+        """Each rule as text, such as `NP -> 'det' N`."""
+
+        def written(symbol: Symbol) -> str:
+            return self.names[symbol] if isinstance(symbol, int) else _quoted(symbol)
+
+        return [" ".join([written(left), "->", *map(written, body)]) for left, body in self.rules]
 
     @cached_property
-    def signature(self) -> frozenset[tuple[int, Body]]:
-        """The same for grammars that differ only in the names and order of their rules."""
+    def signature(self) -> frozenset[Rule]:
+        """A value that is equal for grammars which differ only in names and in the rules' order.
+
+        Each non-terminal is known by a colour, which is refined several times to a hash of its
+        rules, as in the Weisfeiler-Leman test of graph isomorphism.
+        """
         colours = [int(left == 0) for left in range(len(self.names))]
         for _ in range(_ROUNDS_OF_COLOURING):
-            rules = [
-                (left, tuple(colours[s] if isinstance(s, int) else s for s in body))
-                for left, body in self.rules
-            ]
+            bodies = [_renumbered(body, colours) for _, body in self.rules]
             colours = [
-                hash(
-                    (
-                        colours[left],
-                        frozenset(Counter(body for _, body in rules[start:stop]).items()),
-                    )
-                )
-                for left, (start, stop) in enumerate(pairwise(self.starts))
+                hash((colour, frozenset(Counter(bodies[start:stop]).items())))
+                for colour, (start, stop) in zip(colours, pairwise(self.starts), strict=True)
             ]
-        return frozenset((colours[left], body) for left, body in rules)
+        lefts = [colours[left] for left, _ in self.rules]
+        return frozenset(zip(lefts, bodies, strict=True))
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """Return, for each rule, the sum of `values` over the rules with its left side.
+
+        Both `values` and the result have the shape (..., rules).
+        """
+        return np.add.reduceat(values, self.starts[:-1], axis=-1)[..., self.lefts]
 
     def notation(self, terminals: int) -> Kind:
         """Return the narrowest notation that it fits, over a corpus with this many terminals."""
@@ -102,149 +146,52 @@ class Grammar:
             return "flat"
         if not all(map(is_regular, bodies)):
             return "context-free"
-        used = Counter(body[0] for body in bodies)
-        is_one_state = len(self.names) == 1 and len(bodies) == 2 * len(used) >= 2 * terminals
-        return "one-state" if is_one_state else "regular"
+        first_words = {body[0] for body in bodies}
+        has_every_rule = len(bodies) == 2 * len(first_words) >= 2 * terminals
+        return "one-state" if len(self.names) == 1 and has_every_rule else "regular"
 
     def kind(self, terminals: int) -> Kind:
         """Return its type: without self-embedding the language is regular (Chomsky 1959)."""
         notation = self.notation(terminals)
-        is_regular_language = notation == "context-free" and not self_embeds(_wordy(self.rules))
+        is_regular_language = notation == "context-free" and not self_embeds(useful(self.rules))
         return "regular" if is_regular_language else notation
 
     def log_prior(self, terminals: int) -> float:
         """Return log P(grammar | its notation). An empty right side costs one symbol."""
         symbols = sum(len(body) or 1 for _, body in self.rules)
-        sizes = len(self.names), len(self.rules), symbols, terminals
-        return log_structure_prior(self.notation(terminals), *sizes)
+        notation = self.notation(terminals)
+        return log_structure_prior(notation, len(self.names), len(self.rules), symbols, terminals)
 
 
 def log_structure_prior(
-    kind: Kind, nonterminals: int, rules: int, symbols: int, terminals: int
+    notation: Kind, nonterminals: int, rules: int, symbols: int, terminals: int
 ) -> float:
-    """`symbols` is the total length of the right sides."""
-    if kind == "flat":
-        return -rules * LOG_2 - symbols * math.log(2 * terminals)
-    counts = -(nonterminals + rules) * LOG_2
-    if kind == "context-free":
-        return counts - symbols * math.log(2 * (terminals + nonterminals))
-    return counts - rules * math.log(2 * terminals) - (symbols - rules) * math.log(nonterminals)
+    """Return the log prior of any grammar of this size; docs/models/grammar-selection.md has why.
 
-
-def is_regular(body: Body) -> bool:
-    return [isinstance(symbol, str) for symbol in body] in ([True], [True, False])
-
-
-def descendants(rules: Collection[Rule]) -> dict[int, int]:
-    """Return, for each non-terminal, a bit mask of those that can occur below it."""
-    below = dict.fromkeys((left for left, _ in rules), 0)
-    for left, body in rules:
-        for symbol in body:
-            if isinstance(symbol, int):
-                below[left] |= 1 << symbol
-    for middle in below:
-        for left, mask in below.items():
-            if mask >> middle & 1:
-                below[left] = mask | below[middle]
-    return below
-
-
-def self_embeds(rules: Collection[Rule]) -> bool:
-    """Say whether a non-terminal derives itself with symbols on both sides."""
-    below, before, after = descendants(rules), set(), set()
-    for left, body in rules:
-        for at, symbol in enumerate(body):
-            if isinstance(symbol, int) and below.get(symbol, 0) >> left & 1:
-                # Non-terminals on a cycle have equal masks exactly when they derive each other.
-                if at:
-                    before.add(below[left])
-                if at < len(body) - 1:
-                    after.add(below[left])
-    return bool(before & after)
-
-
-def _wordy(rules: Collection[Rule]) -> list[Rule]:
-    """Return the rules that some sentence can use, less the symbols that never yield a word."""
-
-    def closure(test: Callable[[Iterable[bool]], bool]) -> set[int]:
-        found: set[int] = set()
-        while new := {
-            left
-            for left, body in rules
-            if left not in found and test(isinstance(s, str) or s in found for s in body)
-        }:
-            found |= new
-        return found
-
-    ending = closure(all)
-    rules = [rule for rule in rules if all(isinstance(s, str) or s in ending for s in rule[1])]
-    wordy, reached = closure(any), descendants(rules).get(0, 0) | 1
-    return [
-        (left, tuple(s for s in body if isinstance(s, str) or s in wordy))
-        for left, body in rules
-        if reached >> left & 1
-    ]
-
-
-def quoted(terminal: str) -> str:
-    quote = '"' if "'" in terminal else "'"
-    return quote + terminal.replace(quote, 2 * quote) + quote
-
-
-def unit_order(rules: Iterable[Rule]) -> list[int]:
-    """Non-terminals, B before A wherever A -> B; raises `graphlib.CycleError` on a cycle."""
-    needs: dict[int, list[int]] = {}
-    lefts: dict[int, None] = {}
-    for left, body in rules:
-        lefts[left] = None
-        if len(body) == 1 and isinstance(body[0], int):
-            needs.setdefault(left, []).append(body[0])
-    order = list(TopologicalSorter(needs).static_order()) if needs else []
-    return list(dict.fromkeys(order) | lefts)
-
-
-def is_proper(rules: Collection[Rule]) -> bool:
-    """Say whether there is no empty rule and no cycle of unit rules."""
-    try:
-        unit_order(rules)
-    except CycleError:
-        return False
-    return all(body for _, body in rules)
-
-
-def nullable(rules: Collection[Rule]) -> set[Symbol]:
-    """Return the non-terminals that can yield no word."""
-    found: set[Symbol] = set()
-    while new := {left for left, body in rules if found >= set(body)} - found:
-        found |= new
-    return found
-
-
-def cycle(rules: Collection[Rule]) -> list[int]:
-    """Return a path on which a non-terminal derives itself and no word, if there is one."""
-    empty = nullable(rules)
-    try:
-        unit_order(
-            (left, (symbol,))
-            for left, body in rules
-            for at, symbol in enumerate(body)
-            if empty.issuperset(body[:at] + body[at + 1 :])
-        )
-    except CycleError as error:
-        return error.args[1][::-1]
-    return []
-
-
-def defined(rules: Collection[Rule]) -> list[Rule]:
-    """Return the rules less those that depend on a non-terminal that has none."""
-    lefts = {left for left, _ in rules}
-    kept = [rule for rule in rules if all(isinstance(s, str) or s in lefts for s in rule[1])]
-    return kept if len(kept) == len(rules) else defined(kept)
+    Parameters
+    ----------
+    notation
+        The form of its rules.
+    nonterminals, rules
+        How many it has.
+    symbols
+        The total length of its right sides.
+    terminals
+        The number of distinct words in the corpus.
+    """
+    if notation == "flat":
+        return -rules * _LOG_2 - symbols * math.log(2 * terminals)
+    of_sizes = -(nonterminals + rules) * _LOG_2
+    if notation == "context-free":
+        return of_sizes - symbols * math.log(2 * (terminals + nonterminals))
+    return of_sizes - rules * math.log(2 * terminals) - (symbols - rules) * math.log(nonterminals)
 
 
 def flat(sentences: Iterable[Sentence]) -> Grammar:
+    """Return the grammar that lists the sentences, with one rule for each."""
     return Grammar(("S",), tuple((0, sentence) for sentence in sentences))
 
 
 def one_state(terminals: Iterable[str]) -> Grammar:
-    return Grammar(("S",), tuple((0, body) for t in terminals for body in ((t, 0), (t,))))
+    """Return the grammar in which any word may follow any other."""
+    return Grammar(("S",), tuple((0, body) for word in terminals for body in ((word, 0), (word,))))

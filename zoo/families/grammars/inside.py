@@ -1,4 +1,12 @@
-"""Inside, outside, best trees and sampled trees, as loops over a packed forest."""
+"""Inside, outside, best trees and sampled trees, as loops over a packed forest.
+
+An upward pass, `inside` or `best_trees`, fills `shares`: the probability of each edge given its
+node. A downward pass, `outside` or `sample_uses`, then sends the sentences' trees down from their
+roots by those shares. A node's *flow* is the number of trees that pass through it.
+
+Arrays by rule have one extra place in front, for the edges whose rule is -1. Indices are cast to
+unsigned integers so that Numba does not test whether they are negative.
+"""
 
 import math
 
@@ -8,56 +16,115 @@ from numba import njit, uint32, uint64
 from zoo.families.grammars.forest import Forest
 
 compiled = njit(cache=True, error_model="numpy")
+
 # A probability is a mantissa between 1e-80 and 1e80 times a power of 1e-80, so none underflows.
 _UNIT = 1e-80
 _LOG_UNIT = math.log(_UNIT)
-_ZERO = 2**40  # the power that stands for probability 0
-_DEALT_SINGLY = 8
+_POWER_OF_ZERO = 2**40
+_MOST_DEALT_SINGLY = 8
 
 
 @compiled
-def inside(forest: Forest, log_weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Each sentence's log probability. Fills `shares` with each edge's share of its node."""
+def inside(forest: Forest, log_weights: np.ndarray, shares: np.ndarray) -> np.ndarray:  # noqa: C901
+    """Return each sentence's log probability, summed over its trees.
+
+    Parameters
+    ----------
+    forest
+        The sentences' trees.
+    log_weights : (rules,)
+        The log of each rule's weight. The weights need not be normalised.
+    shares : (edges,)
+        Is filled with each edge's share of its node's inside probability.
+
+    Returns
+    -------
+    (sentences,)
+        With -inf for a sentence that has no tree.
+    """
     starts, edges, roots = forest
-    weights, depths = np.ones(len(log_weights) + 1), np.zeros(len(log_weights) + 1, np.int64)
-    for r, value in enumerate(log_weights):
-        depths[r + 1] = int(value / _LOG_UNIT) if value > -1e9 else _ZERO
-        weights[r + 1] = math.exp(value - depths[r + 1] * _LOG_UNIT) if value > -1e9 else 1
-    mantissas, powers = np.ones(len(starts) - 1), np.zeros(len(starts) - 1, np.int64)
+    rule_mantissas = np.ones(len(log_weights) + 1)
+    rule_powers = np.zeros(len(log_weights) + 1, np.int64)
+    for place, log_weight in enumerate(log_weights):
+        if log_weight > -1e9:
+            rule_powers[place + 1] = int(log_weight / _LOG_UNIT)
+            rule_mantissas[place + 1] = math.exp(log_weight - rule_powers[place + 1] * _LOG_UNIT)
+        else:
+            rule_powers[place + 1] = _POWER_OF_ZERO
+
+    mantissas = np.ones(len(starts) - 1)
+    powers = np.zeros(len(starts) - 1, np.int64)
     for node in range(1, len(mantissas)):
-        first, stop = uint64(starts[node]), uint64(starts[node + 1])
-        total, least, most = 0.0, 4 * _ZERO, -_ZERO
-        for at in range(first, stop):
-            rule, left, right = (
-                uint32(edges[at, 0] + 1),
-                uint32(edges[at, 1]),
-                uint32(edges[at, 2]),
-            )
-            shares[at] = weights[rule] * mantissas[left] * mantissas[right]
-            total += shares[at]
-            power = depths[rule] + powers[left] + powers[right]
-            least, most = min(least, power), max(most, power)
-        if least != most:
-            logs = np.log(shares[first:stop])
-            for at in range(first, stop):
-                power = depths[edges[at, 0] + 1] + powers[edges[at, 1]] + powers[edges[at, 2]]
-                logs[at - first] += (power - least) * _LOG_UNIT
-            extra = int(logs.max() / _LOG_UNIT)
-            shares[first:stop] = np.exp(logs - extra * _LOG_UNIT)
-            total, least = shares[first:stop].sum(), least + extra
+        first = uint64(starts[node])
+        stop = uint64(starts[node + 1])
+        total = 0.0
+        least_power = 4 * _POWER_OF_ZERO
+        greatest_power = -_POWER_OF_ZERO
+        for edge in range(first, stop):
+            rule = uint32(edges[edge, 0] + 1)
+            left = uint32(edges[edge, 1])
+            right = uint32(edges[edge, 2])
+            shares[edge] = rule_mantissas[rule] * mantissas[left] * mantissas[right]
+            total += shares[edge]
+            power = rule_powers[rule] + powers[left] + powers[right]
+            least_power = min(least_power, power)
+            greatest_power = max(greatest_power, power)
+        if least_power != greatest_power:  # rarely, the terms must be brought to one power
+            log_terms = np.log(shares[first:stop])
+            for edge in range(first, stop):
+                power = rule_powers[edges[edge, 0] + 1]
+                power += powers[edges[edge, 1]] + powers[edges[edge, 2]]
+                log_terms[edge - first] += (power - least_power) * _LOG_UNIT
+            shift = int(log_terms.max() / _LOG_UNIT)
+            shares[first:stop] = np.exp(log_terms - shift * _LOG_UNIT)
+            total = shares[first:stop].sum()
+            least_power += shift
         inverse = 1 / total
-        for at in range(first, stop):
-            shares[at] *= inverse
+        for edge in range(first, stop):
+            shares[edge] *= inverse
         while total < _UNIT:
-            total, least = total / _UNIT, least + 1
+            total /= _UNIT
+            least_power += 1
         while total > 1 / _UNIT:
-            total, least = total * _UNIT, least - 1
-        mantissas[node], powers[node] = total, min(least, _ZERO)
+            total *= _UNIT
+            least_power -= 1
+        mantissas[node] = total
+        powers[node] = min(least_power, _POWER_OF_ZERO)
+
     logs = np.full(len(roots), -np.inf)
     for sentence, root in enumerate(roots):
-        if root >= 0 and powers[root] < _ZERO // 2:
+        if root >= 0 and powers[root] < _POWER_OF_ZERO // 2:
             logs[sentence] = math.log(mantissas[root]) + powers[root] * _LOG_UNIT
     return logs
+
+
+def log_probabilities(forest: Forest, log_weights: np.ndarray) -> np.ndarray:
+    """Return what `inside` does, where the shares are not wanted."""
+    return inside(forest, log_weights, np.empty(len(forest.edges)))
+
+
+@compiled
+def best_trees(forest: Forest, log_weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return the log probability of each sentence's best tree, by the Viterbi algorithm.
+
+    The parameters are those of `inside`. A node's best edge gets a share of 1, and the others 0.
+    """
+    starts, edges, roots = forest
+    rule_logs = np.concatenate((np.zeros(1), log_weights))
+    node_logs = np.zeros(len(starts) - 1)
+    shares[:] = 0
+    for node in range(1, len(node_logs)):
+        best_log = -np.inf
+        best_edge = uint64(starts[node])
+        for edge in range(uint64(starts[node]), uint64(starts[node + 1])):
+            edge_log = rule_logs[uint32(edges[edge, 0] + 1)]
+            edge_log += node_logs[uint32(edges[edge, 1])] + node_logs[uint32(edges[edge, 2])]
+            if edge_log > best_log:
+                best_log = edge_log
+                best_edge = edge
+        node_logs[node] = best_log
+        shares[best_edge] = 1
+    return np.where(roots >= 0, node_logs[roots], -np.inf)
 
 
 @compiled
@@ -71,16 +138,29 @@ def _root_flows(forest: Forest, counts: np.ndarray) -> np.ndarray:
 
 @compiled
 def outside(forest: Forest, shares: np.ndarray, counts: np.ndarray, rules: int) -> np.ndarray:
-    """Expected uses of each rule: the gradient of `counts @ inside` in the log weights."""
+    """Return each rule's expected uses, which is the gradient of `counts @ inside(...)`.
+
+    Parameters
+    ----------
+    forest
+        The sentences' trees.
+    shares : (edges,)
+        As an upward pass left them.
+    counts : (sentences,) float
+        How many times each sentence counts.
+    rules
+        How many rules the grammar has, and so the length of the result.
+    """
     starts, edges, _ = forest
-    flows, uses = _root_flows(forest, counts), np.zeros(rules + 1)
+    flows = _root_flows(forest, counts)
+    uses = np.zeros(rules + 1)
     for node in range(len(flows) - 1, 0, -1):
         if flows[node]:
-            for at in range(uint64(starts[node]), uint64(starts[node + 1])):
-                flow = flows[node] * shares[at]
-                uses[uint32(edges[at, 0] + 1)] += flow
-                flows[uint32(edges[at, 1])] += flow
-                flows[uint32(edges[at, 2])] += flow
+            for edge in range(uint64(starts[node]), uint64(starts[node + 1])):
+                flow = flows[node] * shares[edge]
+                uses[uint32(edges[edge, 0] + 1)] += flow
+                flows[uint32(edges[edge, 1])] += flow
+                flows[uint32(edges[edge, 2])] += flow
     return uses[1:]
 
 
@@ -88,46 +168,36 @@ def outside(forest: Forest, shares: np.ndarray, counts: np.ndarray, rules: int) 
 def sample_uses(
     forest: Forest, shares: np.ndarray, counts: np.ndarray, rules: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Uses of each rule in one sampled tree for every count of every sentence.
+    """Draw a tree for every count of every sentence, and return how often they use each rule.
 
-    The trees through a node are dealt among its edges together, so large counts cost no more.
+    The parameters are those of `outside`, but the counts are integers. Many trees through one node
+    are dealt among its edges by binomial draws, so large counts cost no more than small ones.
     """
     starts, edges, _ = forest
-    flows, uses = _root_flows(forest, counts), np.zeros(rules + 1, np.int64)
+    flows = _root_flows(forest, counts)
+    uses = np.zeros(rules + 1, np.int64)
     for node in range(len(flows) - 1, 0, -1):
-        waiting, first, last, rest = flows[node], starts[node], starts[node + 1] - 1, 1.0
+        # The trees that are waiting go to the edges from `first` to `last`.
+        waiting = flows[node]
+        first = starts[node]
+        last = starts[node + 1] - 1
+        remaining_share = 1.0
         while waiting:
-            at, flow = first, waiting
-            if first < last and waiting > _DEALT_SINGLY:
-                flow = rng.binomial(waiting, shares[at] / max(rest, shares[at], 1e-300))
-                first, rest = first + 1, rest - shares[at]
+            edge = first
+            flow = waiting
+            if first < last and waiting > _MOST_DEALT_SINGLY:
+                probability = shares[edge] / max(remaining_share, shares[edge], 1e-300)
+                flow = rng.binomial(waiting, probability)
+                first += 1
+                remaining_share -= shares[edge]
             elif first < last:
-                level, flow = rest * rng.random(), 1
-                while at < last and level >= shares[at]:
-                    level, at = level - shares[at], at + 1
-            uses[edges[at, 0] + 1] += flow
-            flows[edges[at, 1]] += flow
-            flows[edges[at, 2]] += flow
+                flow = 1
+                level = remaining_share * rng.random()
+                while edge < last and level >= shares[edge]:
+                    level -= shares[edge]
+                    edge += 1
+            uses[edges[edge, 0] + 1] += flow
+            flows[edges[edge, 1]] += flow
+            flows[edges[edge, 2]] += flow
             waiting -= flow
     return uses[1:]
-
-
-@compiled
-def best_trees(forest: Forest, log_weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """As `inside`, but of each sentence's best tree; a node's best edge gets all its share."""
-    starts, edges, roots = forest
-    weights, logs = np.concatenate((np.zeros(1), log_weights)), np.zeros(len(starts) - 1)
-    shares[:] = 0
-    for node in range(1, len(logs)):
-        best, chosen = -np.inf, uint64(starts[node])
-        for at in range(uint64(starts[node]), uint64(starts[node + 1])):
-            value = weights[uint32(edges[at, 0] + 1)]
-            value += logs[uint32(edges[at, 1])] + logs[uint32(edges[at, 2])]
-            if value > best:
-                best, chosen = value, at
-        logs[node], shares[chosen] = best, 1
-    return np.where(roots >= 0, logs[roots], -np.inf)
-
-
-def log_probabilities(forest: Forest, log_weights: np.ndarray) -> np.ndarray:
-    return inside(forest, log_weights, np.empty(len(forest.edges)))

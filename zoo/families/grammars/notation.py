@@ -1,12 +1,18 @@
-"""Grammars in NLTK's notation. NLTK's own reader rejects PRP$ and weights like 1e-10."""
+"""Reads and writes grammars in NLTK's notation.
+
+NLTK's own reader will not do, since it rejects names like PRP$ and weights like 1e-10.
+"""
 
 import re
 import unicodedata
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from zoo.errors import InputError, listed
-from zoo.families.grammars.grammar import Grammar, Rule
+from zoo.families.grammars.grammar import Grammar
+from zoo.families.grammars.rules import Body, Rule
 
 _TOKEN = re.compile(
     r"""(?P<comment>\#.*) | (?P<arrow>-->|->|→) | (?P<bar>\|) | \[(?P<weight>[^\]]*)\]
@@ -16,105 +22,161 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _ROUNDING = 1e-4
-
-type _Alternative = tuple[int, str, list[tuple[str, str]]]
-
-
-def _alternatives(text: str) -> tuple[str | None, list[_Alternative]]:
-    """The declared start symbol, and each alternative's line, left side and tokens."""
-    start, left, found = None, None, []
-    text = re.sub(r"\\[ \t]*\n", "\v", unicodedata.normalize("NFC", text))
-    number = 0
-    for line in text.split("\n"):
-        number += 1 + line.count("\v")
-        matches = [m for m in _TOKEN.finditer(line) if m.lastgroup != "comment"]
-        tokens = [(str(m.lastgroup), m[str(m.lastgroup)]) for m in matches]
-        kinds = [kind for kind, _ in tokens]
-        if not tokens:
-            continue
-        if [text for _, text in tokens[:-1]] in (["%start"], ["%", "start"]):
-            start = tokens[-1][1]
-            continue
-        if kinds[:2] == ["name", "arrow"]:
-            left, tokens = tokens[0][1], [("bar", "|"), *tokens[2:]]
-        if left is None or tokens[0][0] != "bar" or {"arrow", "stray"} & {k for k, _ in tokens}:
-            raise InputError(f"line {number} is not a rule like NP -> 'det' N | 'pro'")
-        for token in tokens:
-            if token[0] == "bar":
-                found.append((number, left, list[tuple[str, str]]()))
-            else:
-                found[-1][2].append(token)
-    if not found:
-        raise InputError("it has no rules")
-    return start, found
+"""Weights whose sum is this close to 1 are renormalised without a note."""
 
 
-def _weight(number: int, texts: list[str]) -> float:
+class _Token(NamedTuple):
+    kind: str  # the name of a group of `_TOKEN`
+    text: str
+
+
+class _Alternative(NamedTuple):
+    """One rule as it is written, between bars."""
+
+    line: int
+    left: str
+    tokens: list[_Token]
+
+
+def parse(text: str, name: str, notes: list[str]) -> Grammar:
+    """Return the grammar that a text states.
+
+    Parameters
+    ----------
+    text
+        Lines such as `NP -> 'det' N [0.7] | 'pro' [0.3]`. The weights are optional.
+    name
+        What errors and notes call the grammar.
+    notes
+        Whatever had to be assumed is appended to this.
+    """
+    remarks: list[str] = []
     try:
-        [weight] = [float(text.replace(",", ".")) for text in texts] or [np.nan]
-    except ValueError:
-        weight = -1
-    if texts and not 0 <= weight < np.inf:
-        raise InputError(f"line {number} has the weight [{texts[-1]}], where one number belongs")
-    return weight
-
-
-def parse(text: str, source: str, notes: list[str]) -> Grammar:
-    """`source` names the grammar in errors and notes."""
-    own: list[str] = []
-    try:
-        grammar = _parse(text, own)
+        grammar = _parse(text, remarks)
     except InputError as error:
-        raise InputError(f"Cannot read the grammar {source}: {error}.") from None
-    notes += [f"{source}: {note}." for note in own]
+        raise InputError(f"Cannot read the grammar {name}: {error}.") from None
+    notes += [f"{name}: {remark}." for remark in remarks]
     return grammar
+
+
+def write(grammar: Grammar) -> str:
+    """Return the grammar as text, one rule a line, that both `parse` and NLTK read."""
+    if grammar.weights is None:
+        return "".join(f"{label}\n" for label in grammar.labels)
+    return "".join(
+        f"{label} [{np.format_float_positional(weight, trim='0')}]\n"
+        for label, weight in zip(grammar.labels, grammar.weights, strict=True)
+    )
 
 
 def _parse(text: str, notes: list[str]) -> Grammar:
     start, alternatives = _alternatives(text)
-    lefts = [left for _, left, _ in alternatives]
+    lefts = [alternative.left for alternative in alternatives]
     if start is not None and start not in lefts:
         raise InputError(f"the start symbol {start} has no rules")
-    numbers = {name: at for at, name in enumerate(dict.fromkeys([start or lefts[0], *lefts]))}
-    weights: dict[Rule, float] = {}
-    for number, left, tokens in sorted(alternatives, key=lambda found: numbers[found[1]]):
-        symbols = [token for token in tokens if token[0] not in ("weight", "nothing")]
-        if not symbols:
-            notes.append(f"line {number} has an empty rule, so {left} may yield no word")
-        if undefined := [text for kind, text in symbols if kind == "name" and text not in numbers]:
-            raise InputError(
-                f"{undefined[0]} on line {number} has no rules; quote it if it is a word"
-            )
-        body = tuple(
-            numbers[text] if kind == "name" else text[1:-1].replace(2 * text[0], text[0])
-            for kind, text in symbols
-        )
-        if (rule := (numbers[left], body)) in weights:
-            notes.append(f"line {number} repeats a rule, which counts once")
-        weights[rule] = weights.get(rule, 0) + _weight(
-            number, [t for k, t in tokens if k == "weight"]
-        )
+    names = tuple(dict.fromkeys([start or lefts[0], *lefts]))
+    numbers = {name: number for number, name in enumerate(names)}
 
-    grammar = Grammar(tuple(numbers), tuple(weights))
+    weights: dict[Rule, float] = {}
+    for alternative in sorted(alternatives, key=lambda alternative: numbers[alternative.left]):
+        line, left, _ = alternative
+        body = _body(alternative, numbers)
+        rule = numbers[left], body
+        if not body:
+            notes.append(f"line {line} has an empty rule, so {left} may yield no word")
+        if rule in weights:
+            notes.append(f"line {line} repeats a rule, which counts once")
+        weights[rule] = weights.get(rule, 0) + _weight(alternative)
+
+    grammar = Grammar(names, tuple(weights))
     if unreachable := _unreachable(grammar):
         notes.append(
             f"the start symbol never reaches {listed(unreachable)}, whose rules still count"
         )
-    return Grammar(
-        grammar.names, grammar.rules, _normalised(grammar, list(weights.values()), notes)
-    )
+    return replace(grammar, weights=_normalised(grammar, list(weights.values()), notes))
+
+
+def _tokens(line: str) -> list[_Token]:
+    matches = [(str(match.lastgroup), match) for match in _TOKEN.finditer(line)]
+    return [_Token(kind, match[kind]) for kind, match in matches if kind != "comment"]
+
+
+def _alternatives(text: str) -> tuple[str | None, list[_Alternative]]:
+    """Return the start symbol, if a line declares one, and every rule as it is written."""
+    start = None
+    left = None
+    alternatives: list[_Alternative] = []
+    # A backslash joins two lines. A vertical tab marks the place, so that they are still counted.
+    text = re.sub(r"\\[ \t]*\n", "\v", unicodedata.normalize("NFC", text))
+    number = 0
+    for line in text.split("\n"):
+        number += 1 + line.count("\v")
+        tokens = _tokens(line)
+        if not tokens:
+            continue
+        if [token.text for token in tokens[:-1]] in (["%start"], ["%", "start"]):
+            start = tokens[-1].text
+            continue
+        if [token.kind for token in tokens[:2]] == ["name", "arrow"]:
+            left = tokens[0].text
+            tokens = [_Token("bar", "|"), *tokens[2:]]
+        kinds = [token.kind for token in tokens]
+        if left is None or kinds[0] != "bar" or "arrow" in kinds or "stray" in kinds:
+            raise InputError(f"line {number} is not a rule like NP -> 'det' N | 'pro'")
+        for token in tokens:
+            if token.kind == "bar":
+                alternatives.append(_Alternative(number, left, []))
+            else:
+                alternatives[-1].tokens.append(token)
+    if not alternatives:
+        raise InputError("it has no rules")
+    return start, alternatives
+
+
+def _body(alternative: _Alternative, numbers: dict[str, int]) -> Body:
+    symbols: list[int | str] = []
+    for kind, text in alternative.tokens:
+        if kind == "terminal":
+            quote = text[0]
+            symbols.append(text[1:-1].replace(2 * quote, quote))
+        elif kind == "name":
+            if text not in numbers:
+                raise InputError(
+                    f"{text} on line {alternative.line} has no rules; quote it if it is a word"
+                )
+            symbols.append(numbers[text])
+    return tuple(symbols)
+
+
+def _weight(alternative: _Alternative) -> float:
+    """Return the rule's weight, or NaN if it has none."""
+    texts = [text for kind, text in alternative.tokens if kind == "weight"]
+    if not texts:
+        return np.nan
+    try:
+        weight = float(texts[0].replace(",", "."))
+    except ValueError:
+        weight = np.nan
+    if len(texts) > 1 or not 0 <= weight < np.inf:
+        raise InputError(
+            f"line {alternative.line} has the weight [{texts[-1]}], where one number belongs"
+        )
+    return weight
 
 
 def _unreachable(grammar: Grammar) -> list[str]:
     reached = [0]
-    for left in reached:
+    for left in reached:  # it grows as it is read
         rules = grammar.rules[grammar.starts[left] : grammar.starts[left + 1]]
-        reached += {s for _, body in rules for s in body if isinstance(s, int)}.difference(reached)
+        below = {symbol for _, body in rules for symbol in body if isinstance(symbol, int)}
+        reached += below.difference(reached)
     return [grammar.names[left] for left in sorted(set(range(len(grammar.names))) - set(reached))]
 
 
 def _normalised(grammar: Grammar, given: list[float], notes: list[str]) -> tuple[float, ...] | None:
-    weights, missing = np.array(given), np.isnan(given)
+    """Return the rules' probabilities from their weights, of which those not given are NaN."""
+    weights = np.array(given)
+    missing = np.isnan(weights)
     if missing.all():
         return None
     left_over = np.maximum(0, 1 - grammar.totals(np.nan_to_num(weights)))
@@ -123,18 +185,10 @@ def _normalised(grammar: Grammar, given: list[float], notes: list[str]) -> tuple
         notes.append("rules without a weight share what the others leave")
     totals = grammar.totals(weights)
     if not totals.all():
-        raise InputError(
-            f"every rule for {grammar.names[grammar.lefts[totals.argmin()]]} has weight 0"
-        )
-    if len(off := np.unique(grammar.lefts[abs(totals - 1) > _ROUNDING])):
-        notes.append(f"renormalised the weights of {listed(grammar.names[left] for left in off)}")
+        name = grammar.names[grammar.lefts[totals.argmin()]]
+        raise InputError(f"every rule for {name} has weight 0")
+    unnormalised = np.unique(grammar.lefts[abs(totals - 1) > _ROUNDING])
+    if len(unnormalised):
+        names = listed(grammar.names[left] for left in unnormalised)
+        notes.append(f"renormalised the weights of {names}")
     return tuple((weights / totals).tolist())
-
-
-def write(grammar: Grammar) -> str:
-    def weight(at: int) -> str:
-        if grammar.weights is None:
-            return ""
-        return f" [{np.format_float_positional(grammar.weights[at], trim='0')}]"  # as NLTK reads
-
-    return "".join(f"{label}{weight(at)}\n" for at, label in enumerate(grammar.labels))

@@ -1,11 +1,6 @@
-"""Parses a corpus once into one packed forest.
-
-A node is a non-terminal, or the first symbols of some rules, over a substring. What lies under a
-node does not depend on the sentence around it, so all the sentences share their nodes.
-"""
+"""A bottom-up chart parser, which parses a whole corpus once into one packed forest."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,221 +8,57 @@ from numba import njit
 
 from zoo.errors import InputError
 from zoo.families.grammars.cycles import unfolded
-from zoo.families.grammars.grammar import Grammar, is_proper, unit_order
-from zoo.readers.sentences.reader import Sentence
+from zoo.families.grammars.forest import Forest
+from zoo.families.grammars.grammar import Grammar
+from zoo.families.grammars.rules import Symbol, is_proper, unit_order
+from zoo.families.grammars.substrings import (
+    ENDS_A_SENTENCE,
+    LAST_WORD,
+    STARTS_A_SENTENCE,
+    WITHOUT_FIRST,
+    WITHOUT_LAST,
+    Substrings,
+)
 
-_MAX_SUBSTRINGS = 3_000_000
 _MAX_EDGES = 32_000_000
 _MAX_TRANSITIONS = 100_000_000
 
 
 class TooAmbiguous(InputError):
-    pass
+    """The forest would not fit in memory."""
 
 
-class Forest(NamedTuple):
-    """Node 0 stands for any terminal, and children come before their parents.
+def parse(grammar: Grammar, substrings: Substrings) -> Forest:
+    """Return the forest of all the sentences' trees. A sentence need not have any.
 
-    Node n is built in any of the ways `edges[starts[n] : starts[n + 1]]`. An edge is a rule and two
-    children; the rule is -1 for the first symbols of longer rules, so binarising adds no parameter.
+    Raises
+    ------
+    TooAmbiguous
+        If the forest would have too many edges.
     """
+    if is_proper(grammar.rules):
+        return _packed(*_edges(grammar, substrings))
 
-    starts: np.ndarray
-    edges: np.ndarray
-    roots: np.ndarray
-    """Each sentence's node, or -1 if it has no parse."""
-
-
-class Substrings:
-    """The distinct substrings of some sentences, each after the two that are one word shorter."""
-
-    def __init__(self, sentences: Sequence[Sentence]):
-        self.sentences = sentences
-        self.terminals = {t: at for at, t in enumerate(sorted({t for s in sentences for t in s}))}
-        ids: dict[tuple[int, str], int] = {}
-        rows: list[tuple[int, int, int]] = []
-        starting, ending, wholes = set(), set(), []
-        for sentence in sentences:
-            if len(rows) + len(sentence) ** 2 / 2 > _MAX_SUBSTRINGS:
-                raise InputError(
-                    f"The sentences have over {_MAX_SUBSTRINGS:,} distinct substrings, the limit. "
-                    "Use fewer with --levels, or shorter ones."
-                )
-            ending_here: list[int] = []  # from the shortest
-            for word in sentence:
-                before, ending_here = [-1, *ending_here], []
-                for prefix in before:
-                    if (prefix, word) not in ids:
-                        ids[prefix, word] = len(rows)
-                        rows.append((prefix, (ending_here or [-1])[-1], self.terminals[word]))
-                    ending_here.append(ids[prefix, word])
-                starting.add(ending_here[-1])
-            ending.update(ending_here)
-            wholes.append(ending_here[-1])
-        self.wholes = np.array(wholes)
-        flags = [(at in starting, at in ending) for at in range(len(rows))]
-        self.table = np.column_stack([rows, flags]).astype(np.int32)
-        """Without its last word; without its first; its last word; starts a sentence; ends one."""
-
-
-class _Trie(NamedTuple):
-    """The right sides. Symbols are the non-terminals, then the corpus's terminals."""
-
-    transitions: np.ndarray
-    rows: np.ndarray
-    """Each state's row of transitions, or -1 if it has none."""
-    rule_starts: np.ndarray
-    rules: np.ndarray
-    lefts: np.ndarray
-    order: np.ndarray
-    only_at: np.ndarray
-    """Whether each non-terminal can occur only at the start of a sentence, and only at the end."""
-
-
-def _trie(grammar: Grammar, terminals: dict[str, int]) -> _Trie:
-    count = len(grammar.names)
-    steps: dict[tuple[int, int], int] = {}
-    ends = np.full(len(grammar.rules), -1)
-    for at, (_, body) in enumerate(grammar.rules):
-        if all(isinstance(symbol, int) or symbol in terminals for symbol in body):
-            state = 0
-            for symbol in body:
-                code = symbol if isinstance(symbol, int) else count + terminals[symbol]
-                state = steps.setdefault((state, code), len(steps) + 1)
-            ends[at] = state
-    parents = {state: row for row, state in enumerate({0: 0} | {s: 0 for s, _ in steps})}
-    if len(parents) * (count + len(terminals)) > _MAX_TRANSITIONS:
-        raise InputError("The grammar has too many rules and symbols; use fewer sentences or tags.")
-    rows = np.array([parents.get(state, -1) for state in range(len(steps) + 1)])
-    transitions = np.zeros((len(parents), count + len(terminals)), np.int32)
-    for (source, code), state in steps.items():
-        transitions[parents[source], code] = state
-
-    only_at = np.ones((count, 2), dtype=bool)
-    for side in (0, 1):
-        inner, outermost = set[int | str](), defaultdict(list)
-        for left, body in grammar.rules:
-            inner.update(body[:-1] if side else body[1:])
-            outermost[left].append(body[-side])
-        waiting = [symbol for symbol in inner if isinstance(symbol, int)]
-        for left in waiting:
-            only_at[left, side] = False
-            waiting += {s for s in outermost.pop(left, ()) if isinstance(s, int)}
-    rules = np.argsort(ends, kind="stable")
-    rule_starts = np.searchsorted(ends[rules], np.arange(len(steps) + 2))
-    order = np.array(unit_order(grammar.rules))
-    return _Trie(transitions, rows, rule_starts, rules, grammar.lefts, order, only_at)
-
-
-@njit(cache=True)
-def _chart(table: np.ndarray, trie: _Trie, room: int) -> tuple[np.ndarray, np.ndarray]:
-    """Bottom-up: edges as (head, rule, left, right), and each substring's start node, or -1.
-
-    No start nodes are returned if the edges need more room.
-    """
-    transitions, rows, rule_starts, rules, lefts, order, only_at = trie
-    count, spare = len(order), len(rules) + len(rows) + 2
-    edges = np.empty((room + spare, 4), np.int32)
-    complete, partial = np.empty((room + spare, 2), np.int32), np.empty((room + spare, 2), np.int32)
-    ends = np.zeros((len(table) + 1, 2), np.int64)  # of each substring's complete and partial items
-    node_of, stamps = np.zeros(count + len(rows), np.int32), np.full(count + len(rows), -1)
-    tops, prefixes = np.full(len(table), -1, np.int32), np.empty(len(table), np.int32)
-    made, nodes, completes, partials = 0, 1, 0, 0
-
-    for x in range(len(table)):
-
-        def link(key: int, rule: int, left: int, right: int) -> None:
-            nonlocal made, nodes
-            if stamps[key] != x:  # noqa: B023
-                stamps[key], node_of[key] = x, nodes  # noqa: B023
-                nodes += 1
-            edges[made, 0], edges[made, 1] = node_of[key], rule
-            edges[made, 2], edges[made, 3] = left, right
-            made += 1
-
-        def finish(state: int, left: int, right: int) -> None:
-            for at in range(rule_starts[state], rule_starts[state + 1]):
-                head = lefts[rules[at]]
-                if only_at[head, 0] <= table[x, 3] and only_at[head, 1] <= table[x, 4]:  # noqa: B023
-                    link(head, rules[at], left, right)
-
-        length, prefix = 0, table[x, 0]
-        while prefix >= 0:
-            prefixes[length], prefix, length = prefix, table[prefix, 0], length + 1
-        suffix = table[x, 1]
-        for split in range(length - 1, -1, -1):
-            prefix = prefixes[split]
-            for a in range(ends[prefix, 1], ends[prefix + 1, 1]):
-                for b in range(ends[suffix, 0], ends[suffix + 1, 0]):
-                    state = transitions[partial[a, 0], complete[b, 0]]
-                    if state:
-                        if max(made, partials) >= room:
-                            return edges, tops[:0]
-                        finish(state, partial[a, 1], complete[b, 1])
-                        if rows[state] >= 0:
-                            is_new = stamps[count + state] != x
-                            link(count + state, -1, partial[a, 1], complete[b, 1])
-                            if is_new:
-                                partial[partials, 0] = rows[state]
-                                partial[partials, 1] = node_of[count + state]
-                                partials += 1
-            suffix = table[suffix, 1]
-
-        for at in range(0 if length else -1, count):
-            symbol = count + table[x, 2] if at < 0 else order[at]
-            if at < 0 or stamps[symbol] == x:
-                if max(made, completes, partials) >= room:
-                    return edges, tops[:0]
-                node, state = 0 if at < 0 else node_of[symbol], transitions[0, symbol]
-                complete[completes, 0], complete[completes, 1] = symbol, node
-                completes += 1
-                if state:
-                    finish(state, node, 0)
-                    if rows[state] >= 0:
-                        partial[partials, 0], partial[partials, 1] = rows[state], node
-                        partials += 1
-        ends[x + 1, 0], ends[x + 1, 1] = completes, partials
-        if stamps[0] == x:
-            tops[x] = node_of[0]
-    return edges[:made], tops
-
-
-@njit(cache=True)
-def _pruned(edges: np.ndarray, roots: np.ndarray) -> Forest:
-    """Keep what some sentence uses, with nodes numbered in the order they were finished."""
-    size = edges[:, 0].max() + 1 if len(edges) else 1
-    used, ranks, ways = np.zeros(size, np.bool_), np.zeros(size, np.int32), np.zeros(size, np.int64)
-    used[roots[roots >= 0]] = True
-    nodes = 0
-    for at in range(len(edges) - 1, -1, -1):
-        head = edges[at, 0]
-        if used[head]:
-            used[edges[at, 2]] = used[edges[at, 3]] = True
-            if not ways[head]:
-                ranks[head], nodes = nodes, nodes + 1
-            ways[head] += 1
-    numbers, starts = np.where(ways > 0, nodes - ranks, 0), np.zeros(nodes + 2, np.int64)
-    starts[numbers + 1] = ways
-    starts = np.cumsum(starts)
-    kept, filled = np.empty((starts[-1], 3), np.int32), starts.copy()
-    for at in range(len(edges)):
-        node = numbers[edges[at, 0]]
-        if node:
-            kept[filled[node], 0] = edges[at, 1]
-            kept[filled[node], 1], kept[filled[node], 2] = (
-                numbers[edges[at, 2]],
-                numbers[edges[at, 3]],
-            )
-            filled[node] += 1
-    return Forest(starts, kept, np.where(roots >= 0, numbers[np.maximum(roots, 0)], -1))
+    # Parse with a proper grammar, then restore the original's rules and its wordless subtrees.
+    proper, factors, shared_edges = unfolded(grammar)
+    edges, roots = _edges(proper, substrings)
+    shared_nodes = shared_edges[:, 0].max(initial=0)
+    original_rules, multipliers = factors[edges[:, 1]].T
+    edges = np.where(edges > 0, edges + shared_nodes, 0).astype(np.int32)
+    edges[:, 1] = original_rules
+    edges[:, 3] += multipliers  # only an edge with no right child has a multiplier
+    roots = np.where(roots < 0, roots, roots + shared_nodes)
+    return _packed(np.concatenate([shared_edges, edges]), roots)
 
 
 def _edges(grammar: Grammar, substrings: Substrings) -> tuple[np.ndarray, np.ndarray]:
-    trie, room = _trie(grammar, substrings.terminals), _MAX_EDGES // 16
-    while room <= _MAX_EDGES:  # untouched room costs no memory
-        edges, tops = _chart(substrings.table, trie, room)
-        if len(tops):
-            return edges, tops[substrings.wholes]
+    """Return the chart's edges, and each sentence's root."""
+    trie = _trie(grammar, substrings.terminals)
+    room = _MAX_EDGES // 16  # untouched room costs no memory
+    while room <= _MAX_EDGES:
+        edges, start_nodes = _chart(substrings.table, trie, room)
+        if len(start_nodes):
+            return edges, start_nodes[substrings.wholes]
         room *= 4
     raise TooAmbiguous(
         f"The parse forest would have over {_MAX_EDGES:,} edges, the limit. Use fewer or shorter "
@@ -235,13 +66,226 @@ def _edges(grammar: Grammar, substrings: Substrings) -> tuple[np.ndarray, np.nda
     )
 
 
-def parse(grammar: Grammar, substrings: Substrings) -> Forest:
-    if is_proper(grammar.rules):
-        return _pruned(*_edges(grammar, substrings))
-    plain, factors, shared = unfolded(grammar)
-    edges, roots = _edges(plain, substrings)
-    offset = shared[:, 0].max(initial=0)
-    rules, nodes = factors[edges[:, 1]].T
-    edges = np.where(edges > 0, edges + offset, 0).astype(np.int32)
-    edges[:, 1], edges[:, 3] = rules, edges[:, 3] + nodes
-    return _pruned(np.concatenate([shared, edges]), np.where(roots < 0, roots, roots + offset))
+class _Trie(NamedTuple):
+    """The rules' right sides as a tree of states, in which state 0 has read no symbol.
+
+    Symbols are numbered with the non-terminals first, and then the corpus's terminals.
+
+    Attributes
+    ----------
+    transitions : (rows, symbols) int
+        The next state, or 0 if no rule goes on so.
+    rows : (states,) int
+        Each state's row of `transitions`, or -1 if no rule goes beyond it.
+    rule_starts, rules
+        The rules that end in state s are `rules[rule_starts[s] : rule_starts[s + 1]]`.
+    lefts : (rules,) int
+        Each rule's left side.
+    order : (nonterminals,) int
+        B comes before A wherever A -> B.
+    only_at : (nonterminals, 2) bool
+        Whether each can occur only at the start of a sentence, and only at the end.
+    """
+
+    transitions: np.ndarray
+    rows: np.ndarray
+    rule_starts: np.ndarray
+    rules: np.ndarray
+    lefts: np.ndarray
+    order: np.ndarray
+    only_at: np.ndarray
+
+
+def _trie(grammar: Grammar, terminals: dict[str, int]) -> _Trie:
+    nonterminals = len(grammar.names)
+    symbols = nonterminals + len(terminals)
+    next_state: dict[tuple[int, int], int] = {}
+    last_states = np.full(len(grammar.rules), -1)
+    for rule, (_, body) in enumerate(grammar.rules):
+        if all(isinstance(symbol, int) or symbol in terminals for symbol in body):
+            state = 0
+            for symbol in body:
+                code = symbol if isinstance(symbol, int) else nonterminals + terminals[symbol]
+                state = next_state.setdefault((state, code), len(next_state) + 1)
+            last_states[rule] = state
+    states = len(next_state) + 1
+
+    continued = dict.fromkeys([0, *(state for state, _ in next_state)])
+    row_of = {state: row for row, state in enumerate(continued)}
+    if len(row_of) * symbols > _MAX_TRANSITIONS:
+        raise InputError("The grammar has too many rules and symbols; use fewer sentences or tags.")
+    transitions = np.zeros((len(row_of), symbols), np.int32)
+    for (source, code), state in next_state.items():
+        transitions[row_of[source], code] = state
+
+    rules = np.argsort(last_states, kind="stable")
+    return _Trie(
+        transitions=transitions,
+        rows=np.array([row_of.get(state, -1) for state in range(states)]),
+        rule_starts=np.searchsorted(last_states[rules], np.arange(states + 1)),
+        rules=rules,
+        lefts=grammar.lefts,
+        order=np.array(unit_order(grammar.rules)),
+        only_at=_only_at_the_ends(grammar),
+    )
+
+
+def _only_at_the_ends(grammar: Grammar) -> np.ndarray:
+    """Return `_Trie.only_at`, which spares the parser nodes that no sentence could use."""
+    only_at = np.ones((len(grammar.names), 2), dtype=bool)
+    for side, (outer, inner) in enumerate([(0, slice(1, None)), (-1, slice(None, -1))]):
+        inner_symbols: set[Symbol] = set()
+        outermost = defaultdict(list)
+        for left, body in grammar.rules:
+            inner_symbols.update(body[inner])
+            outermost[left].append(body[outer])
+        waiting = [symbol for symbol in inner_symbols if isinstance(symbol, int)]
+        for left in waiting:  # it grows as it is read
+            only_at[left, side] = False
+            waiting += {symbol for symbol in outermost.pop(left, ()) if isinstance(symbol, int)}
+    return only_at
+
+
+@njit(cache=True)
+def _chart(table: np.ndarray, trie: _Trie, room: int) -> tuple[np.ndarray, np.ndarray]:  # noqa: C901
+    """Parse every substring, from the shorter ones.
+
+    A substring has *complete* items, each a symbol and its node, and *partial* items, each the row
+    of a state of the trie and its node. A partial item of a prefix and a complete item of the rest
+    make an item of the whole.
+
+    Returns
+    -------
+    edges : (edges, 4) int
+        A parent node, a rule or -1, and two children.
+    start_nodes : (substrings,) int
+        The start symbol's node over each substring, or -1. Empty if `room` was too few edges.
+    """
+    transitions, rows, rule_starts, rules, lefts, order, only_at = trie
+    nonterminals = len(order)
+    capacity = room + len(rules) + len(rows) + 2
+    edges = np.empty((capacity, 4), np.int32)
+    complete = np.empty((capacity, 2), np.int32)
+    partial = np.empty((capacity, 2), np.int32)
+    # Where each substring's complete items (column 0) and partial items (column 1) start.
+    item_starts = np.zeros((len(table) + 1, 2), np.int64)
+    # A key is a non-terminal, or `nonterminals` plus a state. Its node is valid only for the
+    # substring that last set it, so that nothing needs clearing in between.
+    node_of = np.zeros(nonterminals + len(rows), np.int32)
+    set_by = np.full(nonterminals + len(rows), -1)
+    start_nodes = np.full(len(table), -1, np.int32)
+    prefixes = np.empty(len(table), np.int32)
+    edge_count = 0
+    node_count = 1
+    complete_count = 0
+    partial_count = 0
+
+    for substring in range(len(table)):
+
+        def add_edge(key: int, rule: int, left: int, right: int) -> None:
+            nonlocal edge_count, node_count
+            if set_by[key] != substring:  # noqa: B023
+                set_by[key] = substring  # noqa: B023
+                node_of[key] = node_count
+                node_count += 1
+            edges[edge_count, 0] = node_of[key]
+            edges[edge_count, 1] = rule
+            edges[edge_count, 2] = left
+            edges[edge_count, 3] = right
+            edge_count += 1
+
+        def add_rules_ending_in(state: int, left: int, right: int) -> None:
+            for place in range(rule_starts[state], rule_starts[state + 1]):
+                head = lefts[rules[place]]
+                if (
+                    only_at[head, 0] <= table[substring, STARTS_A_SENTENCE]  # noqa: B023
+                    and only_at[head, 1] <= table[substring, ENDS_A_SENTENCE]  # noqa: B023
+                ):
+                    add_edge(head, rules[place], left, right)
+
+        splits = 0
+        prefix = table[substring, WITHOUT_LAST]
+        while prefix >= 0:
+            prefixes[splits] = prefix
+            prefix = table[prefix, WITHOUT_LAST]
+            splits += 1
+
+        # Join the items of each prefix, from the shortest, to those of the rest.
+        suffix = table[substring, WITHOUT_FIRST]
+        for split in range(splits - 1, -1, -1):
+            prefix = prefixes[split]
+            for first in range(item_starts[prefix, 1], item_starts[prefix + 1, 1]):
+                for second in range(item_starts[suffix, 0], item_starts[suffix + 1, 0]):
+                    state = transitions[partial[first, 0], complete[second, 0]]
+                    if state:
+                        if max(edge_count, partial_count) >= room:
+                            return edges, start_nodes[:0]
+                        add_rules_ending_in(state, partial[first, 1], complete[second, 1])
+                        if rows[state] >= 0:
+                            state_key = nonterminals + state
+                            is_new = set_by[state_key] != substring
+                            add_edge(state_key, -1, partial[first, 1], complete[second, 1])
+                            if is_new:
+                                partial[partial_count, 0] = rows[state]
+                                partial[partial_count, 1] = node_of[state_key]
+                                partial_count += 1
+            suffix = table[suffix, WITHOUT_FIRST]
+
+        # Each symbol that spans the substring may begin a rule. Rank -1 is a lone word itself.
+        for rank in range(0 if splits else -1, nonterminals):
+            symbol = nonterminals + table[substring, LAST_WORD] if rank < 0 else order[rank]
+            if rank < 0 or set_by[symbol] == substring:
+                if max(edge_count, complete_count, partial_count) >= room:
+                    return edges, start_nodes[:0]
+                node = 0 if rank < 0 else node_of[symbol]
+                complete[complete_count, 0] = symbol
+                complete[complete_count, 1] = node
+                complete_count += 1
+                state = transitions[0, symbol]
+                if state:
+                    add_rules_ending_in(state, node, 0)
+                    if rows[state] >= 0:
+                        partial[partial_count, 0] = rows[state]
+                        partial[partial_count, 1] = node
+                        partial_count += 1
+
+        item_starts[substring + 1, 0] = complete_count
+        item_starts[substring + 1, 1] = partial_count
+        if set_by[0] == substring:
+            start_nodes[substring] = node_of[0]
+    return edges[:edge_count], start_nodes
+
+
+@njit(cache=True)
+def _packed(edges: np.ndarray, roots: np.ndarray) -> Forest:
+    """Keep the edges that some sentence uses, with nodes numbered in the order they were ended."""
+    size = edges[:, 0].max() + 1 if len(edges) else 1
+    is_used = np.zeros(size, np.bool_)
+    ranks_from_last = np.zeros(size, np.int32)
+    edge_counts = np.zeros(size, np.int64)
+    is_used[roots[roots >= 0]] = True
+    nodes = 0
+    for edge in range(len(edges) - 1, -1, -1):
+        parent = edges[edge, 0]
+        if is_used[parent]:
+            is_used[edges[edge, 2]] = True
+            is_used[edges[edge, 3]] = True
+            if not edge_counts[parent]:
+                ranks_from_last[parent] = nodes
+                nodes += 1
+            edge_counts[parent] += 1
+
+    numbers = np.where(edge_counts > 0, nodes - ranks_from_last, 0)
+    starts = np.zeros(nodes + 2, np.int64)
+    starts[numbers + 1] = edge_counts
+    starts = np.cumsum(starts)
+    kept = np.empty((starts[-1], 3), np.int32)
+    next_free = starts.copy()
+    for edge in range(len(edges)):
+        node = numbers[edges[edge, 0]]
+        if node:
+            kept[next_free[node], 0] = edges[edge, 1]
+            kept[next_free[node], 1] = numbers[edges[edge, 2]]
+            kept[next_free[node], 2] = numbers[edges[edge, 3]]
+            next_free[node] += 1
+    return Forest(starts, kept, np.where(roots >= 0, numbers[np.maximum(roots, 0)], -1))

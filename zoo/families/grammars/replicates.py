@@ -13,11 +13,14 @@ import xarray as xr
 
 from zoo.families import predictive
 from zoo.families.grammars.grammar import Grammar
-from zoo.families.grammars.trees import generate
+from zoo.families.grammars.simulation import generate
 from zoo.readers.sentences.reader import Sentence
 
 _MOST_CHECKED = 300
-_POOL, _LEAST_POOL = 6000, 3  # sentences; and of a length, for each one in the data
+_POOL_SIZE = 6000
+"""How many sentences are simulated, for all the replicates to be drawn from."""
+_LEAST_POOL_RATIO = 3
+"""A length is checked only if the pool has this many sentences of it for each one in the data."""
 
 
 def checks(
@@ -25,39 +28,51 @@ def checks(
     thetas: np.ndarray,
     sentences: Sequence[Sentence],
     counts: np.ndarray,
-    distinct: bool,
     rng: np.random.Generator,
+    *,
+    distinct: bool,
 ) -> xr.Dataset:
-    """Return the group `predictive_checks`, empty if the grammar seldom gives these lengths."""
-    heard: dict[int, list[Sentence]] = defaultdict(list)
-    units = rng.choice(counts.sum(), min(counts.sum(), _MOST_CHECKED), replace=False)
-    for at in np.searchsorted(np.cumsum(counts), units, side="right"):
-        heard[len(sentences[at])].append(sentences[at])
-    pool: dict[int, Counter[Sentence]] = defaultdict(Counter)
-    for theta in thetas[rng.integers(len(thetas), size=_POOL)]:
-        if drawn := generate(grammar, theta, max(heard), rng):
-            pool[len(drawn)][drawn] += 1
+    """Return the group `predictive_checks`, which is empty if no length can be replicated.
+
+    Parameters
+    ----------
+    grammar
+        The fitted grammar.
+    thetas : (draws, rules)
+        Posterior draws of its rule probabilities.
+    sentences, counts
+        The sentence types, and how many times each counts.
+    rng
+        The source of randomness.
+    distinct
+        Whether a replicate may hold each sentence only once.
+    """
+    observed_by_length = _subsample_by_length(sentences, counts, rng)
+    pool_by_length: dict[int, Counter[Sentence]] = defaultdict(Counter)
+    for theta in thetas[rng.integers(len(thetas), size=_POOL_SIZE)]:
+        if simulated := generate(grammar, theta, max(observed_by_length), rng):
+            pool_by_length[len(simulated)][simulated] += 1
 
     observed: list[Sentence] = []
     replicates: list[list[Sentence]] = [[] for _ in range(predictive.REPLICATES)]
-    for length, own in heard.items():
-        choices, weights = list(pool[length]), np.array(list(pool[length].values()))
-        if weights.sum() >= _LEAST_POOL * len(own) and len(choices) >= distinct * len(own):
-            observed += own
-            for replicate in replicates:
-                picks = rng.choice(len(choices), len(own), not distinct, weights / weights.sum())
-                replicate += [choices[at] for at in picks.tolist()]
+    for length, of_length in observed_by_length.items():
+        needed = len(of_length)
+        pool = pool_by_length[length]
+        if pool.total() < _LEAST_POOL_RATIO * needed or (distinct and len(pool) < needed):
+            continue
+        observed += of_length
+        choices = list(pool)
+        probabilities = np.array(list(pool.values())) / pool.total()
+        for replicate in replicates:
+            picks = rng.choice(len(choices), needed, replace=not distinct, p=probabilities)
+            replicate += [choices[pick] for pick in picks.tolist()]
     if not observed:
         return xr.Dataset()
 
-    @cache
-    def features(sentence: Sentence) -> tuple[set[Sentence], set[Sentence], int]:
-        padded = ("", *sentence, "")
-        pairs, triples = ({padded[i : i + n] for i in range(len(padded) + 1 - n)} for n in (2, 3))
-        return pairs, triples, len(sentence) - len(set(sentence))
+    features = cache(_features)
 
-    def statistics(some: list[Sentence]) -> dict[str, float]:
-        pairs, triples, repeats = zip(*map(features, some), strict=True)
+    def statistics(sample: list[Sentence]) -> dict[str, float]:
+        pairs, triples, repeats = zip(*map(features, sample), strict=True)
         return {
             "distinct word pairs": len(set().union(*pairs)),
             "distinct word triples": len(set().union(*triples)),
@@ -70,3 +85,21 @@ def checks(
         note=f"Each matches the lengths of {len(observed)} of the sentences.",
         advice="The sampled grammar misses some pattern, so a better one may exist.",
     )
+
+
+def _subsample_by_length(
+    sentences: Sequence[Sentence], counts: np.ndarray, rng: np.random.Generator
+) -> dict[int, list[Sentence]]:
+    tokens = rng.choice(counts.sum(), min(counts.sum(), _MOST_CHECKED), replace=False)
+    by_length = defaultdict(list)
+    for row in np.searchsorted(np.cumsum(counts), tokens, side="right"):
+        by_length[len(sentences[row])].append(sentences[row])
+    return by_length
+
+
+def _features(sentence: Sentence) -> tuple[set[Sentence], set[Sentence], int]:
+    """Return its word pairs and triples, boundaries included, and how many words are repeats."""
+    padded = ("", *sentence, "")
+    pairs = {padded[start : start + 2] for start in range(len(padded) - 1)}
+    triples = {padded[start : start + 3] for start in range(len(padded) - 2)}
+    return pairs, triples, len(sentence) - len(set(sentence))

@@ -1,65 +1,59 @@
-"""Single trees: read out of a forest, written in brackets, and drawn from a grammar."""
+"""Single trees: a sentence's most probable one, and its text in brackets."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from zoo.families.grammars.forest import Forest, Substrings, parse
-from zoo.families.grammars.grammar import Grammar, Symbol, is_proper
+from zoo.families.grammars.forest import Forest
+from zoo.families.grammars.grammar import Grammar
 from zoo.families.grammars.inside import best_trees
+from zoo.families.grammars.parsing import parse
+from zoo.families.grammars.rules import Body, Symbol, is_proper
+from zoo.families.grammars.substrings import Substrings
 from zoo.readers.sentences.reader import Sentence
-
-_STEPS_FOR_EACH_WORD = 1000
 
 
 class Tree(NamedTuple):
+    """A non-terminal's number, and the trees and terminals under it."""
+
     symbol: int
     children: list[Any]
-    """Trees and terminals."""
+
+
+type _Chart = dict[tuple[Symbol, int], dict[int, tuple[float, Tree | str]]]
+"""By a symbol and where it starts, then by where it stops: the best log weight, and its tree."""
 
 
 def best_parses(
     grammar: Grammar, log_weights: np.ndarray, substrings: Substrings
 ) -> list[Tree | None]:
-    """Return each sentence's most probable tree, or None if it has none."""
+    """Return each sentence's most probable tree, or None if it has none.
+
+    Parameters
+    ----------
+    grammar
+        Any grammar, though one with empty rules or cycles is parsed far more slowly.
+    log_weights : (rules,)
+        The log of each rule's weight.
+    substrings
+        The sentences.
+    """
     forest = parse(grammar, substrings)
     if not is_proper(grammar.rules):  # the forest then holds sums, from which no tree can be read
-        pairs = zip(substrings.sentences, forest.roots, strict=True)
-        return [_relaxed(grammar, log_weights, s) if root >= 0 else None for s, root in pairs]
-    best_trees(forest, log_weights, shares := np.empty(len(forest.edges)))
+        return [
+            _best_by_relaxation(grammar, log_weights, sentence) if root >= 0 else None
+            for sentence, root in zip(substrings.sentences, forest.roots, strict=True)
+        ]
+    shares = np.empty(len(forest.edges))
+    best_trees(forest, log_weights, shares)
     return [_marked(grammar, forest, shares, root) if root >= 0 else None for root in forest.roots]
 
 
-def _relaxed(grammar: Grammar, log_weights: np.ndarray, sentence: Sentence) -> Tree:
-    """Viterbi parsing for any grammar: the trees from each place improve until none changes."""
-    best: dict[tuple[Symbol, int], dict[int, tuple[float, Any]]] = defaultdict(dict)
-    for at, word in enumerate(sentence):
-        best[word, at][at + 1] = 0.0, word
-    for start in range(len(sentence), -1, -1):
-        changed = True
-        while changed:
-            changed = False
-            for (left, body), weight in zip(grammar.rules, log_weights.tolist(), strict=True):
-                reached: dict[int, tuple[float, list[Any]]] = {start: (weight, [])}
-                for symbol in body:
-                    before, reached = reached, {}
-                    for middle, (value, children) in before.items():
-                        for stop, (more, child) in best[symbol, middle].items():
-                            if stop not in reached or value + more > reached[stop][0]:
-                                reached[stop] = value + more, [*children, child]
-                own = best[left, start]
-                for stop, (value, children) in reached.items():
-                    if stop not in own or value > own[stop][0]:
-                        own[stop], changed = (value, Tree(left, children)), True
-    return best[0, 0][len(sentence)][1]
-
-
 def _marked(grammar: Grammar, forest: Forest, shares: np.ndarray, root: int) -> Tree:
-    """Follow the edges that `best_trees` marked."""
+    """Return the tree that follows the edges which `best_trees` marked."""
 
-    def edge(node: int) -> list[int]:
+    def best_edge(node: int) -> list[int]:
         first = forest.starts[node]
         return forest.edges[first + shares[first : forest.starts[node + 1]].argmax()].tolist()
 
@@ -67,21 +61,63 @@ def _marked(grammar: Grammar, forest: Forest, shares: np.ndarray, root: int) -> 
     waiting = [(top, root)]
     while waiting:
         tree, node = waiting.pop()
-        rule, left, right = edge(node)
+        rule, left, right = best_edge(node)
         body = grammar.rules[rule][1]
-        nodes = [right] if len(body) > 1 else []
+        # A long rule was made binary from the left, so its children come out from the last.
+        later_children = [right] if len(body) > 1 else []
         for _ in body[2:]:
-            _, left, right = edge(left)
-            nodes.append(right)
-        for symbol, child in zip(body, [left, *reversed(nodes)], strict=True):
-            tree.children.append(symbol if isinstance(symbol, str) else Tree(symbol, []))
-            waiting += [(tree.children[-1], child)] * isinstance(symbol, int)
+            _, left, right = best_edge(left)
+            later_children.append(right)
+        for symbol, child in zip(body, [left, *reversed(later_children)], strict=True):
+            if isinstance(symbol, str):
+                tree.children.append(symbol)
+            else:
+                subtree = Tree(symbol, [])
+                tree.children.append(subtree)
+                waiting.append((subtree, child))
     return top
 
 
+def _best_by_relaxation(grammar: Grammar, log_weights: np.ndarray, sentence: Sentence) -> Tree:
+    """Viterbi parsing for any grammar: the trees from each place improve until none changes."""
+    chart: _Chart = defaultdict(dict)
+    for position, word in enumerate(sentence):
+        chart[word, position][position + 1] = 0.0, word
+    for start in range(len(sentence), -1, -1):
+        has_changed = True
+        while has_changed:
+            has_changed = False
+            for (left, body), log_weight in zip(grammar.rules, log_weights.tolist(), strict=True):
+                matches = _best_matches(chart, body, start, log_weight)
+                best = chart[left, start]
+                for stop, (score, children) in matches.items():
+                    if stop not in best or score > best[stop][0]:
+                        best[stop] = score, Tree(left, children)
+                        has_changed = True
+    _, tree = chart[0, 0][len(sentence)]
+    assert isinstance(tree, Tree)
+    return tree
+
+
+def _best_matches(
+    chart: _Chart, body: Body, start: int, log_weight: float
+) -> dict[int, tuple[float, list[Any]]]:
+    """Return, for each place where the body can stop, its best log weight and children."""
+    matches: dict[int, tuple[float, list[Any]]] = {start: (log_weight, [])}
+    for symbol in body:
+        longer: dict[int, tuple[float, list[Any]]] = {}
+        for middle, (score, children) in matches.items():
+            for stop, (child_score, child) in chart[symbol, middle].items():
+                if stop not in longer or score + child_score > longer[stop][0]:
+                    longer[stop] = score + child_score, [*children, child]
+        matches = longer
+    return matches
+
+
 def bracketed(grammar: Grammar, tree: Tree) -> str:
-    """As in the Penn Treebank, brackets that are words included."""
-    parts, waiting = [], list[Any]([tree])
+    """Return the tree as the Penn Treebank writes it, such as `(S (NP det n) (VP v))`."""
+    parts = []
+    waiting: list[Tree | str | None] = [tree]  # None closes a bracket
     while waiting:
         match waiting.pop():
             case None:
@@ -92,24 +128,3 @@ def bracketed(grammar: Grammar, tree: Tree) -> str:
                 parts.append(f" ({grammar.names[symbol]}")
                 waiting += [None, *reversed(children)]
     return "".join(parts).lstrip()
-
-
-def generate(
-    grammar: Grammar, weights: np.ndarray, longest: int, rng: np.random.Generator
-) -> Sentence | None:
-    """Return one sentence, or None if it passes `longest` words or its derivation runs away."""
-    words, waiting = list[str](), list[Symbol]([0])
-    running, starts = np.cumsum(weights).tolist(), grammar.starts.tolist()
-    empty, needed = grammar.nullable, int(0 not in grammar.nullable)  # the fewest words in all
-    for _ in range(_STEPS_FOR_EACH_WORD * longest):
-        if not waiting or needed > longest:
-            break
-        symbol = waiting.pop()
-        if isinstance(symbol, str):
-            words.append(symbol)
-            continue
-        first, stop = starts[symbol : symbol + 2]
-        rule = bisect_left(running, running[stop - 1] - rng.random(), first, stop - 1)
-        waiting += reversed(body := grammar.rules[rule][1])
-        needed += sum(s not in empty for s in body) - (symbol not in empty)
-    return None if waiting else tuple(words)

@@ -1,4 +1,4 @@
-"""Brings saved fits up to date."""
+"""Brings saved fits of grammar-selection up to date."""
 
 import json
 from typing import Any
@@ -7,20 +7,38 @@ import xarray as xr
 
 from zoo.families.grammars.corpus import Attempt, GrammarCorpus
 
+_CONSTRUCTED = ("flat", "one-state")
+
 
 def from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
-    """Format 1 called the notation the type, and its search was a single run."""
+    """Add what format 1 lacked.
+
+    It kept no mapping of tags to categories. Its search was a single run, of which it kept no
+    record but the candidates. What its scores called a grammar's type is the notation.
+    """
     stored = idata["zoo_data"].to_dataset()
-    data, attempts = GrammarCorpus.from_dataset(stored), list[list[Attempt]]()
+    levels = {json.loads(text)[0] for text in stored["grammars"].values}
+    stored.attrs = {"mapping": "{}", "attempts": json.dumps([[]] * len(levels))} | stored.attrs
+    data = GrammarCorpus.from_dataset(stored)
+
     kinds: dict[tuple[int, str], str] = {}
-    for size, level, _ in data.levels:
+    attempts = []
+    for size, candidates, _ in data.levels:
         terminals = len({word for sentence in data.sentences[:size] for word in sentence})
-        kinds |= {(size, name): grammar.kind(terminals) for name, grammar in level.items()}
-        found = [grammar for name, grammar in level.items() if name not in ("flat", "one-state")]
-        attempts.append([Attempt(0, g.notation(terminals), g.kind(terminals), 0.0) for g in found])
+        kinds |= {(size, name): grammar.kind(terminals) for name, grammar in candidates.items()}
+        # With one restart there is no spread, so the score is never read.
+        attempts.append(
+            [
+                Attempt(0, grammar.notation(terminals), kinds[size, name], score=0.0)
+                for name, grammar in candidates.items()
+                if name not in _CONSTRUCTED
+            ]
+        )
     if not options.get("grammar"):
         options["restarts"] = 1
-        idata["zoo_data"] = stored.assign_attrs(attempts=json.dumps(attempts))
+        stored.attrs["attempts"] = json.dumps(attempts)
+    idata["zoo_data"] = stored
+
     if "scores" in idata:
         scores = idata["scores"].to_dataset()
         keys = zip(scores["types"].values.tolist(), scores["name"].values.tolist(), strict=True)

@@ -11,9 +11,9 @@ from zoo.findings import Table
 
 _BEST_RESTARTS = 4
 _LEAST_LEAD = 3.0  # nats, which is odds of 20 to 1
-_QUESTIONS = {"phrases": "notation", "centre-embedding": "type"}
-"""For each, the column in which a grammar that has the feature is context-free."""
-_SAID = {
+_FEATURES = {"phrases": "notation", "centre-embedding": "type"}
+"""For each feature, the column of the scores in which a grammar that has it is context-free."""
+_SENTENCES = {
     "phrases": {
         "yes": "Phrases pay.",
         "no": "Phrases do not pay.",
@@ -28,125 +28,178 @@ _SAID = {
 
 
 class Side(NamedTuple):
-    """The best of some candidates."""
+    """The best of some candidates.
+
+    Attributes
+    ----------
+    name, posterior, se
+        Its name, its log prior plus log evidence, and the standard error of that.
+    spread
+        The range of the best few restarts' scores: 0 with no search, and NaN with one restart.
+    """
 
     name: str
     posterior: float
     se: float
     spread: float
-    """The range of the best few restarts: 0 with no search, and NaN with one restart."""
 
 
 class Contest(NamedTuple):
+    """One side against another."""
+
     first: Side
     second: Side
 
     @property
     def lead(self) -> float:
+        """How many nats the first is ahead."""
         return self.first.posterior - self.second.posterior
 
     @property
     def spread(self) -> float:
+        """The wider of the two sides' spreads."""
         return float(np.maximum(self.first.spread, self.second.spread))
 
     @property
     def decided(self) -> bool:
+        """Whether either side leads by more than the search and the estimates could explain."""
         error = 2 * np.hypot(self.first.se, self.second.se)
         return bool(abs(self.lead) > np.maximum(self.spread + error, _LEAST_LEAD))
 
+    @property
+    def first_wins(self) -> str:
+        """Yes, no or undecided, as the tables write it."""
+        if not self.decided:
+            return "undecided"
+        return "yes" if self.lead > 0 else "no"
+
 
 class Decision:
-    """Of one level, from its candidates' scores, the best first, and from its restarts."""
+    """What can be concluded at one level.
+
+    Parameters
+    ----------
+    scores
+        The level's rows of `scores.as_frame`, the best first.
+    attempts
+        What the restarts of the search ended with, if there was one.
+
+    Attributes
+    ----------
+    types
+        The best grammar of each type that covers the sentences, the best type first.
+    contests
+        The best type against each of the others.
+    """
 
     def __init__(self, scores: pd.DataFrame, attempts: Sequence[Attempt]):
         self.scores = scores[np.isfinite(scores["posterior"])]
         self.attempts = pd.DataFrame(list(attempts), columns=Attempt._fields)
         self.attempts = self.attempts.astype({"score": float})
+        self.was_searched = len(attempts) > 0
         self.types = {kind: self._side("type", [kind]) for kind in self.scores["type"].unique()}
         sides = list(self.types.values())
         self.contests = [Contest(sides[0], other) for other in sides[1:]]
 
-    def _side(self, column: str, values: Sequence[str]) -> Side:
-        best = self.scores[self.scores[column].isin(values)].iloc[0]
-        own = self.attempts[self.attempts[column].isin(values)]
+    def _side(self, column: str, kinds: Sequence[str]) -> Side:
+        best = self.scores[self.scores[column].isin(kinds)].iloc[0]
+        attempts = self.attempts[self.attempts[column].isin(kinds)]
         # The range of the best few, unlike that of all, narrows as restarts are added.
-        ends = own.groupby("restart")["score"].max().nlargest(_BEST_RESTARTS)
-        spread = np.nan if len(ends) == 1 else float(np.ptp(ends)) if len(ends) else 0.0
+        ends = attempts.groupby("restart")["score"].max().nlargest(_BEST_RESTARTS)
+        if len(ends) == 0:
+            spread = 0.0
+        elif len(ends) == 1:
+            spread = np.nan
+        else:
+            spread = float(np.ptp(ends))
         return Side(best["name"], best["posterior"], best["se"], spread)
 
     @property
     def decided(self) -> bool | None:
-        """None if the candidates are all of one type."""
+        """Whether the best type beats every other; None if the candidates are all of one type."""
         return all(contest.decided for contest in self.contests) if self.contests else None
 
     def questions(self) -> dict[str, Contest]:
         """Return the best grammar with each feature against the best without, if there are both."""
-        found = {}
-        for question, column in _QUESTIONS.items():
-            present = set(self.scores[column])
-            if "context-free" in present and (others := sorted(present - {"context-free"})):
-                sides = self._side(column, ["context-free"]), self._side(column, others)
-                found[question] = Contest(*sides)
-        return found
+        contests = {}
+        for feature, column in _FEATURES.items():
+            kinds = set(self.scores[column])
+            others = sorted(kinds - {"context-free"})
+            if "context-free" in kinds and others:
+                with_feature = self._side(column, ["context-free"])
+                contests[feature] = Contest(with_feature, self._side(column, others))
+        return contests
 
     def answer(self) -> str:
         """Return the headline."""
-        kinds = {side.name: kind for kind, side in self.types.items()}
+        type_of = {side.name: kind for kind, side in self.types.items()}
         if not self.contests:
-            [(name, kind)] = kinds.items()
+            [(name, kind)] = type_of.items()
             return f"The best candidate is {name}. None but {kind} grammars cover the sentences."
-        close = next((each for each in self.contests if not each.decided), self.contests[0])
-        first, second = kinds[close.first.name], kinds[close.second.name]
-        lead = f"{first} leads {second} by {close.lead:,.1f} nats"
-        if close.decided:
-            text = f"The best grammar is {first}: {lead}"
-            text += f", and restarts differ by {close.spread:,.1f}." if len(self.attempts) else "."
-        elif np.isnan(close.spread):
+        undecided = [contest for contest in self.contests if not contest.decided]
+        closest = (undecided or self.contests)[0]
+        leader = type_of[closest.first.name]
+        lead = f"{leader} leads {type_of[closest.second.name]} by {closest.lead:,.1f} nats"
+        spread = f"{closest.spread:,.1f}"
+        if closest.decided and self.was_searched:
+            text = f"The best grammar is {leader}: {lead}, and restarts differ by {spread}."
+        elif closest.decided:
+            text = f"The best grammar is {leader}: {lead}."
+        elif np.isnan(closest.spread):
             text = f"Undecided: {lead}, but one restart cannot show how far the search varies."
-        elif close.lead <= close.spread:
+        elif closest.lead <= closest.spread:
             text = (
-                f"Undecided: {lead}, but restarts of the search differ by {close.spread:,.1f}. "
+                f"Undecided: {lead}, but restarts of the search differ by {spread}. "
                 "Raise --effort or --restarts."
             )
         else:
             text = f"Undecided: {lead}, which is too few to tell."
-        asked = [_SAID[name][_pays(each)] for name, each in self.questions().items()]
-        return " ".join([text, *asked])
+        questions = self.questions().items()
+        findings = [_SENTENCES[feature][contest.first_wins] for feature, contest in questions]
+        return " ".join([text, *findings])
 
     def tables(self) -> list[Table]:
-        types = pd.DataFrame(self.types.values(), pd.Index(self.types, name="type"))
-        types = types.rename(columns={"name": "best", "posterior": "log_posterior"})
-        types["probability"] = self.scores.groupby("type")["probability"].sum()
+        """Return `types`, and `questions` if the candidates can answer any."""
+        if self.questions():
+            return [self._types_table(), self._questions_table()]
+        return [self._types_table()]
+
+    def _types_table(self) -> Table:
+        frame = pd.DataFrame(self.types.values(), pd.Index(self.types, name="type"))
+        frame = frame.rename(columns={"name": "best", "posterior": "log_posterior"})
+        frame["probability"] = self.scores.groupby("type")["probability"].sum()
         note = (
             f"The spread is the range of the best {_BEST_RESTARTS} restarts. The probabilities are "
             "among these candidates, and leave out what the search missed."
         )
-        rows = {
-            question: (each.first.name, each.second.name, each.lead, each.spread, _pays(each))
-            for question, each in self.questions().items()
-        }
-        columns = ["with", "without", "gain", "spread", "pays"]
-        questions = pd.DataFrame(rows.values(), pd.Index(rows, name="feature"), columns)
-        meaning = (
+        return Table("types", "Types, best first", frame, note if self.was_searched else "")
+
+    def _questions_table(self) -> Table:
+        questions = self.questions()
+        rows = [
+            {
+                "with": contest.first.name,
+                "without": contest.second.name,
+                "gain": contest.lead,
+                "spread": contest.spread,
+                "pays": contest.first_wins,
+            }
+            for contest in questions.values()
+        ]
+        note = (
             "Phrases are the context-free notation, which is the paper's question. Only "
             "centre-embedding takes a language beyond the regular. The gain is in nats."
         )
-        return [
-            Table("types", "Types, best first", types, note * bool(len(self.attempts))),
-            *[Table("questions", "What pays", questions, meaning)] * bool(rows),
-        ]
+        frame = pd.DataFrame(rows, pd.Index(questions, name="feature"))
+        return Table("questions", "What pays", frame, note)
 
     def row(self) -> dict[str, object]:
         """Return this level's line in the table of verdicts."""
-        close = self.contests[0] if self.contests else None
+        closest = self.contests[0] if self.contests else None
         return {
             "type": next(iter(self.types), None),
-            "lead": close.lead if close else np.nan,
-            "spread": close.spread if close else np.nan,
+            "lead": closest.lead if closest else np.nan,
+            "spread": closest.spread if closest else np.nan,
             "decided": self.decided,
-            **{question: _pays(each) for question, each in self.questions().items()},
+            **{feature: contest.first_wins for feature, contest in self.questions().items()},
         }
-
-
-def _pays(contest: Contest) -> str:
-    return "undecided" if not contest.decided else "yes" if contest.lead > 0 else "no"

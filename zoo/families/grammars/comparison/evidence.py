@@ -2,7 +2,10 @@
 
 The estimate is by annealed importance sampling over the trees. A run starts from trees drawn under
 a mixture of fixed rule weights w[j], and passes through the distributions proportional to
-sum_j share[j] P(trees | w[j])^(1 - b) B(alpha + b uses) as b goes from 0 to 1. The weights are
+
+    sum_j share[j] P(trees | w[j])^(1 - beta) B(alpha + beta uses)
+
+as beta goes from 0 to 1, where B is the product of the Dirichlets' normalisers. The weights are
 variational optima, so the path is short, and modes that a run cannot cross each get their own
 runs. Equal weights are among them, for whatever no optimum explains.
 
@@ -17,100 +20,68 @@ from scipy.optimize import brentq
 from scipy.special import log_expit, logsumexp, softmax
 
 from zoo.families.grammars.forest import Forest
+from zoo.families.grammars.gibbs import draw_log_probabilities, redraw_trees
 from zoo.families.grammars.inside import compiled, inside, log_probabilities, sample_uses
 from zoo.families.grammars.problem import Problem
 from zoo.families.grammars.variational import Optimum
 from zoo.findings import Evidence
-from zoo.models.grammar_selection.kernel import TreeKernel, draw_log_rules
 from zoo.numerics.dirichlet import log_add
 from zoo.numerics.draws import batches
 from zoo.numerics.importance import log_mean_error
 from zoo.priors import Prior
 
-_EDGE_VISITS = 5e8
-_MAX_SWEEPS, _MIN_SWEEPS = 600_000, 10_000
+_EDGE_VISITS = 5e8  # the work of one estimate, within the next two limits
+_MIN_SWEEPS = 10_000
+_MAX_SWEEPS = 600_000
 _SHARE_OF_EQUAL_WEIGHTS = 0.05
 _NEGLIGIBLE_OPTIMUM = 8.0  # nats below the best bound
 _SAME_OPTIMUM = 2.0  # nats of symmetric divergence
+_WARM_UP_SWEEPS = 100
 _FEWEST_TO_BRIDGE = 20
 
 
-@compiled
-def _log_step(starts: np.ndarray, alpha: float, uses: np.ndarray, low: float, high: float) -> float:
-    """log B(alpha + high * uses) - log B(alpha + low * uses)."""
-    total = 0.0
-    for left in range(len(starts) - 1):
-        mass, used = alpha * (starts[left + 1] - starts[left]), 0
-        for count in uses[starts[left] : starts[left + 1]]:
-            total += math.lgamma(alpha + high * count) - math.lgamma(alpha + low * count)
-            used += count
-        total -= math.lgamma(mass + high * used) - math.lgamma(mass + low * used)
-    return total
-
-
-class _References(NamedTuple):
-    log_weights: np.ndarray
-    log_normalisers: np.ndarray
-    log_shares: np.ndarray
-
-
-@compiled
-def _log_mixture(
-    references: _References, log_chances: np.ndarray, power: float, rng: np.random.Generator
-) -> tuple[float, int]:
-    """log sum_j share[j] chance[j]^power, and a j drawn in proportion to its term."""
-    total, chosen = -np.inf, 0
-    for j in range(len(log_chances)):
-        term = references.log_shares[j] + power * log_chances[j]
-        total = log_add(total, term)
-        if -rng.standard_exponential() <= term - total:
-            chosen = j
-    return total, chosen
-
-
-@compiled
-def _anneal(
-    forest: Forest,
-    counts: np.ndarray,
-    starts: np.ndarray,
-    alpha: float,
-    references: _References,
-    path: np.ndarray,
-    rng: np.random.Generator,
-) -> tuple[float, np.ndarray]:
-    """One run's log weight, and its last uses of the rules."""
-    shares, uses = np.empty(len(forest.edges)), np.zeros(starts[-1], np.int64)
-    log_chances, log_weight = np.zeros(len(references.log_shares)), 0.0
-    j = _log_mixture(references, log_chances, 1.0, rng)[1]
-    for step in range(len(path) - 1):
-        b, next_b = path[step], path[step + 1]
-        logs = b * draw_log_rules(starts, alpha + b * uses, rng)
-        inside(forest, logs + (1 - b) * references.log_weights[j], shares)
-        uses = sample_uses(forest, shares, counts, len(uses), rng)
-        for k in range(len(log_chances)):
-            log_chances[k] = -references.log_normalisers[k]
-            for rule in range(len(uses)):
-                log_chances[k] += uses[rule] * references.log_weights[k, rule]
-        after, j = _log_mixture(references, log_chances, 1 - next_b, rng)
-        log_weight += after - _log_mixture(references, log_chances, 1 - b, rng)[0]
-        log_weight += _log_step(starts, alpha, uses, b, next_b)
-    return log_weight, uses
-
-
 def _distinct(optima: list[Optimum]) -> list[Optimum]:
+    """Return the optima that are near the best in their bound, each only once."""
     kept: list[Optimum] = []
-    for found in optima:
-        gaps = [(found.uses - k.uses) @ (found.log_weights - k.log_weights) for k in kept]
-        if (
-            found.value > optima[0].value - _NEGLIGIBLE_OPTIMUM
-            and min(gaps, default=np.inf) > _SAME_OPTIMUM
-        ):
-            kept.append(found)
+    for optimum in optima:
+        divergences = [
+            (optimum.uses - other.uses) @ (optimum.log_weights - other.log_weights)
+            for other in kept
+        ]
+        is_new = min(divergences, default=np.inf) > _SAME_OPTIMUM
+        if is_new and optimum.bound > optima[0].bound - _NEGLIGIBLE_OPTIMUM:
+            kept.append(optimum)
     return kept
 
 
-def _sweeps(problem: Problem, effort: float) -> int:
+def _affordable_sweeps(problem: Problem, effort: float) -> int:
     return math.ceil(effort * np.clip(_EDGE_VISITS / problem.sweep_cost, _MIN_SWEEPS, _MAX_SWEEPS))
+
+
+def _log_likelihoods(problem: Problem, log_weights: np.ndarray) -> np.ndarray:
+    """Return the corpus's log likelihood under each row of log rule weights."""
+    return np.array([problem.counts @ log_probabilities(problem.forest, w) for w in log_weights])
+
+
+# Annealed importance sampling.
+
+
+class _Mixture(NamedTuple):
+    """The distribution of trees from which runs start.
+
+    Attributes
+    ----------
+    log_weights : (components, rules)
+        Each component's rule weights.
+    log_normalisers : (components,)
+        The total weight of the corpus's trees under each.
+    log_shares : (components,)
+        Each one's share of the mixture.
+    """
+
+    log_weights: np.ndarray
+    log_normalisers: np.ndarray
+    log_shares: np.ndarray
 
 
 def annealed(
@@ -120,77 +91,180 @@ def annealed(
     rng: np.random.Generator,
     prior: Prior | None = None,
 ) -> tuple[Evidence, np.ndarray]:
-    """Return the evidence, and the posterior mean of the rule probabilities.
+    """Estimate the evidence by annealed importance sampling.
 
-    With a prior on alpha, each run is reweighted from the problem's alpha to that prior.
+    Parameters
+    ----------
+    problem
+        Its grammar must cover the sentences.
+    optima
+        Its variational optima, the best first.
+    effort
+        Multiplies the work.
+    rng
+        The source of randomness.
+    prior
+        If alpha is learned, each run is reweighted from the problem's alpha to this prior.
+
+    Returns
+    -------
+    evidence
+        With a bootstrap standard error.
+    mean : (rules,)
+        The posterior mean of the rule probabilities.
     """
-    optima, sweeps = _distinct(optima), _sweeps(problem, effort)
+    optima = _distinct(optima)
+    sweeps = _affordable_sweeps(problem, effort)
     runs = int(np.clip(sweeps / 400, 50, 2000))
     # Slow at both ends: the prior gives way at the first, and trees mix slowest at the last.
-    path = np.sin(np.linspace(0, np.pi / 2, max(2, sweeps // runs) + 1)) ** 2
-    path[-1] = 1
-    equal = np.log(problem.mean_rules(np.zeros(len(problem.grammar.rules))))
-    tried = np.array([*(found.log_weights for found in optima), equal])
-    shares = (1 - _SHARE_OF_EQUAL_WEIGHTS) * softmax([found.value / 2 for found in optima])
-    references = _References(
-        tried,
-        np.array([problem.counts @ log_probabilities(problem.forest, row) for row in tried]),
-        np.log([*shares, _SHARE_OF_EQUAL_WEIGHTS]),
+    betas = np.sin(np.linspace(0, np.pi / 2, max(2, sweeps // runs) + 1)) ** 2
+    betas[-1] = 1
+
+    components = [optimum.log_weights for optimum in optima]
+    rule_logs = np.array([*components, np.log(problem.prior_mean)])
+    shares = (1 - _SHARE_OF_EQUAL_WEIGHTS) * softmax([optimum.bound / 2 for optimum in optima])
+    mixture = _Mixture(
+        rule_logs, _log_likelihoods(problem, rule_logs), np.log([*shares, _SHARE_OF_EQUAL_WEIGHTS])
     )
-    arguments = problem.forest, problem.counts, problem.grammar.starts, problem.alpha, references
-    ends = [_anneal(*arguments, path, rng) for _ in range(runs)]
+    starts = problem.grammar.starts
+    ends = [
+        _anneal(problem.forest, problem.counts, starts, problem.alpha, mixture, betas, rng)
+        for _ in range(runs)
+    ]
     log_weights, uses = map(np.array, zip(*ends, strict=True))
-    mean = softmax(log_weights) @ problem.mean_rules(uses)
     if prior:
         log_weights -= problem.log_marginal(uses)
-        log_weights, mean = problem.over_alpha(prior, uses * 1.0, log_weights)
-    value, se = float(logsumexp(log_weights) - np.log(runs)), log_mean_error(log_weights, rng)
-    evidence = Evidence(value, se, "annealed importance sampling", "the sentences")
-    return evidence, mean
+        log_weights, mean = problem.over_alpha(prior, uses.astype(float), log_weights)
+    else:
+        mean = softmax(log_weights) @ problem.mean_given(uses)
+    value = float(logsumexp(log_weights) - np.log(runs))
+    se = log_mean_error(log_weights, rng)
+    return Evidence(value, se, "annealed importance sampling", "the sentences"), mean
+
+
+@compiled
+def _anneal(
+    forest: Forest,
+    counts: np.ndarray,
+    starts: np.ndarray,
+    alpha: float,
+    mixture: _Mixture,
+    betas: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[float, np.ndarray]:
+    """Return one run's log importance weight, and its last uses of the rules."""
+    shares = np.empty(len(forest.edges))
+    uses = np.zeros(starts[-1], np.int64)
+    tree_logs = np.zeros(len(mixture.log_shares))  # log P(trees | w[j])
+    log_weight = 0.0
+    component = _log_mixture(mixture, tree_logs, 1.0, rng)[1]
+    for step in range(len(betas) - 1):
+        beta = betas[step]
+        next_beta = betas[step + 1]
+        drawn_logs = beta * draw_log_probabilities(starts, alpha + beta * uses, rng)
+        inside(forest, drawn_logs + (1 - beta) * mixture.log_weights[component], shares)
+        uses = sample_uses(forest, shares, counts, len(uses), rng)
+        for j in range(len(tree_logs)):
+            tree_logs[j] = -mixture.log_normalisers[j]
+            for rule in range(len(uses)):
+                tree_logs[j] += uses[rule] * mixture.log_weights[j, rule]
+        at_next_beta, component = _log_mixture(mixture, tree_logs, 1 - next_beta, rng)
+        log_weight += at_next_beta - _log_mixture(mixture, tree_logs, 1 - beta, rng)[0]
+        log_weight += _log_normaliser_ratio(starts, alpha, uses, beta, next_beta)
+    return log_weight, uses
+
+
+@compiled
+def _log_mixture(
+    mixture: _Mixture, tree_logs: np.ndarray, power: float, rng: np.random.Generator
+) -> tuple[float, int]:
+    """Return log sum_j share[j] P(trees | w[j])^power, and a j drawn in proportion to its term."""
+    log_total = -np.inf
+    chosen = 0
+    for j in range(len(tree_logs)):
+        log_term = mixture.log_shares[j] + power * tree_logs[j]
+        log_total = log_add(log_total, log_term)
+        if -rng.standard_exponential() <= log_term - log_total:
+            chosen = j
+    return log_total, chosen
+
+
+@compiled
+def _log_normaliser_ratio(
+    starts: np.ndarray, alpha: float, uses: np.ndarray, low: float, high: float
+) -> float:
+    """Return log B(alpha + high * uses) - log B(alpha + low * uses)."""
+    ratio = 0.0
+    for left in range(len(starts) - 1):
+        prior_total = alpha * (starts[left + 1] - starts[left])
+        total = 0
+        for count in uses[starts[left] : starts[left + 1]]:
+            ratio += math.lgamma(alpha + high * count) - math.lgamma(alpha + low * count)
+            total += count
+        ratio -= math.lgamma(prior_total + high * total) - math.lgamma(prior_total + low * total)
+    return ratio
+
+
+# Bridge sampling.
 
 
 def bridged(
     problem: Problem, optima: list[Optimum], effort: float, rng: np.random.Generator
 ) -> Evidence:
-    """Bridge the posterior and a mixture of its conditional Dirichlets (Meng and Wong 1996).
+    """Estimate the evidence by bridge sampling (Meng and Wong 1996), given what `annealed` is.
 
-    Chains may never cross between modes, so they do not show the modes' weights. The evidence is
-    therefore summed over regions, one nearest to each optimum, each with a bridge of its own.
+    The bridge is between the posterior and a proposal, which is a mixture of the conditional
+    Dirichlets given the trees in the first half of the chains. Chains may never cross between
+    modes, so they do not show the modes' weights. The evidence is therefore summed over regions,
+    one nearest to each optimum, each with a bridge of its own.
     """
-    optima, kernel, starts = _distinct(optima), TreeKernel(problem), problem.grammar.starts
-    size = int(np.clip(_sweeps(problem, effort) / 20, 100, 2000))
-    alpha = np.array(problem.alpha)
-    states = [{"uses": np.round(found.uses).astype(np.int64), "alpha": alpha} for found in optima]
-    visited = []
-    for state in states:
-        kernel.sweep(state, rng, 100)
-    for at in range(2 * size):
-        kernel.sweep(state := states[at % len(states)], rng, 2)
-        visited.append(state["uses"].copy())
-    parts, later = np.split(np.array(visited), 2)
-    log_marginals, centres = problem.log_marginal(parts), np.array([o.uses for o in optima])
+    optima = _distinct(optima)
+    draws = int(np.clip(_affordable_sweeps(problem, effort) / 20, 100, 2000))
+    earlier_uses, later_uses = np.split(_sampled_uses(problem, optima, 2 * draws, rng), 2)
+    log_marginals = problem.log_marginal(earlier_uses)
+    centres = np.array([optimum.uses for optimum in optima])
+    starts = problem.grammar.starts
 
     def log_ratios(uses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return prior times likelihood over the mixture, and the region, at a draw given each."""
-        logs = np.array([draw_log_rules(starts, problem.alpha + row, rng) for row in uses])
-        likelihoods = [problem.counts @ log_probabilities(problem.forest, row) for row in logs]
-        mixture = logsumexp(logs @ parts.T - log_marginals, axis=1) - np.log(size)
-        return likelihoods - mixture, (logs @ centres.T - problem.log_marginal(centres)).argmax(1)
+        """Draw theta given each row; return its log posterior over the proposal, and its region."""
+        logs = np.array([draw_log_probabilities(starts, problem.alpha + row, rng) for row in uses])
+        proposal_over_prior = logsumexp(logs @ earlier_uses.T - log_marginals, axis=1)
+        proposal_over_prior -= np.log(draws)
+        regions = (logs @ centres.T - problem.log_marginal(centres)).argmax(axis=1)
+        return _log_likelihoods(problem, logs) - proposal_over_prior, regions
 
-    (posterior, regions), (proposed, proposed_regions) = log_ratios(later), log_ratios(parts)
+    posterior_ratios, posterior_regions = log_ratios(later_uses)
+    proposal_ratios, proposal_regions = log_ratios(earlier_uses)
 
-    def total(run: slice | np.ndarray) -> float:
-        ours, theirs = posterior[run], proposed[run]
-        return logsumexp(
-            [
-                _bridge(ours[regions[run] == j], theirs[proposed_regions[run] == j], len(theirs))
-                for j in np.unique(proposed_regions[run])
-            ]
-        )
+    def log_evidence(rows: slice | np.ndarray) -> float:
+        by_region = [
+            _bridge(
+                posterior_ratios[rows][posterior_regions[rows] == region],
+                proposal_ratios[rows][proposal_regions[rows] == region],
+                proposals=len(proposal_ratios[rows]),
+            )
+            for region in np.unique(proposal_regions[rows])
+        ]
+        return logsumexp(by_region)
 
-    runs = [total(run) for run in batches(size)]
-    se = float(np.std(runs, ddof=1) / np.sqrt(len(runs)))
-    return Evidence(float(total(slice(None))), se, "bridge sampling", "the sentences")
+    by_batch = [log_evidence(rows) for rows in batches(draws)]
+    se = float(np.std(by_batch, ddof=1) / np.sqrt(len(by_batch)))
+    return Evidence(float(log_evidence(slice(None))), se, "bridge sampling", "the sentences")
+
+
+def _sampled_uses(
+    problem: Problem, optima: list[Optimum], draws: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Return draws of the uses, of shape (draws, rules), from a chain at each optimum in turn."""
+    chains = [np.round(optimum.uses).astype(np.int64) for optimum in optima]
+    for uses in chains:
+        redraw_trees(problem, problem.alpha, uses, rng, _WARM_UP_SWEEPS)
+    sampled = []
+    for draw in range(draws):
+        uses = chains[draw % len(chains)]
+        redraw_trees(problem, problem.alpha, uses, rng, sweeps=2)
+        sampled.append(uses.copy())
+    return np.array(sampled)
 
 
 def _bridge(posterior: np.ndarray, proposed: np.ndarray, proposals: int) -> float:
@@ -198,8 +272,8 @@ def _bridge(posterior: np.ndarray, proposed: np.ndarray, proposals: int) -> floa
     if min(len(posterior), len(proposed)) < _FEWEST_TO_BRIDGE:  # plain importance sampling
         return logsumexp(proposed) - np.log(proposals)
 
-    def gap(value: float) -> float:
+    def imbalance(value: float) -> float:
         return logsumexp(log_expit(proposed - value)) - logsumexp(log_expit(value - posterior))
 
     both = np.concatenate([posterior, proposed])
-    return brentq(gap, both.min() - 20, both.max() + 20) + np.log(len(posterior) / proposals)
+    return brentq(imbalance, both.min() - 20, both.max() + 20) + np.log(len(posterior) / proposals)

@@ -1,90 +1,159 @@
-"""Scores every candidate, and sets the scores out as tables."""
+"""The figures by which candidates are compared. Nothing here samples, so the oracle can use it."""
 
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.special import softmax
 
-from zoo.errors import NoExactAnswer, listed
-from zoo.families.grammars import variational
-from zoo.families.grammars.forest import Substrings, parse
+from zoo.families.grammars import enumeration, variational
+from zoo.families.grammars.corpus import GrammarCorpus
 from zoo.families.grammars.grammar import Grammar
 from zoo.families.grammars.inside import log_probabilities
+from zoo.families.grammars.parsing import parse
 from zoo.families.grammars.problem import Problem
-from zoo.findings import Concern, Evidence, Table
-from zoo.models.grammar_selection import evidence, oracle
-from zoo.priors import Prior
+from zoo.families.grammars.substrings import Substrings
+from zoo.findings import Evidence
+from zoo.priors import AnyPrior
 from zoo.readers.sentences.reader import Sentence
 
 type Row = dict[str, Any]
+"""One candidate at one level. Saved fits hold these keys, in the group `scores`.
 
-_MAX_ERROR, _OUT_OF_THE_RUNNING = 2.0, 50.0  # nats
-_FIGURES = ("evidence", "se", "fitted", "given", "bound", "check", "check_se")
+================== ===========================================================================
+`types`, `name`    The level's number of sentence types, and the candidate's name
+`type`, `notation` Its type and notation
+`rules`            Its number of rules
+`log_prior`        log P(grammar | notation)
+`evidence`, `se`   The log evidence, and its standard error, which is 0 if it is exact
+`method`           How that was found
+`mean`             The posterior mean of each rule's probability
+`fitted`           The log likelihood at the best rule probabilities found
+`given`            The log likelihood at the grammar's own weights
+`bound`            The variational lower bound on the log evidence
+`check`            The log evidence by bridge sampling, whose standard error is `check_se`
+================== ===========================================================================
+
+A figure that does not apply is NaN.
+"""
 
 
-def score(
-    name: str,
-    grammar: Grammar,
-    sentences: tuple[Sentence, ...],
-    counts: np.ndarray,
-    alpha: float | Prior,
-    effort: float | None,
-    seed: Any,
-) -> Row:
-    """Exactly if possible; otherwise an estimate, or `NoExactAnswer` if `effort` is None."""
-    substrings, rng = Substrings(sentences), np.random.default_rng(seed)
-    prior, alpha = (alpha, 1.0) if isinstance(alpha, Prior) else (None, alpha)
-    problem = Problem(grammar, parse(grammar, substrings), counts, alpha)
-    row: Row = dict.fromkeys(_FIGURES, np.nan) | {"types": len(sentences), "name": name}
-    terminals = len(substrings.terminals)
-    row |= {"type": grammar.kind(terminals), "notation": grammar.notation(terminals)}
-    row |= {"rules": len(grammar.rules), "log_prior": grammar.log_prior(terminals)}
+class Entry(NamedTuple):
+    """A candidate at one level, with all that a worker needs to score it.
+
+    Attributes
+    ----------
+    name, grammar
+        The candidate.
+    sentences, counts
+        The level's types, and how many times each counts.
+    alpha
+        The prior or value of each rule's prior count.
+    seed
+        Fixes the starting points of its fits, and any estimate.
+    """
+
+    name: str
+    grammar: Grammar
+    sentences: tuple[Sentence, ...]
+    counts: np.ndarray
+    alpha: AnyPrior
+    seed: tuple[int, int]
+
+    def problem(self) -> Problem:
+        """Parse the sentences. If alpha is learned, the problem has 1 in its place."""
+        forest = parse(self.grammar, Substrings(self.sentences))
+        alpha = 1.0 if self.alpha.is_learned else float(self.alpha.value)
+        return Problem(self.grammar, forest, self.counts, alpha)
+
+
+def entries(data: GrammarCorpus, counts: np.ndarray, alpha: AnyPrior, seed: int) -> list[Entry]:
+    """Return every candidate at every level, from the largest. `counts` has one for each type."""
+    candidates = [
+        (level.types, name, grammar)
+        for level in reversed(data.levels)
+        for name, grammar in level.candidates.items()
+    ]
+    return [
+        Entry(name, grammar, data.sentences[:size], counts[:size], alpha, (seed, number))
+        for number, (size, name, grammar) in enumerate(candidates)
+    ]
+
+
+def exact_row(entry: Entry, problem: Problem, effort: float = 1) -> Row:
+    """Return the candidate's figures, with its exact evidence.
+
+    Parameters
+    ----------
+    entry, problem
+        The candidate, and what its method `problem` returns.
+    effort
+        Multiplies the work that enumeration is allowed.
+
+    Raises
+    ------
+    NoExactAnswer
+        If the joint parses are too many.
+    """
     if not problem.covers:
-        row |= {"evidence": -np.inf, "se": 0.0, "method": "a sentence with no parse"}
-        return row | {"mean": problem.mean_rules(np.zeros(len(grammar.rules)))}
-
-    answer = None
-    with suppress(*[NoExactAnswer] * (effort is not None)):
-        if prior:
-            answer = oracle.with_alpha_learned(problem, prior, min(effort or 1, 1))
-        else:
-            answer = oracle.posterior(problem, min(effort or 1, 1))[:2]
-    optima = variational.optima(problem, rng)
-    row["fitted"] = max(variational.maximum_likelihood(problem, o.uses) for o in optima[:2])
-    if grammar.weights:
-        with np.errstate(divide="ignore"):
-            row["given"] = counts @ log_probabilities(problem.forest, np.log(grammar.weights))
-    if answer:
-        found, mean = answer
-    elif prior:  # anneal at the likeliest alpha, where the trees are most like the posterior's
-        alphas, logs = problem.by_alpha(prior, optima[0].uses[None].round())
-        problem = replace(problem, alpha=float(np.clip(alphas[logs.argmax()], 0.05, 1e6)))
-        optima = variational.optima(problem, rng)
-        found, mean = evidence.annealed(problem, optima, effort or 1, rng, prior)
+        impossible = Evidence(-np.inf, 0.0, "a sentence with no parse")
+        return row_of(entry, impossible, problem.prior_mean)
+    if entry.alpha.is_learned:
+        evidence, mean = enumeration.with_alpha_learned(problem, entry.alpha, effort)
     else:
-        found, mean = evidence.annealed(problem, optima, effort or 1, rng)
-        check = evidence.bridged(problem, optima, effort or 1, rng)
-        row |= {"bound": optima[0].value, "check": check.value, "check_se": check.se}
-    return row | {"evidence": found.value, "se": found.se, "method": found.method, "mean": mean}
+        evidence, mean, _ = enumeration.posterior(problem, effort)
+    optima = variational.optima(problem, np.random.default_rng(entry.seed))
+    return row_of(entry, evidence, mean) | likelihoods(problem, optima)
+
+
+def row_of(entry: Entry, evidence: Evidence, mean: np.ndarray) -> Row:
+    """Return a row with this evidence and posterior mean, but no likelihoods or cross-checks."""
+    grammar = entry.grammar
+    terminals = len({word for sentence in entry.sentences for word in sentence})
+    return {
+        "evidence": evidence.value,
+        "se": evidence.se,
+        **dict.fromkeys(("fitted", "given", "bound", "check", "check_se"), np.nan),
+        "types": len(entry.sentences),
+        "name": entry.name,
+        "type": grammar.kind(terminals),
+        "notation": grammar.notation(terminals),
+        "rules": len(grammar.rules),
+        "log_prior": grammar.log_prior(terminals),
+        "method": evidence.method,
+        "mean": mean,
+    }
+
+
+def likelihoods(problem: Problem, optima: list[variational.Optimum]) -> Row:
+    """Return a row's `fitted`, by EM from the best two optima, and any `given`."""
+    fits = [variational.maximum_likelihood(problem, optimum.uses) for optimum in optima[:2]]
+    row = {"fitted": max(fits)}
+    if problem.grammar.weights:
+        with np.errstate(divide="ignore"):
+            log_weights = np.log(problem.grammar.weights)
+        row["given"] = problem.counts @ log_probabilities(problem.forest, log_weights)
+    return row
 
 
 def as_dataset(rows: list[Row]) -> xr.Dataset:
-    """`mean` holds every row's rule probabilities, end to end."""
+    """Return the group `scores`, in which `mean` has every row's rule probabilities end to end."""
     columns = {key: ("candidate", [row[key] for row in rows]) for key in rows[0] if key != "mean"}
     return xr.Dataset(columns | {"mean": ("rule", np.concatenate([row["mean"] for row in rows]))})
 
 
 def as_frame(scores: xr.Dataset) -> pd.DataFrame:
-    """Level by level, the best first."""
+    """Return the rows level by level, with the best of each level first.
+
+    Two columns are added: `posterior` is the log prior plus the log evidence, and `probability` is
+    the posterior probability among the level's candidates.
+    """
     frame = scores.drop_vars("mean").to_dataframe()
-    edges = np.cumsum([0, *frame["rules"]])
-    frame["mean"] = [scores["mean"].values[start:stop] for start, stop in pairwise(edges)]
+    starts = np.cumsum([0, *frame["rules"]])
+    frame["mean"] = [scores["mean"].values[start:stop] for start, stop in pairwise(starts)]
     frame["posterior"] = frame["log_prior"] + frame["evidence"]
     frame["probability"] = frame.groupby("types")["posterior"].transform(
         lambda logs: softmax(logs) if np.isfinite(logs).any() else 0.0
@@ -93,79 +162,19 @@ def as_frame(scores: xr.Dataset) -> pd.DataFrame:
 
 
 def last_level(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the frame's rows at the largest level, indexed by name."""
     return frame[frame["types"] == frame["types"].max()].set_index("name")
 
 
 def evidence_of(row: Any) -> Evidence:
+    """Return the evidence in one of the frame's rows."""
     return Evidence(row["evidence"], row["se"], row["method"], "the sentences, given the grammar")
 
 
-def _evidences(rows: pd.DataFrame) -> list[Evidence]:
-    return [evidence_of(row) for _, row in rows.iterrows()]
-
-
-def tables(frame: pd.DataFrame) -> list[Table]:
-    last = last_level(frame)
-    candidates = last[["type", "notation", "log_prior"]].assign(log_evidence=_evidences(last))
-    candidates["probability"] = last["probability"]
-    details = last[["rules", "fitted", "given", "bound"]].set_axis(
-        ["rules", "fitted_log_likelihood", "at_own_weights", "evidence_lower_bound"], axis=1
-    )
-    details["bridge_sampling"] = [
-        None if np.isnan(value) else Evidence(value, se, "bridge sampling", "the sentences")
-        for value, se in zip(last["check"], last["check_se"], strict=True)
-    ]
-    note = "Evidence with no error is exact; otherwise it is estimated, with its standard error."
-    found = [
-        Table("candidates", "Candidates, best first", candidates, " ".join([note, *_ties(frame)])),
-        Table(
-            "likelihoods",
-            "Fit and cross-checks",
-            details.dropna(axis=1, how="all"),
-            "The fitted likelihood is at the best rule probabilities found. The variational "
-            "bound and bridge sampling check the estimated evidence.",
-        ),
-    ]
-    if frame["types"].nunique() > 1:
-        long = frame.set_index("types")[["name", "type", "notation", "log_prior", "fitted"]]
-        long = long.assign(log_evidence=_evidences(frame), probability=frame["probability"].values)
-        wide = frame.pivot(index="name", columns="types", values="posterior").reindex(
-            [*last.index, *sorted(set(frame["name"]) - set(last.index))]
-        )
-        errors = f"The largest standard error is {frame['se'].max():.2g}."
-        title = "Log prior plus log evidence, by number of sentence types"
-        found.append(Table("by_level", title, wide.rename(columns=str), errors))
-        found.append(Table("levels", "Every level", long, rows_shown=0))
-    return found
-
-
-def _ties(frame: pd.DataFrame) -> Iterable[str]:
+def ties(frame: pd.DataFrame) -> Iterator[str]:
+    """Yield a sentence for each pair of neighbours that are within two standard errors."""
     for types, level in frame.groupby("types"):
-        for (_, a), (_, b) in pairwise(level.iterrows()):
-            if a["posterior"] - b["posterior"] < 2 * np.hypot(a["se"], b["se"]):
-                where = f" at {types} types" if frame["types"].nunique() > 1 else ""
-                yield f"{a['name']} and {b['name']}{where} are closer than their errors."
-
-
-def concerns(frame: pd.DataFrame, searched: bool) -> list[Concern]:
-    """Return doubts about the estimates. Those of a search's also-rans do not fail the verdict."""
-    errors = np.hypot(frame["se"], frame["check_se"])
-    # Both estimates are bounded below in expectation, so only a higher check shows a miss.
-    flagged = {
-        f"The error of the evidence is over {_MAX_ERROR:g} nats": frame["se"] > _MAX_ERROR,
-        "The evidence is below its variational bound": frame["evidence"] + 4 * frame["se"]
-        < frame["bound"],
-        "Bridge sampling finds more evidence": frame["check"] - frame["evidence"] > 4 * errors + 1,
-    }
-    names = frame["name"] + " at " + frame["types"].astype(str) + " types"
-    highest = frame["log_prior"] + frame[["evidence", "bound", "check"]].max(axis=1)
-    best = frame.groupby("types")["posterior"].transform("max")
-    is_out = searched & (highest + 4 * errors.fillna(frame["se"]) < best - _OUT_OF_THE_RUNNING)
-    advice = {True: ". Raise --effort.", False: ", too far behind for that to matter."}
-    found = [
-        Concern(f"{problem} for {listed(names[some])}{advice[fails]}", fails=fails)
-        for problem, bad in flagged.items()
-        for fails, some in ((True, bad & ~is_out), (False, bad & is_out))
-        if some.any()
-    ]
-    return found + [Concern(tie, fails=False) for tie in _ties(frame)]
+        where = f" at {types} types" if frame["types"].nunique() > 1 else ""
+        for (_, ahead), (_, behind) in pairwise(level.iterrows()):
+            if ahead["posterior"] - behind["posterior"] < 2 * np.hypot(ahead["se"], behind["se"]):
+                yield f"{ahead['name']} and {behind['name']}{where} are closer than their errors."

@@ -1,98 +1,100 @@
-"""Where the candidates come from: files, construction, or search."""
+"""Runs the search's restarts, and chooses a level's candidates from what they found."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
-from zoo import datasets
-from zoo.errors import InputError, legible
-from zoo.families.grammars import notation, search
+from zoo.errors import InputError
 from zoo.families.grammars.corpus import Attempt, Level
 from zoo.families.grammars.grammar import Grammar, flat, one_state
+from zoo.families.grammars.search.restart import AUTOMATA, PHRASE_STRUCTURE, Found, restart
 from zoo.readers.sentences.reader import Sentence
-from zoo.readers.tables.grids import read_text
 from zoo.runtime import tasks
 
-_ENGLISH = ("english-compact", "english-large")
-_SHARE_THAT_SHOWS_ENGLISH = 0.9
-_MAX_SEARCHED_WORDS, _MAX_SEARCHED_TERMINALS = 150_000, 2000
+type Run = dict[str, Found]
+"""What one restart found, by name."""
 
-
-def is_grammar(text: str) -> bool:
-    """Say whether the text is a grammar itself, and not the name of a file."""
-    return "->" in text
-
-
-def read_grammars(sources: Iterable[str | Path], notes: list[str]) -> dict[str, Grammar]:
-    """Each by its file's stem, or by its number if it was given as text."""
-    grammars: dict[str, Grammar] = {}
-    for source in sources:
-        if isinstance(source, str) and is_grammar(source):
-            name, text = f"grammar-{len(grammars) + 1}", source
-        else:
-            path = datasets.resolve(source)
-            name, text = legible(path.stem), read_text(path)
-        if name in grammars:
-            raise InputError(f"Two grammars are named {name!r}; rename one of the files.")
-        grammars[name] = notation.parse(text, name, notes)
-    return grammars
-
-
-def english_starts(sentences: Sequence[Sentence]) -> dict[str, Grammar]:
-    """The bundled grammars, if the corpus is in their categories."""
-    grammars = read_grammars(_ENGLISH, [])
-    known = {symbol for _, body in grammars[_ENGLISH[0]].rules for symbol in body}
-    share = np.mean([word in known for sentence in sentences for word in sentence])
-    return grammars if share >= _SHARE_THAT_SHOWS_ENGLISH else {}
+_MAX_WORDS = 150_000
+_MAX_TERMINALS = 2000
 
 
 def restarts(
     sentences: Sequence[Sentence],
     counts: np.ndarray,
     sizes: Sequence[int],
+    *,
     alpha: float,
-    starts: dict[str, Grammar],
+    starts: Mapping[str, Grammar],
     effort: float,
     seeds: Sequence[int],
-) -> dict[int, list[dict[str, search.Found]]]:
-    """Return, for each size, what the restart with each seed finds."""
+) -> dict[int, list[Run]]:
+    """Return, for each size, what the restart with each seed finds. They run in parallel.
+
+    Parameters
+    ----------
+    sentences, counts
+        The types, with the commonest first, and how many times each counts.
+    sizes
+        In increasing order, the number of types at each level.
+    alpha
+        The prior count of each rule.
+    starts
+        Further grammars to climb from, by the names that their results get.
+    effort
+        Multiplies the work of each restart.
+    seeds
+        One for each restart.
+    """
     words = [word for sentence in sentences[: sizes[-1]] for word in sentence]
-    if len(words) > _MAX_SEARCHED_WORDS or len(set(words)) > _MAX_SEARCHED_TERMINALS:
+    if len(words) > _MAX_WORDS or len(set(words)) > _MAX_TERMINALS:
         raise InputError(
-            f"The search handles {_MAX_SEARCHED_WORDS:,} words of {_MAX_SEARCHED_TERMINALS:,} "
+            f"The search handles {_MAX_WORDS:,} words of {_MAX_TERMINALS:,} "
             "categories in the sentence types. Use fewer with --levels, or give --grammar."
         )
-    jobs = [(size, seed) for size in reversed(sizes) for seed in seeds]
+    jobs = [(size, seed) for size in reversed(sizes) for seed in seeds]  # the longest first
     calls = [
-        partial(search.restart, sentences[:n], counts[:n], alpha, starts, effort, [seed, n])
-        for n, seed in jobs
+        partial(restart, sentences[:size], counts[:size], alpha, starts, effort, [seed, size])
+        for size, seed in jobs
     ]
-    results = dict(zip(jobs, tasks.run(calls, "Searching"), strict=True))
-    return {size: [results[size, seed] for seed in seeds] for size in sizes}
+    runs = dict(zip(jobs, tasks.run(calls, "Searching"), strict=True))
+    return {size: [runs[size, seed] for seed in seeds] for size in sizes}
 
 
-def level(sentences: Sequence[Sentence], runs: list[dict[str, search.Found]]) -> Level:
-    """Return the best grammar under each name; one that is found twice counts once."""
-    terminals = sorted({word for sentence in sentences for word in sentence})
-    best: dict[str, Grammar] = {}
-    for name in dict.fromkeys([*search.AUTOMATA, *(name for run in runs for name in run)]):
-        # Narrow and broad grammars are the best under their own weights on the prior.
-        extra = search.AUTOMATA.get(name, 1) - 1
-        if found := [run[name] for run in runs if name in run]:
-            scores = [f.score + extra * f.grammar.log_prior(len(terminals)) for f in found]
-            best[name] = found[int(np.argmax(scores))].grammar
-    alone = [(run[k].score, k) for run in runs for k in search.PHRASE_STRUCTURE if k in run]
-    names = {max(alone)[1]: "context-free"} if alone else {}
+def level(sentences: Sequence[Sentence], runs: list[Run]) -> Level:
+    """Return the flat and one-state grammars, and the restarts' best under each name.
 
-    chosen = {"flat": flat(sentences), "one-state": one_state(terminals)}
-    for name in sorted(best, key=lambda name: (name not in search.AUTOMATA, name not in names)):
-        if all(best[name].signature != other.signature for other in chosen.values()):
-            chosen[names.get(name, name)] = best[name]
+    The better of the two phrase-structure grammars is named `context-free`. A grammar that was
+    found under two names is listed once.
+    """
+    words = sorted({word for sentence in sentences for word in sentence})
+    terminals = len(words)
+    best = _best_by_name(runs, terminals)
+    phrase_structure = [
+        (run[name].score, name) for run in runs for name in PHRASE_STRUCTURE if name in run
+    ]
+    renamed = {max(phrase_structure)[1]: "context-free"} if phrase_structure else {}
+
+    candidates = {"flat": flat(sentences), "one-state": one_state(words)}
+    for name in sorted(best, key=lambda name: (name not in AUTOMATA, name not in renamed)):
+        if all(best[name].signature != other.signature for other in candidates.values()):
+            candidates[renamed.get(name, name)] = best[name]
     attempts = [
-        Attempt(at, grammar.notation(len(terminals)), grammar.kind(len(terminals)), float(score))
-        for at, run in enumerate(runs)
+        Attempt(number, grammar.notation(terminals), grammar.kind(terminals), float(score))
+        for number, run in enumerate(runs)
         for grammar, score in run.values()
     ]
-    return Level(len(sentences), chosen, tuple(attempts))
+    return Level(len(sentences), candidates, tuple(attempts))
+
+
+def _best_by_name(runs: list[Run], terminals: int) -> dict[str, Grammar]:
+    best = {}
+    for name in dict.fromkeys([*AUTOMATA, *(name for run in runs for name in run)]):
+        # Narrow and broad grammars are the best under their own weights on the prior.
+        extra_weight = AUTOMATA.get(name, 1) - 1
+        if rivals := [run[name] for run in runs if name in run]:
+            scores = [
+                score + extra_weight * grammar.log_prior(terminals) for grammar, score in rivals
+            ]
+            best[name] = rivals[int(np.argmax(scores))].grammar
+    return best

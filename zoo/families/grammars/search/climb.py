@@ -1,82 +1,230 @@
-"""Iterated local search over grammars, on one set of sentences.
+"""Iterated local search over one family of grammars, on one set of sentences.
 
 A trial changes the grammar at random, adds the rules that then look best, makes the edits that
-pay, refits and prunes. It is kept if it scores better, or by chance if a little worse.
+pay, refits and prunes. It is kept if it scores better, and sometimes if it is a little worse.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from zoo.families.grammars import edits
-from zoo.families.grammars.draft import Draft, Edit, Uses
-from zoo.families.grammars.forest import Substrings, TooAmbiguous, parse
-from zoo.families.grammars.grammar import (
-    Grammar,
-    Kind,
-    Rule,
-    defined,
-    is_proper,
-    log_structure_prior,
-    self_embeds,
-)
-from zoo.families.grammars.growth import promising
-from zoo.families.grammars.pruning import pruned
-from zoo.readers.sentences.reader import Sentence
+from zoo.families.grammars.grammar import Grammar, Kind, log_structure_prior
+from zoo.families.grammars.parsing import TooAmbiguous, parse
+from zoo.families.grammars.problem import Problem
+from zoo.families.grammars.rules import Rule, Uses, defined, is_proper, self_embeds
+from zoo.families.grammars.search import proposals
+from zoo.families.grammars.search.draft import Draft, Edit
+from zoo.families.grammars.search.growth import NewRule, promising
+from zoo.families.grammars.search.pruning import pruned
+from zoo.families.grammars.search.training import TrainingSet
 
 type Family = Literal["automata", "phrases", "any"]
 """Grammars in regular notation; those with no self-embedding; all context-free grammars."""
 
+# How a trial begins. A move that is listed twice is made twice as often.
 _MOVES = ("grow", "grow", "split", "split", "edit", "merge")
 _PHRASE_MOVES = (*_MOVES, "fold", "wrap", "inline")
+
 _TEMPERATURE = 0.0005  # at the start of a climb, as a share of the score
 _HOPELESS = 30.0  # nats behind, at which a trial is given up
-_MORE_RULES, _STEPS = 14, 16
-_IDLE = 1e-6
+_PROGRESS = 0.3  # nats ahead of the best, below which a trial counts as a failure
+_BREAKTHROUGH = 10  # nats gained, after which the next trial only adds rules
+_LEAST_GAIN = 1e-6
+_MORE_RULES = 14  # a small grammar grows by up to about this many at once
+_EM_STEPS = 16
+_EM_STEPS_AFTER_EDITS = 4
+_TRUSTED_SHARE = 0.75  # a rule that keeps this much of its uses is not tested again
+_IDLE_USES = 1e-6
+
 # Work is counted in visits to an edge of a forest, and not in seconds, so that a seed fixes the
 # result. These are the costs of other steps in that unit.
-_CALL, _RULE, _MOVE, _PRICING = 20_000, 1000, 4000, 3e6
+_WORK_OF_A_CALL = 20_000
+_WORK_OF_A_RULE = 1000
+_WORK_OF_A_PROPOSAL = 4000
+_WORK_FOR_PRICING = 3e6
 
 
 class Scored(NamedTuple):
+    """A fitted grammar, with a lower bound on its log evidence and its log prior."""
+
     uses: Uses
     bound: float
-    """A lower bound on the log evidence."""
     log_prior: float
 
-
-class Corpus:
-    """Sentences, with the tables that every grammar tried on them shares."""
-
-    def __init__(self, sentences: Sequence[Sentence], counts: np.ndarray, alpha: float):
-        self.substrings, self.counts, self.alpha = Substrings(sentences), counts * 1.0, alpha
-        self.terminals = list(self.substrings.terminals)
-        self.coded = [np.array([self.substrings.terminals[w] for w in s]) for s in sentences]
-        self.lengths = np.array([len(sentence) for sentence in sentences])
+    def score(self, prior_weight: float = 1.0) -> float:
+        """Return the bound plus the weighted log prior."""
+        return self.bound + prior_weight * self.log_prior
 
 
 class Climb:
+    """One local search.
+
+    Parameters
+    ----------
+    corpus
+        The sentences that every grammar must cover.
+    family
+        The grammars that it keeps to.
+    prior_weight
+        Multiplies the log prior in the score, so that a larger one favours smaller grammars.
+    rng
+        The source of randomness.
+    on_scored
+        Is shown every grammar that is scored, even if the climb does not keep it.
+    """
+
     def __init__(
         self,
-        corpus: Corpus,
+        corpus: TrainingSet,
         family: Family,
-        weight: float,
+        prior_weight: float,
         rng: np.random.Generator,
-        seen: Callable[[Scored], None] = lambda _: None,
+        on_scored: Callable[[Scored], None] = lambda _: None,
     ):
-        """`weight` multiplies the log prior, and `seen` is shown every grammar that is scored."""
-        self.corpus, self.family, self.weight, self.rng = corpus, family, weight, rng
+        self.corpus = corpus
+        self.family = family
+        self.prior_weight = prior_weight
+        self.rng = rng
+        self.on_scored = on_scored
         self.notation: Kind = "regular" if family == "automata" else "context-free"
-        self.seen, self.work, self.allowed = seen, 0.0, np.inf
-        self.foreseen: dict[object, float] = {}
+        self._work_done = 0.0
+        self._work_allowed = np.inf
+        self._last_gains: dict[object, float] = {}
 
-    def score(self, found: Scored) -> float:
-        return found.bound + self.weight * found.log_prior
+    def run(self, uses: Uses, work: float, patience: float) -> Scored:
+        """Return the best grammar that is met. Its bound is -inf if the start cannot be fitted.
 
-    def allows(self, rules: Collection[Rule]) -> bool:
+        Parameters
+        ----------
+        uses
+            The grammar to start from, which must cover the sentences.
+        work
+            It stops after about this many visits to an edge.
+        patience
+            It stops sooner once about this many trials for each rule have failed in a row.
+        """
+        self._work_done = 0.0
+        self._work_allowed = work
+        best = current = self._tidied(self.fitted(uses))
+        if best.bound == -np.inf:
+            return best
+        moves = _MOVES if self.family == "automata" else _PHRASE_MOVES
+        move = "grow"
+        failures = 0
+        while self._work_done < work and failures < patience * (8 + len(best.uses)):
+            tried = self._trial(current, move)
+            gain = self.score(tried) - self.score(current)
+            work_left = max(0, 1 - self._work_done / work)
+            temperature = (1 - _TEMPERATURE * self.score(best)) * work_left
+            if gain > -temperature * self.rng.exponential():
+                current = tried
+            failures = 0 if self.score(tried) > self.score(best) + _PROGRESS else failures + 1
+            best = max(best, tried, key=self.score)
+            move = "grow" if gain > _BREAKTHROUGH else moves[self.rng.integers(len(moves))]
+        return max(best, self.fitted(best.uses), key=self.score)
+
+    def score(self, grammar: Scored) -> float:
+        """Return what this climb maximises."""
+        return grammar.score(self.prior_weight)
+
+    def fitted(self, uses: Uses, tested: Uses | None = None, steps: int = _EM_STEPS) -> Scored:
+        """Return the grammar refitted and pruned, with a bound of -inf if it misses a sentence.
+
+        Parameters
+        ----------
+        uses
+            The rules, and the uses to start from.
+        tested
+            An earlier fit. Rules that are used about as much as there are not tested again.
+        steps
+            The most steps of EM.
+        """
+        corpus = self.corpus
+        failed = Scored(uses, -np.inf, 0.0)
+        rules = sorted(defined(uses), key=lambda rule: rule[0])
+        lefts = {left for left, _ in rules}
+        if 0 not in lefts:
+            return failed
+        grammar = Grammar.of(rules, {})
+        try:
+            forest = parse(grammar, corpus.substrings)
+        except TooAmbiguous:
+            self._work_done += 5000 * _WORK_OF_A_CALL
+            return failed
+
+        lengths = np.array([len(body) for _, body in rules])
+        fit = pruned(
+            Problem(grammar, forest, corpus.counts, corpus.alpha),
+            np.array([uses[rule] for rule in rules], float),
+            costs=self.prior_weight * math.log(2) + self._symbol_cost(len(lefts)) * lengths,
+            trusted=np.array([_TRUSTED_SHARE * (tested or {}).get(rule, np.inf) for rule in rules]),
+            steps=steps,
+        )
+        self._work_done += fit.visits + 5 * len(forest.edges) + 20 * len(corpus.substrings.table)
+        self._work_done += _WORK_OF_A_CALL + _WORK_OF_A_RULE * len(rules)
+        if fit.bound == -np.inf:
+            return failed
+
+        uses = {rule: count for rule, count in zip(rules, fit.uses.tolist(), strict=True) if count}
+        if len(defined(uses)) < len(uses):
+            return self.fitted(uses, tested)
+        log_prior = log_structure_prior(
+            self.notation,
+            nonterminals=len({left for left, _ in uses}),
+            rules=len(uses),
+            symbols=int(lengths[fit.uses > 0].sum()),
+            terminals=len(corpus.terminals),
+        )
+        scored = Scored(uses, fit.bound, log_prior)
+        self.on_scored(scored)
+        return scored
+
+    def with_idle_rule(self, grammar: Scored) -> Scored:
+        """Return the grammar with a rule A -> A A that no tree uses, where that costs least."""
+        draft = self._draft(grammar.uses)
+        log_prior = log_structure_prior(
+            "context-free",
+            nonterminals=len(draft.totals),
+            rules=len(draft.uses) + 1,
+            symbols=draft.symbols + 2,
+            terminals=len(self.corpus.terminals),
+        )
+        choices: list[Edit] = [{(left, (left, left)): _IDLE_USES} for left in draft.totals]
+        edit = max(choices, key=lambda edit: draft.gain(edit, prior_weight=0))
+        bound = grammar.bound + draft.gain(edit, prior_weight=0)
+        return Scored(grammar.uses | edit, bound, log_prior)
+
+    def _trial(self, current: Scored, move: str) -> Scored:
+        floor = self.score(current) - _HOPELESS
+        uses = current.uses
+        new_nonterminal = None
+        if move == "edit":
+            uses = self._edited(uses, noise=1 + 6 * self.rng.random())
+        elif move != "grow":
+            draft = self._draft(uses)
+            new_nonterminal = draft.unused
+            edit = proposals.random_edit(move, draft, self.rng)
+            if not edit or not self._allows(draft.after(edit)):
+                return current
+            draft.apply(edit)
+            uses = draft.uses
+
+        last_fit = current
+        if move == "split":  # the twins must differ before either can use new rules
+            last_fit = self.fitted(uses, current.uses)
+            if self.score(last_fit) < floor:
+                return current
+            uses = last_fit.uses
+        grown = self.fitted(self._grown(uses, new_nonterminal), last_fit.uses)
+        if grown.uses.keys() != current.uses.keys() and self.score(grown) > floor:
+            grown = self._tidied(grown)
+        return max(grown, last_fit, key=self.score) if move == "split" else grown
+
+    def _allows(self, rules: Collection[Rule]) -> bool:
+        """Say whether the rules are in the family. No move takes an automaton out of its own."""
         return self.family == "automata" or (
             is_proper(rules) and (self.family == "any" or not self_embeds(rules))
         )
@@ -85,197 +233,119 @@ class Climb:
         """Return about what one more symbol in a rule costs in the weighted prior."""
         terminals = len(self.corpus.terminals)
         if self.family == "automata":
-            return self.weight * math.log(2 * terminals * nonterminals) / 2
-        return self.weight * math.log(2 * (terminals + nonterminals))
-
-    def fitted(self, uses: Uses, known: Uses | None = None, steps: int = _STEPS) -> Scored:
-        """Refit and prune. Rules that are used as much as in `known` are not tested again."""
-        corpus, rules = self.corpus, sorted(defined(uses), key=lambda rule: rule[0])
-        failed = Scored(uses, -np.inf, 0.0)
-        lefts = {left for left, _ in rules}
-        if 0 not in lefts:
-            return failed
-        grammar = Grammar.of(rules, {})
-        try:
-            forest = parse(grammar, corpus.substrings)
-        except TooAmbiguous:
-            self.work += 5000 * _CALL
-            return failed
-        lengths = np.array([len(body) for _, body in rules])
-        costs = self.weight * math.log(2) + self._symbol_cost(len(lefts)) * lengths
-        trusted = np.array([0.75 * (known or {}).get(rule, np.inf) for rule in rules])
-        start = np.array([uses[rule] for rule in rules], float)
-        bound, found, visits = pruned(
-            forest, corpus.counts, grammar.lefts, corpus.alpha, start, costs, trusted, steps
-        )
-        self.work += visits + 5 * len(forest.edges) + 20 * len(corpus.substrings.table)
-        self.work += _CALL + _RULE * len(rules)
-        if bound == -np.inf:
-            return failed
-        uses = {rule: n for rule, n in zip(rules, found.tolist(), strict=True) if n}
-        if len(defined(uses)) < len(uses):
-            return self.fitted(uses, known)
-        lefts = {left for left, _ in uses}
-        sizes = len(lefts), len(uses), int(lengths[found > 0].sum()), len(corpus.terminals)
-        self.seen(scored := Scored(uses, bound, log_structure_prior(self.notation, *sizes)))
-        return scored
-
-    def with_idle_rule(self, found: Scored) -> Scored:
-        """Return the grammar with a rule A -> A A that no tree uses, where that costs least."""
-        draft = self._draft(found.uses)
-        sizes = len(draft.totals), len(draft.counts) + 1, draft.symbols + 2
-        log_prior = log_structure_prior("context-free", *sizes, len(self.corpus.terminals))
-        choices: list[Edit] = [{(left, (left, left)): _IDLE} for left in draft.totals]
-        edit = max(choices, key=lambda edit: draft.gain(edit, 0))
-        return Scored(found.uses | edit, found.bound + draft.gain(edit, 0), log_prior)
+            return self.prior_weight * math.log(2 * terminals * nonterminals) / 2
+        return self.prior_weight * math.log(2 * (terminals + nonterminals))
 
     def _draft(self, uses: Uses) -> Draft:
         return Draft(uses, self.notation, len(self.corpus.terminals), self.corpus.alpha)
 
-    def _grown(self, uses: Uses, around: int | None = None) -> Uses:
-        """Add promising rules, by preference those that mention the non-terminal `around`."""
-        corpus, rng = self.corpus, self.rng
-        totals: dict[int, float] = defaultdict(float)
-        for (left, _), count in uses.items():
-            totals[left] += count
-        # Each use of a rule bears a share of its cost, so that rare rules invite replacements.
-        cost = self._symbol_cost(len(totals))
-        share = cost * rng.random()
-        weights = {
-            rule: count / totals[rule[0]] * math.exp(-share * len(rule[1]) / max(count, 1))
-            for rule, count in uses.items()
-        }
-        order = rng.permutation(len(corpus.lengths))
-        spent = np.cumsum((corpus.lengths[order] + 3.0) ** 3) * (len(uses) + 30) / 6
-        chosen = order[: np.searchsorted(spent, _PRICING)]
-        if not len(chosen):
-            return uses
-        self.work += spent[len(chosen) - 1] / 2 + 2 * _CALL
-        scale = corpus.counts @ corpus.lengths / (corpus.counts[chosen] @ corpus.lengths[chosen])
-        most = 2 + int(rng.integers(_MORE_RULES + len(uses) // 8))
-        found = promising(
-            weights,
-            totals,
-            [corpus.coded[at] for at in chosen],
-            scale * corpus.counts[chosen],
-            corpus.terminals,
-            self.family == "automata",
-            cost,
-            8 * most,
-        )
-        keys = [
-            (around != rule[0] and around not in rule[1], at * rng.exponential())
-            for at, (rule, _, _) in enumerate(found, 1)
+    def _grown(self, uses: Uses, favoured: int | None) -> Uses:
+        """Add promising rules, by preference those that mention the favoured non-terminal."""
+        priced, most = self._priced(uses)
+        # The order of merit is blurred, so that a trial that failed is not simply repeated.
+        priorities = [
+            (favoured != left and favoured not in body, rank * self.rng.exponential())
+            for rank, ((left, body), _) in enumerate(priced, 1)
         ]
         grown = dict(uses)
-        for at in sorted(range(len(found)), key=keys.__getitem__)[: 3 * most]:
-            rule, _, count = found[at]
-            is_safe = len(rule[1]) > 1 and self.family != "phrases"
-            if is_safe or self.allows([*grown, rule]):
+        for place in sorted(range(len(priced)), key=priorities.__getitem__)[: 3 * most]:
+            rule, count = priced[place]
+            needs_no_test = len(rule[1]) > 1 and self.family != "phrases"
+            if needs_no_test or self._allows([*grown, rule]):
                 grown[rule] = max(count / 2, 0.5)
             if len(grown) == len(uses) + most:
                 break
         return grown
 
-    def _edited(self, uses: Uses, noise: float) -> Uses:
-        """Make the edits whose foreseen gains, blurred by `noise` nats, are best."""
-        draft, best = self._draft(uses), None
-        # A move that looked bad before is seldom worked out again.
-        every = {(move.func, move.args[1:]): move for move in edits.moves(draft)}
-        limits = (-3 * self.rng.exponential(size=len(every)) ** 2).tolist()
-        keys = [
-            k for k, limit in zip(every, limits, strict=True) if self.foreseen.get(k, 0) > limit
-        ]
-        moves = [every[key] for key in keys]
-        gains = [
-            draft.gain(edit, self.weight) if (edit := move()) else -_HOPELESS for move in moves
-        ]
-        self.foreseen.update(zip(keys, gains, strict=True))
-        self.work += _MOVE * len(moves) + 2 * _RULE * len(uses)
-        blurs = noise * self.rng.gumbel(size=len(moves))
-        for at in np.argsort(-np.add(gains, blurs), kind="stable").tolist():
-            # Moves far behind the best wait for the next round, which may have better ones.
-            enough = (-np.inf if noise else 1e-6) if best is None else max(best / 3, 1e-6)
-            if gains[at] <= enough:
-                break
-            edit = moves[at]()
-            if edit and draft.gain(edit, self.weight) > enough and self.allows(draft.after(edit)):
-                draft.apply(edit)
-                best = gains[at] if best is None else best
-                if noise:
-                    break
-        return uses if best is None else draft.counts
+    def _priced(self, uses: Uses) -> tuple[list[NewRule], int]:
+        """Return the best new rules on a sample of the sentences, and how many of them to add."""
+        corpus = self.corpus
+        totals: dict[int, float] = defaultdict(float)
+        for (left, _), count in uses.items():
+            totals[left] += count
+        # Each use of a rule bears a share of its cost, so that rare rules invite replacements.
+        symbol_cost = self._symbol_cost(len(totals))
+        penalty = symbol_cost * self.rng.random()
+        weights = {
+            (left, body): count / totals[left] * math.exp(-penalty * len(body) / max(count, 1))
+            for (left, body), count in uses.items()
+        }
 
-    def _tidied(self, found: Scored) -> Scored:
+        shuffled = self.rng.permutation(len(corpus.lengths))
+        cumulative_work = np.cumsum((corpus.lengths[shuffled] + 3.0) ** 3) * (len(uses) + 30) / 6
+        sample = shuffled[: np.searchsorted(cumulative_work, _WORK_FOR_PRICING)]
+        if not len(sample):
+            return [], 0
+        self._work_done += cumulative_work[len(sample) - 1] / 2 + 2 * _WORK_OF_A_CALL
+        scale = corpus.counts @ corpus.lengths / (corpus.counts[sample] @ corpus.lengths[sample])
+        most = 2 + int(self.rng.integers(_MORE_RULES + len(uses) // 8))
+        priced = promising(
+            weights,
+            totals,
+            [corpus.coded[row] for row in sample],
+            scale * corpus.counts[sample],
+            corpus.terminals,
+            regular=self.family == "automata",
+            symbol_cost=symbol_cost,
+            most=8 * most,
+        )
+        return priced, most
+
+    def _tidied(self, grammar: Scored) -> Scored:
         """Make edits for as long as they pay."""
-        while found.bound > -np.inf and (uses := self._edited(found.uses, 0)) is not found.uses:
-            if self.score(new := self.fitted(uses, found.uses, 4)) <= self.score(found) + 1e-6:
+        while grammar.bound > -np.inf:
+            uses = self._edited(grammar.uses, noise=0)
+            if uses is grammar.uses:
                 break
-            found = new
-            if self.work > 2 * self.allowed:
+            edited = self.fitted(uses, grammar.uses, _EM_STEPS_AFTER_EDITS)
+            if self.score(edited) <= self.score(grammar) + _LEAST_GAIN:
                 break
-        return found
+            grammar = edited
+            if self._work_done > 2 * self._work_allowed:
+                break
+        return grammar
 
-    def _pick[T](self, weights: dict[T, float]) -> T:
-        running = np.cumsum(np.sqrt(list(weights.values())))
-        return list(weights)[np.searchsorted(running, running[-1] * self.rng.random())]
+    def _edited(self, uses: Uses, *, noise: float) -> Uses:
+        """Return the grammar after its best edits, or `uses` itself if none is made.
 
-    def _kick(self, move: str, draft: Draft) -> Edit:
-        """Return a random edit of this kind, good or bad."""
-        rng, rule = self.rng, self._pick(draft.counts)
-        inner = [symbol for symbol in rule[1] if isinstance(symbol, int)]
-        if move == "split":
-            return edits.split(draft, self._pick(draft.totals), rng)
-        if move == "merge":
-            pairs = edits.alike(draft)
-            return edits.merge(draft, *pairs[rng.integers(len(pairs))]) if pairs else {}
-        if move == "inline":
-            hosts = [rule] if rng.random() < 0.5 else None
-            return edits.inline(draft, inner[rng.integers(len(inner))], hosts) if inner else {}
-        start = int(rng.integers(len(rule[1])))
-        stop = start + 1 + int(rng.integers(2))
-        part = rule[1][start:stop]
-        if move == "fold":
-            return edits.fold(draft, (part,), None)
-        count, host = draft.counts[rule], (*rule[1][:start], draft.unused, *rule[1][stop:])
-        return {rule: -count, (rule[0], host): count, (draft.unused, part): count}
+        With no noise, those are the edits that pay. Otherwise it is the one edit, paying or not,
+        whose forecast is best once it is blurred by that many nats.
+        """
+        draft = self._draft(uses)
+        proposed, gains = self._forecasts(draft)
+        self._work_done += _WORK_OF_A_PROPOSAL * len(proposed) + 2 * _WORK_OF_A_RULE * len(uses)
+        blurs = noise * self.rng.gumbel(size=len(proposed))
+        threshold = -np.inf if noise else _LEAST_GAIN
+        has_changed = False
+        for place in np.argsort(-np.add(gains, blurs), kind="stable").tolist():
+            if gains[place] <= threshold:
+                break
+            edit = proposed[place]()
+            still_gains = edit and draft.gain(edit, self.prior_weight) > threshold
+            if still_gains and self._allows(draft.after(edit)):
+                draft.apply(edit)
+                if noise:
+                    return draft.uses
+                if not has_changed:
+                    # Edits far behind the best wait for the next round, which may have better.
+                    threshold = max(gains[place] / 3, _LEAST_GAIN)
+                has_changed = True
+        return draft.uses if has_changed else uses
 
-    def _trial(self, current: Scored, move: str) -> Scored:
-        uses, new, start, floor = current.uses, None, current, self.score(current) - _HOPELESS
-        if move == "edit":
-            uses = self._edited(uses, 1 + 6 * self.rng.random())
-        elif move != "grow":
-            draft = self._draft(uses)
-            new, edit = draft.unused, self._kick(move, draft)
-            if not edit or not self.allows(draft.after(edit)):
-                return current
-            draft.apply(edit)
-            uses = draft.counts
-        if move == "split":  # the twins must differ before either can use new rules
-            start = self.fitted(uses, current.uses)
-            if self.score(start) < floor:
-                return current
-            uses = start.uses
-        found = self.fitted(self._grown(uses, new), start.uses)
-        if found.uses.keys() != current.uses.keys() and self.score(found) > floor:
-            found = self._tidied(found)
-        return max(found, start, key=self.score) if move == "split" else found
-
-    def run(self, uses: Uses, work: float, patience: float) -> Scored:
-        """Return the best grammar met, once the work is spent or trials keep failing."""
-        self.work, self.allowed = 0.0, work
-        best = current = self._tidied(self.fitted(uses))
-        moves = _MOVES if self.family == "automata" else _PHRASE_MOVES
-        failures, move = 0, "grow"
-        if best.bound == -np.inf:
-            return best
-        while self.work < work and failures < patience * (8 + len(best.uses)):
-            found = self._trial(current, move)
-            gain = self.score(found) - self.score(current)
-            heat = (1 - _TEMPERATURE * self.score(best)) * max(0, 1 - self.work / work)
-            if gain > -heat * self.rng.exponential():
-                current = found
-            failures = 0 if self.score(found) > self.score(best) + 0.3 else failures + 1
-            best = max(best, found, key=self.score)
-            move = "grow" if gain > 10 else moves[self.rng.integers(len(moves))]
-        return max(best, self.fitted(best.uses), key=self.score)
+    def _forecasts(self, draft: Draft) -> tuple[list[proposals.Proposal], list[float]]:
+        """Return proposals and their gains. One that looked bad before is seldom among them."""
+        by_key = {
+            (proposal.func, proposal.args[1:]): proposal
+            for proposal in proposals.worth_scoring(draft)
+        }
+        limits = (-3 * self.rng.exponential(size=len(by_key)) ** 2).tolist()
+        proposed = []
+        gains = []
+        for (key, proposal), limit in zip(by_key.items(), limits, strict=True):
+            if self._last_gains.get(key, 0) > limit:
+                edit = proposal()
+                gain = draft.gain(edit, self.prior_weight) if edit else -_HOPELESS
+                self._last_gains[key] = gain
+                proposed.append(proposal)
+                gains.append(gain)
+        return proposed, gains

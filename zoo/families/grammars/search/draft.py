@@ -1,6 +1,6 @@
 """A grammar under construction, with each rule's expected uses in the corpus.
 
-An edit rewrites rules so that the trees carry over. Its gain can then be foreseen from the counts
+An edit rewrites rules so that the trees carry over. Its gain can then be forecast from the counts
 alone, without parsing again.
 """
 
@@ -8,25 +8,46 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from math import lgamma
 
-from zoo.families.grammars.grammar import Body, Kind, Rule, Symbol, log_structure_prior
+from zoo.families.grammars.grammar import Kind, log_structure_prior
+from zoo.families.grammars.rules import Body, Rule, Symbol, Uses
 
-type Uses = dict[Rule, float]
 type Edit = dict[Rule, float]
-"""The change in each rule's count."""
+"""The change in each rule's uses. A rule that is left with none is dropped."""
 
-_NONE = 1e-7  # a count this small is rounding
+_ROUNDING = 1e-7  # fewer uses than this are none
 
 
 class Draft:
+    """A grammar that is edited in place.
+
+    Attributes
+    ----------
+    notation, terminals, alpha
+        The notation whose prior it is scored under, the number of distinct words in the corpus,
+        and the prior count of each rule.
+    uses
+        The rules, with their uses.
+    rules_of, rules_with
+        The rules with each left side, and with each symbol in their bodies. They are dicts, and
+        not sets, because their order must be the same in every run.
+    totals
+        Each non-terminal's uses.
+    symbols
+        The total length of the bodies.
+    unused
+        A number that no non-terminal has had.
+    """
+
     def __init__(self, uses: Uses, notation: Kind, terminals: int, alpha: float):
-        self.notation, self.terminals, self.alpha = notation, terminals, alpha
-        self.counts: Uses = {}
+        self.notation = notation
+        self.terminals = terminals
+        self.alpha = alpha
+        self.uses: Uses = {}
         self.rules_of: dict[int, dict[Rule, None]] = defaultdict(dict)
         self.rules_with: dict[Symbol, dict[Rule, None]] = defaultdict(dict)
         self.totals: dict[int, float] = {}
         self.symbols = 0
         self.unused = 0
-        """A number that no non-terminal has had."""
         self.apply(uses)
 
     def _log_prior(self, nonterminals: int, rules: int, symbols: int) -> float:
@@ -36,36 +57,42 @@ class Draft:
         return lgamma(self.alpha * rules) - lgamma(self.alpha * rules + total) if rules else 0.0
 
     def gain(self, edit: Edit, prior_weight: float) -> float:
-        """Return the change in the weighted log prior plus the log evidence of the trees."""
-        fit, symbols = 0.0, self.symbols
-        changes: dict[int, tuple[int, float]] = {}
+        """Return the change in the trees' log evidence, plus `prior_weight` times the prior's."""
+        evidence_gain = 0.0
+        symbols = self.symbols
+        by_left: dict[int, tuple[int, float]] = {}  # the change in its rules, and in its uses
         for rule, change in edit.items():
-            before = self.counts.get(rule, 0)
-            fit += lgamma(self.alpha + before + change) - lgamma(self.alpha + before)
-            appears = (before + change > _NONE) - (before > 0)
-            symbols += appears * len(rule[1])
-            appeared, total = changes.get(rule[0], (0, 0))
-            changes[rule[0]] = appeared + appears, total + change
-        nonterminals, rules = len(self.totals), len(self.counts)
-        for left, (appeared, change) in changes.items():
-            size, total = len(self.rules_of.get(left, ())), self.totals.get(left, 0)
-            fit += self._log_normaliser(size + appeared, total + change)
-            fit -= self._log_normaliser(size, total)
-            nonterminals += (size + appeared > 0) - (size > 0)
-            rules += appeared
-        before_prior = self._log_prior(len(self.totals), len(self.counts), self.symbols)
-        return fit + prior_weight * (self._log_prior(nonterminals, rules, symbols) - before_prior)
+            before = self.uses.get(rule, 0)
+            evidence_gain += lgamma(self.alpha + before + change) - lgamma(self.alpha + before)
+            added = (before + change > _ROUNDING) - (before > 0)  # -1 if the rule is dropped
+            symbols += added * len(rule[1])
+            more_rules, more_uses = by_left.get(rule[0], (0, 0))
+            by_left[rule[0]] = more_rules + added, more_uses + change
+
+        nonterminals = len(self.totals)
+        rules = len(self.uses)
+        old_log_prior = self._log_prior(nonterminals, rules, self.symbols)
+        for left, (more_rules, more_uses) in by_left.items():
+            size = len(self.rules_of.get(left, ()))
+            total = self.totals.get(left, 0)
+            evidence_gain += self._log_normaliser(size + more_rules, total + more_uses)
+            evidence_gain -= self._log_normaliser(size, total)
+            nonterminals += (size + more_rules > 0) - (size > 0)
+            rules += more_rules
+        prior_gain = self._log_prior(nonterminals, rules, symbols) - old_log_prior
+        return evidence_gain + prior_weight * prior_gain
 
     def after(self, edit: Edit) -> list[Rule]:
-        """Return the rules that there would be."""
-        counts = self.counts
-        return [r for r in counts | edit if counts.get(r, 0) + edit.get(r, 0) > _NONE]
+        """Return the rules that there would be after the edit."""
+        uses = self.uses
+        return [rule for rule in uses | edit if uses.get(rule, 0) + edit.get(rule, 0) > _ROUNDING]
 
     def apply(self, edit: Edit) -> None:
+        """Make the edit."""
         for rule, change in edit.items():
             left, body = rule
-            before = self.counts.pop(rule, 0)
-            stays = before + change > _NONE
+            before = self.uses.pop(rule, 0)
+            stays = before + change > _ROUNDING
             self.totals[left] = self.totals.get(left, 0) + change
             self.symbols += len(body) * (stays - (before > 0))
             self.unused = max(self.unused, left + 1)
@@ -75,20 +102,22 @@ class Draft:
                 else:
                     index.pop(rule, None)
             if stays:
-                self.counts[rule] = before + change
+                self.uses[rule] = before + change
         for left in {left for left, _ in edit if not self.rules_of[left]}:
             del self.totals[left]
 
-    def rewritten(self, rules: Iterable[Rule], change: Callable[[Rule], Rule | None]) -> Edit:
-        """Return the edit that moves each rule's count to its image. A -> A is no rule."""
+    def rewritten(self, rules: Iterable[Rule], rewrite: Callable[[Rule], Rule]) -> Edit:
+        """Return the edit that moves each rule's uses to its rewriting, unless that is A -> A."""
         edit: Edit = defaultdict(float)
         for rule in rules:
-            if (image := change(rule)) != rule:
-                edit[rule] -= self.counts[rule]
-                if image and image[1] != (image[0],):
-                    edit[image] += self.counts[rule]
+            new_rule = rewrite(rule)
+            if new_rule != rule:
+                edit[rule] -= self.uses[rule]
+                if new_rule[1] != (new_rule[0],):
+                    edit[new_rule] += self.uses[rule]
         return edit
 
-    def containing(self, body: Body) -> list[Rule]:
-        first, *others = sorted((self.rules_with[symbol] for symbol in body), key=len)
-        return [rule for rule in first if all(rule in index for index in others)]
+    def containing(self, symbols: Body) -> list[Rule]:
+        """Return the rules whose bodies have all these symbols, in any order."""
+        fewest, *others = sorted((self.rules_with[symbol] for symbol in symbols), key=len)
+        return [rule for rule in fewest if all(rule in index for index in others)]

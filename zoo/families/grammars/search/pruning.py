@@ -5,17 +5,110 @@ counts, which is a lower bound on the log evidence.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from zoo.families.grammars.forest import Forest
 from zoo.families.grammars.inside import compiled, inside, outside
+from zoo.families.grammars.problem import Problem
 
 _UNUSED = 0.03  # expected uses below which a rule is dropped untested
 _NEGLIGIBLE_FLOW = 1e-6
-_CONVERGED = 0.05
+_CONVERGED = 0.05  # nats
 _MAX_VISITS = 2e8
-_WORTH_TESTING = 5.0  # uses for each nat of a rule's cost
+_WORTH_TESTING = 5.0  # uses for each nat of a rule's cost; one with more is sure to pay
+
+
+class Pruned(NamedTuple):
+    """A fitted grammar.
+
+    Attributes
+    ----------
+    bound
+        The lower bound on the log evidence, or -inf if some sentence has no tree.
+    uses : (rules,)
+        Each rule's expected uses, which are 0 if it was dropped.
+    visits
+        The work that was done, in visits to an edge.
+    """
+
+    bound: float
+    uses: np.ndarray
+    visits: int
+
+
+def pruned(
+    problem: Problem, uses: np.ndarray, costs: np.ndarray, trusted: np.ndarray, steps: int
+) -> Pruned:
+    """Fit by EM, then try the grammar without each little-used rule, from the least used.
+
+    Parameters
+    ----------
+    problem
+        The grammar and its forest, with the counts as floats.
+    uses : (rules,)
+        The expected uses to start from.
+    costs : (rules,)
+        What each rule costs in the log prior.
+    trusted : (rules,)
+        A rule that has at least this many uses is not tested.
+    steps
+        The most steps of EM before the tests.
+    """
+    fitter = _Fitter(problem)
+    is_unambiguous = len(problem.forest.edges) == len(problem.forest.starts) - 2
+    if is_unambiguous:
+        bound, uses = fitter.step(uses)
+        return Pruned(bound, uses, fitter.visits)
+    bound, uses = fitter.converge(-np.inf, uses, steps)
+    if bound == -np.inf:
+        return Pruned(bound, uses, fitter.visits)
+
+    score = bound - costs @ (uses > 0)
+    has_dropped = False
+    doubtful = np.flatnonzero((uses > 0) & (uses < trusted) & (uses < _WORTH_TESTING * costs))
+    for rule in doubtful[np.argsort(uses[doubtful], kind="stable")]:
+        if uses[rule] and fitter.visits < _MAX_VISITS:
+            without = uses.copy()
+            without[rule] = 0
+            new_bound, new_uses = fitter.step(without)
+            new_score = new_bound - costs @ (new_uses > 0)
+            if new_score > score:
+                bound = new_bound
+                uses = new_uses
+                score = new_score
+                has_dropped = True
+    if has_dropped:
+        bound, uses = fitter.converge(bound, uses, 3)
+    return Pruned(bound, uses, fitter.visits)
+
+
+class _Fitter:
+    """Runs EM on a forest that it thins as the fit settles, and counts the work."""
+
+    def __init__(self, problem: Problem):
+        self.problem = problem
+        self.forest = problem.forest
+        self.shares = np.empty(len(problem.forest.edges))
+        self.visits = 0
+
+    def step(self, uses: np.ndarray) -> tuple[float, np.ndarray]:
+        problem = self.problem
+        self.visits += len(self.forest.edges) + 10 * len(uses) + 300
+        return _expectation(
+            self.forest, problem.counts, problem.grammar.lefts, problem.alpha, uses, self.shares
+        )
+
+    def converge(self, bound: float, uses: np.ndarray, steps: int) -> tuple[float, np.ndarray]:
+        for step in range(steps):
+            previous = bound
+            bound, uses = self.step(uses)
+            if abs(bound - previous) < _CONVERGED or bound == -np.inf:
+                break
+            if step % 5 == 1:
+                self.forest = _likely_part(self.forest, self.shares, uses)
+        return bound, uses
 
 
 @compiled
@@ -28,7 +121,7 @@ def _expectation(
     shares: np.ndarray,
 ) -> tuple[float, np.ndarray]:
     """Return the bound and the expected uses, under probabilities in proportion to `uses`."""
-    totals, sizes = np.zeros(lefts[-1] + 1), np.zeros(lefts[-1] + 1)
+    totals = np.zeros(lefts[-1] + 1)
     logs = np.full(len(uses), -np.inf)
     for rule in range(len(uses)):
         totals[lefts[rule]] += uses[rule]
@@ -36,22 +129,25 @@ def _expectation(
         if uses[rule] > 0:
             logs[rule] = math.log(uses[rule] / totals[lefts[rule]])
     bound = 0.0
-    for sentence, value in enumerate(inside(forest, logs, shares)):
-        bound += counts[sentence] * value
+    for sentence, log_probability in enumerate(inside(forest, logs, shares)):
+        bound += counts[sentence] * log_probability
     if bound == -np.inf:
         return bound, uses
+
+    # The log likelihood less the trees' expected log probability is their entropy.
     uses = outside(forest, shares, counts, len(uses))
     totals[:] = 0
+    prior_totals = np.zeros(lefts[-1] + 1)
     for rule in range(len(uses)):
         if uses[rule] > _UNUSED:
             bound += math.lgamma(alpha + uses[rule]) - math.lgamma(alpha) - uses[rule] * logs[rule]
             totals[lefts[rule]] += uses[rule]
-            sizes[lefts[rule]] += alpha
+            prior_totals[lefts[rule]] += alpha
         else:
             uses[rule] = 0
-    for left in range(len(totals)):
-        if sizes[left]:
-            bound += math.lgamma(sizes[left]) - math.lgamma(sizes[left] + totals[left])
+    for left, prior_total in enumerate(prior_totals):
+        if prior_total:
+            bound += math.lgamma(prior_total) - math.lgamma(prior_total + totals[left])
     return bound, uses
 
 
@@ -59,78 +155,37 @@ def _expectation(
 def _likely_part(forest: Forest, shares: np.ndarray, uses: np.ndarray) -> Forest:
     """Return the forest without the edges that next to no tree passes through."""
     starts, edges, roots = forest
-    flows, kept = np.zeros(len(starts) - 1), np.zeros(len(edges), np.bool_)
+    flows = np.zeros(len(starts) - 1)
+    is_kept = np.zeros(len(edges), np.bool_)
     for root in roots:
         flows[root] = 1
     for node in range(len(flows) - 1, 0, -1):
-        first, stop = starts[node], starts[node + 1] if flows[node] else 0
-        for at in range(first, stop):
-            flow = flows[node] * shares[at]
-            is_live = flow > _NEGLIGIBLE_FLOW and (edges[at, 0] < 0 or uses[edges[at, 0]] > 0)
-            if is_live or shares[at] * (stop - first) > 0.999:  # a node keeps at least one edge
-                kept[at] = True
-                flows[edges[at, 1]] += flow
-                flows[edges[at, 2]] += flow
-    numbers, new_starts = np.zeros(len(flows), np.int64), np.zeros(len(starts), np.int64)
-    new_edges, nodes, made = np.empty_like(edges), 1, 0
+        first = starts[node]
+        stop = starts[node + 1] if flows[node] else first
+        for edge in range(first, stop):
+            flow = flows[node] * shares[edge]
+            rule = edges[edge, 0]
+            is_live = flow > _NEGLIGIBLE_FLOW and (rule < 0 or uses[rule] > 0)
+            # An edge with at least an even share stays, so that its node keeps one.
+            if is_live or shares[edge] * (stop - first) > 0.999:
+                is_kept[edge] = True
+                flows[edges[edge, 1]] += flow
+                flows[edges[edge, 2]] += flow
+
+    new_numbers = np.zeros(len(flows), np.int64)
+    new_starts = np.zeros(len(starts), np.int64)
+    new_edges = np.empty_like(edges)
+    node_count = 1
+    edge_count = 0
     for node in range(1, len(flows)):
         if flows[node]:
-            for at in range(starts[node], starts[node + 1]):
-                if kept[at]:
-                    new_edges[made, 0] = edges[at, 0]
-                    new_edges[made, 1] = numbers[edges[at, 1]]
-                    new_edges[made, 2] = numbers[edges[at, 2]]
-                    made += 1
-            numbers[node], nodes = nodes, nodes + 1
-            new_starts[nodes] = made
-    return Forest(new_starts[: nodes + 1], new_edges[:made], numbers[roots])
-
-
-def pruned(
-    forest: Forest,
-    counts: np.ndarray,
-    lefts: np.ndarray,
-    alpha: float,
-    uses: np.ndarray,
-    costs: np.ndarray,
-    trusted: np.ndarray,
-    steps: int,
-) -> tuple[float, np.ndarray, int]:
-    """Return the bound, each rule's expected uses, and the number of edges visited.
-
-    `costs` are the rules' costs in the prior. A rule that keeps its `trusted` uses is not tested.
-    """
-    visits, shares = 0, np.empty(len(forest.edges))
-
-    def step(uses: np.ndarray) -> tuple[float, np.ndarray]:
-        nonlocal visits
-        visits += len(forest.edges) + 10 * len(uses) + 300
-        return _expectation(forest, counts, lefts, alpha, uses, shares)
-
-    def fitted(bound: float, uses: np.ndarray, steps: int) -> tuple[float, np.ndarray]:
-        nonlocal forest
-        for at in range(steps):
-            before, (bound, uses) = bound, step(uses)
-            if abs(bound - before) < _CONVERGED or bound == -np.inf:
-                break
-            if at % 5 == 1:
-                forest = _likely_part(forest, shares, uses)
-        return bound, uses
-
-    if len(forest.edges) == len(forest.starts) - 2:  # no sentence has two trees
-        return *step(uses), visits
-    bound, uses = fitted(-np.inf, uses, steps)
-    if bound == -np.inf:
-        return bound, uses, visits
-    score, before = bound - costs @ (uses > 0), uses
-    doubtful = np.flatnonzero((uses > 0) & (uses < trusted) & (uses < _WORTH_TESTING * costs))
-    for rule in doubtful[np.argsort(uses[doubtful], kind="stable")]:
-        if uses[rule] and visits < _MAX_VISITS:
-            without = uses.copy()
-            without[rule] = 0
-            new_bound, new_uses = step(without)
-            if (new_score := new_bound - costs @ (new_uses > 0)) > score:
-                bound, uses, score = new_bound, new_uses, new_score
-    if uses is not before:
-        bound, uses = fitted(bound, uses, 3)
-    return bound, uses, visits
+            for edge in range(starts[node], starts[node + 1]):
+                if is_kept[edge]:
+                    new_edges[edge_count, 0] = edges[edge, 0]
+                    new_edges[edge_count, 1] = new_numbers[edges[edge, 1]]
+                    new_edges[edge_count, 2] = new_numbers[edges[edge, 2]]
+                    edge_count += 1
+            new_numbers[node] = node_count
+            node_count += 1
+            new_starts[node_count] = edge_count
+    return Forest(new_starts[: node_count + 1], new_edges[:edge_count], new_numbers[roots])
