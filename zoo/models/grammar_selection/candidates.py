@@ -1,98 +1,94 @@
-"""Where the candidates come from: files, construction, or search."""
+"""Finds and weighs the candidate grammars, as the options of a `GrammarSelection` ask."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
-from pathlib import Path
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import xarray as xr
 
-from zoo import datasets
-from zoo.errors import InputError, legible
-from zoo.families.grammars import notation, search
-from zoo.families.grammars.corpus import Attempt, Level
-from zoo.families.grammars.grammar import Grammar, flat, one_state
-from zoo.readers.sentences.reader import Sentence
-from zoo.readers.tables.grids import read_text
-from zoo.runtime import tasks
+from zoo.contract import announced
+from zoo.errors import InputError, listed, unknown
+from zoo.families.grammars import variational
+from zoo.families.grammars.comparison import estimates, scores
+from zoo.families.grammars.corpus import GrammarCorpus, Level
+from zoo.families.grammars.coverage import extended, missed, trimmed
+from zoo.families.grammars.parsing import parse
+from zoo.families.grammars.problem import Problem
+from zoo.families.grammars.search import best, starts
+from zoo.families.grammars.substrings import Substrings
 
-_ENGLISH = ("english-compact", "english-large")
-_SHARE_THAT_SHOWS_ENGLISH = 0.9
-_MAX_SEARCHED_WORDS, _MAX_SEARCHED_TERMINALS = 150_000, 2000
-
-
-def is_grammar(text: str) -> bool:
-    """Say whether the text is a grammar itself, and not the name of a file."""
-    return "->" in text
+_EFFORT_AFTER_A_SEARCH = 0.15  # restarts differ by far more than the evidence's error
 
 
-def read_grammars(sources: Iterable[str | Path], notes: list[str]) -> dict[str, Grammar]:
-    """Each by its file's stem, or by its number if it was given as text."""
-    grammars: dict[str, Grammar] = {}
-    for source in sources:
-        if isinstance(source, str) and is_grammar(source):
-            name, text = f"grammar-{len(grammars) + 1}", source
+def with_candidates(model: Any, data: GrammarCorpus, seed: int | None) -> GrammarCorpus:
+    """Return the data with the candidates at each level, and the one to sample chosen.
+
+    They are the user's own grammars if there are any, and otherwise what the search finds.
+    """
+    if model.reader.grammar:
+        levels = [_given_level(model, data, level.types) for level in data.levels]
+    else:
+        levels = _searched_levels(model, data, seed)
+    notes: list[str] = []
+    searched = replace(data, levels=tuple(levels), given={})
+    sampled = _one_to_sample(model, searched, notes)
+    announced(replace(searched, notes=tuple(notes)))
+    return replace(searched, sampled=sampled, notes=(*data.notes, *notes))
+
+
+def weighed(model: Any, data: GrammarCorpus, rng: np.random.Generator) -> xr.Dataset:
+    """Return the group `scores`, which has every candidate's prior and evidence at every level."""
+    effort = model.effort if model.reader.grammar else model.effort * _EFFORT_AFTER_A_SEARCH
+    alpha = model.priors(data)["alpha"]
+    seed = int(rng.integers(2**63))
+    return estimates.score_all(scores.entries(data, model.fitted_counts(data), alpha, seed), effort)
+
+
+def _given_level(model: Any, data: GrammarCorpus, size: int) -> Level:
+    """Return the user's grammars, extended and trimmed to this many types if that is asked."""
+    if not (model.extend or model.trim):
+        return Level(size, data.given)
+    substrings = Substrings(data.sentences[:size])
+    counts = model.fitted_counts(data)[:size]
+    grammars = {}
+    for name, grammar in data.given.items():
+        if model.extend:
+            grammar = extended(grammar, substrings)
+        if model.trim:
+            problem = Problem(grammar, parse(grammar, substrings), counts, model.alpha)
+            grammar = trimmed(problem) if problem.covers else grammar
+        grammars[name] = grammar
+    return Level(size, grammars)
+
+
+def _searched_levels(model: Any, data: GrammarCorpus, seed: int | None) -> list[Level]:
+    sizes = [level.types for level in data.levels]
+    users_starts = {f"from-{name}": grammar for name, grammar in data.given.items()}
+    runs = best.restarts(
+        data.fitted_sentences,
+        model.fitted_counts(data),
+        sizes,
+        alpha=model.alpha,
+        starts=starts.english(data.fitted_sentences) | users_starts,
+        effort=model.effort,
+        seeds=np.random.SeedSequence(seed).generate_state(model.restarts).tolist(),
+    )
+    return [best.level(data.sentences[:size], runs[size]) for size in sizes]
+
+
+def _one_to_sample(model: Any, data: GrammarCorpus, notes: list[str]) -> str:
+    """Choose by prior times the variational bound, which is quick and has no randomness."""
+    terminals = len(data.substrings.terminals)
+    bounds = {}
+    for name, grammar in data.candidates.items():
+        problem = model.problem(data, name)
+        if problem.covers:
+            bounds[name] = variational.first_optimum(problem).bound + grammar.log_prior(terminals)
         else:
-            path = datasets.resolve(source)
-            name, text = legible(path.stem), read_text(path)
-        if name in grammars:
-            raise InputError(f"Two grammars are named {name!r}; rename one of the files.")
-        grammars[name] = notation.parse(text, name, notes)
-    return grammars
-
-
-def english_starts(sentences: Sequence[Sentence]) -> dict[str, Grammar]:
-    """The bundled grammars, if the corpus is in their categories."""
-    grammars = read_grammars(_ENGLISH, [])
-    known = {symbol for _, body in grammars[_ENGLISH[0]].rules for symbol in body}
-    share = np.mean([word in known for sentence in sentences for word in sentence])
-    return grammars if share >= _SHARE_THAT_SHOWS_ENGLISH else {}
-
-
-def restarts(
-    sentences: Sequence[Sentence],
-    counts: np.ndarray,
-    sizes: Sequence[int],
-    alpha: float,
-    starts: dict[str, Grammar],
-    effort: float,
-    seeds: Sequence[int],
-) -> dict[int, list[dict[str, search.Found]]]:
-    """Return, for each size, what the restart with each seed finds."""
-    words = [word for sentence in sentences[: sizes[-1]] for word in sentence]
-    if len(words) > _MAX_SEARCHED_WORDS or len(set(words)) > _MAX_SEARCHED_TERMINALS:
-        raise InputError(
-            f"The search handles {_MAX_SEARCHED_WORDS:,} words of {_MAX_SEARCHED_TERMINALS:,} "
-            "categories in the sentence types. Use fewer with --levels, or give --grammar."
-        )
-    jobs = [(size, seed) for size in reversed(sizes) for seed in seeds]
-    calls = [
-        partial(search.restart, sentences[:n], counts[:n], alpha, starts, effort, [seed, n])
-        for n, seed in jobs
-    ]
-    results = dict(zip(jobs, tasks.run(calls, "Searching"), strict=True))
-    return {size: [results[size, seed] for seed in seeds] for size in sizes}
-
-
-def level(sentences: Sequence[Sentence], runs: list[dict[str, search.Found]]) -> Level:
-    """Return the best grammar under each name; one that is found twice counts once."""
-    terminals = sorted({word for sentence in sentences for word in sentence})
-    best: dict[str, Grammar] = {}
-    for name in dict.fromkeys([*search.AUTOMATA, *(name for run in runs for name in run)]):
-        # Narrow and broad grammars are the best under their own weights on the prior.
-        extra = search.AUTOMATA.get(name, 1) - 1
-        if found := [run[name] for run in runs if name in run]:
-            scores = [f.score + extra * f.grammar.log_prior(len(terminals)) for f in found]
-            best[name] = found[int(np.argmax(scores))].grammar
-    alone = [(run[k].score, k) for run in runs for k in search.PHRASE_STRUCTURE if k in run]
-    names = {max(alone)[1]: "context-free"} if alone else {}
-
-    chosen = {"flat": flat(sentences), "one-state": one_state(terminals)}
-    for name in sorted(best, key=lambda name: (name not in search.AUTOMATA, name not in names)):
-        if all(best[name].signature != other.signature for other in chosen.values()):
-            chosen[names.get(name, name)] = best[name]
-    attempts = [
-        Attempt(at, grammar.notation(len(terminals)), grammar.kind(len(terminals)), float(score))
-        for at, run in enumerate(runs)
-        for grammar, score in run.values()
-    ]
-    return Level(len(sentences), chosen, tuple(attempts))
+            texts = [repr(" ".join(sentence)) for sentence in missed(grammar, data.substrings)]
+            notes.append(f"{name} has zero evidence: it cannot parse {listed(texts, 3)}.")
+    if not bounds:
+        raise InputError(" ".join([*notes, "No candidate covers the corpus; see --extend."]))
+    if model.candidate is not None and model.candidate not in bounds:
+        raise unknown("covering candidate", model.candidate, bounds)
+    return model.candidate or max(bounds, key=bounds.__getitem__)
