@@ -219,7 +219,7 @@ def sweeps(count=200):
     for topics in (20, 100):
         peer, plain = tomotopy.DMRModel(k=topics, seed=1), ours(topics, None)
         for document, party in zip(
-            np.split(words.astype(str), starts[1:-1]), corpus.others["party"].cells, strict=True
+            np.split(words.astype(str), starts[1:-1]), corpus.others.cells["party"], strict=True
         ):
             peer.add_doc(document.tolist(), metadata=party)
         theirs = seconds(lambda sweeps, peer=peer: peer.train(sweeps, workers=1))

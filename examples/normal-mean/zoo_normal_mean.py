@@ -1,103 +1,105 @@
 """A model from outside the zoo: the mean of a column whose sd is known.
 
-`info`, `read`, `declare` and `quantities` are all that it needs. The rest shows how to add a
-hyperparameter, a Gibbs kernel and an oracle.
+It shows a hyperparameter, a Gibbs kernel and an oracle. For the least that a model needs, see
+../gamma-poisson.
 """
 
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 
 import numpy as np
-import xarray as xr
 from scipy import stats
 
 from zoo import InputError
-from zoo.contract import Case, Info, Kernel, Model
+from zoo.contract import Case, Hyperparameter, Info, Kernel, Model, Oracle
 from zoo.data.cases import Cases
 from zoo.families.oracles import over_hyperparameter
 from zoo.findings import Evidence, Exact
 from zoo.options import Positive, option
-from zoo.priors import Prior
 from zoo.readers.cases.reader import CaseReader
 
 
-@dataclass(frozen=True)
 class MeanKernel(Kernel):
-    total: float
-    count: int
-    prior_sd: np.ndarray
+    """Draws mu given prior_sd. If prior_sd is learned, NUTS moves it between sweeps."""
+
+    state_arrays = MappingProxyType({"mu": "(): the mean"})
 
     def start(self, rng, chain):
-        return {"mu": np.array(rng.normal()), "prior_sd": self.prior_sd}
+        return {"mu": np.array(rng.normal()), **self.priors.fixed}
 
     def condition(self, state, variables, rng):
         state["mu"] = np.array(variables["mu"])
 
     def sweep(self, state, rng, sweeps):
-        # The state's prior_sd, since NUTS may move it between sweeps.
-        variance = 1 / (self.count + state["prior_sd"] ** -2)
+        values = self.data.values
+        variance = 1 / (values.size + state["prior_sd"] ** -2)
+        mean = variance * values.sum()
         for _ in range(sweeps):
-            state["mu"] = np.array(rng.normal(variance * self.total, variance**0.5))
+            state["mu"] = np.array(rng.normal(mean, variance**0.5))
 
     def draw(self, state, rng, names):
         return {"mu": state["mu"]}
 
 
+class MeanOracle(Oracle):
+    description = "Closed form, with quadrature over prior_sd if that is learned."
+
+    def exact(self):
+        prior = self.model.priors(self.data)["prior_sd"]
+        return over_hyperparameter(self.exact_given, "prior_sd", prior)
+
+    def exact_given(self, prior_sd):
+        values = self.data.values[:, 0]
+        sd = (values.size + prior_sd**-2) ** -0.5
+        mean = sd**2 * values.sum()
+        # The evidence is prior times likelihood over posterior, at any one mu.
+        log_joint = stats.norm.logpdf(mean, 0, prior_sd) + stats.norm.logpdf(values, mean).sum()
+        evidence = Evidence(log_joint - stats.norm.logpdf(mean, mean, sd), 0.0, "closed form")
+        return Exact(mean={"mu": mean}, sd={"mu": sd}, evidence=evidence)
+
+    def is_quick(self):
+        return not self.model.hyperprior
+
+
 @dataclass(frozen=True, kw_only=True)
-class NormalMean(CaseReader, Model[Cases]):
+class NormalMean(Model[Cases]):
     info = Info(
         name="normal-mean",
         summary="The mean of a column.",
         story="    mu        ~ Normal(0, prior_sd)\n    values[i] ~ Normal(mu, 1)",
-        oracle="Closed form.",
         default_data="old-faithful",
     )
+    reader: CaseReader = CaseReader()
+    kernel = MeanKernel
+    oracle = MeanOracle
 
     prior_sd: Positive = option(10.0, "The prior sd of the mean.")
 
     def read(self, source):
-        data = super().read(source)
+        """Keep only the first numeric column."""
+        data = self.reader.read(source)
         if not data.numeric or np.isnan(data.values[:, 0]).any():
             raise InputError("The first numeric column must be there, and complete.")
-        first = {key: getattr(data, key)[..., :1] for key in ("values", "centres", "spreads")}
-        return replace(data, numeric=data.numeric[:1], **first)
+        return replace(
+            data,
+            numeric=data.numeric[:1],
+            values=data.values[:, :1],
+            centres=data.centres[:1],
+            spreads=data.spreads[:1],
+        )
+
+    def coords(self, data):
+        return {"row": data.rows, "column": data.numeric}
 
     def hyperparameters(self, data):
-        return {"prior_sd": self.prior_sd}
+        return {"prior_sd": Hyperparameter(self.prior_sd)}
 
     def declare(self, data, hyper):
         import pymc as pm
 
-        pm.modelcontext(None).add_coords({"row": data.rows, "column": data.numeric})
         mu = pm.Normal("mu", 0, hyper("prior_sd"))
         # Named after the field that it holds, so that simulated values can take its place.
         pm.Normal("values", mu, 1, observed=data.values, dims=("row", "column"))
-
-    def quantities(self, data, idata):
-        posterior = idata["posterior"].to_dataset()
-        return posterior[["mu"]].merge(self.learned(data, posterior, "prior_sd"))
-
-    def learns(self):
-        return ()
-
-    def kernel(self, data, priors):
-        return MeanKernel(data.values.sum(), data.values.size, priors["prior_sd"])
-
-    def exact(self, data):
-        def exact_at(prior_sd):
-            x, variance = data.values[:, 0], 1 / (data.values.size + prior_sd**-2)
-            mean, sd = variance * x.sum(), variance**0.5
-            # Prior times likelihood over posterior, at any one mu.
-            joint = stats.norm.logpdf(mean, 0, prior_sd) + stats.norm.logpdf(x, mean).sum()
-            evidence = Evidence(joint - stats.norm.logpdf(mean, mean, sd), 0.0, "closed form")
-            mean, sd = xr.Dataset({"mu": mean}), xr.Dataset({"mu": sd})
-            return Exact(mean=mean, sd=sd, evidence=evidence, method="closed form")
-
-        if isinstance(prior := self.priors(data)["prior_sd"], Prior):
-            return over_hyperparameter(exact_at, "prior_sd", prior)
-        return exact_at(prior)
-
-    def exact_is_quick(self, data):
-        return not self.hyperprior
 
     @classmethod
     def cases(cls):

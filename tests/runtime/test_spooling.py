@@ -132,7 +132,7 @@ def test_reading_takes_less_memory_than_the_counts(name, write, monkeypatch):
     monkeypatch.setattr(spool, "RUN", 2000)
     monkeypatch.setattr(formats, "_LARGE_BYTES", 0)
     monkeypatch.setattr(formats, "_CHARACTERS_SNIFFED", 2000)
-    monkeypatch.setattr(zoo.readers.tables.grids, "_MAX_BYTES", 10_000)  # which limits only a line
+    monkeypatch.setattr(zoo.readers.tables.text, "MAX_BYTES", 10_000)  # which limits only a line
     tracemalloc.start()
     try:
         corpus, peak = SHARDED.prepare(path), tracemalloc.get_traced_memory()[1]

@@ -94,7 +94,7 @@ def test_a_folder_joins_a_second_table_and_its_pieces_keep_their_columns(write):
     facts = write("party,file\nleft,d\nright,c\nleft,b\nright,a\nright,e\n")
     model = zoo.get("lda", topics=2, covariates="party", metadata=facts, split=20)
     assert (
-        list(model.prepare(folder).others["party"].cells) == ["right", "right", "left", "left"] * 2
+        list(model.prepare(folder).others.cells["party"]) == ["right", "right", "left", "left"] * 2
     )
     with pytest.raises(zoo.InputError, match="needs the column 'party'"):
         zoo.get("lda", covariates="party").prepare(folder)

@@ -188,10 +188,10 @@ def test_a_second_table_with_two_possible_keys_is_refused(write):
     with pytest.raises(zoo.InputError, match="both 'first' and 'second'"):
         read("site", counts, metadata=write(facts.to_csv(index=False)))
     path = write(facts.rename(columns={"second": "id"}).to_csv(index=False))
-    assert list(read("site", counts, metadata=path)[0].others["site"].cells) == list(TABLE["site"])
+    assert list(read("site", counts, metadata=path)[0].others.cells["site"]) == list(TABLE["site"])
     path = write(facts.to_csv(index=False))
     data = read("site", counts, metadata=path, ignore="first")[0]
-    assert list(data.others["site"].cells) == list(TABLE["site"])
+    assert list(data.others.cells["site"]) == list(TABLE["site"])
 
 
 def test_a_carried_column_is_saved_and_exported(tmp_path):

@@ -10,18 +10,26 @@ import pandas as pd
 from zoo.errors import InputError, listed
 from zoo.readers.tables import names
 from zoo.readers.tables.cells import MISSING, Column, Grid
-from zoo.readers.tables.numbers import AMBIGUOUS, counts_up, is_percent, last_place, values_of
-from zoo.readers.tables.reader import row_names
+from zoo.readers.tables.numbers import (
+    AMBIGUOUS,
+    bounded_values_of,
+    counts_up,
+    is_percent,
+    last_place,
+    values_of,
+)
+from zoo.readers.tables.row_labels import row_names
 
+_MOST_COLUMNS_TO_COMPARE = 20
 _LINEAGE = re.compile(
     r"(\w__[^;|]*[;|]\s*)+.*|(Bacteria|Archaea|Eukaryota|Fungi)[;|].*|(z?OTU|ASV)_?\d+"
 )
 
 
 def tell_rows_apart(keys: list[Column]) -> bool:
-    return (
-        bool(keys) and not pd.DataFrame(dict(enumerate(c.codes for c in keys))).duplicated().any()
-    )
+    """Say whether no two rows agree in all of these columns."""
+    codes = pd.DataFrame({place: key.codes for place, key in enumerate(keys)})
+    return bool(keys) and not codes.duplicated().any()
 
 
 def are_crossed(keys: list[Column], fill: float = 0.6) -> bool:
@@ -37,45 +45,67 @@ def is_measured(grid: Grid, column: Column) -> bool:
     if not column.holds_numbers or not re.search("[.,%]", "".join(column.texts)):
         return False
     values = values_of(grid, column)
-    odd = (np.isfinite(values) & (values != np.floor(values))) | is_percent(column)
-    return odd.sum() >= max(2, len(odd) / 2) and not column.matching(AMBIGUOUS)[odd].all()
+    fractions = (np.isfinite(values) & (values != np.floor(values))) | is_percent(column)
+    is_mostly_fractions = fractions.sum() >= max(2, len(fractions) / 2)
+    return is_mostly_fractions and not column.matching(AMBIGUOUS)[fractions].all()
 
 
 def _follows(values: np.ndarray, exact: np.ndarray) -> bool:
+    """Say whether the values are the exact ones, rounded, and vary enough for that to tell."""
     is_close = np.allclose(values, exact, rtol=0, atol=0.501 * last_place(values))
     return bool(is_close and np.isfinite(values).all() and np.ptp(values) > 5 * last_place(values))
 
 
 def is_share(grid: Grid, column: Column, count: Column) -> bool:
     """Say whether the column is the counts' shares or running total, overall or within a label."""
-    values, counts = values_of(grid, column), pd.Series(values_of(grid, count))
-    for codes in [np.zeros(len(values)), *(c.codes for c in grid.columns[:8] if c.repeats)]:
-        total, running = counts.groupby(codes).transform("sum"), counts.groupby(codes).cumsum()
+    values = values_of(grid, column)
+    counts = pd.Series(values_of(grid, count))
+    groupings = [label.codes for label in grid.columns[:8] if label.repeats]
+    for codes in [np.zeros(len(values)), *groupings]:
+        total = counts.groupby(codes).transform("sum")
+        running = counts.groupby(codes).cumsum()
         shares = [scale * part / total for scale in (1, 100) for part in (counts, running)]
         if any(_follows(values, share.to_numpy()) for share in [*shares, running]):
             return True
     return False
 
 
+def is_derived(values: np.ndarray, parts: np.ndarray) -> bool:
+    """Say whether the values are the mean of the parts (by part and row), or the share of one."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        shares = parts / parts.sum(axis=0)
+        derived = [parts.mean(axis=0), *shares, *100 * shares]
+        return any(_follows(values, exact) for exact in derived)
+
+
+def leave_out_remarks(grid: Grid, flagged: list[Column]) -> None:
+    """Leave out columns of remarks, but for any that may be needed as groups or categories."""
+    for column in grid.other_than(*flagged):
+        if not column.is_remarks or grid.keeps(column.name):
+            continue
+        may_be_groups = column is grid.columns[0] and not names.is_remarks(column.name)
+        if len(grid.columns) > 2 and not may_be_groups and not names.is_category(column.name):
+            grid.leave_out(column, "it holds remarks; see --keep")
+
+
 def row_label(grid: Grid) -> Column | None:
     """Return the column that labels the rows of a wide table, if it has one."""
-    first, size = grid.columns[0], len(grid.lines)
-    # A lone word among the counts of a single row is a slip, and so is a number among words.
-    usable = [c for c in grid.columns if c.holds_numbers or (size > 1 and not c.numeric.any())]
-    usable = [c for c in [first, *usable] if not c.holds_numbers or len(grid.columns) > 2]
+    first = grid.columns[0]
+    usable = [column for column in [first, *grid.columns] if _may_label_rows(grid, column)]
     if label := row_names(grid, usable, least=1):
         return label
     if grid.keeps(first.name):
         return None
-    words = [c for c in usable if not c.holds_numbers and len(c.texts) > 1 and not c.is_remarks]
+    words = [
+        column
+        for column in usable
+        if not column.holds_numbers and len(column.texts) > 1 and not column.is_remarks
+    ]
     if grid.has_index or names.is_label(first.name) or not (first.holds_numbers or words):
         return first
-    if words or size < 2 or not (first.numeric.all() and (grid.has_header or grid.separator)):
-        return next(iter(words), None)
-    steps = np.diff(values_of(grid, first).clip(-1e18, 1e18))
-    evenly = len(set(steps)) == 1 and (size > 2 or steps[0] == 1)
-    is_rising = (steps > 0).all() and (size >= 5 or evenly)
-    if is_rising and (len(grid.columns) > 2 or (grid.has_header and size > 2)):
+    if words:
+        return words[0]
+    if rises_like_labels(grid, first):
         grid.ask(
             f"The column {first} ({listed(first.cells, 3)}) could be labels or counts.",
             f"Give --group {first.name!r} if it labels the groups, --layout long if it names the "
@@ -84,84 +114,157 @@ def row_label(grid: Grid) -> Column | None:
     return None
 
 
-def keep_only_counts(grid: Grid, spared: list[Column | None], of_words: bool = False) -> None:
-    """Leave out the columns of a wide table that are not counts, and ask about doubtful ones."""
-    size, others = len(grid.lines), [column for column in grid.columns if column not in spared]
-    numeric = [column for column in grid.columns if column.holds_numbers and column != spared[0]]
-    measured = {column for column in numeric if is_measured(grid, column)}
-    has_gaps = any(column.blank.any() and not column.blank.all() for column in numeric)
-    few = {c: values_of(grid, c).clip(-1e18, 1e18) for c in numeric[:20] if c not in measured}
-    is_small = any(np.median(values) < 1000 for values in few.values())
-    for column in (column for column in others if not grid.keeps(column.name)):
-        is_words = not (column.holds_numbers or column.numeric.any() or column.among(MISSING).all())
+def _may_label_rows(grid: Grid, column: Column) -> bool:
+    if column.holds_numbers:
+        return len(grid.columns) > 2
+    # A lone word among the counts of a single row is a slip, and so is a number among words.
+    return column is grid.columns[0] or (len(grid.lines) > 1 and not column.numeric.any())
+
+
+def rises_like_labels(grid: Grid, column: Column) -> bool:
+    """Say whether numbers rise evenly, or for five rows or more, as doses and years do."""
+    size = len(grid.lines)
+    if size < 2 or not (column.numeric.all() and (grid.has_header or grid.separator)):
+        return False
+    steps = np.diff(bounded_values_of(grid, column))
+    is_even = len(set(steps)) == 1 and (size > 2 or steps[0] == 1)
+    is_rising = (steps > 0).all() and (size >= 5 or is_even)
+    return bool(is_rising and (len(grid.columns) > 2 or (grid.has_header and size > 2)))
+
+
+class _WideTable:
+    """A wide table's columns of numbers, against which each of its columns is judged."""
+
+    def __init__(self, grid: Grid, labels: Column | None, *, of_words: bool):
+        numeric = [column for column in grid.other_than(labels) if column.holds_numbers]
+        self.grid = grid
+        self.of_words = of_words
+        self.width = len(numeric)
+        self.is_comparable = len(grid.lines) > 1 and self.width > 1
+        self.measured = {column for column in numeric if is_measured(grid, column)}
+        self.has_gaps = any(column.blank.any() and not column.blank.all() for column in numeric)
+        self.counts = {
+            column: bounded_values_of(grid, column)
+            for column in numeric[:_MOST_COLUMNS_TO_COMPARE]
+            if column not in self.measured
+        }
+        self.has_small_counts = any(np.median(values) < 1000 for values in self.counts.values())
+
+    def why_not_counts(self, column: Column) -> str:
+        """Return why a column surely holds no counts, or "" if it may."""
+        has_numbers = column.holds_numbers or column.numeric.any() or column.among(MISSING).all()
+        if column.is_remarks or (not has_numbers and len(self.grid.lines) > 1):
+            return "words are not counts"
+        if not self.is_comparable:
+            return ""
+        is_exception = self.width > 10 * len(self.measured)
+        if column in self.measured and (is_exception or self._is_derived(column)):
+            return "fractions and percentages are not counts"
+        if column.blank.all() and self.width > 2 and not self.has_gaps:
+            return "it is empty; see --keep"
         is_id = (not column.name or names.is_id(column.name)) and column.is_unique
-        values, doubt = values_of(grid, column), ""
-        parts = [each for other, each in few.items() if other is not column]
-        is_derived = len(numeric) <= 20 and len(parts) > 1 and _is_derived(values, np.array(parts))
-        if column.is_remarks or (is_words and size > 1):
-            grid.leave_out(column, "words are not counts")
-        elif size < 2 or len(numeric) < 2:
+        if is_id and (not self.of_words or counts_up(self.grid, column)):
+            return "ids are not counts; see --keep"
+        return ""
+
+    def other_reading(self, column: Column) -> str:
+        """Return what else than counts a column could well be, or "" if nothing."""
+        if not self.is_comparable:
+            return ""
+        if self._is_derived(column):
+            return "the mean or a percentage of the others"
+        values = values_of(self.grid, column)
+        if self.has_small_counts and ((values >= 1900) & (values <= 2100)).all():
+            return "years"
+        if counts_up(self.grid, column) and len(values) >= (3 if values[0] > 99 else 6):
+            return "ids"
+        others = self._counts_beside(column)
+        if len(others) > 1 and values.min() > max(9999, 500 * np.max(others)):
+            return "dates or codes"
+        is_fact = not self.of_words and names.is_fact(column.name)
+        return "a fact about each row" if is_fact and self.width <= _MOST_COLUMNS_TO_COMPARE else ""
+
+    def _counts_beside(self, column: Column) -> list[np.ndarray]:
+        return [values for other, values in self.counts.items() if other is not column]
+
+    def _is_derived(self, column: Column) -> bool:
+        parts = self._counts_beside(column)
+        if self.width > _MOST_COLUMNS_TO_COMPARE or len(parts) < 2:
+            return False
+        return is_derived(values_of(self.grid, column), np.array(parts))
+
+
+def keep_only_counts(grid: Grid, spared: list[Column | None], *, of_words: bool = False) -> None:
+    """Leave out the columns of a wide table that are not counts, and ask about doubtful ones.
+
+    Parameters
+    ----------
+    grid
+        The table, which is changed in place.
+    spared
+        Columns that stay whatever they hold. The first is the rows' labels, or None.
+    of_words
+        Whether the categories are words, so that `id` or `year` may well be one.
+    """
+    table = _WideTable(grid, spared[0], of_words=of_words)
+    for column in grid.other_than(*spared):
+        if grid.keeps(column.name):
             continue
-        elif column in measured and (is_derived or len(numeric) > 10 * len(measured)):
-            grid.leave_out(column, "fractions and percentages are not counts")
-        elif column.blank.all() and len(numeric) > 2 and not has_gaps:
-            grid.leave_out(column, "it is empty; see --keep")
-        elif is_id and (not of_words or counts_up(grid, column)):
-            grid.leave_out(column, "ids are not counts; see --keep")
-        elif is_derived:
-            doubt = "the mean or a percentage of the others"
-        elif is_small and ((values >= 1900) & (values <= 2100)).all():
-            doubt = "years"
-        elif counts_up(grid, column) and size >= (3 if values[0] > 99 else 6):
-            doubt = "ids"
-        elif len(parts) > 1 and values.min() > max(9999, 500 * np.max(parts)):
-            doubt = "dates or codes"
-        elif len(numeric) <= 20 and not of_words and names.is_fact(column.name):
-            doubt = "a fact about each row"
-        if doubt and grid.has_header:
+        if why := table.why_not_counts(column):
+            grid.leave_out(column, why)
+        elif grid.has_header and (reading := table.other_reading(column)):
             name = quote(column.name)
             flags = f"Give --ignore {name}, or --keep {name} if it holds counts."
-            grid.ask(f"The column {column} ({listed(column.cells, 3)}) could be {doubt}.", flags)
+            grid.ask(f"The column {column} ({listed(column.cells, 3)}) could be {reading}.", flags)
 
 
-def _is_derived(values: np.ndarray, parts: np.ndarray) -> bool:
-    """Whether the values are the mean of these columns, or the share of one of them."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        shares = parts / parts.sum(axis=0)
-        return any(_follows(values, each) for each in [parts.mean(axis=0), *shares, *100 * shares])
+def behave_like_trials(trials: np.ndarray, successes: np.ndarray) -> bool:
+    """Trials are set by design, so they vary less than counts do, or are often reached exactly."""
+    size = len(trials)
+    variance = trials.var()
+    variance_of_counts = min(successes.var(), (trials + successes).var(), trials.mean() / 4)
+    is_steady = variance < variance_of_counts and size > (3 if variance else 2)
+    reached = ((trials == successes) & (trials > 2)).sum()
+    is_reached = size >= 8 and reached >= max(2, size / 10) and (trials > successes).any()
+    return len(set(successes)) > 2 and bool(is_steady or is_reached)
 
 
 def ask_about_trials(grid: Grid, table: np.ndarray, categories: tuple[str, ...]) -> list[str]:
-    """Ask whether a count that is never below the rest is the trials, or return a notice."""
+    """Ask whether a count that is never below the rest is the trials, or return a note on it."""
     rest = table.sum(axis=1, keepdims=True) - table
-    for at in np.flatnonzero((table >= rest).all(axis=0) & rest.any(axis=0))[::-1]:
-        name, size, n, k = categories[at], len(table), table[:, at], rest[:, at]
+    is_pair = len(categories) == 2
+    for place in np.flatnonzero((table >= rest).all(axis=0) & rest.any(axis=0))[::-1]:
+        name = categories[place]
         if grid.keeps(name) or grid.is_new or not grid.has_header:
             continue
-        # Trials are set by design, so they vary less than counts do, or are reached exactly.
-        is_steady = n.var() < min(k.var(), (n + k).var(), n.mean() / 4) and size > 2 + (n.var() > 0)
-        is_reached = size >= 8 and ((n == k) & (n > 2)).sum() >= max(2, size / 10) and (n > k).any()
         doubt = f"The column {name!r} is never below the rest of its row."
         if names.is_trials(name) or (
-            len(categories) == 2 and len(set(k)) > 2 and (is_steady or is_reached)
+            is_pair and behave_like_trials(table[:, place], rest[:, place])
         ):
             raise InputError(
                 f"{doubt} Give --trials {quote(name)} if it is the number of trials, or "
                 f"--keep {quote(name)} if it is a category of its own."
             )
-        if len(categories) == 2 and size > 1:
+        if is_pair and len(table) > 1:
             return [f"{doubt} It was read as a category; if it is the trials, see --trials."]
     return []
 
 
+def ask_about_unused_counts(grid: Grid) -> None:
+    """Ask before taking each row for one observation, if a column of counts was left out."""
+    if counts := [column for column in grid.unused if names.is_count(column.name)]:
+        flags = "Give it as --count-column, or give --layout observations."
+        grid.ask(f"Without {counts[0]}, each row would be one observation.", flags)
+
+
 def ask_about_taxa(grid: Grid) -> None:
-    """Tables of taxa usually have the samples, which are the groups, in their columns."""
+    """Ask about a table of taxa, which usually has its groups, the samples, in its columns."""
     corner = grid.columns[0].name
     doubt = "The rows may be taxa, and the columns samples."
     has_lineage = any(
-        names.is_lineage(c.name) or c.matching(_LINEAGE).mean() > 0.5
-        for c in grid.columns
-        if not c.holds_numbers
+        names.is_lineage(column.name) or column.matching(_LINEAGE).mean() > 0.5
+        for column in grid.columns
+        if not column.holds_numbers
     )
     if has_lineage or (names.is_taxon(corner) and re.match("(?i)#?(otu|asv)", corner)):
         grid.ask(doubt, "Give --transpose if each column is a group, or else --no-transpose.")

@@ -12,6 +12,8 @@ from zoo.readers.covariates.reader import CovariateReader
 
 @dataclass(frozen=True, kw_only=True)
 class GroupCountReader(CovariateReader, CountReader):
+    """Reads counts, and the covariates of each group."""
+
     def read(self, source: Any) -> Counts:
         data = self.read_counts(source)
         if self.covariates and data.features:
@@ -22,4 +24,5 @@ class GroupCountReader(CovariateReader, CountReader):
         return self.with_covariates(data, data.groups)
 
     def design(self, data: Counts) -> Design:
+        """Return the design matrix of `--covariates` for these groups."""
         return design_of(self.covariates, data.others, data.groups)

@@ -7,7 +7,8 @@ from typing import Any
 from zoo.errors import InputError, unknown
 from zoo.options import Items, option
 from zoo.readers.tables.cells import COVARIATE, Grid
-from zoo.readers.tables.reader import TableReader, names_in
+from zoo.readers.tables.reader import TableReader
+from zoo.readers.tables.selecting import names_in
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +50,7 @@ class CarryOptions(TableReader):
             raise InputError(f"{flag} names every column, which leaves nothing to model.")
         return grid
 
-    def without_unused[D: Any](self, data: D, is_new: bool = False) -> D:
+    def without_unused[D: Any](self, data: D, *, is_new: bool = False) -> D:
         """Return the data with only the other columns that stay. New data may lack some."""
         others = data.others
         for name in [] if is_new else names_in(self.carry, others.find):

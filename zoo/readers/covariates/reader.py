@@ -16,9 +16,13 @@ from zoo.options import option
 from zoo.readers.covariates.carrying import CarryOptions
 from zoo.readers.covariates.design import Design, design_of
 from zoo.readers.covariates.formula import factors_of
-from zoo.readers.tables import grids, names
+from zoo.readers.tables import names
 from zoo.readers.tables.cells import COVARIATE, IGNORED, Column, Grid
-from zoo.readers.tables.reader import TableReader, names_in, row_labels, row_names
+from zoo.readers.tables.formats import TABLES, suffix_of
+from zoo.readers.tables.other_columns import other_columns
+from zoo.readers.tables.reader import TableReader
+from zoo.readers.tables.row_labels import row_labels, row_names
+from zoo.readers.tables.selecting import names_in
 
 _WORDS_OF_A_TEXT = 3
 
@@ -99,7 +103,7 @@ class CovariateReader(CarryOptions):
         grid.unused = {c: COVARIATE * (c in needed) for c in grid.columns if c is not key}
         line_of = np.zeros(len(key.texts), int)
         line_of[key.codes] = np.arange(len(key.codes))
-        joined = Columns.of(grid).select(line_of[found])
+        joined = other_columns(grid).select(line_of[found])
         staying = joined.only(self.staying(joined)).cells
         for name in staying.keys() & own.cells.keys():
             if (joined.cells[name] != own.cells[name]).any():
@@ -121,7 +125,7 @@ class CovariateReader(CarryOptions):
 
         It holds some if it has a column of text, or any of the fit's categories or words.
         """
-        is_file = isinstance(source, Path) and grids.suffix_of(source) in grids.TABLES
+        is_file = isinstance(source, Path) and suffix_of(source) in TABLES
         is_records = isinstance(source, list) and source and isinstance(source[0], dict)
         if isinstance(source, dict):
             source = [source] if any(map(np.isscalar, source.values())) else pd.DataFrame(source)
@@ -136,4 +140,4 @@ class CovariateReader(CarryOptions):
             if is_text or known.intersection(map(spelling_key, texts)):
                 return None
         rows = row_labels(grid, row_names(grid, grid.columns, least=1) if grid.columns else None)
-        return design.values(Columns.of(grid), rows), rows
+        return design.values(other_columns(grid), rows), rows

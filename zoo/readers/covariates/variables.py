@@ -35,7 +35,7 @@ class Variable:
 
     @classmethod
     def of(cls, factor: Factor, columns: Columns, rows: Sequence[str]) -> Self:
-        column = columns[factor.column]
+        column = _column(columns, factor.column)
         factor = factor._replace(column=column.name)
         is_date = 2 * column.matching(_ISO_DATE).sum() > len(rows)
         is_unclear = not is_date and 2 * column.matching(_OTHER_DATE).sum() > len(rows)
@@ -64,7 +64,7 @@ class Variable:
                 f"The fit has the covariate {self.factor.column!r}, so new rows must be in a table "
                 "with that column."
             )
-        column = columns[self.factor.column]
+        column = _column(columns, self.factor.column)
 
         def refuse(bad: np.ndarray, reason: str) -> None:
             if bad.any():
@@ -126,6 +126,11 @@ class Variable:
         """Return numeric values in the units of the column."""
         undo = {"log": np.exp, "sqrt": np.square}.get(self.factor.transform)
         return undo(values) if undo else values
+
+
+def _column(columns: Columns, name: str) -> Column:
+    name = columns.name_of(name)
+    return Column.of(name, columns.cells[name])
 
 
 def _levels(column: Column) -> tuple[str, ...]:

@@ -7,7 +7,6 @@ from shlex import quote
 import numpy as np
 import pandas as pd
 
-from zoo.data.columns import Columns
 from zoo.data.corpus import Corpus
 from zoo.data.counts import Counts, numbered
 from zoo.data.labels import TOKEN_BREAK
@@ -19,6 +18,7 @@ from zoo.readers.tables import names
 from zoo.readers.tables.cells import ERROR, MISSING, Column, Grid, series_of, word_count
 from zoo.readers.tables.headers import HEADER_FLAGS
 from zoo.readers.tables.numbers import counts_up, values_of
+from zoo.readers.tables.other_columns import other_columns
 from zoo.readers.tables.reader import row_labels, row_names
 from zoo.readers.tables.summaries import drop_summary_rows
 
@@ -160,7 +160,7 @@ def _texts(grid: Grid, column: Column, ids: Column | None) -> Corpus:
     for other in (other for other in others if other is not ids):
         grid.leave_out(other, "not the text; see --text-column, --covariates and --carry")
     texts = np.where(column.among(MISSING) | column.matching(ERROR), "", column.cells)
-    labels, beside = row_labels(grid, ids), Columns.of(grid)
+    labels, beside = row_labels(grid, ids), other_columns(grid)
     if ids is None:  # a blank row is an empty document, so that the numbers are the file's
         places, filled = grid.lines - grid.above - 1, texts
         texts, labels = np.full(places[-1] + 1, "", dtype=object), numbered(places[-1] + 1)

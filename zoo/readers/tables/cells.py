@@ -13,29 +13,50 @@ from zoo.data.labels import NUMERAL, TOKEN_BREAK, clean, spelling_key
 from zoo.errors import InputError, listed, unknown
 from zoo.readers.tables import names
 
+DASHES = frozenset({"-", "\u2013", "\u2014"})
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "?"})
-MISSING_NUMBER = MISSING | {"none", "-", ".", "\u2013", "\u2014"}
-COVARIATE, IGNORED = "--covariates or --carry sets it aside", "--ignore says so"
-"""Two of the reasons why a column is not among the data."""
+"""What stands for a missing cell, in lower case."""
+MISSING_NUMBER = MISSING | DASHES | {"none", "."}
+"""The same in a column of numbers, where these further marks cannot be labels."""
 ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])|=.*\(no stored value\)", re.S)
+"""A spreadsheet's error, such as #DIV/0!, or a formula that was never evaluated."""
+
+# Two of the reasons why a column is not among the data.
+COVARIATE = "--covariates or --carry sets it aside"
+IGNORED = "--ignore says so"
 
 
 def series_of(label: str) -> str:
-    """Return what p1 and p12, or A and B, have in common, and nothing for a plain word."""
+    """Return the series that a label is in: `p0` for p1 or p12, `A` for any letter, else ""."""
+    if len(label) == 1 and label.isalpha():
+        return "A"
     pattern = re.sub(r"\d+", "0", label)
-    return "A" if len(label) == 1 and label.isalpha() else pattern if "0" in pattern else ""
+    return pattern if "0" in pattern else ""
 
 
 def word_count(text: str) -> int:
     """Return roughly how many words there are, in scripts without spaces too. A URL is none."""
-    words = [word for word in text[:2000].split() if "://" not in word]
-    unspaced = len(re.findall("[\u0e00-\u0eff\u3040-\u9fff]", text[:2000]))
-    return max(sum(any(map(str.isalpha, word)) for word in words), unspaced // 3)
+    start = text[:2000]
+    words = [word for word in start.split() if "://" not in word and any(map(str.isalpha, word))]
+    unspaced_characters = len(re.findall("[\u0e00-\u0eff\u3040-\u9fff]", start))
+    return max(len(words), unspaced_characters // 3)
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Cells as codes into their distinct texts, so that each text is parsed only once."""
+    """Cells as codes into their distinct texts, so that each text is parsed only once.
+
+    A column equals only itself, so it can be looked for in a list or be a key.
+
+    Attributes
+    ----------
+    name
+        Its header, which may be empty.
+    codes : (rows,)
+        Each cell's place in `texts`.
+    texts : (distinct cells,)
+        In order of first appearance.
+    """
 
     name: str
     codes: np.ndarray
@@ -43,24 +64,30 @@ class Column:
 
     @classmethod
     def of(cls, name: str, cells: Any) -> "Column":
+        """Return the column of an array or a Series, whose values may be of any type."""
         try:
             codes, distinct = pd.factorize(cells, use_na_sentinel=False)
         except (TypeError, NotImplementedError):  # lists cannot be hashed
-            codes, distinct = np.arange(len(cells)), cells
+            codes = np.arange(len(cells))
+            distinct = cells
         return cls(name, codes, distinct).relabelled(map(clean, distinct))
 
     def relabelled(self, texts: Iterable[str]) -> "Column":
+        """Return the column with these in place of its `texts`, and any that are equal merged."""
         merged, distinct = pd.factorize(np.array(list(texts), dtype=object))
         return Column(self.name, merged[self.codes].astype(np.int32), distinct)
 
     def select(self, rows: np.ndarray) -> "Column":
+        """Return the rows that a mask or an array of positions picks."""
         codes, kept = pd.factorize(self.codes[rows])
         return Column(self.name, codes.astype(np.int32), self.texts[kept])
 
     def among(self, marks: frozenset[str]) -> np.ndarray:
+        """Return, for each row, whether its cell in lower case is one of the marks."""
         return np.array([text.casefold() in marks for text in self.texts], bool)[self.codes]
 
     def matching(self, pattern: re.Pattern[str]) -> np.ndarray:
+        """Return, for each row, whether its whole cell matches."""
         return np.array([bool(pattern.fullmatch(text)) for text in self.texts], bool)[self.codes]
 
     def __str__(self) -> str:
@@ -68,22 +95,27 @@ class Column:
 
     @property
     def cells(self) -> np.ndarray:
+        """Each row's text."""
         return self.texts[self.codes]
 
     @property
     def repeats(self) -> bool:
+        """Whether any two cells are the same."""
         return len(self.texts) < len(self.codes)
 
     @property
     def is_unique(self) -> bool:
+        """Whether every cell is filled, and no two are the same."""
         return not self.repeats and not self.blank.any()
 
     @cached_property
     def blank(self) -> np.ndarray:
+        """For each row, whether its cell is empty."""
         return (self.texts == "")[self.codes]
 
     @cached_property
     def numeric(self) -> np.ndarray:
+        """For each row, whether its cell looks like a number."""
         return self.matching(NUMERAL)
 
     @cached_property
@@ -97,48 +129,79 @@ class Column:
 
     @property
     def holds_lists(self) -> bool:
+        """Whether any cell was a list of tokens."""
         return any(text.endswith(TOKEN_BREAK) for text in self.texts)
 
     @cached_property
     def words(self) -> float:
-        """The mean number of words in a cell that is filled."""
-        sample = self.cells[~self.blank & ~self.numeric]
-        return float(np.mean([*map(word_count, sample[:: len(sample) // 500 + 1])] or [0]))
+        """The mean number of words in a cell that is filled, judged on up to 500 of them."""
+        filled = self.cells[~self.blank & ~self.numeric]
+        sample = filled[:: len(filled) // 500 + 1]
+        return float(np.mean([word_count(text) for text in sample] or [0]))
 
     @property
     def is_remarks(self) -> bool:
         """Whether it holds words about the rows, as opposed to their names or categories."""
-        filled = int((~self.blank).sum())
-        varied = 2 * (len(self.texts) - self.blank.any()) > filled
-        sparse = self.blank.any() and (len(self.texts) == 2 or (varied and self.words > 1))
-        return not self.holds_numbers and bool(
-            names.is_remarks(self.name) or sparse or (varied and self.words >= 4)
+        if self.holds_numbers:
+            return False
+        has_blanks = bool(self.blank.any())
+        is_varied = 2 * (len(self.texts) - has_blanks) > int((~self.blank).sum())
+        is_one_remark_or_blank = has_blanks and len(self.texts) == 2
+        is_occasional_phrases = has_blanks and is_varied and self.words > 1
+        is_sentences = is_varied and self.words >= 4
+        return (
+            names.is_remarks(self.name)
+            or is_one_remark_or_blank
+            or is_occasional_phrases
+            or is_sentences
         )
 
 
 @dataclass(eq=False)
 class Grid:
-    """A table whose cells are text; an empty cell is "" and nothing else is taken for missing."""
+    """A table whose cells are text; an empty cell is "" and nothing else is taken for missing.
+
+    Readers change it in place as they leave rows and columns out.
+
+    Attributes
+    ----------
+    columns
+        Those that may still be data.
+    lines : (rows,)
+        The number of each row in the user's file, for messages.
+    above
+        How many rows of the file come before the data.
+    separator
+        Empty unless the table came from delimited text.
+    has_header
+        If not, the columns are named 1, 2, ...
+    has_index
+        Whether the first column is known to label the rows, as a DataFrame's index does.
+    transposed
+        Whether the rows were the file's columns.
+    decimal
+        The decimal mark, if the user gave it.
+    kept
+        The names of rows and columns that the user says are data, in lower case.
+    is_new
+        Whether these are new rows for a fit, which come with no flags of their own.
+    unused
+        Each column that was left out, row for row beside the others, and why.
+    notes
+        What else the user should be told.
+    """
 
     columns: list[Column]
     lines: np.ndarray
-    """The number of each row in the user's file, for messages."""
     above: int = 0
-    """How many rows of the file come before the data."""
     separator: str = ""
-    """Empty unless the table came from delimited text."""
     has_header: bool = True
-    """If not, the columns are named 1, 2, ..."""
     has_index: bool = False
-    """Whether the first column is known to label the rows, as a DataFrame's index does."""
     transposed: bool = False
     decimal: str | None = None
     kept: frozenset[str] = frozenset()
-    """Rows and columns that the user says are data, in lower case."""
     is_new: bool = False
-    """Whether these are new rows for a fit, which come with no flags of their own."""
     unused: dict[Column, str] = field(default_factory=dict)
-    """Each column that was left out, row for row beside the others, and why."""
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -148,74 +211,95 @@ class Grid:
 
     def find(self, name: str | None) -> Column | None:
         """Return the column of that exact name or, failing that, of that name in any case."""
-        wanted = None if name is None else clean(name)
-        matches = [c for c in self.columns if c.name == wanted] or [
-            c for c in self.columns if wanted and c.name.casefold() == wanted.casefold()
-        ]
+        if name is None:
+            return None
+        wanted = clean(name)
+        matches = [column for column in self.columns if column.name == wanted]
+        if wanted and not matches:
+            wanted = wanted.casefold()
+            matches = [column for column in self.columns if column.name.casefold() == wanted]
         return matches[0] if len(matches) == 1 else None
 
     def column(self, name: str) -> Column:
-        if found := self.find(name):
-            return found
+        """Return the column of that name, or raise an error that says why there is none."""
+        if column := self.find(name):
+            return column
         if left_out := replace(self, columns=list(self.unused)).find(name):
             raise InputError(f"The column {name!r} is asked for, but {self.unused[left_out]}.")
         raise unknown("column", name, [column.name for column in self.columns])
 
     def flagged(self, name: str | None) -> Column | None:
-        """Return the column that a flag names. New rows need not have it."""
+        """Return the column that a flag names, if it is given. New rows need not have it."""
         return self.find(name) if name is None or self.is_new else self.column(name)
 
+    def other_than(self, *columns: Column | None) -> list[Column]:
+        """Return all the columns but these."""
+        excluded = set(columns)
+        return [column for column in self.columns if column not in excluded]
+
     def keeps(self, name: str) -> bool:
+        """Say whether the user said that the row or column of this name is data."""
         return name.casefold() in self.kept
 
     def leave_out(self, column: Column, why: str) -> None:
+        """Move a column to the unused ones. The reason follows "Left out NAME:" in a note."""
         self.columns.remove(column)
         self.unused[column] = why
 
-    def is_covariate(self, column: Column) -> bool:
-        return self.unused.get(column) == COVARIATE
-
-    def travelling(self) -> list[Column]:
-        """Return the columns that are not the data, but stay with its rows."""
-        return [column for column, why in self.unused.items() if column.name and why != IGNORED]
-
     def keep_rows(self, rows: np.ndarray) -> None:
+        """Drop the rows that a mask leaves out. Every `Column` is replaced by a new one."""
         self.columns = [column.select(rows) for column in self.columns]
         self.unused = {column.select(rows): why for column, why in self.unused.items()}
         self.lines = self.lines[rows]
 
+    def name_columns(self, header: Iterable[str]) -> None:
+        """Give the columns these names, in order. Every `Column` is replaced by a new one."""
+        pairs = zip(self.columns, header, strict=True)
+        self.columns = [replace(column, name=name) for column, name in pairs]
+
     def all_notes(self) -> tuple[str, ...]:
-        reasons: dict[str, list[Column]] = {}
+        """Return the notes, and one more for each reason why columns were left out."""
+        by_reason: dict[str, list[Column]] = {}
         for column, why in self.unused.items():
-            reasons.setdefault(why, []).append(column)
-        reasons.pop(COVARIATE, None)
-        left_out = [f"Left out {listed(each, 12)}: {why}." for why, each in reasons.items()]
+            by_reason.setdefault(why, []).append(column)
+        by_reason.pop(COVARIATE, None)
+        left_out = [f"Left out {listed(columns, 12)}: {why}." for why, columns in by_reason.items()]
         return tuple(dict.fromkeys([*self.notes, *left_out]))
 
     def ask(self, question: str, flags: str) -> None:
-        """Refuse to choose between two readings. In new rows, the plainer one is taken."""
+        """Refuse to choose between two readings, and say which flags would settle it.
+
+        New rows come with no flags, so there it adds a note and returns, and the caller goes on
+        with the plainer reading.
+        """
         if not self.is_new:
             raise InputError(f"{question} {flags}")
         self.notes.append(f"{question} It was read as data.")
 
     def refuse(self, column: Column, rows: np.ndarray, reason: str) -> InputError:
-        """Return an error that names the first of the flagged rows."""
+        """Return an error that quotes the first cell of a mask, and goes on with the reason."""
         row = int(np.argmax(rows))
         text = column.texts[column.codes[row]]
         shown = repr(text[:40]) if text else "the empty cell"
-        place = [self.lines[row], repr(column.name)][:: -1 if self.transposed else 1]
-        return InputError(f"Row {place[0]}, column {place[1]}: {shown} {reason}.")
+        if self.transposed:
+            return InputError(f"Row {column.name!r}, column {self.lines[row]}: {shown} {reason}.")
+        return InputError(f"Row {self.lines[row]}, column {column.name!r}: {shown} {reason}.")
 
-    def labels(self, column: Column, exact: bool) -> Column:
-        """Return labels with `Red`, `red.` and `red`, or `2.0` and `2`, as the commonest."""
-        if (broken := column.matching(ERROR) & ~column.among(MISSING)).any():
-            raise self.refuse(column, broken, "is not a label; correct it, or see --missing")
-        keys = column.relabelled(map(str if exact else spelling_key, column.texts))
-        if len(keys.texts) == len(column.texts):
+    def labels(self, column: Column, *, exact: bool) -> Column:
+        """Return labels with `Red`, `red.` and `red`, or `2.0` and `2`, spelt as the commonest.
+
+        With `exact` they stay apart. Either way, a spreadsheet's error is refused.
+        """
+        errors = column.matching(ERROR) & ~column.among(MISSING)
+        if errors.any():
+            raise self.refuse(column, errors, "is not a label; correct it, or see --missing")
+        if exact or len(set(map(spelling_key, column.texts))) == len(column.texts):
             return column
-        commonest = column.texts[np.argsort(-np.bincount(column.codes), kind="stable")]
-        spellings = {spelling_key(text): text for text in commonest[::-1]}
-        new = {text: spellings[spelling_key(text)] for text in column.texts}
-        changes = listed((f"{a!r} as {b!r}" for a, b in new.items() if a != b), 3)
-        self.notes.append(f"In {column}, read {changes}; --exact-labels keeps them apart.")
-        return column.relabelled(new.values())
+        commonest_first = column.texts[np.argsort(-np.bincount(column.codes), kind="stable")]
+        spellings = {spelling_key(text): text for text in commonest_first[::-1]}
+        respelt = {text: spellings[spelling_key(text)] for text in column.texts}
+        changes = [f"{old!r} as {new!r}" for old, new in respelt.items() if old != new]
+        self.notes.append(
+            f"In {column}, read {listed(changes, 3)}; --exact-labels keeps them apart."
+        )
+        return column.relabelled(respelt.values())

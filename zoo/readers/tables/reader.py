@@ -1,42 +1,117 @@
 """The flags that say how any table is to be read, and the reading that all models share."""
 
-import re
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
-from zoo.data.labels import clean, is_numeral
-from zoo.errors import InputError, unknown
+from zoo.data.labels import clean
+from zoo.errors import InputError
 from zoo.options import Items, Options, flag, option
-from zoo.readers.tables import grids, headers, names
-from zoo.readers.tables.cells import IGNORED, Column, Grid
-from zoo.readers.tables.numbers import counts_up
+from zoo.readers.tables import selecting
+from zoo.readers.tables.cells import Grid
+from zoo.readers.tables.formats import FORMAT_FLAGS, TableFile, format_of
+from zoo.readers.tables.memory import from_memory
+from zoo.readers.tables.row_labels import row_labels, row_names
+from zoo.readers.tables.rows import from_rows
+from zoo.readers.tables.transposing import transposed
+
+__all__ = ["OF_TABLES", "TableReader", "row_labels", "row_names"]
 
 OF_TABLES = ("sheet", "missing", "header", "decimal", "ignore", "keep")
-_ROWS_OF_PROOF = 5
+"""The options that mean nothing for a source that is not a table."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TableReader(Options):
-    """A flag that cannot be obeyed is refused, except in new data, where it applies if it can."""
+    """The base of every reader that takes tables. It gives a `Grid`, which they interpret.
 
-    sheet: str | None = option(None, "The sheet of a workbook to read.", metavar="NAME")
-    encoding: str | None = option(None, "The encoding of text, such as cp1251.", metavar="NAME")
-    header: bool | None = option(None, "The first row names the columns; or --no-header.")
-    transpose: bool | None = option(None, "Swap the rows and columns; or --no-transpose.")
-    decimal: Literal[".", ","] | None = option(None, "The decimal mark.", metavar=".|,")
+    A flag that cannot be obeyed is refused, except in new data, where it applies if it can.
+    """
+
+    sheet: str | None = option(
+        None, "The sheet of a workbook to read; by default the first with data.", metavar="NAME"
+    )
+    encoding: str | None = option(
+        None, "The encoding of a text file, such as cp1251, if it is not UTF-8.", metavar="NAME"
+    )
+    header: bool | None = option(
+        None, "Whether the table's first row names its columns; by default its cells decide."
+    )
+    transpose: bool | None = option(
+        None, "Whether to swap the table's rows and columns before reading it."
+    )
+    decimal: Literal[".", ","] | None = option(
+        None, "The decimal mark, where a number such as 1.234 is ambiguous.", metavar=".|,"
+    )
     missing: Items[str | float] | None = option(
-        None, "Read cells that hold this as empty.", metavar="CODE", repeatable=True
+        None,
+        "A code, such as -999, that stands for an empty cell.",
+        metavar="CODE",
+        repeatable=True,
     )
     ignore: Items[str] | None = option(
-        None, "Leave these columns or rows out.", metavar="A,B", repeatable=True
+        None,
+        "Columns or rows to leave out. Name a row by its label, or as 'row 12'.",
+        metavar="A,B",
+        repeatable=True,
     )
     keep: Items[str] | None = option(
-        None, "Columns or rows that are data, however they look.", metavar="A,B", repeatable=True
+        None,
+        "Columns or rows that are data, although they look like totals, ids or remarks.",
+        metavar="A,B",
+        repeatable=True,
     )
+
+    def read_grid(self, source: Any, fitted: Collection[str] | None = None) -> Grid:
+        """Return the grid of any table, with these flags obeyed.
+
+        Parameters
+        ----------
+        source
+            A `Path`, or an object such as a DataFrame.
+        fitted
+            None for data to be fitted. For new data, the names of columns that the fit knows.
+        """
+        notes: list[str] = []
+        return self.grid_of(self.loaded(source, notes, is_new=fitted is not None), notes, fitted)
+
+    def loaded(self, source: Any, notes: list[str], is_new: bool) -> Any:  # noqa: FBT001
+        """Return the object in a file such as JSON or Parquet, and any other source as it is.
+
+        This is the first half of `read_grid`, for readers that take more than tables. It refuses
+        flags that are for other formats, unless the data are new, and adds to `notes`.
+        """
+        format = format_of(source) if isinstance(source, Path) else None
+        for name, applies_to in FORMAT_FLAGS.items():
+            if not is_new and (format is None or name not in format.flags):
+                self.refuse_flags(f"anything but {applies_to}", name)
+        if format and format.load_object:
+            return format.load_object(self._file(source, notes, is_new=is_new))
+        return source
+
+    def grid_of(self, loaded: Any, notes: list[str], fitted: Collection[str] | None) -> Grid:
+        """Return the grid of what `loaded` returned. This is the second half of `read_grid`."""
+        is_new = fitted is not None
+        known_names = {name.casefold() for name in fitted or ()}
+        grid = self._whole_grid(loaded, notes, known_names, is_new=is_new)
+        grid.notes = [*notes, *grid.notes]
+        grid.is_new = is_new
+        grid.decimal = self.decimal
+        grid.columns = [column for column in grid.columns if column.name or not column.blank.all()]
+        if self._missing_codes:
+            selecting.empty_missing_cells(grid, self._missing_codes)
+        second_table = self.second_table() if self.ignore and not is_new else None
+        for name in selecting.columns_and_rows_in(grid, self.ignore, second_table):
+            selecting.ignore(grid, name)
+        grid.kept = frozenset(map(str.casefold, selecting.columns_and_rows_in(grid, self.keep)))
+        _check(grid)
+        # New data may be the right way up, although the fit's were not.
+        is_upright = any(column.name.casefold() in known_names for column in grid.columns[1:])
+        if self.transpose and not is_upright:
+            grid = transposed(grid)
+            _check(grid)
+        return grid
 
     def second_table(self) -> Grid | None:
         """Return any table that is joined to the data, whose columns `--ignore` may name too."""
@@ -45,187 +120,53 @@ class TableReader(Options):
     def applies_to_data(self, name: str) -> bool:
         """Say whether an option is given, and is not just for a second table."""
         if name == "ignore" and self.ignore and (second := self.second_table()):
-            return not all(map(second.find, names_in(self.ignore, second.find)))
+            return not all(map(second.find, selecting.names_in(self.ignore, second.find)))
         return getattr(self, name) is not None
 
     def refuse_flags(self, source: str, *options: str) -> None:
+        """Refuse any of these options that is given, saying that it does not apply to `source`."""
         for name in options:
             if self.applies_to_data(name):
                 given = flag(f"no_{name}" if getattr(self, name) is False else name)
                 raise InputError(f"{given} does not apply to {source}.")
 
-    def loaded(self, source: Any, notes: list[str], is_new: bool) -> Any:
-        """Return the object in a JSON or Parquet file, and any other source as it is."""
-        suffix = grids.suffix_of(source) if isinstance(source, Path) else None
-        if suffix not in grids.SPREADSHEETS and not is_new:
-            self.refuse_flags("anything but a workbook", "sheet")
-        if suffix in (None, *grids.SPREADSHEETS, *grids.PARQUET) and not is_new:
-            self.refuse_flags("anything but a text file", "encoding")
-        if suffix in grids.JSON:
-            found = grids.parsed_json(grids.read_text(source, self.encoding, notes, is_new))
-            return [found] if isinstance(found, dict) and suffix != ".json" else found
-        return grids.parquet_frame(source) if suffix in grids.PARQUET else source
+    @property
+    def _missing_codes(self) -> list[str]:
+        return [clean(code) for code in self.missing or ()]
 
-    def read_grid(self, source: Any, fitted: Collection[str] | None = None) -> Grid:
-        """Return the grid of any table. For new data, `fitted` are the names that a fit knows."""
-        notes: list[str] = []
-        return self.grid_of(self.loaded(source, notes, fitted is not None), notes, fitted)
+    def _file(self, path: Path, notes: list[str], *, is_new: bool) -> TableFile:
+        return TableFile(
+            path=path,
+            sheet=self.sheet,
+            encoding=self.encoding,
+            header=self.header,
+            is_new=is_new,
+            notes=notes,
+        )
 
-    def grid_of(self, loaded: Any, notes: list[str], fitted: Collection[str] | None) -> Grid:
-        is_new, known = fitted is not None, {name.casefold() for name in fitted or ()}
-        codes = [clean(code) for code in self.missing or ()]
-        marks = {x.casefold() for c in codes for x in ([c] if is_numeral(c) else c.split(","))}
-        marks |= {mark + end for mark in marks for end in (".0", ".00", ",0", ",00")}
-        if not isinstance(loaded, Path):
-            grid = grids.from_memory(loaded)
-            if self.header not in (None, grid.has_header) and not is_new:
-                self.refuse_flags("data whose columns come named or unnamed", "header")
-        else:
-            if grids.suffix_of(loaded) in grids.SPREADSHEETS:
-                rows, separator = grids.sheet_rows(loaded, self.sheet, is_new, notes), ""
-            else:
-                text = grids.read_text(loaded, self.encoding, notes, is_new)
-                rows, separator = grids.delimited_rows(text, self.header)
-            grid = headers.from_rows(rows, separator, self.header, known, marks)
-        grid.notes[:0], grid.is_new, grid.decimal = notes, is_new, self.decimal
-        grid.columns = [column for column in grid.columns if column.name or not column.blank.all()]
-        if marks:
-            found = sum(int(column.among(frozenset(marks)).sum()) for column in grid.columns)
-            grid.notes.append(f"Read {found:,} cell(s) as empty, for --missing {' '.join(codes)}.")
-            grid.columns = [
-                column.relabelled("" if x.casefold() in marks else x for x in column.texts)
-                for column in grid.columns
-            ]
-        second = self.second_table() if self.ignore and not is_new else None
-        for name in _each(grid, self.ignore, second):
-            _ignore(grid, name)
-        grid.kept = frozenset(name.casefold() for name in _each(grid, self.keep))
-        _check(grid)
-        is_upright = any(column.name.casefold() in known for column in grid.columns[1:])
-        return _check(_transposed(grid)) if self.transpose and not is_upright else grid
+    def _whole_grid(
+        self, loaded: Any, notes: list[str], known_names: set[str], *, is_new: bool
+    ) -> Grid:
+        if isinstance(loaded, Path) and (load_rows := format_of(loaded).load_rows):
+            return from_rows(
+                load_rows(self._file(loaded, notes, is_new=is_new)),
+                header=self.header,
+                known_names=known_names,
+                missing_marks=selecting.missing_marks(self._missing_codes),
+            )
+        grid = from_memory(loaded)
+        if self.header not in (None, grid.has_header) and not is_new:
+            self.refuse_flags("data whose columns come named or unnamed", "header")
+        return grid
 
 
-def names_in(given: tuple[str, ...] | None, is_known: Callable[[str], Any]) -> list[str]:
-    """Return the names in a repeatable flag. Commas part them, unless a known name holds one."""
-    items = map(clean, given or ())
-    parts = ([item] if is_known(item) else map(clean, item.split(",")) for item in items)
-    return list(dict.fromkeys(name for part in parts for name in part))
-
-
-def _each(grid: Grid, given: tuple[str, ...] | None, second: Grid | None = None) -> list[str]:
-    """The columns and rows that a flag names, less the columns that only a second table has."""
-
-    def is_here(name: str) -> bool:
-        return bool(grid.find(name) or _rows_named(grid, name).any())
-
-    def is_elsewhere(name: str) -> bool:
-        return bool(second and second.find(name) and not grid.find(name))
-
-    named = names_in(given, lambda name: is_here(name) or is_elsewhere(name))
-    named = [name for name in named if not is_elsewhere(name)]
-    for name in named:
-        if not (grid.is_new or is_here(name)):
-            columns = [*grid.columns, *(second.columns if second else ())]
-            raise unknown("column or row", name, [column.name for column in columns])
-    return list(filter(is_here, named))
-
-
-def _rows_named(grid: Grid, name: str) -> np.ndarray:
-    rows = np.zeros(len(grid.lines), bool)
-    if (number := re.fullmatch(r"row (\d{1,9})", name)) and not grid.is_new:
-        rows |= grid.lines == int(number[1])
-    for column in grid.columns:
-        if name and (not is_numeral(name) or column is grid.columns[0]):
-            rows |= column.among(frozenset({name.casefold()}))
-    return rows
-
-
-def _ignore(grid: Grid, name: str) -> None:
-    if column := grid.find(name):
-        grid.has_index &= column is not grid.columns[0]
-        grid.leave_out(column, IGNORED)
-    elif (rows := _rows_named(grid, name)).any():
-        grid.notes.append(f"Left out {rows.sum():,} row(s) for --ignore {name!r}.")
-        grid.keep_rows(~rows)
-
-
-def _check(grid: Grid) -> Grid:
+def _check(grid: Grid) -> None:
     if not grid.columns or not len(grid.lines):
         raise InputError("The table has no rows of data.")
     positions: dict[str, int] = {}
     for position, column in enumerate(grid.columns, start=1):
-        if (first := positions.setdefault(column.name, position)) != position and column.name:
+        first = positions.setdefault(column.name, position)
+        if column.name and first != position:
             raise InputError(
                 f"The header row names {column.name!r} twice, in columns {first} and {position}."
             )
-    return grid
-
-
-def _transposed(grid: Grid) -> Grid:
-    first = grid.columns[0]
-    labels = first if names.is_taxon(first.name) else row_names(grid, grid.columns, least=1)
-    places = {column: at for at, column in enumerate(grid.columns, start=1)}
-    if any(column.numeric.any() for column in grid.columns if column is not labels):
-        for column in [c for c in grid.columns if c is not labels and not c.numeric.any()]:
-            grid.leave_out(column, "it describes the rows that became columns")
-    if not (body := [column for column in grid.columns if column is not labels]):
-        raise InputError("The table has nothing to transpose but its labels.")
-    cells = np.array([column.cells for column in body])
-    titles = grid.numbers if labels is None else labels.cells
-    columns = [Column.of(title, cells[:, at]) for at, title in enumerate(titles)]
-    if grid.has_header:
-        columns.insert(0, Column.of("", np.array([column.name for column in body], dtype=object)))
-    return replace(
-        grid,
-        columns=columns,
-        lines=np.array([places[column] for column in body]),
-        above=int(labels is first),
-        has_header=labels is not None,
-        has_index=grid.has_header,
-        transposed=True,
-        unused={},
-        notes=[*grid.all_notes(), "Swapped the rows and the columns."],
-    )
-
-
-def row_names(grid: Grid, candidates: list[Column], least: int = _ROWS_OF_PROOF) -> Column | None:
-    """Return the column that names the rows, wherever it stands. Words are preferred to numbers.
-
-    With fewer rows than `least`, words that all differ may well be categories.
-    """
-    first, size = grid.columns[0], len(grid.lines)
-
-    def claim(column: Column) -> int:
-        is_first = column is first
-        is_named = names.is_id(column.name) or (is_first and names.is_label(column.name))
-        if is_first and grid.has_index and column.is_unique:
-            return 6
-        if not column.holds_numbers:
-            if column.is_unique and is_named:
-                return 5
-            if re.fullmatch(r"\d+[.,]\d+ ?[^\W\d]+", column.texts[0]):  # such as 1.5 cm
-                return 0
-            is_varied = 5 * (len(column.texts) - column.blank.any()) >= 4 * size >= 4 * least
-            return bool(is_varied) * (
-                4 if names.is_label(column.name) else 3 * (not column.is_remarks)
-            )
-        if not (column.is_unique and all(map(str.isdecimal, column.texts))):
-            return 0
-        if is_named:
-            return 4 if column.name and not column.name.lower().startswith("unnamed") else 2
-        numbers = np.sort(column.texts.astype(float))
-        is_numbering = numbers[0] <= 1 and (np.diff(numbers) == 1).all() and size >= _ROWS_OF_PROOF
-        is_placed = (is_first and grid.has_header) or counts_up(grid, column)
-        return int(is_numbering and is_placed and bool(grid.has_header or grid.separator))
-
-    best = max((c for c in candidates if not grid.keeps(c.name)), key=claim, default=None)
-    return best if best and claim(best) else None
-
-
-def row_labels(grid: Grid, column: Column | None) -> tuple[str, ...]:
-    """Return a distinct label for each row: its name, or its number where that will not do."""
-    if column is None:
-        return grid.numbers
-    shared = np.bincount(column.codes)[column.codes] > 1
-    rows = zip(column.cells, grid.numbers, shared, strict=True)
-    return tuple(f"{name} ({n})".lstrip() if again or not name else name for name, n, again in rows)
