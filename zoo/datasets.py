@@ -22,21 +22,33 @@ _inputs: ContextVar[list[Path] | None] = ContextVar("inputs", default=None)
 
 @dataclass(frozen=True, kw_only=True)
 class DataSet:
+    """One entry of `zoo data list`.
+
+    Attributes
+    ----------
+    name, summary, origin, licence
+        What users type, what it holds, where it comes from, and on what terms.
+    path
+        The file or folder to read, under `data/` or under the set's download folder.
+    base_url, downloads
+        If it is not bundled: where its files are, and the SHA-256 of each by name.
+    """
+
     name: str
     summary: str
     origin: str
     licence: str
     path: str
-    """The file or folder to read, under `data/` or under the set's download folder."""
     base_url: str = ""
     downloads: dict[str, str] = field(default_factory=dict)
-    """The SHA-256 of each file to fetch from `base_url`."""
 
     @property
     def location(self) -> Path:
+        """The file or folder to read, which may not have been downloaded yet."""
         return (_download_folder() / self.name if self.downloads else FOLDER) / self.path
 
     def is_present(self) -> bool:
+        """Say whether it is bundled, or has been downloaded whole."""
         folder = _download_folder() / self.name
         return self.location.exists() and all((folder / file).exists() for file in self.downloads)
 
@@ -67,6 +79,7 @@ def _download_folder() -> Path:
 
 @cache
 def catalogue() -> dict[str, DataSet]:
+    """Return every data set by name."""
     return {
         path.stem: DataSet(name=path.stem, **tomllib.loads(path.read_text(encoding="utf-8")))
         for path in sorted(FOLDER.glob("*.toml"))
@@ -74,6 +87,7 @@ def catalogue() -> dict[str, DataSet]:
 
 
 def get(name: str) -> DataSet:
+    """Return the data set of that name, or raise an error that offers the nearest."""
     if name not in catalogue():
         raise unknown("data set", name, catalogue())
     return catalogue()[name]
@@ -82,7 +96,8 @@ def get(name: str) -> DataSet:
 @contextmanager
 def watching() -> Iterator[list[Path]]:
     """Yield a list that gathers the files and folders which are read within the block."""
-    token = _inputs.set(inputs := list[Path]())
+    inputs: list[Path] = []
+    token = _inputs.set(inputs)
     try:
         yield inputs
     finally:
@@ -97,30 +112,33 @@ def as_input[Source](source: Source) -> Source:
 
 
 def locate(source: Any) -> Any:
-    """A `Path` if `source` names a file, or failing that a data set; otherwise `source`."""
+    """Return a `Path` if `source` names a file, or failing that a data set; else `source`."""
     if not isinstance(source, str | os.PathLike):
         return source
-    if os.path.exists(path := os.path.expanduser(source)):  # noqa: PTH110, PTH111 (any text is safe)
+    # Unlike pathlib, os.path raises nothing for text that cannot be a name.
+    path = os.path.expanduser(source)  # noqa: PTH111
+    if os.path.exists(path):  # noqa: PTH110
         return Path(path)
     if source not in catalogue():
         return source
-    if not (dataset := catalogue()[str(source)]).is_present():
+    dataset = get(str(source))
+    if not dataset.is_present():
         raise InputError(f"Download this data set first: zoo data get {source}")
     return dataset.location
 
 
 def resolve(source: Any) -> Any:
     """As `locate`, but a name that leads nowhere is an error."""
-    found = locate(source)
-    if isinstance(found, str | os.PathLike) and not os.path.exists(found):  # noqa: PTH110
-        if Path(found).suffix or len(Path(found).parts) > 1:
-            raise InputError(f"There is no file {str(found)!r}.")
-        raise unknown("file or data set", str(found), catalogue())
-    return as_input(found)
+    located = locate(source)
+    if isinstance(located, str | os.PathLike) and not os.path.exists(located):  # noqa: PTH110
+        if Path(located).suffix or len(Path(located).parts) > 1:
+            raise InputError(f"There is no file {str(located)!r}.")
+        raise unknown("file or data set", str(located), catalogue())
+    return as_input(located)
 
 
 def resolve_or_text(source: Any) -> Any:
     """As `resolve`, but text that is nothing like a file's name is a list of that one text."""
-    found = locate(source)
-    is_text = isinstance(found, str) and not re.search(r"\.\w{1,7}$|^\S*[/\\]\S*$", found)
-    return [found] if is_text else resolve(found)
+    located = locate(source)
+    is_text = isinstance(located, str) and not re.search(r"\.\w{1,7}$|^\S*[/\\]\S*$", located)
+    return [located] if is_text else resolve(located)

@@ -1,7 +1,7 @@
 """A table of cases: numeric and categorical columns, with missing cells."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,19 +15,37 @@ _ROWS_CALIBRATED = 30
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Cases(Data):
+    """A row for each case, such as a person or a specimen.
+
+    Attributes
+    ----------
+    rows, numeric
+        The rows' labels, and the names of the numeric columns.
+    values : (rows, numeric columns)
+        NaN where missing.
+    centres, spreads : (numeric columns,)
+        Each column's mean and sd as it was read. Simulated data and subsets keep them.
+    levels
+        The categories of each categorical column, by its name.
+    codes : (rows, categorical columns)
+        Each cell's place among its column's levels; -1 where missing.
+    reading
+        The role that each column was given, for `describe`.
+    """
+
     rows: tuple[str, ...]
     numeric: tuple[str, ...]
     values: np.ndarray
-    """By row and numeric column; NaN where missing."""
     centres: np.ndarray
     spreads: np.ndarray
-    """Each numeric column's mean and sd as it was read. Simulated data and subsets keep them."""
     levels: dict[str, tuple[str, ...]]
-    """Of each categorical column."""
     codes: np.ndarray
-    """By row and categorical column; -1 where missing."""
     reading: str = ""
-    """The role that each column was given."""
+
+    @property
+    def coords(self) -> dict[str, Any]:
+        """The labels of the two dimensions of `values`."""
+        return {"row": self.rows, "numeric": self.numeric}
 
     @property
     def level_starts(self) -> np.ndarray:
@@ -35,6 +53,7 @@ class Cases(Data):
         return np.cumsum([0, *map(len, self.levels.values())])
 
     def select(self, rows: np.ndarray) -> Self:
+        """Return the rows at these positions."""
         labels = tuple(self.rows[row] for row in rows)
         return replace(self, rows=labels, values=self.values[rows], codes=self.codes[rows])
 
@@ -55,13 +74,14 @@ class Cases(Data):
         return f"{len(self.rows):,} rows of {columns} column(s){gaps}{roles}."
 
     def to_frame(self) -> pd.DataFrame:
+        """Return the table, with the numeric columns first."""
         frame = pd.DataFrame(self.values, pd.Index(self.rows, name="row"), list(self.numeric))
         for (name, levels), codes in zip(self.levels.items(), self.codes.T, strict=True):
             frame[name] = pd.Categorical.from_codes(codes, list(levels))
         return frame
 
     def to_text(self) -> str:
-        levels = {name: tuple(map(inert, each)) for name, each in self.levels.items()}
+        levels = {name: tuple(map(inert, labels)) for name, labels in self.levels.items()}
         frame = replace(self, levels=levels).to_frame().rename(index=inert, columns=inert)
         return frame.to_csv(lineterminator="\n")
 
@@ -76,7 +96,10 @@ class Cases(Data):
                 "spreads": ("numeric", self.spreads),
                 "codes": (("row", "categorical"), self.codes),
                 "level_starts": ("boundary", self.level_starts),
-                "levels": ("level", texts([x for column in self.levels.values() for x in column])),
+                "levels": (
+                    "level",
+                    texts([level for column in self.levels.values() for level in column]),
+                ),
             },
             coords={
                 "row": texts(self.rows),
@@ -93,7 +116,9 @@ class Cases(Data):
         return cls(
             rows=tuple(dataset["row"].values.tolist()),
             numeric=tuple(dataset["numeric"].values.tolist()),
-            levels={name: tuple(each.tolist()) for name, each in zip(names, levels, strict=True)},
+            levels={
+                name: tuple(labels.tolist()) for name, labels in zip(names, levels, strict=True)
+            },
             values=dataset["values"].values,
             centres=dataset["centres"].values,
             spreads=dataset["spreads"].values,

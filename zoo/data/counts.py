@@ -21,15 +21,28 @@ _MAX_BATCH = 10**15
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Counts(Data):
-    """With several features, the columns of each are adjacent and labelled `feature, value`."""
+    """How often each category was seen in each group.
+
+    Attributes
+    ----------
+    matrix : (groups, categories)
+        Integers.
+    groups, categories
+        Their labels. With several features, such as shape and colour, the categories of each are
+        adjacent and are labelled `feature, value`.
+    features
+        The feature of each category; empty when there is only one.
+    others
+        What else the table says of each group.
+    reading
+        How the table was read, for `describe`.
+    """
 
     matrix: sparse.csr_array
     groups: tuple[str, ...]
     categories: tuple[str, ...]
     features: tuple[str, ...] = ()
-    """The feature of each category; empty when there is only one."""
     others: Columns = field(default_factory=Columns)
-    """What else the table says of each group."""
     reading: str = "given as counts"
 
     @property
@@ -45,13 +58,15 @@ class Counts(Data):
             return {"": slice(0, len(self.categories))}
         names = list(dict.fromkeys(self.features))
         edges = [*map(self.features.index, names), len(self.features)]
-        return {name: slice(edges[at], edges[at + 1]) for at, name in enumerate(names)}
+        return {name: slice(edges[place], edges[place + 1]) for place, name in enumerate(names)}
 
     @property
     def cells(self) -> int:
+        """The number of groups times the number of categories."""
         return len(self.groups) * len(self.categories)
 
     def dense(self) -> np.ndarray:
+        """Return the counts as an array, by group and category, unless that is too large."""
         _refuse_if_too_many(self.cells)
         return self.matrix.toarray()
 
@@ -78,7 +93,10 @@ class Counts(Data):
         )
 
     def same_observations(self, other: Self) -> bool:
-        return Data.same_observations(*(replace(each, others=Columns()) for each in (self, other)))
+        no_others = Columns()
+        return Data.same_observations(
+            replace(self, others=no_others), replace(other, others=no_others)
+        )
 
     def exports(self) -> dict[str, pd.DataFrame | str]:
         """Return `group_columns.csv`, if the groups have other columns."""
@@ -86,7 +104,9 @@ class Counts(Data):
         return {"group_columns.csv": self.others.after(groups)} if self.others else {}
 
     def simulated(self, counts: np.ndarray, covariates: Iterable[str] = ()) -> Self:
-        matrix, others = sparse.csr_array(counts), self.others.only(covariates)
+        """Return these groups with other counts, and of their other columns only the covariates."""
+        matrix = sparse.csr_array(counts)
+        others = self.others.only(covariates)
         return replace(self, matrix=matrix, others=others, reading="simulated from the prior")
 
     def describe(self) -> str:
@@ -99,17 +119,20 @@ class Counts(Data):
 
     def place_of(self, category: str) -> int:
         """Return the column of the category that a user named."""
-        places = {spelling_key(label): at for at, label in enumerate(self.categories)}
-        places |= {label: at for at, label in enumerate(self.categories)}
-        if (place := places.get(category, places.get(spelling_key(category)))) is None:
+        [place] = self._places_of([category])
+        if place < 0:
             raise unknown("category", category, self.categories)
         return place
 
+    def _places_of(self, labels: Iterable[str]) -> list[int]:
+        """Return each label's column, by its exact spelling or else a like one; -1 for none."""
+        places = {spelling_key(label): place for place, label in enumerate(self.categories)}
+        places |= {label: place for place, label in enumerate(self.categories)}
+        return [places.get(label, places.get(spelling_key(label), -1)) for label in labels]
+
     def in_categories_of(self, fitted: "Counts") -> "Counts":
-        """These counts, laid out in the columns of the data that a model was fitted to."""
-        known = {spelling_key(label): at for at, label in enumerate(fitted.categories)}
-        known |= {label: at for at, label in enumerate(fitted.categories)}
-        places = np.array([known.get(x, known.get(spelling_key(x), -1)) for x in self.categories])
+        """Return these counts, laid out in the columns of the data that a model was fitted to."""
+        places = np.array(fitted._places_of(self.categories))
         if (places < 0).any():
             raise InputError(
                 f"The fit has no category {listed(np.array(self.categories)[places < 0])}. Its "
@@ -162,6 +185,7 @@ class Counts(Data):
 
 
 def numbered(size: int, prefix: str = "") -> tuple[str, ...]:
+    """Return labels for things that have none: 1, 2, ... after the prefix."""
     return tuple([f"{prefix}{number}" for number in range(1, size + 1)])
 
 
@@ -175,7 +199,7 @@ def batch_size(new: object) -> int | None:
 
 
 def per_category(values: float | tuple[float, ...], data: Counts, flag: str) -> np.ndarray:
-    """An option that is one value for every category, or one for each."""
+    """Return a value for each category, from an option that has one for all or one for each."""
     if np.size(values) not in (1, len(data.categories)):
         raise InputError(
             f"{flag} has {np.size(values)} values, for {len(data.categories):,} categories "

@@ -13,6 +13,7 @@ NUMERAL = re.compile(
     r"[-+\u2212]?[$€£]?(\d{1,3}([\s,.'\u2019_]\d{3})+|\d+|(?=[.,]\d))([.,]\d*)?"
     r"([eE][-+]?\d+)?\s?[%€]?"
 )
+"""A sign, a currency, digits with any marks for thousands, decimals, an exponent and a unit."""
 
 
 def clean(cell: Any) -> str:
@@ -21,7 +22,7 @@ def clean(cell: Any) -> str:
         return unicodedata.normalize("NFC", cell.replace("\0", "").strip())
     if isinstance(cell, float | np.floating) and cell.is_integer():
         return str(int(cell))
-    if isinstance(cell, list | tuple | np.ndarray) and all(isinstance(x, str) for x in cell):
+    if isinstance(cell, list | tuple | np.ndarray) and all(isinstance(item, str) for item in cell):
         return "".join(token + TOKEN_BREAK for token in map(clean, cell) if token)
     return "" if pd.api.types.is_scalar(cell) and pd.isna(cell) else str(cell)
 
@@ -37,12 +38,16 @@ def inert(label: str) -> str:
 
 
 def revived(text: str) -> str:
+    """Return a label without the apostrophe that `inert` put before it."""
     return text[1:] if re.match(r"'+[=+\-@]", text) else text
 
 
 def spelling_key(text: str) -> str:
-    """Case is left alone where it may be a code, as in the genotypes AA, Aa and AaBb."""
+    """Return what spellings of one label share: `red` for Red, RED and `red.`, and `2` for 2.0.
+
+    Case is left alone where it may be a code, as in the genotypes AA, Aa and AaBb.
+    """
     text = re.sub(r"(?<=[^\W\d]{2})\.$|(?<=\d)\.0$", "", unicodedata.normalize("NFKC", text))
     is_word = len(text) > 2 or text.lower() == "no"
-    usual = text in (text.upper(), text.title(), text.capitalize())
-    return text.lower() if is_word and usual else text
+    has_usual_case = text in (text.upper(), text.title(), text.capitalize())
+    return text.lower() if is_word and has_usual_case else text

@@ -15,4 +15,5 @@ def quoting(before: str, quote: str, after: str) -> str:
 
 
 def as_saved(note: str) -> str:
+    """Return a note as a fit keeps it, without any quote of the user's unused cells."""
     return legible(note.without_quote if isinstance(note, _Quoting) else note)

@@ -13,6 +13,8 @@ from zoo.readers.tables.selecting import names_in
 
 @dataclass(frozen=True, kw_only=True)
 class CarryOptions(TableReader):
+    """The base of a reader whose data have `others`: columns that are kept but not counted."""
+
     carry: Items[str] | None = option(
         None,
         "Columns that are not modelled, to save with the fit and its exports.",
@@ -22,6 +24,7 @@ class CarryOptions(TableReader):
 
     @property
     def covariate_names(self) -> list[str]:
+        """The columns that a formula names, if this reader takes one."""
         return []
 
     def naming_columns(self) -> tuple[str | None, ...]:
@@ -38,12 +41,12 @@ class CarryOptions(TableReader):
         grid = super().grid_of(loaded, notes, known)
         labels = [grid.find(name) for name in self.naming_columns()]
         for column in dict.fromkeys(filter(None, map(grid.find, self.staying(grid)))):
-            if column in labels or (
-                grid.has_index and column is grid.columns[0] and column.is_unique
-            ):
+            is_first = column is grid.columns[0]
+            if column in labels or (grid.has_index and is_first and column.is_unique):
+                # It labels the rows too, so it stays, and a copy is set aside.
                 grid.unused[replace(column)] = COVARIATE
             else:
-                grid.has_index &= column is not grid.columns[0]
+                grid.has_index &= not is_first
                 grid.leave_out(column, COVARIATE)
         if not grid.columns and fitted is None:
             flag = "--carry" if self.carry else "--covariates"

@@ -13,9 +13,10 @@ from zoo.readers.covariates.formula import factors_of, terms_of
 from zoo.readers.covariates.variables import MAX_COLUMNS, Variable
 
 _COLLINEAR = 1e-11
-_STEP = 1e-3  # of an sd, for a slope
+_STEP = 1e-3  # as a share of an sd, for a derivative
 
 type Change = Callable[[np.ndarray], np.ndarray | float]
+"""Given a variable's values, returns those to put in their place."""
 
 
 class Scenario(NamedTuple):
@@ -26,24 +27,50 @@ class Scenario(NamedTuple):
 
 
 class Design:
-    """Each term's columns are centred, and scaled to a total variance of 1.
+    """A formula's design matrix, with no intercept.
 
-    One prior then suits every term, whatever its units or the order of its levels.
+    Each term's columns are centred, and scaled to a total variance of 1. One prior then suits every
+    term, whatever its units or the order of its levels.
+
+    Parameters
+    ----------
+    formula, columns, rows
+        The text of `--covariates`, the columns that it may name, and their rows' labels.
+
+    Attributes
+    ----------
+    variables
+        One for each main effect.
+    terms, members
+        Each term's name, and the places of its variables.
+    distinct : (distinct rows, variables)
+        Each combination of values that the data have.
+    repeats : (distinct rows,)
+        How many rows have it.
+    row_of : (rows,)
+        Each group's or document's distinct row.
+    matrix : (distinct rows, columns)
+        The design matrix.
+    term_of : (columns,)
+        The place of each column's term.
     """
 
     def __init__(self, formula: str, columns: Columns, rows: Sequence[str]):
         factors = factors_of(formula)
         self.variables = [Variable.of(factor, columns, rows) for factor in factors]
         self.members = [[factors.index(factor) for factor in term] for term in terms_of(formula)]
-        self.terms = [":".join(str(self.variables[at]) for at in term) for term in self.members]
+        self.terms = [
+            ":".join(str(self.variables[place]) for place in term) for term in self.members
+        ]
         self.distinct, self.row_of, self.repeats = np.unique(
             self.values(columns, rows), axis=0, return_inverse=True, return_counts=True
         )
         weights = self.repeats / len(rows)
         self._means = [
-            weights @ v.basis(x) for v, x in zip(self.variables, self.distinct.T, strict=True)
+            weights @ variable.basis(values)
+            for variable, values in zip(self.variables, self.distinct.T, strict=True)
         ]
-        widths = [np.prod([len(self._means[at]) for at in term]) for term in self.members]
+        widths = [np.prod([len(self._means[place]) for place in term]) for term in self.members]
         if sum(widths) > MAX_COLUMNS:
             raise InputError(
                 f"--covariates has {sum(widths):,} coefficients for each category or topic, most "
@@ -53,23 +80,26 @@ class Design:
         self._standards = []
         for block in self._blocks(self.distinct):
             mean = weights @ block
-            self._standards.append((mean, np.sqrt(np.sum(weights @ (block - mean) ** 2)) or 1.0))
+            sd = np.sqrt(np.sum(weights @ (block - mean) ** 2))
+            self._standards.append((mean, sd or 1.0))
         self.matrix = self.matrix_at(self.distinct)
-        """By distinct row of covariates and column; `row_of` finds each group's or document's."""
 
     def values(self, columns: Columns, rows: Sequence[str]) -> np.ndarray:
         """Return the variables' values, by row and variable."""
         return np.column_stack([variable.values(columns, rows) for variable in self.variables])
 
     def _blocks(self, values: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield each term's columns: the products of its variables' centred bases."""
+
         def crossed(left: np.ndarray, right: np.ndarray) -> np.ndarray:
             return (left[:, :, None] * right[:, None]).reshape(len(left), -1)
 
         parts = zip(self.variables, values.T, self._means, strict=True)
-        bases = [variable.basis(own) - mean for variable, own, mean in parts]
-        return (reduce(crossed, [bases[at] for at in term]) for term in self.members)
+        bases = [variable.basis(column) - mean for variable, column, mean in parts]
+        return (reduce(crossed, [bases[place] for place in term]) for term in self.members)
 
     def matrix_at(self, values: np.ndarray) -> np.ndarray:
+        """Return rows of the design matrix for values by row and variable, scaled as the fit's."""
         parts = zip(self._blocks(values), self._standards, strict=True)
         return np.hstack([(block - mean) / sd for block, (mean, sd) in parts])
 
@@ -78,9 +108,9 @@ class Design:
         """Return a label for each column: its term, numbered if that has several."""
         sizes = np.bincount(self.term_of)
         return [
-            f"{term} {n + 1}" if size > 1 else term
+            f"{term} {number}" if size > 1 else term
             for term, size in zip(self.terms, sizes, strict=True)
-            for n in range(size)
+            for number in range(1, size + 1)
         ]
 
     def checked(self) -> list[str]:
@@ -97,31 +127,42 @@ class Design:
                         f"The covariate {name} differs in every row, so its effect cannot be told "
                         "from the rows' own variation. Each level needs several rows."
                     )
-                notes += [
-                    f"The covariate {name} has one row each of {listed(once)}, so what is found of "
-                    "those levels rests on that row and on the prior."
-                ] * bool(len(once))
-        for at, term in enumerate(self.terms):
-            so_far = self.matrix[:, self.term_of <= at]
-            squares, axes = np.linalg.eigh(so_far.T @ so_far)
-            if squares[0] <= _COLLINEAR * max(squares[-1], 1):
-                involved = np.unique(self.term_of[: len(axes)][abs(axes[:, 0]) > 1e-4])
-                others = listed(self.terms[other] for other in involved if other != at)
+                if len(once):
+                    notes.append(
+                        f"The covariate {name} has one row each of {listed(once)}, so what is "
+                        "found of those levels rests on that row and on the prior."
+                    )
+        self._refuse_collinear()
+        return notes
+
+    def _refuse_collinear(self) -> None:
+        for place, term in enumerate(self.terms):
+            so_far = self.matrix[:, self.term_of <= place]
+            eigenvalues, eigenvectors = np.linalg.eigh(so_far.T @ so_far)
+            if eigenvalues[0] <= _COLLINEAR * max(eigenvalues[-1], 1):
+                involved = np.unique(
+                    self.term_of[: len(eigenvectors)][abs(eigenvectors[:, 0]) > 1e-4]
+                )
+                others = listed(self.terms[other] for other in involved if other != place)
                 raise InputError(
                     f"In --covariates, {term} is collinear with {others or 'itself'}: these rows "
                     "cannot tell their effects apart. Drop a term, or merge levels that never "
                     "occur together."
                 )
-        return notes
 
     def scenario(self, changes: dict[int, Change], most: int) -> Scenario:
-        """Return the average over the data, with these variables changed in every row.
+        """Return the average over the data, with some variables changed in every row.
 
-        Beyond `most` different rows, that many are taken at even steps through them.
+        Parameters
+        ----------
+        changes
+            By the variable's place.
+        most
+            Beyond this many different rows, this many are taken at even steps through them.
         """
         values = self.distinct.copy()
-        for at, change in changes.items():
-            values[:, at] = change(values[:, at])
+        for place, change in changes.items():
+            values[:, place] = change(values[:, place])
         values, places = np.unique(values, axis=0, return_inverse=True)
         weights = np.bincount(places, self.repeats) / self.repeats.sum()
         if len(values) > most:
@@ -129,45 +170,53 @@ class Design:
             weights = np.full(most, 1 / most)
         return Scenario(self.matrix_at(values), weights)
 
-    def _differences(self, at: int) -> dict[str, list[tuple[float, Change]]]:
-        """Return a variable's comparisons: each level less the first, or a slope."""
-        variable, values = self.variables[at], np.unique(self.distinct[:, at])
+    def _differences(self, place: int) -> dict[str, list[tuple[float, Change]]]:
+        """Return a variable's comparisons: each level less the first, or the change for one unit.
+
+        Each is a list of changes to the variable, with the multiplier of what each predicts.
+        """
+        variable = self.variables[place]
+        values = np.unique(self.distinct[:, place])
         if variable.levels:
             return {
-                f"{variable}[{level}]": [(1, set_to(place)), (-1, set_to(0))]
-                for place, level in enumerate(variable.levels)
-                if place
+                f"{variable}[{level}]": [(1, set_to(code)), (-1, set_to(0))]
+                for code, level in enumerate(variable.levels)
+                if code
             }
         if len(values) == 2:
             gap = values[1] - values[0]
             return {str(variable): [(1 / gap, set_to(values[1])), (-1 / gap, set_to(values[0]))]}
         step = _STEP * (values.std() or 1)
-        up, down = (lambda x: x + step), (lambda x: x - step)
-        return {str(variable): [(0.5 / step, up), (-0.5 / step, down)]}
+        above = (0.5 / step, lambda values: values + step)
+        below = (-0.5 / step, lambda values: values - step)
+        return {str(variable): [above, below]}
 
     def contrasts(self, most: int) -> Iterator[tuple[str, Scenario]]:
         """Yield each effect's name, and the weighted rows whose sum is that effect."""
         for term in self.members:
-            for choice in product(*(self._differences(at).items() for at in term)):
-                matrices, weights = [], []
+            for choice in product(*(self._differences(place).items() for place in term)):
+                matrices = []
+                weights = []
                 for corner in product(*(sides for _, sides in choice)):
-                    factors, changes = zip(*corner, strict=True)
+                    multipliers, changes = zip(*corner, strict=True)
                     part = self.scenario(dict(zip(term, changes, strict=True)), most)
                     matrices.append(part.matrix)
-                    weights.append(np.prod(factors) * part.weights)
+                    weights.append(np.prod(multipliers) * part.weights)
                 name = ":".join(name for name, _ in choice)
                 yield name, Scenario(np.vstack(matrices), np.concatenate(weights))
 
     @cached_property
     def linear_contrasts(self) -> dict[str, np.ndarray]:
         """What each effect on the linear predictor takes of each column's coefficient."""
-        return {name: each.weights @ each.matrix for name, each in self.contrasts(len(self.matrix))}
+        return {name: rows.weights @ rows.matrix for name, rows in self.contrasts(len(self.matrix))}
 
 
 def set_to(value: float) -> Change:
+    """Return the change that gives a variable this value in every row."""
     return lambda _: value
 
 
 @lru_cache(maxsize=4)
 def design_of(formula: str, columns: Columns, rows: tuple[str, ...]) -> Design:
+    """Return the `Design`, which is remembered, since many parts of a fit ask for it."""
     return Design(formula, columns, rows)

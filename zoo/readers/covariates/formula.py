@@ -14,8 +14,11 @@ from zoo.errors import InputError
 
 TRANSFORMS = {"C": "C", "factor": "C", "log": "log", "sqrt": "sqrt"}
 TRANSFORMS |= dict.fromkeys(["spline", "s", "bs", "ns", "cr"], "spline")
-_DEFAULT_DF, _MAX_DF = 5, 30
-_MAX_CROSSED, _MAX_LENGTH, _MAX_EXPANSION = 3, 2000, 200_000
+_DEFAULT_DF = 5
+_MAX_DF = 30
+_MAX_CROSSED = 3
+_MAX_LENGTH = 2000
+_MAX_EXPANSION = 200_000
 
 _NAME = r"`[^`]+`|[^\W\d][\w.]*"
 _TOKEN = re.compile(
@@ -31,10 +34,11 @@ _HELP = (
 
 
 class Factor(NamedTuple):
+    """A column, its transform (C, log, sqrt, spline or none), and a spline's degrees of freedom."""
+
     column: str
     transform: str = ""
     df: int = 0
-    """A spline's degrees of freedom."""
 
     def __str__(self) -> str:
         return (
@@ -48,13 +52,15 @@ type Term = tuple[Factor, ...]
 def _factor(token: re.Match[str]) -> Factor:
     if token["column"]:
         return Factor(token["column"].strip("`"))
-    if (transform := TRANSFORMS.get(token["transform"])) is None:
+    transform = TRANSFORMS.get(token["transform"])
+    if transform is None:
         raise InputError(f"--covariates has no transform {token['transform']!r}. {_HELP}")
     if transform != "spline" and token["df"]:
         raise InputError(f"In --covariates, {token['transform']}() takes one column and no more.")
-    if not 2 <= (df := int(token["df"] or _DEFAULT_DF)) <= _MAX_DF:
+    df = int(token["df"] or _DEFAULT_DF)
+    if not 2 <= df <= _MAX_DF:
         raise InputError(f"A spline has from 2 to {_MAX_DF} degrees of freedom.")
-    return Factor(token["inner"].strip("`"), transform, df * (transform == "spline"))
+    return Factor(token["inner"].strip("`"), transform, df if transform == "spline" else 0)
 
 
 @cache
@@ -63,36 +69,58 @@ def terms_of(formula: str) -> tuple[Term, ...]:
     from formulaic import Formula
     from formulaic.errors import FormulaicError
 
-    text, factors, safe, at = formula.strip().removeprefix("~"), list[Factor](), [], 0
-    while at < len(text):
-        if at > _MAX_LENGTH or not (token := _TOKEN.match(text, at)):
-            raise InputError(f"--covariates cannot be read from {text[at:][:30]!r} on. {_HELP}")
-        if not token["operator"]:
-            factors += [] if (factor := _factor(token)) in factors else [factor]
-        safe.append(token["operator"] or f"x{factors.index(factor)}")
-        at = token.end()
-    # The expansion is exponential in the products, so they are counted before it is made.
-    names, products = sum(x[0] == "x" for x in safe), sum(x in "*:/" for x in safe)
-    power = math.prod(int(x[-1]) for x in safe if x.startswith(("**", "^")))
-    if power * (products + 1) * math.log1p(names / (products + 1)) > math.log(_MAX_EXPANSION):
+    factors, tokens = _with_safe_names(formula)
+    if _expands_too_far(tokens):
         raise InputError("--covariates has too many interactions.")
-    if re.search(r"(x\d+|\)|\b\d) (\(|x|1)", expression := " ".join(safe)):
+    expression = " ".join(tokens)
+    if re.search(r"(x\d+|\)|\b\d) (\(|x|1)", expression):
         raise InputError(f"--covariates {formula!r} lacks an operator between two terms. {_HELP}")
     try:
         parsed = Formula(expression)
     except (FormulaicError, RecursionError):
         raise InputError(f"--covariates {formula!r} is not a whole formula. {_HELP}") from None
-    found: dict[tuple[int, ...], None] = {}
+    terms: dict[tuple[int, ...], None] = {}
     for term in parsed:
-        places = sorted(int(each.expr[1:]) for each in term.factors if each.expr != "1")
+        places = sorted(int(name.expr[1:]) for name in term.factors if name.expr != "1")
         if len(places) > _MAX_CROSSED:
             raise InputError(f"An interaction in --covariates has at most {_MAX_CROSSED} columns.")
         for size in range(1, len(places) + 1):
-            found |= dict.fromkeys(combinations(places, size))
-    if not found:
+            terms |= dict.fromkeys(combinations(places, size))
+    if not terms:
         raise InputError(f"--covariates names no column. {_HELP}")
-    return tuple(tuple(factors[at] for at in term) for term in sorted(found, key=len))
+    return tuple(tuple(factors[place] for place in term) for term in sorted(terms, key=len))
+
+
+def _with_safe_names(formula: str) -> tuple[list[Factor], list[str]]:
+    """Return the distinct factors, and the formula's tokens with x0, x1, ... in their places."""
+    text = formula.strip().removeprefix("~")
+    factors: list[Factor] = []
+    tokens = []
+    position = 0
+    while position < len(text):
+        token = _TOKEN.match(text, position) if position <= _MAX_LENGTH else None
+        if token is None:
+            rest = text[position:][:30]
+            raise InputError(f"--covariates cannot be read from {rest!r} on. {_HELP}")
+        if token["operator"]:
+            tokens.append(token["operator"])
+        else:
+            factor = _factor(token)
+            if factor not in factors:
+                factors.append(factor)
+            tokens.append(f"x{factors.index(factor)}")
+        position = token.end()
+    return factors, tokens
+
+
+def _expands_too_far(tokens: list[str]) -> bool:
+    """The expansion is exponential in the products, so its size is bounded before it is made."""
+    names = sum(token.startswith("x") for token in tokens)
+    operands = 1 + sum(token in "*:/" for token in tokens)
+    power = math.prod(int(token[-1]) for token in tokens if token.startswith(("**", "^")))
+    return power * operands * math.log1p(names / operands) > math.log(_MAX_EXPANSION)
 
 
 def factors_of(formula: str) -> list[Factor]:
+    """Return the factors of the main effects, which are all the factors that there are."""
     return [term[0] for term in terms_of(formula) if len(term) == 1]

@@ -18,23 +18,39 @@ from zoo.readers.tables.cells import ERROR, MISSING, MISSING_NUMBER, Column
 MAX_COLUMNS = 200
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].*)?)?")
 _OTHER_DATE = re.compile(r"\d{1,4}[-/.](\d{1,2}|[^\W\d]{3})[-/.]\d{1,4}( .*)?")
-_EPOCH, _YEAR = pd.Timestamp("1970-01-01", tz="UTC"), pd.Timedelta(days=365.2425)
+_EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
+_YEAR = pd.Timedelta(days=365.2425)
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """Its values are numbers, after any log or root, or else places among its levels."""
+    """A factor of a formula, with what was learned of it from the fitted rows.
+
+    Its values are numbers, after any log or root, or else places among its levels.
+
+    Attributes
+    ----------
+    factor
+        The column and its transform.
+    levels
+        A category's, in order; the others are compared with the first. Empty for a number.
+    is_date
+        Whether its cells are dates, whose values are in years.
+    knots
+        A spline's, from its least value to its greatest.
+    centre
+        A number's mean.
+    """
 
     factor: Factor
     levels: tuple[str, ...] = ()
-    """Of a category, in order; the first is what the others are compared with."""
     is_date: bool = False
-    """A date's value is in years."""
     knots: tuple[float, ...] = ()
     centre: float = 0.0
 
     @classmethod
     def of(cls, factor: Factor, columns: Columns, rows: Sequence[str]) -> Self:
+        """Return the variable that a factor makes of the columns. `rows` are their labels."""
         column = _column(columns, factor.column)
         factor = factor._replace(column=column.name)
         is_date = 2 * column.matching(_ISO_DATE).sum() > len(rows)
@@ -46,9 +62,11 @@ class Variable:
             )
         if factor.transform == "C" or not (factor.transform or is_date or column.holds_numbers):
             return cls(factor, _levels(column))
-        values = (plain := cls(factor, is_date=bool(is_date))).values(columns, rows)
+        plain = cls(factor, is_date=bool(is_date))
+        values = plain.values(columns, rows)
         knots: tuple[float, ...] = ()
-        if factor.transform == "spline" and len(distinct := np.unique(values)) > 2:
+        distinct = np.unique(values)
+        if factor.transform == "spline" and len(distinct) > 2:
             knots = tuple(
                 np.quantile(distinct, np.linspace(0, 1, min(len(distinct), factor.df + 1)))
             )
@@ -67,8 +85,9 @@ class Variable:
         column = _column(columns, self.factor.column)
 
         def refuse(bad: np.ndarray, reason: str) -> None:
+            """Refuse any bad rows. The first one's cell takes the place of {} in the reason."""
             if bad.any():
-                where = listed(rows[at] for at in np.flatnonzero(bad).tolist())
+                where = listed(rows[row] for row in np.flatnonzero(bad).tolist())
                 text = repr(column.cells[bad.argmax()][:40])
                 raise InputError(
                     f"The covariate {column} {reason.replace('{}', text, 1)} ({where})."
@@ -77,25 +96,26 @@ class Variable:
         missing = column.among(MISSING if self.levels else MISSING_NUMBER) | column.matching(ERROR)
         refuse(missing, "is missing for some rows. Fill it in, or leave them out")
         if self.levels:
-            places = {spelling_key(level): at for at, level in enumerate(self.levels)}
-            found = np.array([places.get(spelling_key(x), -1) for x in column.texts])[column.codes]
-            refuse(found < 0, f"has the level {{}}, and the fit knows only {listed(self.levels)}")
-            return found.astype(float)
+            place_of = {spelling_key(level): place for place, level in enumerate(self.levels)}
+            by_text = np.array([place_of.get(spelling_key(text), -1) for text in column.texts])
+            values = by_text[column.codes]
+            refuse(values < 0, f"has the level {{}}, and the fit knows only {listed(self.levels)}")
+            return values.astype(float)
         if self.is_date:
             dates = pd.to_datetime(column.cells, format="ISO8601", errors="coerce", utc=True)
             refuse(dates.isna() | ~column.matching(_ISO_DATE), "holds {}, which is not a date")
-            found = np.asarray(1970 + (dates - _EPOCH) / _YEAR)
+            values = np.asarray(1970 + (dates - _EPOCH) / _YEAR)
         else:
-            found = pd.to_numeric(column.cells, errors="coerce").astype(float)
+            values = pd.to_numeric(column.cells, errors="coerce").astype(float)
             advice = f"; C({column.name}) would read it as categories"
-            refuse(~(abs(found) < 1e100), "holds {}, which is not a number" + advice)
-        found = self.transformed(found)
-        refuse(~np.isfinite(found), f"holds {{}}, which has no {self.factor.transform}")
+            refuse(~(abs(values) < 1e100), "holds {}, which is not a number" + advice)
+        values = self.transformed(values)
+        refuse(~np.isfinite(values), f"holds {{}}, which has no {self.factor.transform}")
         if self.knots:
             low, high = self.knots[0], self.knots[-1]
-            outside = (found < low) | (found > high)
+            outside = (values < low) | (values > high)
             refuse(outside, f"holds {{}}, and its spline is known only from {low:g} to {high:g}")
-        return found
+        return values
 
     @cached_property
     def _contrasts(self) -> np.ndarray:
@@ -105,7 +125,7 @@ class Variable:
         return helmert(len(self.levels)).T if len(self.levels) > 1 else np.zeros((1, 1))
 
     def basis(self, values: np.ndarray) -> np.ndarray:
-        """Return its columns of the design matrix, before they are centred and scaled."""
+        """Return its part of the design matrix by row and column, not yet centred or scaled."""
         from scipy.interpolate import CubicSpline
 
         if self.levels:
@@ -118,6 +138,7 @@ class Variable:
         return CubicSpline(knots, walk, bc_type="natural")(values - self.centre)
 
     def transformed(self, numbers: Any) -> Any:
+        """Return numbers in the column's units as values. `natural` undoes it."""
         transform = {"log": np.log, "sqrt": np.sqrt}.get(self.factor.transform)
         with np.errstate(all="ignore"):
             return transform(numbers) if transform else numbers
@@ -142,6 +163,5 @@ def _levels(column: Column) -> tuple[str, ...]:
             f"The covariate {column} has {len(levels):,} levels; the limit is {MAX_COLUMNS}."
         )
     numbers = np.nan_to_num(pd.to_numeric(np.array(levels, object), errors="coerce"), nan=np.inf)
-    return tuple(
-        level for *_, level in sorted(zip(numbers, map(str.casefold, levels), levels, strict=True))
-    )
+    in_order = sorted(zip(numbers, map(str.casefold, levels), levels, strict=True))
+    return tuple(level for *_, level in in_order)
