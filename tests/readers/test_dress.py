@@ -98,10 +98,10 @@ def test_refusing_everything_would_not_pass(write, model):
     transpose=st.sampled_from([None, None, True]),
 )
 def test_no_table_gives_a_traceback(write, model, cells, transpose):
-    reader = zoo.get(model, transpose=transpose)
+    model = zoo.get(model, transpose=transpose)
     path = write("\n".join(map(",".join, cells)))
     try:
-        found = getattr(reader, "read_sentences", reader.read)(path)
+        found = getattr(model.reader, "read_sentences", model.read)(path)
     except zoo.InputError as error:
         assert str(error)
     else:

@@ -31,7 +31,7 @@ def read(write):
         model = zoo.get(model, **options)
         return (
             model.reader.read_sentences(source)
-            if hasattr(model, "speakers")
+            if hasattr(model.reader, "read_sentences")
             else model.prepare(source)
         )
 

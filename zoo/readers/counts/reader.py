@@ -95,7 +95,7 @@ class CountReader(CarryOptions, Reader[Counts]):
         if is_stacked and not group and not self.no_group:
             others = grid.other_than(*headed, *filled)
             group = next(filter(_could_name_groups, others), None)
-        layout = None if self.layout == "wide" else self.layout
+        layout: layouts.Layout | None = None if self.layout == "wide" else self.layout
         if headed and not has_features:
             layout = "wide"
         elif headed or (filled and has_counts):
