@@ -19,13 +19,13 @@ from zoo.contract import declaration
 from zoo.contract.data import Data, Reader, announced
 from zoo.contract.hyperparameter import Hyperparameter, hyperparameter_named
 from zoo.contract.kernel import Kernel, Sampler, Schedule, State
+from zoo.contract.notes import as_saved
 from zoo.contract.oracle import Oracle
 from zoo.contract.summary import Summary
 from zoo.errors import InputError, NoExactAnswer, legible
 from zoo.findings import Score
 from zoo.options import Options, Repeated, flag, option
 from zoo.priors import Priors, named_prior
-from zoo.runtime.notes import as_saved
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -14,7 +14,7 @@ from zoo.families.grammars.corpus import GrammarCorpus, Level
 from zoo.families.grammars.grammar import Grammar
 from zoo.options import Count, Items, Repeated, option
 from zoo.readers.sentences.reader import SentenceReader
-from zoo.readers.tables.grids import read_text
+from zoo.readers.tables.text import read_text
 
 
 def is_grammar(text: str) -> bool:

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from zoo.contract.notes import quoting
 from zoo.errors import InputError, legible, listed
-from zoo.readers.tables.grids import suffix_of
-from zoo.runtime.notes import quoting
+from zoo.readers.tables.formats import suffix_of
 
 _TEXT_SUFFIXES = {".txt", ".text", ".md", ""}
 _NOT_A_DOCUMENT = re.compile("vocab|docword|readme|licen[cs]e", re.IGNORECASE)

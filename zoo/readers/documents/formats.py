@@ -15,7 +15,7 @@ from zoo.errors import legible
 from zoo.readers.documents import count_files, counting, folders, lines, tables, word_lists
 from zoo.readers.documents.source import Rereadable, Source
 from zoo.readers.documents.word_counts import as_counts
-from zoo.readers.tables import grids
+from zoo.readers.tables.formats import suffix_of
 from zoo.readers.tables.reader import OF_TABLES
 
 _COLUMN_OPTIONS = (*OF_TABLES, "text_column", "id_column", "count_column")
@@ -119,7 +119,7 @@ def _file_of_counts(
 
 
 def _has_suffix(*suffixes: str) -> Callable[[Source], bool]:
-    return lambda source: source.is_text_file and grids.suffix_of(source.given) in suffixes
+    return lambda source: source.is_text_file and suffix_of(source.given) in suffixes
 
 
 def _is_matrix(source: Source) -> bool:

@@ -4,7 +4,7 @@ import re
 
 from zoo.errors import InputError
 from zoo.readers.tables.cells import series_of, word_count
-from zoo.readers.tables.grids import ROWS_TO_SNIFF
+from zoo.readers.tables.rows import ROWS_TO_SNIFF
 
 # One word before the first tab, one word after the last, or an id and a comma, as in `doc1,text`.
 _ID_OR_LABEL = re.compile(r"^[^ \t]+ ?\t|\t[^ \t]+$|^[\w.-]*\d[,;][^\s\d]")

@@ -137,7 +137,7 @@ class CorpusReader(CovariateReader, Reader[Corpus]):
         notes: list[str] = []
         is_new = fitted_words is not None
         source = Source(
-            given=self.loaded(given, notes, is_new),
+            given=self.loaded(given, notes, is_new=is_new),
             reader=self,
             flags=ColumnFlags(self.text_column, self.id_column, self.count_column),
             vocabulary=vocabulary,

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from zoo.readers.documents.tables import ColumnFlags
-from zoo.readers.tables import grids
+from zoo.readers.tables.formats import TABLES, suffix_of
 from zoo.readers.tables.reader import TableReader
+from zoo.readers.tables.text import read_lines, read_text
 
 _LARGE_BYTES = 10_000_000
 _CHARACTERS_SNIFFED = 1_000_000
@@ -65,17 +66,17 @@ class Source:
     def is_text_file(self) -> bool:
         """Whether it is a file that no suffix marks as a table. Only such a file has `lines`."""
         is_file = isinstance(self.given, Path) and not self.is_folder
-        return is_file and grids.suffix_of(self.given) not in grids.TABLES
+        return is_file and suffix_of(self.given) not in TABLES
 
     def text_of(self, path: Path) -> str:
         """Return the text of a file, in the reader's encoding."""
-        return grids.read_text(path, self.reader.encoding, self.notes, self.is_new)
+        return read_text(path, self.reader.encoding, self.notes, hint=self.is_new)
 
     @cached_property
     def lines(self) -> Iterable[str]:
         """Every line. A large file that is to be kept out of memory is read afresh each time."""
         if self.on_disk and self.given.stat().st_size > _LARGE_BYTES:
-            return Rereadable(partial(grids.read_lines, self.given, self.reader.encoding))
+            return Rereadable(partial(read_lines, self.given, self.reader.encoding))
         return self.text_of(self.given).rstrip().split("\n")
 
     @cached_property

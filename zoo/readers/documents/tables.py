@@ -24,7 +24,8 @@ from zoo.readers.tables import names
 from zoo.readers.tables.cells import ERROR, MISSING, Column, Grid, series_of, word_count
 from zoo.readers.tables.headers import HEADER_FLAGS
 from zoo.readers.tables.numbers import counts_up, values_of
-from zoo.readers.tables.reader import row_labels, row_names
+from zoo.readers.tables.other_columns import other_columns
+from zoo.readers.tables.row_labels import labelling_column, row_labels
 from zoo.readers.tables.summaries import drop_summary_rows
 
 # Mean numbers of words in a cell.
@@ -156,7 +157,7 @@ def document_column(columns: list[Column]) -> Column | None:
 def _from_tidy(grid: Grid, tidy: Tidy) -> Corpus:
     for column in [column for column in grid.columns if column not in tidy]:
         grid.leave_out(column, "it is not the document, the word or the count")
-    table = matrices.stacked(grid, tidy.documents, [tidy.words], tidy.counts, False)  # noqa: FBT003
+    table = matrices.stacked(grid, tidy.documents, [tidy.words], tidy.counts, name_features=False)
     reading = f"read as a tidy table with documents in {tidy.documents}, words in {tidy.words}"
     return _as_corpus(table, f"{reading}, counts in {tidy.counts}" if tidy.counts else reading)
 
@@ -204,7 +205,7 @@ def labels_of_matrix(grid: Grid, flagged: str | None) -> Column | None:
         for column in grid.columns
         if column is first or not column.holds_numbers or counts_up(grid, column)
     ]
-    labels = grid.find(flagged) or row_names(grid, candidates, least=1)
+    labels = grid.find(flagged) or labelling_column(grid, candidates, least=1)
 
     first_rises = _rises(grid, first)
     if labels is first:
@@ -266,7 +267,7 @@ def labels_of_texts(grid: Grid, text: Column, flagged: Column | None) -> Column 
     """Return the column that names the documents, if any does."""
     distinct = [column for column in grid.columns if column is not text and column.is_unique]
     candidates = [column for column in distinct if not column.holds_lists]
-    labels = flagged or row_names(grid, candidates, least=1)
+    labels = flagged or labelling_column(grid, candidates, least=1)
     first = grid.columns[0]
     if not labels and first in distinct and first.words:
         labels = first  # such as a title, however long
@@ -284,7 +285,7 @@ def _from_texts(grid: Grid, text: Column, flagged: Column | None) -> Corpus:
     if labels:
         reading += f" and labelled by {labels}"
         documents = row_labels(grid, labels)
-        others = Columns.of(grid)
+        others = other_columns(grid)
     else:
         texts, others = _with_blank_rows(grid, texts)
         documents = numbered(len(texts))
@@ -302,4 +303,4 @@ def _with_blank_rows(grid: Grid, texts: np.ndarray) -> tuple[np.ndarray, Columns
     every_text = np.full(places[-1] + 1, "", dtype=object)
     every_text[places] = texts
     rows = pd.Index(places).get_indexer(pd.RangeIndex(len(every_text)))
-    return every_text, Columns.of(grid).select(rows)
+    return every_text, other_columns(grid).select(rows)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from zoo.data.labels import clean
 from zoo.errors import InputError, listed
-from zoo.readers.tables.grids import read_text
+from zoo.readers.tables.text import read_text
 
 _GENSIM_LINE = re.compile(r"(?P<id>\d{1,9})\t(?P<word>[^\t]+)(\t\d+)?\s*")
 _COUNT_AT_END = re.compile(r"\t\d+\s*$")

@@ -9,7 +9,7 @@ from zoo import datasets
 from zoo.data.sequences import Sentence
 from zoo.errors import InputError, listed
 from zoo.readers.sentences.tags import Tags, Words
-from zoo.readers.tables.grids import read_text
+from zoo.readers.tables.text import read_text
 
 _DROPPED = "-"
 """The category of tags whose words are left out."""

@@ -14,8 +14,9 @@ from zoo.errors import InputError
 from zoo.options import Items, option
 from zoo.readers.sentences import categories, plain, transcripts
 from zoo.readers.sentences.tags import Words
-from zoo.readers.tables import grids
+from zoo.readers.tables.formats import TABLES, suffix_of
 from zoo.readers.tables.reader import OF_TABLES, TableReader
+from zoo.readers.tables.text import read_text
 
 _TABLE_OPTIONS = (*OF_TABLES, "transpose", "text_column", "count_column")
 
@@ -92,8 +93,8 @@ class SentenceReader(TableReader, Reader[Sequences]):
     ) -> tuple[Counter[Sentence], str]:
         if not is_new and self.speakers not in (("adults",), ("all",)):
             self.refuse_flags("anything but transcripts", "speakers")
-        source = self.loaded(source, notes, is_new)
-        if isinstance(source, Path) and grids.suffix_of(source) not in grids.TABLES:
+        source = self.loaded(source, notes, is_new=is_new)
+        if isinstance(source, Path) and suffix_of(source) not in TABLES:
             return self._from_text_file(source, notes, is_new=is_new)
         is_records = isinstance(source, list) and source and isinstance(source[0], dict)
         if is_records or isinstance(source, Path | pd.DataFrame):
@@ -108,7 +109,7 @@ class SentenceReader(TableReader, Reader[Sequences]):
     def _from_text_file(
         self, path: Path, notes: list[str], *, is_new: bool
     ) -> tuple[Counter[Sentence], str]:
-        lines = plain.filled_lines(grids.read_text(path, self.encoding, notes, is_new))
+        lines = plain.filled_lines(read_text(path, self.encoding, notes, hint=is_new))
         if self.text_column == "1" and self.count_column is None:
             records = [{"1": line} for line in lines]
         else:

@@ -8,7 +8,7 @@ from pathlib import Path
 from zoo.errors import InputError, listed
 from zoo.readers.sentences import chat, treebanks
 from zoo.readers.sentences.tags import Transcript, Utterance, Words
-from zoo.readers.tables.grids import read_text
+from zoo.readers.tables.text import read_text
 
 FORMATS: dict[str, Callable[[str, Path], Transcript]] = {
     ".cha": chat.read_chat,
