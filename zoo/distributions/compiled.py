@@ -21,42 +21,61 @@ warnings.filterwarnings("ignore", "Numba will use object mode to run Zoo")
 
 
 class Compiled(Op):
-    """A cached Numba function of arrays. It is held by name, which keys PyTensor's own cache."""
+    """A cached Numba function of arrays, as a PyTensor operation. `differentiable` makes one.
+
+    Functions are held by their names, as "module:name", since those key PyTensor's own cache.
+
+    Attributes
+    ----------
+    function
+        The function that is run.
+    ranks
+        The number of dimensions of each float array that it returns.
+    gradient
+        The function that gives its gradient, if it has one.
+    differentiable
+        How many of its first arguments it has a gradient in.
+    """
 
     __props__ = ("function", "ranks", "gradient", "differentiable")
 
     def __init__(
         self, function: str, ranks: tuple[int, ...], gradient: str = "", differentiable: int = 0
     ):
-        self.function, self.ranks = function, ranks
-        self.gradient, self.differentiable = gradient, differentiable
+        self.function = function
+        self.ranks = ranks
+        self.gradient = gradient
+        self.differentiable = differentiable
 
     def make_node(self, *inputs: Any) -> Apply:
         outputs = [pt.tensor(dtype="float64", shape=(None,) * rank) for rank in self.ranks]
-        return Apply(self, [pt.as_tensor_variable(each) for each in inputs], outputs)
+        return Apply(self, [pt.as_tensor_variable(value) for value in inputs], outputs)
 
     def perform(self, node: Apply, inputs: list[np.ndarray], outputs: list[list[Any]]) -> None:
         results = pkgutil.resolve_name(self.function)(*inputs)
-        for output, result in zip(
-            outputs, [results] if len(outputs) == 1 else results, strict=True
-        ):
+        if len(outputs) == 1:
+            results = [results]
+        for output, result in zip(outputs, results, strict=True):
             output[0] = result
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        return [[at < self.differentiable] * len(self.ranks) for at in range(len(node.inputs))]
+        has_gradient = [index < self.differentiable for index in range(len(node.inputs))]
+        return [[is_connected] * len(self.ranks) for is_connected in has_gradient]
 
     def pullback(self, inputs: list[Any], outputs: list[Any], cotangents: list[Any]) -> list[Any]:
         varying = inputs[: self.differentiable]
-        gradient = Compiled(self.gradient, tuple(each.ndim for each in varying))
-        slopes = gradient(cotangents[0], *inputs, return_list=True)
+        operation = Compiled(self.gradient, tuple(argument.ndim for argument in varying))
+        gradients = operation(cotangents[0], *inputs, return_list=True)
         shaped = [
-            pt.specify_shape(s, each.type.shape) for s, each in zip(slopes, varying, strict=True)
+            pt.specify_shape(gradient, argument.type.shape)
+            for gradient, argument in zip(gradients, varying, strict=True)
         ]
         return shaped + [disconnected_type() for _ in inputs[len(varying) :]]
 
 
 @register_funcify_default_op_cache_key(Compiled)
 def _compile(op: Compiled, **_: Any) -> tuple[Any, int]:
+    """Return what PyTensor's Numba backend runs for the operation, and its key in the cache."""
     function = pkgutil.resolve_name(op.function)
 
     @numba_njit
@@ -68,13 +87,27 @@ def _compile(op: Compiled, **_: Any) -> tuple[Any, int]:
 
 
 def differentiable(function: Any, gradient: Any, inputs: int = 1, rank: int = 1) -> Compiled:
-    """Return an operation for a Numba function whose result is a float array of that rank.
+    """Return a PyTensor operation that runs a Numba function, and that NUTS can differentiate.
 
-    `gradient(cotangent, *arguments)` returns the gradient of `cotangent * result` in each of the
-    first `inputs` arguments: one array, or a tuple of them. Arguments are arrays of any layout.
+    Parameters
+    ----------
+    function
+        A compiled function at the top level of a module. It takes arrays of any memory layout, and
+        returns one array of floats.
+    gradient
+        Another such function. `gradient(cotangent, *arguments)` returns the gradient of the sum of
+        `cotangent * function(*arguments)`: an array for each argument that varies, in a tuple if
+        there are several.
+    inputs
+        How many of the first arguments vary.
+    rank
+        The number of dimensions of the result.
     """
-    names = [f"{each.__module__}:{each.__name__}" for each in (function, gradient)]
-    return Compiled(names[0], (rank,), names[1], inputs)
+    return Compiled(_full_name(function), (rank,), _full_name(gradient), inputs)
+
+
+def _full_name(function: Any) -> str:
+    return f"{function.__module__}:{function.__name__}"
 
 
 def distribution(
@@ -86,7 +119,23 @@ def distribution(
     signature: str,
     **keywords: Any,
 ) -> Any:
-    """Return a variable of a family of our own. The arguments are those of `pm.CustomDist`."""
+    """Add to the open `pm.Model` a variable whose distribution PyMC lacks, and return it.
+
+    Parameters
+    ----------
+    family
+        The distribution's name, as a printed model shows it.
+    name, *parameters
+        The variable's name, and the distribution's parameters.
+    logp
+        `logp(value, *parameters)` is the log density, in PyTensor.
+    random
+        `random(*parameters, rng, size)` simulates it, in NumPy.
+    signature
+        The dimensions of each parameter and of one draw, such as "(k)->(k)".
+    **keywords
+        Passed on to `pm.CustomDist`.
+    """
     variable = pm.CustomDist(
         name,
         *parameters,
@@ -101,5 +150,8 @@ def distribution(
 
 
 def core(parameter: Any, rank: int) -> Any:
-    """Return a parameter that all rows share without the leading axes that PyMC gives it."""
+    """Return a parameter that all rows share, with only its last `rank` axes.
+
+    PyMC gives such a parameter leading axes of length 1, so that it broadcasts over the rows.
+    """
     return parameter[(0,) * (parameter.ndim - rank)]

@@ -12,10 +12,11 @@ from zoo.distributions.compiled import distribution
 
 
 class LogSpaceSimplex(SimplexTransform):
-    """PyMC's coordinates, written so that PyTensor cancels the log of the density with this exp.
+    """PyMC's coordinates for a simplex, with probabilities written as the exp of their logs.
 
-    With the stock transform a probability below 1e-308 becomes 0 and its density -inf, which
-    cuts off half of a Dirichlet(0.001).
+    PyTensor then cancels that exp with the log in the density. With PyMC's own transform a
+    probability below 1e-308 becomes 0 and its log density -inf, which cuts off half of a
+    Dirichlet(0.001).
     """
 
     def backward(self, value: Any, *inputs: Any) -> Any:
@@ -26,12 +27,18 @@ class LogSpaceSimplex(SimplexTransform):
 class _Standardised(LogSpaceSimplex):
     """Those coordinates in units of their prior sd, which ranges from 1 / a to 1 / sqrt(a).
 
-    Where few data inform a Dirichlet, a concentration that varies widely is otherwise a funnel.
+    Here a is the concentration. If it varies widely, and few data inform the Dirichlet, then the
+    posterior in the plain coordinates is a funnel.
     """
 
     def _moments(self, a: Any) -> tuple[Any, Any]:
-        """Any smooth functions would do, and these are close to digamma's and trigamma's."""
-        means, variances, size = pt.log(a + 0.5) - 1 / a, 1 / (a + 0.5) + 1 / a**2, a.shape[-1]
+        """Return roughly the prior mean and sd of the coordinates, which are centred log gammas.
+
+        Any smooth functions would be valid. These are close to digamma and trigamma.
+        """
+        size = a.shape[-1]
+        means = pt.log(a + 0.5) - 1 / a
+        variances = 1 / (a + 0.5) + 1 / a**2
         variances = variances * (1 - 2 / size) + variances.sum(axis=-1, keepdims=True) / size**2
         return (means - means.mean(axis=-1, keepdims=True))[..., :-1], pt.sqrt(variances[..., :-1])
 
@@ -49,35 +56,49 @@ class _Standardised(LogSpaceSimplex):
 
 
 class _Blocks(Transform):
-    """Simplexes laid end to end, in the log ratios of each one's elements to its last."""
+    """Simplexes laid end to end. The coordinates are log ratios to each block's last element.
 
-    name, ndim_supp = "ratios", 1
+    Attributes
+    ----------
+    block : (elements,)
+        The block that each element is in.
+    free, last : (coordinates,)
+        For each coordinate, the elements that are its ratio's numerator and denominator.
+    coordinate : (elements,)
+        Each element's coordinate. For a block's last element it is one past the end.
+    members : (blocks, longest block)
+        Each block's elements, padded with one past the end.
+    """
+
+    name = "ratios"
+    ndim_supp = 1
 
     def __init__(self, starts: np.ndarray):
         sizes = np.diff(starts)
         self.block = np.repeat(np.arange(len(sizes)), sizes)
         self.free = np.delete(np.arange(starts[-1]), starts[1:] - 1)
         self.last = starts[1:][self.block[self.free]] - 1
-        self.places = np.full(starts[-1], len(self.free))
-        self.places[self.free] = np.arange(len(self.free))
-        steps = np.arange(sizes.max())
-        self.members = np.where(steps < sizes[:, None], starts[:-1, None] + steps, starts[-1])
+        self.coordinate = np.full(starts[-1], len(self.free))
+        self.coordinate[self.free] = np.arange(len(self.free))
+        offsets = np.arange(sizes.max())
+        self.members = np.where(offsets < sizes[:, None], starts[:-1, None] + offsets, starts[-1])
 
     def by_block(self, values: Any, padding: float) -> Any:
+        """Return (..., elements) as (..., blocks, longest block), with short blocks padded."""
         return _padded(values, padding)[..., self.members]
 
-    def _logs(self, value: Any) -> Any:
-        logs = _padded(value, 0.0)[..., self.places]
+    def _log_probabilities(self, value: Any) -> Any:
+        logs = _padded(value, 0.0)[..., self.coordinate]
         return logs - pt.logsumexp(self.by_block(logs, -1e300), axis=-1)[..., self.block]
 
     def forward(self, value: Any, *inputs: Any) -> Any:
         return pt.log(value)[..., self.free] - pt.log(value)[..., self.last]
 
     def backward(self, value: Any, *inputs: Any) -> Any:
-        return pt.exp(self._logs(value))
+        return pt.exp(self._log_probabilities(value))
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
-        return self._logs(value).sum(axis=-1)
+        return self._log_probabilities(value).sum(axis=-1)
 
 
 def _padded(values: Any, padding: float) -> Any:
@@ -98,13 +119,32 @@ def _mean(blocks: _Blocks, variable: Any, size: Any, concentration: Any) -> Any:
 def random_simplexes(
     starts: np.ndarray, concentration: np.ndarray, rng: np.random.Generator, size: Any = None
 ) -> np.ndarray:
-    """Return draws of Dirichlets laid end to end, by SciPy's log-gamma, which cannot underflow."""
+    """Simulate Dirichlets laid end to end, from SciPy's log-gamma draws, which cannot underflow.
+
+    Parameters
+    ----------
+    starts : (blocks + 1,)
+        Block b is from `starts[b]` up to `starts[b + 1]`.
+    concentration : (..., elements)
+        Those of all the blocks, end to end.
+    rng
+        The source of randomness.
+    size
+        The leading shape of the result; by default, the concentration's.
+
+    Returns
+    -------
+    (..., elements)
+        Probabilities that sum to 1 in each block. None is exactly 0.
+    """
     from scipy.stats import loggamma
 
     shape = concentration.shape if size is None else (*size, concentration.shape[-1])
     logs = loggamma.rvs(np.maximum(concentration, 1e-300), size=shape, random_state=rng)
-    for reduce in (np.maximum, np.logaddexp):
-        logs = logs - np.repeat(reduce.reduceat(logs, starts[:-1], -1), np.diff(starts), -1)
+    # Each block's largest is subtracted before its total is, or huge logs would round that away.
+    for reduction in (np.maximum, np.logaddexp):
+        by_block = reduction.reduceat(logs, starts[:-1], axis=-1)
+        logs = logs - np.repeat(by_block, np.diff(starts), axis=-1)
     return np.maximum(np.exp(logs), np.finfo(float).tiny)
 
 
@@ -113,19 +153,35 @@ def dirichlet(
     concentration: Any,
     dims: str | tuple[str, ...],
     starts: np.ndarray | None = None,
+    *,
     standardised: bool = False,
 ) -> Any:
-    """Return a Dirichlet over the last of `dims`, to whose length the concentration is broadcast.
+    """Add a Dirichlet variable to the open `pm.Model`, and return it.
 
-    With `starts` it is several, laid end to end: block b is from `starts[b]` to `starts[b + 1]`.
-    A single one may be `standardised`, which helps NUTS where its concentration varies widely.
+    Parameters
+    ----------
+    name
+        The variable's name.
+    concentration
+        A number, an array or a tensor that broadcasts to `dims`.
+    dims
+        The variable's dimensions. The probabilities lie along the last.
+    starts : (blocks + 1,), optional
+        Makes it several Dirichlets laid end to end: block b is from `starts[b]` up to
+        `starts[b + 1]`.
+    standardised
+        Whether NUTS moves it in units of its prior sd, which helps where the concentration varies
+        widely. It has no effect on several blocks.
     """
-    size = len(pm.modelcontext(None).coords[dims if isinstance(dims, str) else dims[-1]])
+    last_dim = dims if isinstance(dims, str) else dims[-1]
+    size = len(pm.modelcontext(None).coords[last_dim])
     concentration = concentration * pt.ones(size, "float64")
-    if size > 1 and (starts is None or len(starts) == 2):
+    if starts is None:
+        starts = np.array([0, size])
+    if size > 1 and len(starts) == 2:
         transform = _Standardised() if standardised else LogSpaceSimplex()
         return pm.Dirichlet(name, concentration, dims=dims, default_transform=transform)
-    blocks = _Blocks(starts := np.array([0, size]) if starts is None else starts)
+    blocks = _Blocks(starts)
     return distribution(
         "Dirichlets",
         name,

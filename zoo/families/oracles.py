@@ -9,37 +9,72 @@ import xarray as xr
 
 from zoo.errors import NoExactAnswer
 from zoo.findings import Evidence, Exact
-from zoo.numerics.quadrature import integrate
-from zoo.priors import AnyPrior
+from zoo.numerics.quadrature import Quadrature, integrate
+from zoo.priors import AnyPrior, Prior
 
-_LOG_RANGE, _NEGLIGIBLE = (-200, 45), 300
+_MIN_LOG = -200
+_MAX_LOG = 45
+_NEGLIGIBLE = 300
+"""The oracle is not asked about values whose log prior density is this far below the peak."""
 
 
 def over_hyperparameter(exact_at: Callable[[Any], Exact], name: str, prior: AnyPrior) -> Exact:
-    """Return the mixture of the posteriors at each value, weighted by prior times evidence."""
+    """Return the mixture of the posteriors at each value, weighted by prior times evidence.
+
+    Parameters
+    ----------
+    exact_at
+        Returns the exact answer, with its evidence, at one value of the hyperparameter.
+    name
+        The name of the hyperparameter, which is one positive number.
+    prior
+        Its prior. If it is `Fixed`, the answer is just that at its value.
+
+    Returns
+    -------
+    Exact
+        A learned hyperparameter is among its quantities, as `log_NAME` if its prior has no mean or
+        sd. The tables of the answers at each value are not carried over.
+    """
     if not prior.is_learned:
         return exact_at(prior.value)
-    given = cache(lambda log_value: exact_at(np.exp(log_value)))
+    exact_at_log = cache(lambda log_value: exact_at(np.exp(log_value)))
+    grid = _posterior_of_log(exact_at_log, name, prior)
+    log_values = grid.nodes[:, 0]
+    answers = [exact_at_log(log_value) for log_value in log_values]
 
-    def log_density(log_value: float) -> float:
+    means = xr.concat([answer.mean for answer in answers], "node")
+    sds = xr.concat([answer.sd for answer in answers], "node")
+    label = name if prior.has_moments else f"log_{name}"
+    means[label] = ("node", np.exp(log_values) if prior.has_moments else log_values)
+    sds[label] = 0.0
+    weights = xr.DataArray(grid.weights, dims="node")
+    mean = means.weighted(weights).mean("node")
+    sd = (sds**2 + (means - mean) ** 2).weighted(weights).mean("node") ** 0.5
+
+    likeliest = answers[grid.weights.argmax()]
+    assert likeliest.evidence
+    method = f"{likeliest.method}, and quadrature over {name}"
+    error = grid.error + likeliest.error
+    evidence = Evidence(grid.log_integral, error, method, likeliest.evidence.of)
+    return Exact(mean=mean, sd=sd, evidence=evidence, method=method, error=error)
+
+
+def _posterior_of_log(
+    exact_at_log: Callable[[float], Exact], name: str, prior: Prior
+) -> Quadrature:
+    scan = np.arange(_MIN_LOG, _MAX_LOG, 0.01)
+    log_priors = prior.log_density(scan)
+    least_log_prior = log_priors.max() - _NEGLIGIBLE
+
+    def log_joint(log_value: float) -> float:
         log_prior = prior.log_density(log_value)
-        if not _LOG_RANGE[0] < log_value < _LOG_RANGE[1] or log_prior < peak - _NEGLIGIBLE:
+        if not _MIN_LOG < log_value < _MAX_LOG or log_prior < least_log_prior:
             return -np.inf
-        if (evidence := given(log_value).evidence) is None:
+        evidence = exact_at_log(log_value).evidence
+        if evidence is None:
             raise NoExactAnswer(f"The oracle cannot learn {name} beside an improper prior.")
         return log_prior + evidence.value
 
-    scan = np.arange(*_LOG_RANGE, 0.01)
-    mode, peak = scan[prior.log_density(scan).argmax()], prior.log_density(scan).max()
-    grid = integrate(lambda nodes: np.array([log_density(x) for x in nodes[:, 0]]), mode[None])
-    logs, weights = grid.nodes[:, 0], xr.DataArray(grid.weights, dims="node")
-    parts, label = [given(x) for x in logs], name if prior.has_moments else f"log_{name}"
-    means, sds = (xr.concat([getattr(p, key) for p in parts], "node") for key in ("mean", "sd"))
-    means[label], sds[label] = ("node", np.exp(logs) if prior.has_moments else logs), 0.0
-    mean = means.weighted(weights).mean("node")
-    sd = (sds**2 + (means - mean) ** 2).weighted(weights).mean("node") ** 0.5
-    likeliest = parts[grid.weights.argmax()]
-    assert likeliest.evidence
-    method, error = f"{likeliest.method}, and quadrature over {name}", grid.error + likeliest.error
-    evidence = Evidence(grid.log_integral, error, method, likeliest.evidence.of)
-    return Exact(mean=mean, sd=sd, evidence=evidence, method=method, error=error)
+    prior_mode = scan[[log_priors.argmax()]]
+    return integrate(lambda nodes: np.array([log_joint(node) for node in nodes[:, 0]]), prior_mode)

@@ -1,7 +1,10 @@
-"""Test statistics of the data and of replicates, for a fit's group `predictive_checks`."""
+"""Test statistics of the data and of replicates, for a fit's group `predictive_checks`.
+
+A replicate is a data set that is simulated from one posterior draw. `zoo.checks.predictive` judges
+the group that is made here.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import product
 
 import numpy as np
 import xarray as xr
@@ -11,14 +14,34 @@ from zoo.contract import State
 from zoo.numerics.draws import evenly_spaced
 
 REPLICATES = 400
+"""How many replicates a check makes, if the fit has as many draws."""
+
 _MAX_CELLS = 12_000
 _MIN_GROUPS = 30
+_SUMMARIES: dict[str, Callable[..., float]] = {
+    "mean": np.mean,
+    "sd": np.std,
+    "least": np.min,
+    "greatest": np.max,
+}
 
 
 def checks(
     observed: Mapping[str, float], replicated: Sequence[Mapping[str, float]], **attrs: str
 ) -> xr.Dataset:
-    """Return the group. A `note` goes under its table, and `advice` into a bad verdict."""
+    """Return the group `predictive_checks`.
+
+    Parameters
+    ----------
+    observed
+        The data's statistics, by name.
+    replicated
+        The same statistics of each replicate.
+    **attrs
+        `note` goes under the table of checks. If a check fails, `advice` goes into the verdict,
+        under the `headline` if one is given. `upper_only` names the statistics whose small values
+        do no harm, with "; " between them.
+    """
     rows = [[replicate[name] for name in observed] for replicate in replicated]
     return xr.Dataset(
         {
@@ -31,15 +54,15 @@ def checks(
 
 
 def _count_statistics(counts: np.ndarray) -> dict[str, float]:
-    """The spread is Pearson's chi-square for groups against categories, over the cells."""
+    """Return a table's statistics. The spread is Pearson's chi-square of independence, per cell."""
     totals = counts.sum(axis=0)
     expected = np.outer(counts.sum(axis=1), totals / max(1, totals.sum()))
     chi_square = np.sum((counts - expected) ** 2 / np.where(expected > 0, expected, 1))
-    found = {"empty cells": np.sum(counts == 0)}
+    statistics = {"empty cells": np.sum(counts == 0)}
     if len(counts) > 1:
-        found["one-category groups"] = np.sum((counts > 0).sum(axis=1) == 1)
-        found["spread of groups"] = chi_square / counts.size
-    return found | {"commonest category": totals.max()}
+        statistics["one-category groups"] = np.sum((counts > 0).sum(axis=1) == 1)
+        statistics["spread of groups"] = chi_square / counts.size
+    return statistics | {"commonest category": totals.max()}
 
 
 def of_counts(
@@ -49,32 +72,60 @@ def of_counts(
     rng: np.random.Generator,
     advice: str,
 ) -> xr.Dataset:
-    """Return checks of a table; `theta(draw, rows)` gives a replicate's probabilities."""
-    most = max(_MIN_GROUPS, _MAX_CELLS // counts.shape[1])
-    rows = np.sort(rng.permutation(counts.shape[0])[:most])
+    """Return the checks of a table of counts. A large table is checked on a sample of its groups.
+
+    Parameters
+    ----------
+    counts : (groups, categories)
+        The data. Each replicate keeps the groups' totals.
+    draws
+        The number of posterior draws.
+    theta
+        `theta(draw, rows)` returns the category probabilities from which to simulate those rows
+        under that draw, as an array that broadcasts to (rows, categories).
+    rng
+        The source of randomness.
+    advice
+        What the verdict tells the user to do if a check fails.
+    """
+    group_count, category_count = counts.shape
+    sample_size = max(_MIN_GROUPS, _MAX_CELLS // category_count)
+    rows = np.sort(rng.permutation(group_count)[:sample_size])
     observed = counts[rows].toarray()
     replicates = [
         _count_statistics(rng.multinomial(observed.sum(axis=1), theta(draw, rows)))
         for draw in evenly_spaced(draws, REPLICATES)
     ]
-    note = f"On {len(rows):,} groups taken at random." * (len(rows) < counts.shape[0])
-    attrs = {
-        "note": note,
-        "advice": advice,
-        "upper_only": "commonest category",
-    }  # designs balance it
-    return checks(_count_statistics(observed), replicates, **attrs)
+    return checks(
+        _count_statistics(observed),
+        replicates,
+        note=f"On {len(rows):,} groups taken at random." if len(rows) < group_count else "",
+        advice=advice,
+        # A balanced design makes the categories' totals more even than sampling would.
+        upper_only="commonest category",
+    )
 
 
 def of_any_variables(observed: State, replicated: State) -> xr.Dataset:
-    """Return checks that suit any model: each observed variable's mean, sd and extremes."""
-    summaries: dict[str, Callable[..., float]]
-    summaries = {"mean": np.mean, "sd": np.std, "least": np.min, "greatest": np.max}
+    """Return checks that suit any model: each observed variable's mean, sd and extremes.
+
+    Parameters
+    ----------
+    observed
+        The observed variables, by name.
+    replicated
+        The same variables, each with the replicates on a new first axis.
+    """
 
     def statistics(variables: State) -> dict[str, float]:
-        pairs = product(variables.items(), summaries.items())
-        return {f"{kind} of {name}": summary(values) for (name, values), (kind, summary) in pairs}
+        return {
+            f"{summary} of {name}": summarise(values)
+            for name, values in variables.items()
+            for summary, summarise in _SUMMARIES.items()
+        }
 
-    rows = zip(*replicated.values(), strict=True)
-    replicates = [statistics(dict(zip(replicated, row, strict=True))) for row in rows]
+    replicates = [
+        statistics(dict(zip(replicated, values, strict=True)))
+        for values in zip(*replicated.values(), strict=True)
+    ]
     return checks(statistics(observed), replicates)

@@ -13,12 +13,19 @@ _MAX_LOG = 300.0
 
 @njit(cache=True)
 def log_hyperprior(log_value: float, prior: CompiledPrior) -> float:
-    """Return the prior density of the hyperparameter's log."""
+    """Return the log prior density of the log of a positive hyperparameter.
+
+    Parameters
+    ----------
+    log_value
+        The hyperparameter's log. Above 300 the density is cut off, so that nothing overflows.
+    prior
+        The coefficients of the density; `CompiledPrior` gives the formula.
+    """
     if log_value > _MAX_LOG:
         return -np.inf
     offset = log_value - prior.centre
-    value = (
-        prior.constant + prior.power * log_value - prior.rate * math.exp(prior.exponent * log_value)
-    )
-    value -= prior.precision * offset**2 / 2
-    return value - log_add(0.0, 2 * offset) if prior.cauchy else value
+    density = prior.constant + prior.power * log_value
+    density -= prior.rate * math.exp(prior.exponent * log_value)
+    density -= prior.precision * offset**2 / 2
+    return density - log_add(0.0, 2 * offset) if prior.cauchy else density

@@ -7,8 +7,16 @@ _RESAMPLES = 400
 
 
 def log_mean_error(log_weights: np.ndarray, rng: np.random.Generator) -> float:
-    """The standard error of the log of the mean of independent weights.
+    """Return the standard error of the log of the mean of independent importance weights.
 
-    By bootstrap, as the usual formula cannot exceed 1 however wild the weights are.
+    It is found by the bootstrap, as the usual formula cannot exceed 1 however wild the weights are.
+
+    Parameters
+    ----------
+    log_weights : (runs,)
+        The logs of the weights.
+    rng
+        Draws the resamples.
     """
-    return float(logsumexp(rng.choice(log_weights, (_RESAMPLES, len(log_weights))), axis=1).std())
+    resamples = rng.choice(log_weights, (_RESAMPLES, len(log_weights)))
+    return float(logsumexp(resamples, axis=1).std())

@@ -18,86 +18,131 @@ _MAX_NODES = 30_000
 _MAX_ZOOMS = 60
 
 type LogDensity = Callable[[np.ndarray], np.ndarray]
+"""Maps points, with the shape (nodes, dimensions), to their log densities, (nodes,)."""
 
 
 class Quadrature(NamedTuple):
+    """A density as weighted points, so that an expectation is a weighted sum.
+
+    Attributes
+    ----------
+    nodes : (nodes, dimensions)
+        The points.
+    weights : (nodes,)
+        Their probabilities, which sum to 1.
+    log_integral
+        The log of the density's integral.
+    error
+        The most that the last halving of the spacing changed the log integral, or a standardised
+        first or second moment.
+    """
+
     nodes: np.ndarray
-    """By node and dimension."""
     weights: np.ndarray
-    """Probabilities: they sum to 1."""
     log_integral: float
     error: float
-    """What the last halving of the spacing changed in the log integral and standard moments."""
 
 
 def integrate(log_density: LogDensity, start: np.ndarray) -> Quadrature:
-    """`log_density` maps an array of nodes, by node and dimension, to their log densities."""
+    """Integrate a density, halving the spacing until the answer settles or the grid is too large.
+
+    Parameters
+    ----------
+    log_density
+        It need not be normalised.
+    start : (dimensions,)
+        Where the search for the peak begins.
+    """
     centre, scale = _find_peak(log_density, start)
-    spacing, previous = 0.25, np.inf
+    spacing = 0.25
+    previous = np.inf
     while True:
         points, log_volumes = _grid(len(centre), spacing)
         nodes = centre + points @ scale.T
-        logs = log_density(nodes) + log_volumes
-        weights = np.exp(logs - logs.max())
-        log_integral = logs.max() + np.log(weights.sum()) + np.linalg.slogdet(scale)[1]
+        log_masses = log_density(nodes) + log_volumes
+        weights = np.exp(log_masses - log_masses.max())
+        log_integral = log_masses.max() + np.log(weights.sum()) + np.linalg.slogdet(scale)[1]
         weights /= weights.sum()
-        figures = np.r_[log_integral, weights @ points, np.log(weights @ points**2 + 1)]
-        error = float(np.abs(figures - previous).max())
+        estimates = np.r_[log_integral, weights @ points, np.log(weights @ points**2 + 1)]
+        error = float(np.abs(estimates - previous).max())
         if error < _TOLERANCE or len(nodes) * 2 ** len(centre) > _MAX_NODES:
             kept = weights > 1e-200
             return Quadrature(nodes[kept], weights[kept], float(log_integral), error)
-        spacing, previous = spacing / 2, figures
+        spacing /= 2
+        previous = estimates
 
 
 def prior_grid(
     prior: Prior, spacing: float, observations: int, categories: int = 1
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return nodes and log weights for expectations of a concentration with this prior.
+    """Return a grid for integrating likelihoods over the prior of a concentration.
 
-    Each observation multiplies the likelihood by at most the concentration, which bounds its reach.
-    If each of many `categories` has this concentration, the posterior may lie as low as one over
-    their number, so the grid stays fine down to there.
+    The grid is fixed before any likelihood is seen, so one serves many. It is even in the log of
+    the concentration above a knee, and ever sparser below it.
+
+    Parameters
+    ----------
+    prior
+        The concentration's prior.
+    spacing
+        The widest step in the log above the knee. A narrow prior gets a finer one.
+    observations
+        How many there are. Each multiplies the likelihood by at most the concentration, which
+        bounds how far into the prior's tails the posterior can lie.
+    categories
+        How many categories each have this concentration. The posterior may lie as low as one over
+        their number, so the grid stays fine down to there.
+
+    Returns
+    -------
+    concentrations, log_weights : (nodes,)
+        A prior expectation is the sum of the function's values times the weights.
     """
     scan = np.arange(-300, 80, 0.005)
-    logs = prior.log_density(scan)
-    chances = np.exp(logs - logs.max())
-    sd = np.sqrt(np.cov(scan, aweights=chances, ddof=0))
-    spacing, knee = float(np.clip(sd / 2.8, 0.002, spacing)), min(0, scan[logs.argmax()].round(2))
-    knee -= (lowered := np.log(max(1, categories / 4)))
-    top = scan[logs > logs.max() - 45][-1] + np.log1p(observations / 25)
-    # Below the knee the logs are spaced as u - exp(-u), so that few nodes cover the long tail.
+    log_densities = prior.log_density(scan)
+    peak = log_densities.max()
+    sd = np.sqrt(np.cov(scan, aweights=np.exp(log_densities - peak), ddof=0))
+    spacing = float(np.clip(sd / 2.8, 0.002, spacing))
+    lowering = np.log(max(1, categories / 4))
+    knee = min(0, scan[log_densities.argmax()].round(2)) - lowering
+    top = scan[log_densities > peak - 45][-1] + np.log1p(observations / 25)
+
+    # The logs are spaced as u - exp(-u) for even u, so that few nodes cover the long lower tail.
     steps = np.arange(-6.4, top - knee + 1 + spacing, spacing)
-    logs = knee + steps - np.exp(-steps)
-    log_weights = prior.log_density(logs) + np.log(spacing * (1 + np.exp(-steps)))
-    kept = (
-        ((logs > knee) | (log_weights > -26 - lowered - observations / 4))
-        & (logs < top + spacing)
-        & (logs > -600)
-    )
-    return np.exp(logs[kept]), log_weights[kept]
+    log_nodes = knee + steps - np.exp(-steps)
+    log_weights = prior.log_density(log_nodes) + np.log(spacing * (1 + np.exp(-steps)))
+    may_matter = (log_nodes > knee) | (log_weights > -26 - lowering - observations / 4)
+    kept = may_matter & (log_nodes < top + spacing) & (log_nodes > -600)
+    return np.exp(log_nodes[kept]), log_weights[kept]
 
 
 @cache
 def _grid(dimensions: int, spacing: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return points around the origin, and the log of the volume that each stands for."""
     line = np.arange(-_REACH, _REACH + spacing / 2, spacing)
     steps = np.stack(np.meshgrid(*[line] * dimensions), axis=-1).reshape(-1, dimensions)
     return np.sinh(steps), np.log(spacing * np.cosh(steps)).sum(axis=1)
 
 
 def _find_peak(log_density: LogDensity, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The highest node, and a matrix that maps unit steps to the spread around it."""
-    scale = identity = np.eye(len(centre))
+    """Return the highest node, and a matrix that maps unit steps to the spread around it.
+
+    A coarse grid is moved and rescaled until the peak is near its middle and about one unit wide.
+    """
+    identity = np.eye(len(centre))
+    scale = identity
     points, log_volumes = _grid(len(centre), 0.5)
     for _ in range(_MAX_ZOOMS):
         logs = log_density(centre + points @ scale.T)
         best = points[logs.argmax()]
         centre = centre + scale @ best
-        weights = np.exp(logs - logs.max() + log_volumes) * (logs > logs.max() - 4)
+        is_near_peak = logs > logs.max() - 4
+        weights = np.exp(logs - logs.max() + log_volumes) * is_near_peak
         offsets = points - best
         # The floor keeps a peak that fell between nodes in view of the next grid.
         floor = identity * max(1.0, best @ best) / 16
-        spread = (offsets.T * weights) @ offsets / weights.sum() + floor
-        scale = scale @ np.linalg.cholesky(spread)
-        if best @ best < 2 and (np.abs(np.log(np.linalg.eigvalsh(spread))) < 1).all():
+        covariance = (offsets.T * weights) @ offsets / weights.sum() + floor
+        scale = scale @ np.linalg.cholesky(covariance)
+        if best @ best < 2 and (np.abs(np.log(np.linalg.eigvalsh(covariance))) < 1).all():
             break
     return centre, scale

@@ -18,10 +18,26 @@ def slice_update(
     width: float,
     rng: np.random.Generator,
 ) -> float:
-    """One update that leaves `log_density(x, context)` invariant; `width` must not depend on x."""
+    """Return the next value of a chain that leaves a density invariant.
+
+    Parameters
+    ----------
+    log_density
+        A compiled function of a value and `context`. It may omit a constant.
+    context
+        All else that the density depends on, usually as a tuple.
+    x
+        The current value.
+    width
+        The first length of the interval, and the step by which it grows. It must not depend on x.
+    rng
+        The source of randomness.
+    """
     level = log_density(x, context) - rng.standard_exponential()
     if not np.isfinite(x):
         raise FloatingPointError("a slice update began at a value that is not finite")
+
+    # Step out until both ends are outside the slice, or have used their share of the steps.
     left = x - width * rng.random()
     right = left + width
     steps_left = int(_MAX_STEPS * rng.random())
@@ -32,6 +48,8 @@ def slice_update(
     while steps_right > 0 and log_density(right, context) > level:
         right += width
         steps_right -= 1
+
+    # Shrink toward x until a proposal is inside the slice. A density of NaN counts as outside.
     proposal = left + (right - left) * rng.random()
     while proposal != x and not log_density(proposal, context) >= level:
         if proposal < x:

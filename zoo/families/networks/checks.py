@@ -1,47 +1,76 @@
-"""Predictive checks for an underfitted network: are near rows more alike than it expects?"""
+"""Predictive checks for an underfitted network.
+
+If neighbouring rows share a class more often in the data than in replicates from the fit, then
+there is a pattern that the network has missed.
+"""
 
 import numpy as np
 import xarray as xr
 
 from zoo.families import predictive
-from zoo.models.bayesian_mlp.network import Examples, log_probabilities
+from zoo.families.networks.averaging import Evidences, architecture_probabilities
+from zoo.families.networks.examples import Examples
+from zoo.families.networks.network import log_probabilities
 from zoo.numerics.draws import evenly_spaced, pooled
 
 _MAX_ROWS = 2000
-_NEAREST, _ADJACENT = "agreement with nearest row", "agreement along one input"
+_NEAREST = "agreement with nearest row"
+_ADJACENT = "agreement along one input"
 
 
 def of_classes(
-    examples: Examples, posterior: xr.Dataset, shares: dict[int, float], rng: np.random.Generator
+    examples: Examples, posterior: xr.Dataset, evidences: Evidences, rng: np.random.Generator
 ) -> xr.Dataset:
-    """Return the checks. Each replicate comes from an architecture drawn by its share."""
+    """Return a fit's group `predictive_checks`.
+
+    Parameters
+    ----------
+    examples
+        The fitted rows.
+    posterior
+        Holds `weights_H` for each architecture H.
+    evidences
+        Each replicate comes from one architecture, drawn in proportion to its evidence.
+    rng
+        The source of randomness.
+    """
     from scipy.spatial import KDTree
 
     rows = rng.permutation(len(examples.classes))[:_MAX_ROWS]
-    some = examples._replace(inputs=examples.inputs[rows], classes=examples.classes[rows])
-    untied = some.inputs + rng.normal(0, 1e-9, some.inputs.shape)
-    nearest, orders = KDTree(untied).query(untied, [2])[1][:, 0], untied.argsort(axis=0)
+    sample = examples._replace(inputs=examples.inputs[rows], classes=examples.classes[rows])
+    untied = sample.inputs + rng.normal(0, 1e-9, sample.inputs.shape)
+    _, neighbours = KDTree(untied).query(untied, k=[2])  # the very nearest is the row itself
+    nearest = neighbours[:, 0]
+    order_by_input = untied.argsort(axis=0)
 
     def statistics(classes: np.ndarray) -> dict[str, float]:
-        adjacent = np.diff(classes[orders], axis=0) == 0
-        return {_NEAREST: np.mean(classes[nearest] == classes), _ADJACENT: adjacent.mean(0).max()}
+        is_like_next = np.diff(classes[order_by_input], axis=0) == 0
+        return {
+            _NEAREST: np.mean(classes[nearest] == classes),
+            _ADJACENT: is_like_next.mean(axis=0).max(),
+        }
 
-    weights = {hidden: pooled(posterior[f"weights_{hidden}"]) for hidden in shares}
-    draws = evenly_spaced(posterior.sizes["chain"] * posterior.sizes["draw"], predictive.REPLICATES)
+    weights = {hidden: pooled(posterior[f"weights_{hidden}"]) for hidden in evidences}
+    probabilities = architecture_probabilities(evidences)
+    draw_count = posterior.sizes["chain"] * posterior.sizes["draw"]
     replicates = []
-    for draw in draws:
-        hidden = int(rng.choice(list(shares), p=list(shares.values())))
-        logs = log_probabilities(some, hidden, weights[hidden][draw])
-        replicates.append(statistics((logs + rng.gumbel(size=logs.shape)).argmax(axis=1)))
+    for draw in evenly_spaced(draw_count, predictive.REPLICATES):
+        hidden = int(rng.choice(list(evidences), p=probabilities))
+        log_by_class = log_probabilities(sample, hidden, weights[hidden][draw])
+        # The Gumbel-max trick draws a class for every row at once.
+        classes = (log_by_class + rng.gumbel(size=log_by_class.shape)).argmax(axis=1)
+        replicates.append(statistics(classes))
+
     note = (
         "The share of rows with the class of the row nearest to them, and of the next row along "
         "the input where that share is greatest."
     )
+    if len(rows) < len(examples.classes):
+        note += f" On {len(rows):,} rows taken at random."
     return predictive.checks(
-        statistics(some.classes),
+        statistics(sample.classes),
         replicates,
-        note=note
-        + f" On {len(rows):,} rows taken at random." * (len(rows) < len(examples.classes)),
+        note=note,
         advice=(
             "The network misses a pattern. Raise --hidden, leave --prior-scale to be learned, or "
             "--ignore columns that tell nothing."
@@ -51,6 +80,6 @@ def of_classes(
 
 
 def is_underfitted(checks: xr.Dataset) -> bool:
-    """Say whether the data outdo all of a full set of replicates in some statistic."""
-    outdone = checks["observed"] > checks["replicated"].max("replicate")
-    return checks.sizes["replicate"] == predictive.REPLICATES and bool(outdone.any())
+    """Say whether a statistic is greater in the data than in all of a full set of replicates."""
+    exceeds_all = checks["observed"] > checks["replicated"].max("replicate")
+    return checks.sizes["replicate"] == predictive.REPLICATES and bool(exceeds_all.any())

@@ -1,4 +1,7 @@
-"""Evidence by annealed importance sampling from the prior, over weights and learned scales."""
+"""A network's evidence, by annealed importance sampling over its weights and learned scales.
+
+Each run starts from a draw of the prior, and raises the power of the likelihood from 0 to 1.
+"""
 
 import math
 
@@ -6,59 +9,106 @@ import numpy as np
 from numba import njit
 from scipy.special import logsumexp
 
+from zoo.errors import InputError
+from zoo.families.networks.examples import Examples
+from zoo.families.networks.hamiltonian import (
+    MAX_STIFFENING,
+    TARGET_ACCEPTANCE,
+    first_log_stiffness,
+    hamiltonian_move,
+)
+from zoo.families.networks.likelihood import Network
+from zoo.families.networks.network import draw_scales, weight_count
+from zoo.families.networks.positions import log_likelihood_at
+from zoo.families.networks.scales import update_scales
 from zoo.findings import Evidence
-from zoo.models.bayesian_mlp import moves
-from zoo.models.bayesian_mlp.likelihood import Network
-from zoo.models.bayesian_mlp.network import Examples, scales_from_prior, size
 from zoo.numerics.importance import log_mean_error
-from zoo.priors import Prior
+from zoo.priors import AnyPrior, CompiledPrior
 
-DESCRIPTION = "annealed importance sampling", "the classes, given the inputs"
-_RUNS, _LEAPS = 40, 16
-_WORK_A_RUN = 1e7
-_LEAST_STEPS, _MOST_STEPS = 300, 600
-_MOST_EASING = 6.0
+_RUNS = 40
+_MAX_LEAPS = 16
+_WORK_PER_RUN = 1e7
+"""In steps times weights times rows, at an effort of 1."""
+_STEP_RANGE = (300, 600)
+_MAX_EASING = 6.0
+"""How far tuning may lower the log stiffness below its first guess."""
+
+
+def annealed(value: float, se: float) -> Evidence:
+    """Return an estimate of this module's, with the words that describe it."""
+    return Evidence(value, se, "annealed importance sampling", "the classes, given the inputs")
+
+
+def compiled_prior(prior: AnyPrior) -> CompiledPrior:
+    """Return the scales' prior as annealing takes it, or refuse a family that it cannot take."""
+    try:
+        return prior.compiled
+    except InputError:
+        raise InputError(
+            f"A network's evidence cannot be estimated when its scales have the prior {prior}. "
+            "Choose another family for --hyperprior."
+        ) from None
 
 
 @njit(cache=True)
 def _anneal(
     network: Network,
-    prior: moves.ScalePrior,
+    prior: CompiledPrior,
     position: np.ndarray,
-    path: np.ndarray,
+    powers: np.ndarray,
     log_stiffness: np.ndarray,
-    adapt: bool,
+    tune: bool,  # noqa: FBT001
     rng: np.random.Generator,
 ) -> float:
-    """Return one run's log weight. A run that adapts fills in the stiffness, and is discarded."""
+    """Return one run's log importance weight.
+
+    A run that tunes fills in the log stiffness at each power, and its weight is not valid.
+    """
     log_weight = 0.0
-    for at in range(1, len(path)):
-        log_weight += (path[at] - path[at - 1]) * moves.fit_at(network, position)
-        stiffness = math.exp(log_stiffness[at - 1])
-        chance = moves.hamiltonian_move(network, prior, path[at], position, stiffness, _LEAPS, rng)
-        if prior.compiled.is_learned:
-            moves.update_scales(network, prior, position, rng)
-        if adapt:
-            wanted = log_stiffness[at - 1] + 0.4 * (moves.AIMED_ACCEPTANCE - chance)
-            wanted = min(wanted, log_stiffness[0] + moves.MOST_STIFFENING)
-            log_stiffness[at] = max(wanted, log_stiffness[0] - _MOST_EASING)
+    for step in range(1, len(powers)):
+        power = powers[step]
+        log_weight += (power - powers[step - 1]) * log_likelihood_at(network, position)
+        stiffness = math.exp(log_stiffness[step - 1])
+        acceptance = hamiltonian_move(network, prior, power, position, stiffness, _MAX_LEAPS, rng)
+        if prior.is_learned:
+            update_scales(network, prior, position, rng)
+        if tune:
+            tuned = log_stiffness[step - 1] + 0.4 * (TARGET_ACCEPTANCE - acceptance)
+            tuned = min(tuned, log_stiffness[0] + MAX_STIFFENING)
+            log_stiffness[step] = max(tuned, log_stiffness[0] - _MAX_EASING)
     return log_weight
 
 
 def estimate(
-    examples: Examples, hidden: int, scale: Prior | np.ndarray, effort: float, seed: list[int]
+    examples: Examples, hidden: int, prior: AnyPrior, effort: float, seed: list[int]
 ) -> Evidence:
-    """Return one architecture's evidence, given its layers' scales or their prior."""
-    rng, weights = np.random.default_rng(seed), size(examples, hidden)
-    network, prior = Network.of(examples, hidden), moves.ScalePrior.of(scale)
-    steps = np.clip(_WORK_A_RUN / weights / len(examples.classes), _LEAST_STEPS, _MOST_STEPS)
-    path = np.linspace(0, 1, math.ceil(effort * steps) + 1) ** 4
-    log_stiffness = np.full(len(path), moves.first_log_stiffness(network))
-    scales = scales_from_prior(scale, hidden, _RUNS + 1, rng)
-    starts = np.hstack([rng.normal(size=(_RUNS + 1, weights)), np.log(scales)])
-    _, *logs = (
-        _anneal(network, prior, position, path, log_stiffness, run == 0, rng)
-        for run, position in enumerate(starts)
-    )
-    value, error = logsumexp(logs) - np.log(_RUNS), log_mean_error(np.array(logs), rng)
-    return Evidence(float(value), error, *DESCRIPTION)
+    """Return one architecture's log evidence, with a bootstrap standard error.
+
+    Parameters
+    ----------
+    examples, hidden
+        The data, and the number of hidden units.
+    prior
+        The prior of each layer's scale, or its fixed value.
+    effort
+        Multiplies the number of steps in each run.
+    seed
+        Seeds all the runs.
+    """
+    rng = np.random.default_rng(seed)
+    network = Network.of(examples, hidden)
+    compiled = compiled_prior(prior)
+    size = weight_count(examples, hidden)
+    steps = np.clip(_WORK_PER_RUN / size / len(examples.classes), *_STEP_RANGE)
+    powers = np.linspace(0, 1, math.ceil(effort * steps) + 1) ** 4
+    log_stiffness = np.full(len(powers), first_log_stiffness(network))
+
+    scales = draw_scales(prior, hidden, _RUNS + 1, rng)
+    pilot, *starts = np.hstack([rng.normal(size=(_RUNS + 1, size)), np.log(scales)])
+    _anneal(network, compiled, pilot, powers, log_stiffness, tune=True, rng=rng)
+    log_weights = [
+        _anneal(network, compiled, start, powers, log_stiffness, tune=False, rng=rng)
+        for start in starts
+    ]
+    value = float(logsumexp(log_weights) - np.log(_RUNS))
+    return annealed(value, log_mean_error(np.array(log_weights), rng))

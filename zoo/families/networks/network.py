@@ -1,92 +1,117 @@
-"""A network with one hidden layer or none, whose weights are one flat vector."""
+"""The layout of a network's weights, and the class probabilities that they give.
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+The weights are one flat vector: the hidden layer's matrix, if there is one, and then the output
+layer's. A matrix has a row for each of its inputs, a last row of biases, and a column for each of
+its units. All the weights of a layer share one prior sd, which is that layer's scale.
+"""
+
+from collections.abc import Callable, Collection
+from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
 
-from zoo.data.cases import Cases
-from zoo.errors import InputError
-from zoo.priors import Prior
+from zoo.families.networks.examples import Examples
+from zoo.priors import AnyPrior
+
+_SCALE_RANGE = (1e-50, 1e50)
+"""Beyond it a network's classes do not change, and its arithmetic would overflow."""
 
 
-class Examples(NamedTuple):
-    inputs: np.ndarray
-    """Standardised numbers, then an indicator for each level of each category."""
-    classes: np.ndarray
-    class_count: int
-
-    @classmethod
-    def of(cls, data: Cases) -> "Examples":
-        """The target is the last categorical column."""
-        *sizes, class_count = np.diff(data.level_starts).tolist()
-        indicators = [data.codes[:, [j]] == np.arange(size) for j, size in enumerate(sizes)]
-        inputs = np.hstack([(data.values - data.centres) / data.spreads, *indicators])
-        return cls(np.ascontiguousarray(inputs), data.codes[:, -1].astype(np.int64), class_count)
+def layer_names(hidden: int) -> list[str]:
+    """Return the labels of one architecture's layers, the output's last."""
+    return [f"hidden_{hidden}", f"output_{hidden}"] if hidden else ["output_0"]
 
 
-def size(examples: Examples, hidden: int) -> int:
-    inputs = examples.inputs.shape[1]
-    return (inputs + 1) * hidden + ((hidden or inputs) + 1) * examples.class_count
+def _hidden_weight_count(examples: Examples, hidden: int) -> int:
+    return (examples.inputs.shape[1] + 1) * hidden
 
 
-def layers(hidden: int) -> list[str]:
-    return [f"hidden_{hidden}"] * bool(hidden) + [f"output_{hidden}"]
+def weight_count(examples: Examples, hidden: int) -> int:
+    """Return the number of weights in a network, its biases included."""
+    output_inputs = hidden or examples.inputs.shape[1]
+    return _hidden_weight_count(examples, hidden) + (output_inputs + 1) * examples.class_count
 
 
 def layer_of_weights(examples: Examples, hidden: int) -> np.ndarray:
-    """Return each weight's place among its own network's layers."""
-    below = (examples.inputs.shape[1] + 1) * hidden
-    return (np.arange(size(examples, hidden)) >= below) * int(hidden > 0)
+    """Return the layer of each weight, as a place in `layer_names(hidden)`."""
+    layers = np.zeros(weight_count(examples, hidden), int)
+    if hidden:
+        layers[_hidden_weight_count(examples, hidden) :] = 1
+    return layers
 
 
-def by_architecture(scales: Any, architectures: Iterable[int]) -> dict[int, np.ndarray]:
-    """Return each network's own scales, from one for all or one for every layer in turn."""
-    ends = np.cumsum([len(layers(hidden)) for hidden in architectures])
+def by_architecture(scales: Any, architectures: Collection[int]) -> dict[int, np.ndarray]:
+    """Return the scales of each architecture's layers.
+
+    Parameters
+    ----------
+    scales : () or (layers,)
+        One for all, or one for each layer of each architecture in turn.
+    architectures
+        The numbers of hidden units.
+    """
+    ends = np.cumsum([len(layer_names(hidden)) for hidden in architectures])
     return dict(zip(architectures, np.split(np.resize(scales, ends[-1]), ends[:-1]), strict=True))
 
 
-def scales_from_prior(
-    scale: Prior | np.ndarray, hidden: int, count: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Return one network's scales by draw and layer, under a prior or at their fixed values."""
-    shape = count, len(layers(hidden))
-    if not isinstance(scale, Prior):
-        return np.broadcast_to(scale, shape)
-    match scale.family, scale.parameters:
-        case "exponential", (rate,):
-            drawn = rng.exponential(1 / rate, shape)
-        case "gamma", (power, rate):
-            drawn = rng.gamma(power, 1 / rate, shape)
-        case "inverse-gamma", (power, width):
-            drawn = width / rng.gamma(power, 1, shape).clip(1e-100)
-        case "lognormal", (mu, sigma):
-            drawn = rng.lognormal(mu, sigma, shape)
-        case "half-cauchy", (width,):
-            drawn = width * abs(rng.standard_cauchy(shape))
-        case "half-normal", (width,):
-            drawn = width * abs(rng.standard_normal(shape))
-        case _:
-            raise InputError(f"prior_scale is positive, so its prior cannot be {scale}.")
-    return drawn.clip(1e-50, 1e50)  # beyond which the network's classes no longer change
+def weight_sds(examples: Examples, architectures: Collection[int], scales: Any) -> dict[int, Any]:
+    """Return the prior sd of each weight of each architecture.
+
+    Parameters
+    ----------
+    examples, architectures
+        The inputs, and the numbers of hidden units.
+    scales : (layers,)
+        An array or a tensor, with one scale for each layer of each architecture in turn.
+    """
+    layer_count = sum(len(layer_names(hidden)) for hidden in architectures)
+    places = by_architecture(np.arange(layer_count), architectures)
+    return {hidden: scales[places[hidden][layer_of_weights(examples, hidden)]] for hidden in places}
 
 
-def scores(examples: Examples, hidden: int, weights: Any, tanh: Any = np.tanh) -> Any:
-    """By row and class, after any leading axes of the weights. A layer's last row is its bias."""
-    layer, used = examples.inputs, 0
-    for width, is_hidden in [(hidden, True)] * bool(hidden) + [(examples.class_count, False)]:
-        rows = (hidden if used else examples.inputs.shape[1]) + 1
-        matrix = weights[..., used : used + rows * width]
-        matrix = matrix.reshape((*(weights.shape[:-1] if weights.ndim > 1 else ()), rows, width))
-        layer, used = layer @ matrix[..., :-1, :] + matrix[..., -1:, :], used + rows * width
-        layer = tanh(layer) if is_hidden else layer
-    return layer
+def draw_scales(prior: AnyPrior, hidden: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return draws from the prior of one architecture's scales, with the shape (count, layers)."""
+    return prior.draw(rng, (count, len(layer_names(hidden)))).clip(*_SCALE_RANGE)
+
+
+def _layer(inputs: Any, weights: Any, input_count: int, unit_count: int) -> Any:
+    leading = weights.shape[:-1] if weights.ndim > 1 else ()
+    matrix = weights.reshape((*leading, input_count + 1, unit_count))
+    return inputs @ matrix[..., :-1, :] + matrix[..., -1:, :]
+
+
+def scores(
+    examples: Examples, hidden: int, weights: Any, tanh: Callable[[Any], Any] = np.tanh
+) -> Any:
+    """Return the output of a network, whose softmax is each row's class probabilities.
+
+    Parameters
+    ----------
+    examples, hidden
+        The inputs, and the number of hidden units.
+    weights : (..., weights)
+        An array or a tensor.
+    tanh
+        NumPy's for an array, or PyMC's for a tensor.
+
+    Returns
+    -------
+    (..., rows, classes)
+    """
+    input_count = examples.inputs.shape[1]
+    if not hidden:
+        return _layer(examples.inputs, weights, input_count, examples.class_count)
+    output_start = _hidden_weight_count(examples, hidden)
+    activations = tanh(_layer(examples.inputs, weights[..., :output_start], input_count, hidden))
+    return _layer(activations, weights[..., output_start:], hidden, examples.class_count)
 
 
 def log_probabilities(examples: Examples, hidden: int, weights: np.ndarray) -> np.ndarray:
+    """Return the log probability of each class: (..., weights) gives (..., rows, classes)."""
     return log_softmax(scores(examples, hidden, weights), axis=-1)
 
 
-def of_own_class(examples: Examples, logs: np.ndarray) -> np.ndarray:
-    return logs[..., np.arange(len(examples.classes)), examples.classes]
+def of_own_class(examples: Examples, by_class: np.ndarray) -> np.ndarray:
+    """Return each row's value for the class that it has: (..., rows, classes) gives (..., rows)."""
+    return by_class[..., np.arange(len(examples.classes)), examples.classes]

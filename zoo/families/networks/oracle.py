@@ -1,64 +1,110 @@
-"""The oracle: importance sampling from the prior, which serves only a handful of rows."""
+"""One network's posterior, by importance sampling from the prior. It serves a handful of rows."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from zoo.errors import NoExactAnswer
+from zoo.families.networks import network, quantities
+from zoo.families.networks.examples import Examples
 from zoo.findings import Evidence
-from zoo.models.bayesian_mlp import network
-from zoo.models.bayesian_mlp.network import Examples, log_probabilities, of_own_class, size
-from zoo.priors import Prior
+from zoo.priors import AnyPrior
 
 MAX_ROWS = 12
-_BATCH, _MAX_BATCHES, _MAX_WEIGHTS = 50_000, 40, 200
-_WANTED_ESS, _LEAST_ESS = 100_000, 10_000
+METHOD = "importance sampling from the prior"
+
+_MAX_WEIGHTS = 200
+_BATCH_SIZE = 50_000
+_MAX_BATCHES = 40
+_WANTED_ESS = 100_000
+_MIN_ESS = 10_000
+_OUT_OF_REACH = (
+    f"The oracle handles small networks on up to {MAX_ROWS} rows that the prior finds likely "
+    "enough. Sample this with `zoo fit`."
+)
 
 
-class Answer(NamedTuple):
+class Moment(NamedTuple):
+    """The posterior means, or the posterior sds, of one network.
+
+    Attributes
+    ----------
+    figures : (figures,)
+        Those of `quantities.figures`.
+    scales : (layers,)
+        Those of the scales, or of their logs if their prior has no mean or sd.
+    """
+
+    figures: np.ndarray
+    scales: np.ndarray
+
+
+class Posterior(NamedTuple):
+    """One network's evidence and moments. `error` is that of the moments, as a share of an sd."""
+
     evidence: Evidence
-    mean: np.ndarray
-    sd: np.ndarray
+    mean: Moment
+    sd: Moment
     error: float
 
 
-def posterior(
-    examples: Examples,
-    hidden: int,
-    scale: Prior | np.ndarray,
-    summarise: Callable[[np.ndarray], np.ndarray],
-) -> Answer:
-    """Return the moments of some figures, followed by those of each layer's scale (or log).
+def posterior(examples: Examples, hidden: int, prior: AnyPrior) -> Posterior:
+    """Return the posterior of one architecture.
 
-    `summarise` turns log probabilities, by draw, row and class, into those figures by draw.
+    Parameters
+    ----------
+    examples, hidden
+        The data, and the number of hidden units.
+    prior
+        The prior of each layer's scale, or its fixed value.
+
+    Raises
+    ------
+    NoExactAnswer
+        If the problem is too large, or as soon as too few draws are seen to fit the data.
     """
-    refusal = NoExactAnswer(
-        f"The oracle handles small networks on up to {MAX_ROWS} rows that the prior finds likely "
-        "enough. Sample this with `zoo fit`."
-    )
-    if len(examples.classes) > MAX_ROWS or size(examples, hidden) > _MAX_WEIGHTS:
-        raise refusal
+    if len(examples.classes) > MAX_ROWS or network.weight_count(examples, hidden) > _MAX_WEIGHTS:
+        raise NoExactAnswer(_OUT_OF_REACH)
     rng = np.random.default_rng(0)  # so that the reference is the same every time
-    as_logs = isinstance(scale, Prior) and not scale.has_moments
-    total, squares, moments = 0.0, 0.0, np.zeros(1)
+    total = 0.0
+    total_of_squares = 0.0
+    weighted_sums = np.zeros(1)
     for batch in range(1, _MAX_BATCHES + 1):
-        scales = network.scales_from_prior(scale, hidden, _BATCH, rng)
-        drawn = rng.normal(0, scales[:, network.layer_of_weights(examples, hidden)])
-        logs = log_probabilities(examples, hidden, drawn)
-        weights = np.exp(of_own_class(examples, logs).sum(axis=1))
-        figures = np.hstack([summarise(logs), np.log(scales) if as_logs else scales])
-        total, squares = total + weights.sum(), squares + weights @ weights
-        moments = moments + np.array([weights @ figures, weights @ figures**2])
-        ess = total**2 / squares
-        if not ess / batch * _MAX_BATCHES >= _LEAST_ESS:
-            raise refusal
+        likelihoods, values = _draw_batch(examples, hidden, prior, rng)
+        total += likelihoods.sum()
+        total_of_squares += likelihoods @ likelihoods
+        weighted_sums = weighted_sums + np.array([likelihoods @ values, likelihoods @ values**2])
+        ess = total**2 / total_of_squares
+        if not ess / batch * _MAX_BATCHES >= _MIN_ESS:  # also true of NaN
+            raise NoExactAnswer(_OUT_OF_REACH)
         if ess >= _WANTED_ESS:
             break
-    draws, mean = batch * _BATCH, moments[0] / total
-    method, of = "importance sampling from the prior", "the classes, given the inputs"
+
+    draws = batch * _BATCH_SIZE
     evidence = Evidence(
-        float(np.log(total / draws)), float(np.sqrt(1 / ess - 1 / draws)), method, of
+        value=float(np.log(total / draws)),
+        se=float(np.sqrt(1 / ess - 1 / draws)),
+        method=METHOD,
+        of="the classes, given the inputs",
     )
-    sd = np.sqrt(np.maximum(moments[1] / total - mean**2, 0))
-    return Answer(evidence, mean, sd, 2 / np.sqrt(ess))
+    mean, mean_square = weighted_sums / total
+    sd = np.sqrt(np.maximum(mean_square - mean**2, 0))
+    scales_start = [-len(network.layer_names(hidden))]
+    return Posterior(
+        evidence,
+        mean=Moment(*np.split(mean, scales_start)),
+        sd=Moment(*np.split(sd, scales_start)),
+        error=2 / np.sqrt(ess),
+    )
+
+
+def _draw_batch(
+    examples: Examples, hidden: int, prior: AnyPrior, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the likelihoods of draws from the prior, and each one's figures and then scales."""
+    scales = network.draw_scales(prior, hidden, _BATCH_SIZE, rng)
+    weights = rng.normal(0, scales[:, network.layer_of_weights(examples, hidden)])
+    log_by_class = network.log_probabilities(examples, hidden, weights)
+    likelihoods = np.exp(network.of_own_class(examples, log_by_class).sum(axis=1))
+    reported_scales = scales if prior.has_moments else np.log(scales)
+    return likelihoods, np.hstack([quantities.figures(examples, log_by_class), reported_scales])

@@ -1,78 +1,109 @@
-"""Each architecture's own chain: a Hamiltonian move, and then updates of its scales."""
+"""The Gibbs sampler: for each architecture, a Hamiltonian move and then updates of its scales."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from zoo.contract import Kernel, State
-from zoo.models.bayesian_mlp import moves
-from zoo.models.bayesian_mlp.likelihood import Network
-from zoo.models.bayesian_mlp.network import Examples, by_architecture, layer_of_weights
+from zoo.data.cases import Cases
+from zoo.families.networks.examples import Examples
+from zoo.families.networks.hamiltonian import (
+    MAX_STIFFENING,
+    TARGET_ACCEPTANCE,
+    first_log_stiffness,
+    hamiltonian_move,
+)
+from zoo.families.networks.likelihood import Network
+from zoo.families.networks.network import by_architecture, layer_names, layer_of_weights
+from zoo.families.networks.positions import weights_at
+from zoo.families.networks.scales import stretch_layers, update_scales
 from zoo.numerics.dirichlet import above_zero
-from zoo.priors import Prior
+from zoo.priors import Priors
 
-_MOST_LEAPS = 128
+_MAX_LEAPS = 128
 
 
-class NetworkKernel(Kernel):
-    """The state holds each network's `position`, as `moves` has it, and its tuned stiffness."""
+class NetworkKernel(Kernel[Any, Cases]):
+    """Samples each architecture apart from the others. Warm-up tunes each one's step sizes."""
 
-    def __init__(self, examples: Examples, hidden: tuple[int, ...], scale: Prior | np.ndarray):
-        self.networks = {f"position_{h}": Network.of(examples, h) for h in hidden}
-        self.layers = {h: layer_of_weights(examples, h) for h in hidden}
-        self.log_stiffness = np.array(list(map(moves.first_log_stiffness, self.networks.values())))
-        self.prior = moves.ScalePrior.of(scale)
-        self.handed = {} if isinstance(scale, Prior) else {"prior_scale": scale}
+    def __init__(self, model: Any, data: Cases, priors: Priors):
+        super().__init__(model, data, priors)
+        examples = Examples.of(data)
+        self.networks = {hidden: Network.of(examples, hidden) for hidden in model.architectures}
+        self.layers = {hidden: layer_of_weights(examples, hidden) for hidden in self.networks}
+        self.first_log_stiffness = np.array(list(map(first_log_stiffness, self.networks.values())))
+        self.prior = priors["prior_scale"].compiled
+        self.state_arrays = {
+            "log_stiffness": "(architectures,): the tuned curvature, which sets the step sizes.",
+            "warmed": "(1,): the number of warm-up sweeps so far.",
+        } | {
+            f"position_{hidden}": "(weights + layers,): standardised weights, then log scales."
+            for hidden in self.networks
+        }
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
-        state = self.handed | {"log_stiffness": self.log_stiffness.copy(), "warmed": np.zeros(1)}
-        given = by_architecture(self.handed.get("prior_scale", 1.0), self.layers)
+        state = self.priors.fixed
+        state["log_stiffness"] = self.first_log_stiffness.copy()
+        state["warmed"] = np.zeros(1)
         for hidden, layers in self.layers.items():
-            logs = np.log(given[hidden]) if self.handed else rng.uniform(-1, 2, len(given[hidden]))
-            state[f"position_{hidden}"] = np.append(rng.normal(size=len(layers)), logs)
+            if self.prior.is_learned:
+                log_scales = rng.uniform(-1, 2, len(layer_names(hidden)))
+            else:
+                log_scales = np.log(self._scales(state)[hidden])
+            state[f"position_{hidden}"] = np.append(rng.normal(size=len(layers)), log_scales)
         return state
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
-        for h, scales in by_architecture((state | variables)["prior_scale"], self.layers).items():
-            standardised = variables[f"weights_{h}"] / scales[self.layers[h]]
-            state[f"position_{h}"] = np.append(standardised, np.log(scales))
-
-    def _follow_handed_scales(self, state: State) -> None:
-        """NUTS moves the scales with the standardised weights held, as the graph has them."""
-        if self.handed:
-            for h, scales in by_architecture(state["prior_scale"], self.layers).items():
-                state[f"position_{h}"][-len(scales) :] = np.log(scales)
-
-    def _sweep(self, state: State, rng: np.random.Generator) -> np.ndarray:
-        """Return each Hamiltonian move's chance of acceptance."""
-        self._follow_handed_scales(state)
-        chances, prior = np.empty(len(self.networks)), self.prior
-        for at, (name, network) in enumerate(self.networks.items()):
-            position, stiffness = state[name], np.exp(state["log_stiffness"][at])
-            chances[at] = moves.hamiltonian_move(
-                network, prior, 1.0, position, stiffness, _MOST_LEAPS, rng
-            )
-            if not self.handed:
-                moves.update_scales(network, prior, position, rng)
-                moves.stretch_layers(network, prior, position, rng)
-        return chances
+        for hidden, scales in self._scales(state | variables).items():
+            standardised = variables[f"weights_{hidden}"] / scales[self.layers[hidden]]
+            state[f"position_{hidden}"] = np.append(standardised, np.log(scales))
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
         for _ in range(sweeps):
             self._sweep(state, rng)
 
     def warm_up(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
+        """Sweep, and tune the stiffness toward the target acceptance by ever smaller changes."""
         for _ in range(sweeps):
-            shortfall = moves.AIMED_ACCEPTANCE - self._sweep(state, rng)
+            shortfall = TARGET_ACCEPTANCE - self._sweep(state, rng)
             state["warmed"] += 1
-            wanted = state["log_stiffness"] + shortfall * 4 / (state["warmed"] + 10) ** 0.7
-            state["log_stiffness"] = np.minimum(wanted, self.log_stiffness + moves.MOST_STIFFENING)
+            tuned = state["log_stiffness"] + shortfall * 4 / (state["warmed"] + 10) ** 0.7
+            state["log_stiffness"] = np.minimum(tuned, self.first_log_stiffness + MAX_STIFFENING)
 
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
-        self._follow_handed_scales(state)
-        drawn, logs = {}, []
-        for hidden, layers in self.layers.items():
-            position = state[name := f"position_{hidden}"]
-            drawn[f"weights_{hidden}"] = moves.weights_at(self.networks[name], position)
-            logs.append(position[len(layers) :])
-        return drawn | {"prior_scale": above_zero(np.exp(np.concatenate(logs)))}
+        self._follow_given_scales(state)
+        variables = {}
+        log_scales = []
+        for hidden, network in self.networks.items():
+            position = state[f"position_{hidden}"]
+            variables[f"weights_{hidden}"] = weights_at(network, position)
+            log_scales.append(position[len(self.layers[hidden]) :])
+        return variables | {"prior_scale": above_zero(np.exp(np.concatenate(log_scales)))}
+
+    def _sweep(self, state: State, rng: np.random.Generator) -> np.ndarray:
+        """Sweep once, and return the probability of acceptance of each Hamiltonian move."""
+        self._follow_given_scales(state)
+        acceptances = np.empty(len(self.networks))
+        for index, (hidden, network) in enumerate(self.networks.items()):
+            position = state[f"position_{hidden}"]
+            stiffness = np.exp(state["log_stiffness"][index])
+            acceptances[index] = hamiltonian_move(
+                network, self.prior, 1.0, position, stiffness, _MAX_LEAPS, rng
+            )
+            if self.prior.is_learned:
+                update_scales(network, self.prior, position, rng)
+                stretch_layers(network, self.prior, position, rng)
+        return acceptances
+
+    def _scales(self, arrays: State) -> dict[int, np.ndarray]:
+        return by_architecture(arrays["prior_scale"], self.networks)
+
+    def _follow_given_scales(self, state: State) -> None:
+        """Copy into the positions any scales that this kernel does not update.
+
+        NUTS may have moved them. It does so with the standardised weights held, so those stay.
+        """
+        if not self.prior.is_learned:
+            for hidden, scales in self._scales(state).items():
+                state[f"position_{hidden}"][-len(scales) :] = np.log(scales)

@@ -1,4 +1,4 @@
-"""Averaging over weights and architectures, and the tables that report it."""
+"""What a fit reports: the evidence of each architecture, and the classes that they predict."""
 
 import logging
 from functools import cached_property
@@ -7,62 +7,42 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import logsumexp, softmax
 
 from zoo import datasets
 from zoo.contract import Plots, State, Summary
 from zoo.data.cases import Cases
 from zoo.errors import InputError
+from zoo.families.networks import averaging, checks
+from zoo.families.networks.evidence import annealed
+from zoo.families.networks.examples import Examples, Target, has_inputs, is_complete
 from zoo.findings import Concern, Evidence, Table
-from zoo.models.bayesian_mlp import checks
-from zoo.models.bayesian_mlp.evidence import DESCRIPTION
-from zoo.models.bayesian_mlp.network import Examples, log_probabilities, of_own_class
-from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
 
-_ROWS_WATCHED = 6
-_DRAWS_AVERAGED = 1000
-_MAX_ERROR, _DECISIVE = 1.0, 3.0
+_MAX_EVIDENCE_ERROR = 1.0
+_DECISIVE_LEAD = 3.0
+"""The best architecture is settled if it leads by this many nats, plus as many standard errors."""
 
 
 class NetworkSummary(Summary[Any, Cases]):
-    @cached_property
-    def evidences(self) -> dict[int, Evidence]:
-        rows = self.idata["evidence"].to_dataset().to_dataframe().itertuples()
-        return {hidden: Evidence(value, se, *DESCRIPTION) for hidden, value, se in rows}
+    """Averages over weights by their draws, and over architectures by their evidence."""
 
     def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        """Return the evidences, the checks, and the observations of the best architecture alone."""
-        found = self.model.estimates(self.data, rng)
-        best = [f"class_{max(found, key=lambda hidden: found[hidden].value)}"]
-        columns = {k: ("hidden", [getattr(e, k) for e in found.values()]) for k in ("value", "se")}
-        groups = {
-            name: self.idata[name].dataset[best] for name in ("log_likelihood", "observed_data")
+        """Return the evidences, the checks, and the observations of the best architecture alone.
+
+        Every architecture has a copy of the data, and `az.loo` must see only one.
+        """
+        evidences = self.model.estimate_evidences(self.data, rng)
+        best = max(evidences, key=lambda hidden: evidences[hidden].value)
+        estimates = {
+            "value": ("hidden", [evidence.value for evidence in evidences.values()]),
+            "se": ("hidden", [evidence.se for evidence in evidences.values()]),
         }
-        by_share = dict(zip(found, shares(found), strict=True))
-        groups["predictive_checks"] = checks.of_classes(
-            Examples.of(self.data), self.idata["posterior"].to_dataset(), by_share, rng
-        )
-        return groups | {"evidence": xr.Dataset(columns, {"hidden": list(found)})}
-
-    def evidence(self) -> Evidence:
-        return overall(self.evidences)
-
-    def answer(self) -> str:
-        (name, classes), actual = target(self.data), self.data.codes[:, -1]
-        right = np.mean(self._fitted["predicted"] == np.array(classes)[actual])
-        text = (
-            f"The fit gives {right:.0%} of its own rows the right {name}, and the commonest class "
-            f"holds {np.bincount(actual).max() / len(actual):.0%}; expect less of new rows."
-        )
-        if len(self.evidences) == 1:
-            return text
-        frame = architectures(self.evidences).frame
-        hidden = int(frame["probability"].idxmax())
-        chance, error = frame.loc[hidden, ["probability", "se"]]
-        return (
-            f"The likeliest network has {hidden or 'no'} hidden unit{'s' * (hidden != 1)} "
-            f"(probability {chance:.2f} ± {error:.2f}). {text}"
-        )
+        examples = Examples.of(self.data)
+        return {
+            "log_likelihood": self.idata["log_likelihood"].dataset[[f"class_{best}"]],
+            "observed_data": self.idata["observed_data"].dataset[[f"class_{best}"]],
+            "predictive_checks": checks.of_classes(examples, self._posterior, evidences, rng),
+            "evidence": xr.Dataset(estimates, {"hidden": list(evidences)}),
+        }
 
     def refit(self) -> Any:
         if not checks.is_underfitted(self.idata["predictive_checks"].to_dataset()):
@@ -74,139 +54,107 @@ class NetworkSummary(Summary[Any, Cases]):
 
     def concerns(self) -> list[Concern]:
         """Return the evidence's error if large: a failure if it could change the architecture."""
-        if (error := self.evidence().se) <= _MAX_ERROR:
+        error = self.evidence().se
+        if error <= _MAX_EVIDENCE_ERROR:
             return []
-        best, *others = sorted(self.evidences.values(), key=lambda each: -each.value)
+        best, *others = sorted(self._evidences.values(), key=lambda evidence: -evidence.value)
         is_settled = all(
-            best.value - each.value > _DECISIVE * (1 + np.hypot(best.se, each.se))
-            for each in others
+            best.value - other.value > _DECISIVE_LEAD * (1 + np.hypot(best.se, other.se))
+            for other in others
         )
         message = f"The evidence has an error of {error:.1f} nats"
         if is_settled:
-            return [Concern(f"{message}, which changes no prediction; --effort lowers it.", False)]
-        return [Concern(f"{message}. Raise --effort.", True)]
+            message += ", which changes no prediction; --effort lowers it."
+            return [Concern(message, fails=False)]
+        return [Concern(f"{message}. Raise --effort.", fails=True)]
+
+    def evidence(self) -> Evidence:
+        return averaging.overall_evidence(self._evidences)
+
+    def answer(self) -> str:
+        target = Target.of(self.data)
+        accuracy = np.mean(self._fitted["predicted"] == target.labels)
+        commonest = np.bincount(target.codes).max() / len(target.codes)
+        of_accuracy = (
+            f"The fit gives {accuracy:.0%} of its own rows the right {target.name}, and the "
+            f"commonest class holds {commonest:.0%}; expect less of new rows."
+        )
+        if len(self._evidences) == 1:
+            return of_accuracy
+        frame = averaging.architecture_table(self._evidences).frame
+        hidden = int(frame["probability"].idxmax())
+        probability, error = frame.loc[hidden, ["probability", "se"]]
+        units = "unit" if hidden == 1 else "units"
+        return (
+            f"The likeliest network has {hidden or 'no'} hidden {units} "
+            f"(probability {probability:.2f} ± {error:.2f}). {of_accuracy}"
+        )
 
     def tables(self) -> list[Table]:
-        name, classes = target(self.data)
-        actual = pd.Series(np.array(classes)[self.data.codes[:, -1]], name=name)
+        target = Target.of(self.data)
+        actual = pd.Series(target.labels, name=target.name)
         confusion = pd.crosstab(actual, self._fitted["predicted"].to_numpy())
+        confusion = confusion.rename_axis(columns=None).add_prefix("as ")
         note = "Columns are predictions for the fitted rows, so they flatter the model."
-        frame = confusion.rename_axis(columns=None).add_prefix("as ")
         return [
-            architectures(self.evidences),
-            Table("confusion", "Actual against predicted", frame, note),
+            averaging.architecture_table(self._evidences),
+            Table("confusion", "Actual against predicted", confusion, note),
         ]
 
     def plots(self) -> Plots:
-        from zoo.models.bayesian_mlp import plots
+        from zoo.families.networks import plots
 
+        target = Target.of(self.data)
+        columns = _probability_columns(target)
         return {
-            "architectures": lambda: plots.architectures(self.evidences),
-            "predictions": lambda: plots.predictions(self.data, self._fitted),
+            "architectures": lambda: plots.architectures(self._evidences),
+            "predictions": lambda: plots.predictions(target, self._fitted[columns].to_numpy(float)),
         }
+
+    def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
+        """Return class probabilities of new rows; with none, of the fitted rows."""
+        rows = self.data
+        if new is not None:
+            rows = self.model.reader.read_new(datasets.resolve(new), self.data)
+        if not has_inputs(rows).any():
+            raise InputError("Every new row lacks an input.")
+        table = self._predictions(rows)
+        table.attrs["note"] = (
+            "Estimated probabilities, averaged over weights and architectures, with their largest "
+            "Monte Carlo error. A row that lacks an input gets none."
+        )
+        complete = is_complete(rows)
+        if complete.any():
+            is_right = table["predicted"] == Target.of(rows).labels
+            table.attrs["accuracy"] = is_right[complete].mean()
+        return table
+
+    @property
+    def _posterior(self) -> xr.Dataset:
+        return self.idata["posterior"].to_dataset()
+
+    @cached_property
+    def _evidences(self) -> averaging.Evidences:
+        rows = self.idata["evidence"].to_dataset().to_dataframe().itertuples()
+        return {hidden: annealed(value, se) for hidden, value, se in rows}
 
     @cached_property
     def _fitted(self) -> pd.DataFrame:
         return self._predictions(self.data)
 
     def _predictions(self, rows: Cases) -> pd.DataFrame:
-        classes, posterior = target(rows)[1], self.idata["posterior"].to_dataset()
-        chances, errors = class_probabilities(Examples.of(rows), posterior, self.evidences)
-        columns = {f"P({label})": column for label, column in zip(classes, chances.T, strict=True)}
-        columns = {"predicted": np.array(classes)[chances.argmax(axis=1)], **columns}
-        table = pd.DataFrame(
-            columns | {"mcse": errors.max(axis=1)}, pd.Index(rows.rows, name="row")
+        target = Target.of(rows)
+        probabilities, errors = averaging.class_probabilities(
+            Examples.of(rows), self._posterior, self._evidences
         )
+        columns = {
+            "predicted": np.array(target.classes)[probabilities.argmax(axis=1)],
+            **dict(zip(_probability_columns(target), probabilities.T, strict=True)),
+            "mcse": errors.max(axis=1),
+        }
+        table = pd.DataFrame(columns, pd.Index(rows.rows, name="row"))
         return table.where(np.tile(has_inputs(rows)[:, None], table.shape[1]))
 
-    def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
-        """Return class probabilities of new rows; with none, of the fitted rows."""
-        rows = (
-            self.data
-            if new is None
-            else self.model.reader.read_new(datasets.resolve(new), self.data)
-        )
-        table, known = self._predictions(rows), has_inputs(rows) & (rows.codes[:, -1] >= 0)
-        if not has_inputs(rows).any():
-            raise InputError("Every new row lacks an input.")
-        table.attrs["note"] = (
-            "Estimated chances, averaged over weights and architectures, with their largest Monte "
-            "Carlo error. A row that lacks an input gets none."
-        )
-        if known.any():
-            actual = np.array(target(self.data)[1])[rows.codes[:, -1]]
-            table.attrs["accuracy"] = (table["predicted"] == actual)[known].mean()
-        return table
 
-
-def has_inputs(data: Cases) -> np.ndarray:
-    return ~np.isnan(data.values).any(axis=1) & (data.codes[:, :-1] >= 0).all(axis=1)
-
-
-def target(data: Cases) -> tuple[str, tuple[str, ...]]:
-    """Its name and its classes."""
-    return list(data.levels.items())[-1]
-
-
-def summarise(examples: Examples, logs: np.ndarray) -> np.ndarray:
-    """The log likelihood, then the chance that a few rows get their own class."""
-    own = of_own_class(examples, logs)
-    watched = np.exp(own[..., evenly_spaced(own.shape[-1], _ROWS_WATCHED)])
-    return np.concatenate([own.sum(axis=-1, keepdims=True), watched], axis=-1)
-
-
-def labelled(
-    data: Cases, figures: dict[int, np.ndarray], first: tuple[str, ...] = ()
-) -> xr.Dataset:
-    """Each architecture's summary as named quantities."""
-    stacked = np.stack(list(figures.values()), axis=-2)
-    rows = [data.rows[row] for row in evenly_spaced(len(data.rows), _ROWS_WATCHED)]
-    return xr.Dataset(
-        {
-            "log_likelihood": ((*first, "hidden"), stacked[..., 0]),
-            "own_class": ((*first, "hidden", "row"), stacked[..., 1:]),
-        },
-        coords={"hidden": list(figures), "row": rows},
-    )
-
-
-def shares(evidences: dict[int, Evidence]) -> np.ndarray:
-    return softmax([each.value for each in evidences.values()])
-
-
-def overall(evidences: dict[int, Evidence]) -> Evidence:
-    """With every architecture equally likely beforehand."""
-    each = list(evidences.values())
-    value = logsumexp([one.value for one in each]) - np.log(len(each))
-    se = np.linalg.norm(shares(evidences) * [one.se for one in each])
-    return Evidence(float(value), float(se), each[0].method, each[0].of)
-
-
-def architectures(evidences: dict[int, Evidence]) -> Table:
-    weights, errors = shares(evidences), np.array([each.se for each in evidences.values()])
-    slopes = np.diag(weights) - np.outer(weights, weights)
-    columns = {"log_evidence": list(evidences.values()), "probability": weights}
-    frame = pd.DataFrame(columns, pd.Index(evidences, name="hidden"))
-    frame["se"] = np.linalg.norm(slopes * errors, axis=1)
-    note = "Estimates with standard errors; the architectures are equally likely beforehand."
-    return Table("architectures", "Architectures, by hidden units", frame, note)
-
-
-def class_probabilities(
-    examples: Examples, posterior: xr.Dataset, evidences: dict[int, Evidence]
-) -> tuple[np.ndarray, np.ndarray]:
-    """By row and class, with the Monte Carlo error of the weights and of the evidences together."""
-    means, errors = [], []
-    for hidden in evidences:
-        weights = pooled(posterior[f"weights_{hidden}"])
-        weights = weights[evenly_spaced(len(weights), _DRAWS_AVERAGED)]
-        runs = [
-            np.mean([np.exp(log_probabilities(examples, hidden, w)) for w in weights[run]], axis=0)
-            for run in batches(len(weights))
-        ]
-        means.append(np.mean(runs, axis=0))
-        errors.append(batch_error(run - means[-1] for run in runs))
-    weights = shares(evidences)[:, None, None]
-    mean = (weights * means).sum(axis=0)
-    from_evidence = (means - mean) * np.array([e.se for e in evidences.values()])[:, None, None]
-    return mean, np.sqrt((weights**2 * (np.square(errors) + from_evidence**2)).sum(axis=0))
+def _probability_columns(target: Target) -> list[str]:
+    return [f"P({name})" for name in target.classes]
