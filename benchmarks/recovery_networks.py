@@ -1,7 +1,7 @@
 """Does `bayesian-mlp`, by default, classify new rows about as well as the truth itself would?
 
-No truth is drawn from the prior. Each gives, for any number of rows, the inputs and the true chance
-of every class.
+No truth is drawn from the prior. Each gives, for any number of rows, the inputs and the true
+probability of every class.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +13,8 @@ from scipy.special import expit
 
 import zoo
 
-TEST_ROWS, MAX_SHORTFALL = 2000, 0.1
+TEST_ROWS = 2000
+MAX_SHORTFALL = 0.1
 
 type Rule = Callable[[np.ndarray], np.ndarray]
 
@@ -30,7 +31,8 @@ def _rings(x: np.ndarray) -> np.ndarray:
     return np.eye(3)[np.digitize(np.hypot(*x.T), [0.55, 0.9])]
 
 
-# Rows, inputs, and the chances of the classes (or of one of two) at inputs uniform on [-1, 1].
+# The numbers of rows and of inputs, which are uniform on [-1, 1], and the rule that gives the
+# probabilities of the classes, or of the second of two.
 TRUTHS: dict[str, tuple[int, int, Rule]] = {
     "wave on [-1, 1]": (120, 1, _wave),
     "wave on [0, 1]": (120, 1, lambda x: _wave((x + 1) / 2)),
@@ -49,21 +51,25 @@ TRUTHS: dict[str, tuple[int, int, Rule]] = {
 
 def trial(truth: str, seed: int, **sampling: Any) -> dict[str, Any]:
     """Fit fresh rows. The fit is right if its expected accuracy is near the best possible."""
-    (rows, width, rule), rng = TRUTHS[truth], np.random.default_rng([seed, *truth.encode()])
+    rows, width, rule = TRUTHS[truth]
+    rng = np.random.default_rng([seed, *truth.encode()])
     x = rng.uniform(-1, 1, (rows + TEST_ROWS, width))
-    chances = rule(x).astype(float)
-    chances = chances if chances.ndim == 2 else np.column_stack([1 - chances, chances])
-    names = np.array(list("abc"))[: chances.shape[1]]
+    probabilities = rule(x).astype(float)
+    if probabilities.ndim == 1:
+        probabilities = np.column_stack([1 - probabilities, probabilities])
+    names = np.array(list("abc"))[: probabilities.shape[1]]
     table = pd.DataFrame(x * [1e-6, 1e5] + [3, -1e7] if "scales" in truth else x).add_prefix("x")
-    labels = names[rng.multinomial(1, chances[:rows]).argmax(axis=1)]
+    labels = names[rng.multinomial(1, probabilities[:rows]).argmax(axis=1)]
+
     fit = zoo.fit("bayesian-mlp", table[:rows].assign(label=labels), seed=seed, **sampling)
     predicted = np.searchsorted(names, fit.predict(table[rows:])["predicted"].to_numpy(str))
-    accuracy = float(chances[rows:][np.arange(TEST_ROWS), predicted].mean())
+    accuracy = float(probabilities[rows:][np.arange(TEST_ROWS), predicted].mean())
+    best_accuracy = probabilities[rows:].max(axis=1).mean()
     return {
         "model": "bayesian-mlp",
         "truth": truth,
         "seed": seed,
-        "right": bool(accuracy > chances[rows:].max(axis=1).mean() - MAX_SHORTFALL),
+        "right": bool(accuracy > best_accuracy - MAX_SHORTFALL),
         "covered": None,
         "passed": fit.diagnose().passes,
         "score": accuracy,

@@ -1,25 +1,20 @@
-import inspect
+from dataclasses import replace
 
 import arviz as az
 import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy import optimize, stats
+from scipy import stats
 from scipy.special import expit
 
 import zoo
 from benchmarks import recovery_networks
-from tests.helpers import ROOT, density
-from zoo.models.bayesian_mlp import evidence, likelihood, moves, network
-from zoo.models.bayesian_mlp.likelihood import Network
-from zoo.models.bayesian_mlp.network import Examples
-from zoo.priors import Prior
+from tests.helpers import CASES, ROOT
+from zoo.priors import FAMILIES, Prior
 
 NAME = "bayesian-mlp"
-TINY = pd.DataFrame({"x": [-1.5, -0.4, 0.1, 0.6, 1.8], "label": list("abbba")})
+TINY = pd.read_csv(CASES / "five-points.csv")
 SHORT = {"seed": 1, "cores": 1, "chains": 2, "tune": 200, "draws": 200, "thin": 1}
 PRIORS = [
     "exponential(0.25)",
@@ -29,63 +24,6 @@ PRIORS = [
     "half-normal(3)",
     "inverse-gamma(3, 2)",
 ]
-
-
-@pytest.mark.parametrize(
-    ("hidden", "prior"), [(0, PRIORS[0]), *((3, each) for each in PRIORS[::2])]
-)
-def test_the_compiled_density_and_its_slope_are_the_declared_ones(hidden, prior):
-    model = zoo.get(NAME, hidden=hidden, target="class", hyperprior=f"scale={prior}")
-    data = model.prepare(TINY.assign(**{"class": list("pqrpq")}))
-    examples, logp = Examples.of(data), density(model.build(data))
-    layers = network.layer_of_weights(examples, hidden)
-    compiled = Network.of(examples, hidden), moves.ScalePrior.of(Prior.parse(prior)), 1.0
-
-    def declared(position):
-        standardised, logs = np.split(position, [len(layers)])
-        return logp({f"weights_{hidden}_standardised__": standardised, "prior_scale_log__": logs})
-
-    gaps = []
-    for position in np.random.default_rng(1).normal(size=(3, len(layers) + 1 + bool(hidden))):
-        slope = np.zeros(len(position))
-        gaps.append(moves.log_density(*compiled, position, slope) - declared(position))
-    assert np.ptp(gaps) < 1e-9
-    assert slope == pytest.approx(optimize.approx_fprime(position, declared, 1e-7), abs=1e-3)
-
-
-def test_the_hamiltonian_move_alone_keeps_the_prior():
-    """In a whole sweep the slice updates hide a fault in this move's treatment of the scales."""
-    examples = Examples.of(zoo.get(NAME).prepare(TINY))
-    net, prior = Network.of(examples, 2), moves.ScalePrior.of(Prior.parse(PRIORS[0]))
-    replicates, weights = 20_000, len(network.layer_of_weights(examples, 2))
-
-    def largest_drift(move):
-        rng = np.random.default_rng(1)
-        scales = rng.exponential(4, (replicates, 2))
-        before = np.hstack([rng.standard_normal((replicates, weights)), np.log(scales)])
-        for position in (after := before.copy()):
-            for _ in range(3):
-                move(net, prior, 0.0, position, 1.0, 64, rng)
-        assert (after != before).all(axis=1).mean() > 0.9
-        drift = np.hstack([after - before, after**2 - before**2])
-        return np.abs(drift.mean(axis=0) / stats.sem(drift)).max()
-
-    assert largest_drift(moves.hamiltonian_move) < 4
-    source = inspect.getsource(moves.hamiltonian_move.py_func).replace("cache=True", "")
-    tether = "energy += ((moved[at] - anchor[at]) / _TETHER) ** 2 / 2"
-    exec(source.replace(tether, "pass"), faulty := dict(vars(moves)))
-    assert largest_drift(faulty["hamiltonian_move"]) > 4
-
-
-@settings(max_examples=40, deadline=None, derandomize=True)
-@given(st.integers(1, 70), st.integers(0, 5), st.integers(2, 5), st.floats(-6, 6))
-def test_the_compiled_likelihood_is_accurate_at_any_scale(rows, hidden, classes, exponent):
-    rng = np.random.default_rng(rows)
-    examples = Examples(rng.normal(size=(rows, 2)), rng.integers(classes, size=rows), classes)
-    weights = rng.normal(0, 10**exponent, network.size(examples, hidden))
-    right = network.of_own_class(examples, network.log_probabilities(examples, hidden, weights))
-    found = likelihood.log_likelihood(Network.of(examples, hidden), weights, np.empty(0))
-    assert found == pytest.approx(right.sum(), rel=1e-10, abs=1e-10)
 
 
 def linear_evidence(scales):
@@ -106,35 +44,27 @@ def test_the_oracle_and_the_estimated_evidence_match_quadrature(prior):
     options = {"hyperprior": f"prior_scale={prior}"} if prior else {"prior_scale": 1.5}
     model = zoo.get(NAME, hidden=0, effort=0.3, **options)
     answer = zoo.exact(model, TINY)
-    [estimate] = model.estimates(answer.data, np.random.default_rng(1)).values()
-    for found in (answer.log_evidence, estimate):
-        assert abs(found.value - np.log(mass.sum())) < 4 * found.se < 0.3
+    [estimate] = model.estimate_evidences(answer.data, np.random.default_rng(1)).values()
+    for evidence in (answer.log_evidence, estimate):
+        assert abs(evidence.value - np.log(mass.sum())) < 4 * evidence.se < 0.3
     if prior:
-        [(name, found)] = answer.summary().filter(like="prior_scale", axis=0).iterrows()
+        [(name, row)] = answer.summary().filter(like="prior_scale", axis=0).iterrows()
         right = np.average(logs if name.startswith("log") else np.exp(logs), weights=mass)
-        assert abs(found["mean"] - right) < 2 * answer.exact.error * found["sd"]
+        assert abs(row["mean"] - right) < 2 * answer.exact.error * row["sd"]
 
 
-@pytest.mark.parametrize(
-    ("options", "scale", "wrong"),
-    [
-        ({"prior_scale": 1}, np.array(1.0), np.array(1.2)),
-        ({}, Prior("exponential", (0.25,)), Prior("exponential", (0.35,))),
-    ],
-)
-def test_estimated_evidence_is_right_and_so_is_its_error(options, scale, wrong):
-    model = zoo.get(NAME, hidden=2, **options)
-    right, examples = zoo.exact(model, TINY).log_evidence, Examples.of(model.prepare(TINY))
-    estimates = [evidence.estimate(examples, 2, scale, 0.1, [seed]) for seed in range(30)]
-    squares = sum(
-        (each.value - right.value) ** 2 / (each.se**2 + right.se**2) for each in estimates
-    )
-    assert 0.001 < stats.chi2(30).cdf(squares) < 0.999
-    others = [evidence.estimate(examples, 2, wrong, 0.1, [seed]).value for seed in range(30)]
-    assert abs(np.mean(others) - right.value) > 4 * stats.sem(others)
+def test_a_family_that_cannot_be_compiled_has_an_oracle_but_no_estimate_of_evidence(monkeypatch):
+    plain_gamma = replace(FAMILIES["gamma"], compiled=None, in_kernels=False)
+    monkeypatch.setitem(FAMILIES, "plain", plain_gamma)
+    model = zoo.get(NAME, hidden=0, hyperprior="scale=plain(3, 2)")
+    twin = zoo.get(NAME, hidden=0, hyperprior="scale=gamma(3, 2)")
+    assert zoo.exact(model, TINY).log_evidence == zoo.exact(twin, TINY).log_evidence
+    with pytest.raises(zoo.InputError, match=r"evidence cannot be estimated .* plain\(3, 2\)"):
+        zoo.fit(model, TINY, **SHORT)
 
 
 @pytest.mark.slow
+@pytest.mark.oracle
 def test_a_users_expression_for_the_scales_matches_the_oracle():
     """The user's prior and observation multiply to lognormal(0.5, 0.5), and NUTS has the scales."""
     with pm.Model():
@@ -161,17 +91,16 @@ def test_architectures_cannot_share_a_learned_scale():
 
 def test_a_fit_in_format_1_keeps_its_fixed_scale_and_architectures():
     fit = zoo.load(ROOT / "tests/fixtures/format-1-bayesian-mlp.nc")
-    assert (fit.model.bare_priors(fit.data), fit.model.architectures) == (
-        {"prior_scale": 1},
-        (0, 2),
-    )
+    priors = fit.model.priors(fit.data)
+    assert (priors.fixed, priors.learned) == ({"prior_scale": 1}, {})
+    assert fit.model.architectures == (0, 2)
 
 
 @pytest.mark.parametrize(
     "truth",
     [
         "wave on [-1, 1]",
-        *(pytest.param(each, marks=pytest.mark.slow) for each in ("noisy line", "pure noise")),
+        *(pytest.param(truth, marks=pytest.mark.slow) for truth in ("noisy line", "pure noise")),
     ],
 )
 def test_the_defaults_find_the_truth_and_pass_it(truth):

@@ -143,7 +143,9 @@ def log_likelihood(network: Network, weights: np.ndarray, gradient: np.ndarray) 
             for k in range(class_count):
                 weight = weights[output_start + j * class_count + k]
                 for row in range(rows):
-                    derivative = 1 - activations[j, row] ** 2
-                    hidden_errors[j, row] += weight * errors[k, row] * derivative
+                    # The derivative of tanh is 1 - tanh^2.
+                    hidden_errors[j, row] += (
+                        weight * errors[k, row] * (1 - activations[j, row] ** 2)
+                    )
         _backward(columns, hidden_errors, gradient)
     return total
