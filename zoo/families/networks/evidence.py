@@ -1,0 +1,114 @@
+"""A network's evidence, by annealed importance sampling over its weights and learned scales.
+
+Each run starts from a draw of the prior, and raises the power of the likelihood from 0 to 1.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+from scipy.special import logsumexp
+
+from zoo.errors import InputError
+from zoo.families.networks.examples import Examples
+from zoo.families.networks.hamiltonian import (
+    MAX_STIFFENING,
+    TARGET_ACCEPTANCE,
+    first_log_stiffness,
+    hamiltonian_move,
+)
+from zoo.families.networks.likelihood import Network
+from zoo.families.networks.network import draw_scales, weight_count
+from zoo.families.networks.positions import log_likelihood_at
+from zoo.families.networks.scales import update_scales
+from zoo.findings import Evidence
+from zoo.numerics.importance import log_mean_error
+from zoo.priors import AnyPrior, CompiledPrior
+
+_RUNS = 40
+_MAX_LEAPS = 16
+_WORK_PER_RUN = 1e7
+"""In steps times weights times rows, at an effort of 1."""
+_STEP_RANGE = (300, 600)
+_MAX_EASING = 6.0
+"""How far tuning may lower the log stiffness below its first guess."""
+
+
+def annealed(value: float, se: float) -> Evidence:
+    """Return an estimate of this module's, with the words that describe it."""
+    return Evidence(value, se, "annealed importance sampling", "the classes, given the inputs")
+
+
+def compiled_prior(prior: AnyPrior) -> CompiledPrior:
+    """Return the scales' prior as annealing takes it, or refuse a family that it cannot take."""
+    try:
+        return prior.compiled
+    except InputError:
+        raise InputError(
+            f"A network's evidence cannot be estimated when its scales have the prior {prior}. "
+            "Choose another family for --hyperprior."
+        ) from None
+
+
+@njit(cache=True)
+def _anneal(
+    network: Network,
+    prior: CompiledPrior,
+    position: np.ndarray,
+    powers: np.ndarray,
+    log_stiffness: np.ndarray,
+    tune: bool,  # noqa: FBT001
+    rng: np.random.Generator,
+) -> float:
+    """Return one run's log importance weight.
+
+    A run that tunes fills in the log stiffness at each power, and its weight is not valid.
+    """
+    log_weight = 0.0
+    for step in range(1, len(powers)):
+        power = powers[step]
+        log_weight += (power - powers[step - 1]) * log_likelihood_at(network, position)
+        stiffness = math.exp(log_stiffness[step - 1])
+        acceptance = hamiltonian_move(network, prior, power, position, stiffness, _MAX_LEAPS, rng)
+        if prior.is_learned:
+            update_scales(network, prior, position, rng)
+        if tune:
+            tuned = log_stiffness[step - 1] + 0.4 * (TARGET_ACCEPTANCE - acceptance)
+            tuned = min(tuned, log_stiffness[0] + MAX_STIFFENING)
+            log_stiffness[step] = max(tuned, log_stiffness[0] - _MAX_EASING)
+    return log_weight
+
+
+def estimate(
+    examples: Examples, hidden: int, prior: AnyPrior, effort: float, seed: list[int]
+) -> Evidence:
+    """Return one architecture's log evidence, with a bootstrap standard error.
+
+    Parameters
+    ----------
+    examples, hidden
+        The data, and the number of hidden units.
+    prior
+        The prior of each layer's scale, or its fixed value.
+    effort
+        Multiplies the number of steps in each run.
+    seed
+        Seeds all the runs.
+    """
+    rng = np.random.default_rng(seed)
+    network = Network.of(examples, hidden)
+    compiled = compiled_prior(prior)
+    size = weight_count(examples, hidden)
+    steps = np.clip(_WORK_PER_RUN / size / len(examples.classes), *_STEP_RANGE)
+    powers = np.linspace(0, 1, math.ceil(effort * steps) + 1) ** 4
+    log_stiffness = np.full(len(powers), first_log_stiffness(network))
+
+    scales = draw_scales(prior, hidden, _RUNS + 1, rng)
+    pilot, *starts = np.hstack([rng.normal(size=(_RUNS + 1, size)), np.log(scales)])
+    _anneal(network, compiled, pilot, powers, log_stiffness, tune=True, rng=rng)
+    log_weights = [
+        _anneal(network, compiled, start, powers, log_stiffness, tune=False, rng=rng)
+        for start in starts
+    ]
+    value = float(logsumexp(log_weights) - np.log(_RUNS))
+    return annealed(value, log_mean_error(np.array(log_weights), rng))
