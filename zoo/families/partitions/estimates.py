@@ -1,11 +1,12 @@
 """What many draws of a partition come to: one best partition, and who is with whom."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 from numba import njit
 from scipy.optimize import linear_sum_assignment
-from scipy.special import comb, xlogy
+from scipy.special import comb, entr, xlogy
 
 from zoo.numerics.draws import evenly_spaced
 
@@ -13,6 +14,8 @@ MAX_ROWS_IN_PAIRS = 15
 """The reach of the sums over partitions, within which a fit records who is together."""
 MIN_SUPPORT = 0.9
 """How probable it must be that a cluster stands apart, for it to be reported as one."""
+_LEAST_SHARE = 0.02
+_LEAST_ROWS = 3
 _MAX_LABELS_COMPARED = 4_000_000
 _MIN_DRAWS, _MAX_DRAWS, _STARTS, _MAX_PASSES = 32, 500, 6, 10
 
@@ -150,12 +153,55 @@ def _with_certainty(best: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np
     return best, certainty / len(draws)
 
 
+def is_sizeable(sizes: np.ndarray) -> np.ndarray:
+    """Say which of the clusters of these sizes are more than a few stray rows."""
+    typical = (sizes**2).sum() / sizes.sum()
+    return sizes >= min(max(_LEAST_ROWS, _LEAST_SHARE * typical), sizes.max())
+
+
+def pair_labels(rows: Sequence[str]) -> list[str]:
+    """Return the coordinate of `together`. It is empty beyond `MAX_ROWS_IN_PAIRS` rows."""
+    if len(rows) > MAX_ROWS_IN_PAIRS:
+        return []
+    return [f"{first}, {second}" for first, second in combinations(rows, 2)]
+
+
+def label_free(z: np.ndarray, components: int, count_name: str) -> dict[str, np.ndarray]:
+    """Return what a kernel records of one draw of a partition.
+
+    Parameters
+    ----------
+    z : (rows,) int
+        Each row's component, by its position along the stick.
+    components
+        The truncation.
+    count_name
+        The name for the number of occupied components, such as `n_clusters`.
+
+    Returns
+    -------
+    dict
+        That number, the `entropy` of the sizes, and `last_used`: 1 if the last component holds
+        rows. With few rows there is also `together`, which is 1 for each pair in one component,
+        in the order of `pair_labels`.
+    """
+    sizes = np.bincount(z)
+    record = {
+        count_name: np.count_nonzero(sizes),
+        "entropy": entr(np.sort(sizes[sizes > 0]) / len(z)).sum(),
+        "last_used": np.int8(len(sizes) == components),
+    }
+    if 1 < len(z) <= MAX_ROWS_IN_PAIRS:
+        record["together"] = np.equal.outer(z, z)[np.triu_indices(len(z), 1)].astype(np.int8)
+    return {name: np.asarray(value) for name, value in record.items()}
+
+
 def co_clustering(z: np.ndarray) -> np.ndarray:
     """Return, for every two rows, the share of draws that put them together."""
-    together = np.zeros((z.shape[1], z.shape[1]), np.float32)
+    times = np.zeros((z.shape[1], z.shape[1]), np.float32)
     for draw in z:
-        together += draw[:, None] == draw
-    return together / len(z)
+        times += draw[:, None] == draw
+    return times / len(z)
 
 
 def matched(table: np.ndarray) -> np.ndarray:

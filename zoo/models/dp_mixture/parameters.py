@@ -8,7 +8,7 @@ import xarray as xr
 
 from zoo.families.mixtures.cases import COUNT, NORMAL, MixtureCases
 from zoo.families.mixtures.components import Components
-from zoo.families.partitions.estimates import matched, overlaps
+from zoo.families.partitions.matching import Matching
 from zoo.numerics.draws import evenly_spaced, pooled
 
 _GRID_POINTS, _DRAWS_FOR_BANDS = 120, 400
@@ -33,21 +33,19 @@ def profiles(data: MixtureCases, kept: xr.Dataset) -> Profiles:
     z, best = pooled(kept["z"]), kept["cluster"].values
     by_draw, covariances, confusion = [], np.zeros(()), np.zeros(())
     for labels, whole in zip(z, Components.each(kept, np.arange(len(z))), strict=True):
-        table = overlaps(labels, best, kept.sizes["component"])
-        used = np.flatnonzero(table.any(axis=1))
-        components, shares = whole.only(used), matched(table[used]).T
-        masses = shares * np.exp(whole.log_weights[used])
-        parts = masses / masses.sum(axis=1, keepdims=True)
+        matching = Matching.of(labels, best, whole.log_weights)
+        components = whole.only(matching.occupied)
+        parts = matching.proportions
         means, variances = components.numeric_moments(data)
         gaps = means - (parts @ means)[:, None]
         sds = np.sqrt(np.einsum("ck,ckj->cj", parts, variances + gaps**2))
         by_draw.append(
-            (masses.sum(axis=1), parts @ means, sds, parts @ np.exp(components.log_levels))
+            (matching.weights, parts @ means, sds, parts @ np.exp(components.log_levels))
         )
         gaps = gaps[..., data.normal]
         between = (parts[..., None] * gaps).mT @ gaps
         covariances = covariances + np.tensordot(parts, components.covariances, 1) + between
-        confusion = confusion + (shares @ table[used]).T
+        confusion = confusion + matching.confusion
     weights, means, sds, chances = map(np.array, zip(*by_draw, strict=True))
     return Profiles(weights, means, sds, chances, covariances / len(z), confusion / len(z))
 

@@ -38,14 +38,6 @@ def density(data: MixtureCases, curves: pd.DataFrame) -> Figure:
     return figure
 
 
-def number_of_clusters(table: pd.DataFrame) -> Figure:
-    figure, [axes] = panels("Number of occupied clusters, ± 2 mcse", size=(5.5, 2.8))
-    axes.bar(table.index, table["probability"], yerr=2 * table["mcse"], color=BLUE)
-    axes.locator_params(axis="x", integer=True)
-    axes.set(xlabel="clusters", ylabel="posterior probability")
-    return figure
-
-
 def together(data: MixtureCases, kept: xr.Dataset) -> Figure:
     order = np.lexsort((-kept["certainty"].values, kept["cluster"].values))
     order = order[evenly_spaced(len(order), _ROWS)]

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,55 +11,38 @@ import xarray as xr
 from scipy.special import logsumexp
 
 from zoo import datasets
-from zoo.contract import Plots, State, Summary
+from zoo.contract import Plots, State
 from zoo.families import kept
 from zoo.families.mixtures.cases import MixtureCases, as_new_rows
 from zoo.families.mixtures.components import DIMS, Components
 from zoo.families.partitions import estimates
-from zoo.families.partitions.sticks import MAX_TRUNCATION, enough_components
+from zoo.families.partitions.summary import PartitionSummary
 from zoo.findings import Concern, Table
 from zoo.models.dp_mixture import checks, crp, oracle, parameters, prediction
-from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
+from zoo.numerics.draws import evenly_spaced, pooled
 
-if TYPE_CHECKING:
-    from zoo.models.dp_mixture.model import DPMixture
-
-_TRUNCATION_THAT_MATTERS = 0.01
 _MAX_ROWS_EXPORTED_IN_PAIRS = 2000
 _FEWEST_POINTWISE_DRAWS, _SIZES_SHOWN = 25, 8
 
 
-class MixtureSummary(Summary["DPMixture", MixtureCases]):
-    @cached_property
-    def _posterior(self) -> xr.Dataset:
-        return self.idata["posterior"].to_dataset()
+class MixtureSummary(PartitionSummary[MixtureCases]):
+    saved_as = "mixture"
 
-    @cached_property
-    def _kept(self) -> xr.Dataset:
-        """Some whole draws, and the best partition."""
-        return self.idata["mixture"].to_dataset()
+    @property
+    def is_finite(self) -> bool:
+        return bool(self.model.clusters)
+
+    def concentration(self) -> float:
+        return self.model.alpha or float(self.posterior["alpha"].quantile(0.9))
 
     @cached_property
     def _profiles(self) -> parameters.Profiles:
-        return parameters.profiles(self.data, self._kept)
+        return parameters.profiles(self.data, self.whole)
 
     def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        chains, posterior = [kept.kept(state) for state in states], self._posterior
-        dims = {name: posterior[name].dims[2:] for name in chains[0] if name in posterior}
-        arrays = {
-            name: (("chain", "draw", *own), np.array([chain[name] for chain in chains]))
-            for name, own in (dims | DIMS | {"z": ("row",)}).items()
-        }
-        numbers = int(states[0]["stride"]) * np.arange(len(chains[0]["z"]))
-        whole = xr.Dataset(arrays, {"row": list(self.data.rows), "draw": numbers})
-        z = pooled(whole["z"])
-        if self.model.clusters:
-            pieces, _ = best, certainty = estimates.modal_partition(z)
-        else:
-            pieces, _ = estimates.best_partition(z)
-            best, certainty = estimates.supported_partition(pieces, z)
-        by_row = {"piece": pieces, "cluster": best, "certainty": certainty}
-        whole = whole.assign({name: ("row", values) for name, values in by_row.items()})
+        names = [name for name in kept.kept(states[0]) if name in self.posterior]
+        dims: dict[str, Any] = {name: self.posterior[name].dims[2:] for name in names}
+        whole = self.whole_draws(states, dims | DIMS, self.data.rows)
         groups = {"mixture": whole}
         groups["predictive_checks"] = checks.predictive_checks(self.data, whole, rng)
         if "log_likelihood" not in self.idata:
@@ -82,47 +64,20 @@ class MixtureSummary(Summary["DPMixture", MixtureCases]):
         )
 
     def draws(self, count: int, rng: np.random.Generator) -> State:
-        total = self._kept.sizes["chain"] * self._kept.sizes["draw"]
-        picks = np.resize(evenly_spaced(total, count), count)
-        drawn = [each.variables() for each in Components.each(self._kept, picks)]
+        picks = self.picks(count)
+        drawn = [each.variables() for each in Components.each(self.whole, picks)]
         found = {name: np.array([each[name] for each in drawn]) for name in drawn[0]}
         found = {name: x for name, x in found.items() if x.size or name == "v"}
-        learned = [name for name in self.model.bare_priors(self.data) if name in self._posterior]
-        return found | {name: pooled(self._kept[name])[picks] for name in learned}
-
-    @property
-    def _is_truncated(self) -> bool:
-        """Given that the last component is empty, the posterior is exactly the untruncated one."""
-        used = self._posterior["last_used"].values.mean()
-        return not self.model.clusters and used > _TRUNCATION_THAT_MATTERS
-
-    def refit(self) -> DPMixture | None:
-        now = self.model.components(self.data)
-        if not self._is_truncated or self.model.truncation or now == MAX_TRUNCATION:
-            return None
-        alpha = self.model.alpha or float(self._posterior["alpha"].quantile(0.9))
-        enough = max(2 * now, enough_components(len(self.data.rows), alpha))
-        return replace(self.model, min_truncation=min(enough, MAX_TRUNCATION))
+        learned = [name for name in self.model.bare_priors(self.data) if name in self.posterior]
+        return found | {name: pooled(self.whole[name])[picks] for name in learned}
 
     def concerns(self) -> list[Concern]:
-        finite = bool(self.model.clusters)
-        found = checks.separation(self.data, self._kept, self._profiles, finite)
-        if finite:
-            return found
-        used = self._posterior["last_used"].values
-        last = f"the last of {self.model.components(self.data)} components holds rows in"
-        if self._is_truncated:
-            message = (
-                f"The truncation matters: {last} {used.mean():.0%} of draws, so this is not a "
-                "Dirichlet process. Raise --truncation, or leave it out."
-            )
-            return [Concern(message, True, longer_helps=False), *found]
-        message = f"The truncation does not matter: {last} {used.sum()} of {used.size:,} draws."
-        return [Concern(message, False), *found]
+        separation = checks.separation(self.data, self.whole, self._profiles, self.is_finite)
+        return [*super().concerns(), *separation]
 
     def answer(self) -> str:
-        sizes = np.bincount(self._kept["cluster"].values)
-        large = sizes[checks.is_sizeable(sizes)]
+        sizes = self.sizes
+        large = sizes[estimates.is_sizeable(sizes)]
         text = f"The rows form {len(large)} cluster{'s' * (len(large) > 1)}"
         if 1 < len(large) <= _SIZES_SHOWN:
             text += f", of {', '.join(f'{size:,}' for size in large[:-1])} and {large[-1]:,} rows"
@@ -130,73 +85,37 @@ class MixtureSummary(Summary["DPMixture", MixtureCases]):
             text += f", of {large[-1]:,} to {large[0]:,} rows"
         if strays := sizes.sum() - large.sum():
             text += f"; {strays:,} other row{'s stand' if strays > 1 else ' stands'} apart"
-        text += f". A row's mean certainty is {self._kept['certainty'].values.mean():.2f}."
-        text += self._undecided_split()
+        text += f". A row's mean certainty is {self.whole['certainty'].values.mean():.2f}."
+        text += self.undecided_split()
         if self._agreement is not None:
             index = estimates.adjusted_rand_index(self._agreement.to_numpy())
             text += f" The adjusted Rand index with the known classes is {index:.2f}."
         return text
 
-    def _undecided_split(self) -> str:
-        """Return a sentence on the likeliest group that is too doubtful to be a cluster, if any."""
-        pieces, clusters = self._kept["piece"].values, self._kept["cluster"].values
-        owners, sizes = clusters[np.unique(pieces, return_index=True)[1]], np.bincount(pieces)
-        is_joined = pd.Series(owners).duplicated().to_numpy() & checks.is_sizeable(sizes)
-        if not is_joined.any():
-            return ""
-        chances = estimates.support(pieces, pooled(self._kept["z"]))
-        at = np.where(is_joined, chances, -1).argmax()
-        return (
-            f" The data cannot tell whether {sizes[at]:,} of cluster {owners[at] + 1}'s rows form "
-            f"another: the probability is about {chances[at]:.2f}."
-        )
-
     @cached_property
     def _agreement(self) -> pd.DataFrame | None:
         if not (known := self.data.classes != "").any():
             return None
-        table = pd.crosstab(self.data.classes[known], self._kept["cluster"].values[known] + 1)
+        table = pd.crosstab(self.data.classes[known], self.whole["cluster"].values[known] + 1)
         return table.add_prefix("cluster_").rename_axis(index="class", columns=None)
 
     @cached_property
     def _counts(self) -> Table:
-        counts = pooled(self._posterior["n_clusters"])
-        seen = np.unique(counts)
-        hits = counts[:, None] == seen
-        errors = batch_error(hits[run].mean(0) - hits.mean(0) for run in batches(len(hits)))
-        frame = pd.DataFrame(
-            {"probability": hits.mean(axis=0), "mcse": errors}, pd.Index(seen, name="clusters")
-        )
         note = "Occupied clusters, however small, so often more than the groups one would name."
         if self.model.alpha and not self.model.clusters:
             expected = crp.expected_clusters(len(self.data.rows), self.model.alpha)
             note += f" The prior expects {expected:.3g}."
-        return Table("n_clusters", "Number of clusters", frame, note)
+        return self.count_table(note)
 
     @cached_property
     def _densities(self) -> pd.DataFrame:
-        return parameters.densities(self.data, self._kept)
+        return parameters.densities(self.data, self.whole)
 
     def tables(self) -> list[Table]:
-        rows = pd.DataFrame(
-            {
-                "cluster": self._kept["cluster"].values + 1,
-                "certainty": self._kept["certainty"].values,
-            },
-            pd.Index(self.data.rows, name="row"),
-        )
-        chosen = (
-            "It has the least expected variation of information that a greedy search found, with "
-            "doubtful clusters joined to others."
-        )
-        if self.model.clusters:
-            chosen = "Each row is in its most probable component."
         found = [
-            Table(
-                "clusters",
-                "The best single partition",
-                _descriptions(self.data, rows),
-                f"{chosen} Shown: its rows' means, and their commonest categories.",
+            self.cluster_table(
+                _descriptions(self.data, self.memberships),
+                "Shown: its rows' means, and their commonest categories.",
             )
         ]
         if self._agreement is not None:
@@ -216,28 +135,23 @@ class MixtureSummary(Summary["DPMixture", MixtureCases]):
                 "Posterior means and central 95% intervals, in the data's units, estimated from "
                 "each draw's components matched to the best partition.",
             ),
-            Table(
-                "rows",
-                "Each row's cluster",
-                rows,
-                "Certainty is the share of a row's companions in a draw that share its cluster.",
-                rows_shown=5,
-            ),
+            self.row_table(),
         ]
         if self.data.numeric:
             found.append(Table("density", "Predictive density", self._densities, rows_shown=0))
         return found
 
     def plots(self) -> Plots:
+        from zoo.families.partitions.plots import number_of_clusters
         from zoo.models.dp_mixture import plots
 
         found: Plots = {}
         if self.data.numeric:
             found["density"] = lambda: plots.density(self.data, self._densities)
         if len(self.data.numeric) > 1:
-            found["partition"] = lambda: plots.partition(self.data, self._kept)
-        found["n_clusters"] = lambda: plots.number_of_clusters(self._counts.frame)
-        return found | {"co_clustering": lambda: plots.together(self.data, self._kept)}
+            found["partition"] = lambda: plots.partition(self.data, self.whole)
+        found["n_clusters"] = lambda: number_of_clusters(self._counts.frame)
+        return found | {"co_clustering": lambda: plots.together(self.data, self.whole)}
 
     def exports(self) -> dict[str, pd.DataFrame | str]:
         small = len(self.data.rows) <= _MAX_ROWS_EXPORTED_IN_PAIRS
@@ -255,7 +169,7 @@ class MixtureSummary(Summary["DPMixture", MixtureCases]):
 
         rows = data if new is None else self.model.reader.read_new(datasets.resolve(new), data)
         rows = as_new_rows(rows, data)
-        table = prediction.predict(rows, self._kept)
+        table = prediction.predict(rows, self.whole)
         table = table.join(prediction.exact_predictions(data, rows, log_evidence))
         note = (
             "Estimates for each row as a new one, apart from the others: the log density of its "
@@ -275,4 +189,4 @@ def _descriptions(data: MixtureCases, rows: pd.DataFrame) -> pd.DataFrame:
     frame = data.to_frame().astype(dict.fromkeys(data.levels, object))
     profiles = frame.groupby(rows["cluster"]).agg(summaries)
     profiles.columns = [f"{'mean' if c in data.numeric else 'mode'}[{c}]" for c in profiles]
-    return rows.groupby("cluster")["certainty"].agg(rows="size", certainty="mean").join(profiles)
+    return profiles
