@@ -30,8 +30,10 @@ SPARE = 4
 @sticks.compiled
 def _members(z: np.ndarray, first: int, second: int, rng: np.random.Generator) -> np.ndarray:
     """Return those two rows, then the others of their clusters in a random order."""
-    members, count = np.empty(len(z), np.int64), 2
-    members[0], members[1] = first, second
+    members = np.empty(len(z), np.int64)
+    members[0] = first
+    members[1] = second
+    count = 2
     for row in range(len(z)):
         if (z[row] == z[first] or z[row] == z[second]) and row != first and row != second:
             place = 2 + int(rng.random() * (count - 1))
@@ -41,9 +43,15 @@ def _members(z: np.ndarray, first: int, second: int, rng: np.random.Generator) -
     return members[:count]
 
 
+@njit(inline="always")
+def log_side_probability(log_left: float, log_odds: float, goes_left: bool) -> float:  # noqa: FBT001
+    """Return the log probability that a row is dealt to its side. The odds are right to left."""
+    return log_left if goes_left else log_left + log_odds
+
+
 # Inlined, because Numba cannot cache a function that is passed another function.
 @njit(inline="always")
-def split_or_merge(
+def split_or_merge(  # noqa: C901
     add: Callable[[Any, Any, int], Any],
     copy: Callable[[Any, Any, Any], None],
     log_predictive: Callable[[Any, Any, int], float],
@@ -52,14 +60,31 @@ def split_or_merge(
     z: np.ndarray,
     order: np.ndarray,
     alpha: float,
-    finite: bool,
+    finite: bool,  # noqa: FBT001
     rng: np.random.Generator,
 ) -> None:
-    """Try one split or merge, with a fresh order. Call it from a compiled function of your own."""
+    """Try one split or merge, with a fresh order. Call it from a compiled function of your own.
+
+    Two rows are chosen at random. If they share a cluster it may be split, and otherwise their
+    clusters may be merged.
+
+    Parameters
+    ----------
+    add, copy, log_predictive, log_marginal, clusters
+        See the head of this module. `clusters` is updated in place.
+    z : (rows,) int
+        Each row's cluster, updated in place.
+    order, alpha, finite
+        As in `zoo.families.partitions.sticks`. `order` is updated in place.
+    """
     first = int(rng.random() * len(z))
     second = (first + 1 + int(rng.random() * (len(z) - 1))) % len(z)
-    left, right, splitting = z[first], z[second], z[first] == z[second]
-    sizes, proposed = clusters.sizes[: len(order)].copy(), np.empty_like(order)
+    left = z[first]
+    right = z[second]
+    splitting = left == right
+    sizes = clusters.sizes[: len(order)].copy()
+    proposed = np.empty_like(order)
+    # The log acceptance ratio less the log of a uniform draw: the move is made if it ends above 0.
     gain = rng.standard_exponential() - sticks.log_order_factor(sizes, order, alpha, finite)
     members = _members(z, first, second, rng)
     gain -= sticks.log_cluster_factor(sizes[left], alpha, finite) + log_marginal(clusters, left)
@@ -79,40 +104,43 @@ def split_or_merge(
         for row in members:
             if z[row] == right:
                 add(clusters, SAVED, row)
-        sizes[left], sizes[right] = clusters.sizes[SAVED], 0
+        sizes[left] = clusters.sizes[SAVED]
+        sizes[right] = 0
         gain += sticks.log_cluster_factor(sizes[left], alpha, finite)
         gain += log_marginal(clusters, SAVED)
         gain += sticks.propose_order(sizes, proposed, alpha, finite, rng)
-        if not gain > 0:  # the chance of the reverse split can only lower it
+        if not gain > 0:  # the probability of the reverse split can only lower it
             return
 
     # The members are dealt to two clusters seeded by the first two: at random, or as they are.
     copy(clusters, EMPTY, _LEFT)
     copy(clusters, EMPTY, _RIGHT)
-    log_chance, goes_left = 0.0, np.empty(len(members), np.bool_)
-    for at, row in enumerate(members):
-        goes_left[at] = at != 1 and z[row] == z[first]
-        if at >= 2:
-            odds = math.log(clusters.sizes[_RIGHT] / clusters.sizes[_LEFT])
-            odds += log_predictive(clusters, _RIGHT, row) - log_predictive(clusters, _LEFT, row)
-            log_left = -log_add(0.0, odds)
+    log_proposal = 0.0
+    goes_left = np.empty(len(members), np.bool_)
+    for place, row in enumerate(members):
+        goes_left[place] = place != 1 and z[row] == z[first]
+        if place >= 2:
+            log_odds = math.log(clusters.sizes[_RIGHT] / clusters.sizes[_LEFT])
+            log_odds += log_predictive(clusters, _RIGHT, row) - log_predictive(clusters, _LEFT, row)
+            log_left = -log_add(0.0, log_odds)
             if splitting:
-                goes_left[at] = -rng.standard_exponential() < log_left
-            log_chance += log_left if goes_left[at] else log_left + odds
-        add(clusters, _LEFT if goes_left[at] else _RIGHT, row)
+                goes_left[place] = -rng.standard_exponential() < log_left
+            log_proposal += log_side_probability(log_left, log_odds, goes_left[place])
+        add(clusters, _LEFT if goes_left[place] else _RIGHT, row)
 
     if splitting:
-        sizes[left], sizes[right] = clusters.sizes[_LEFT], clusters.sizes[_RIGHT]
+        sizes[left] = clusters.sizes[_LEFT]
+        sizes[right] = clusters.sizes[_RIGHT]
         for half in (_LEFT, _RIGHT):
             gain += sticks.log_cluster_factor(clusters.sizes[half], alpha, finite)
             gain += log_marginal(clusters, half)
-        gain += sticks.propose_order(sizes, proposed, alpha, finite, rng) - log_chance
+        gain += sticks.propose_order(sizes, proposed, alpha, finite, rng) - log_proposal
     else:
-        gain += log_chance
+        gain += log_proposal
     if gain > 0:
         copy(clusters, _LEFT if splitting else SAVED, left)
         copy(clusters, _RIGHT if splitting else EMPTY, right)
-        for at, row in enumerate(members):
-            z[row] = right if splitting and not goes_left[at] else left
+        for place, row in enumerate(members):
+            z[row] = right if splitting and not goes_left[place] else left
         for position in range(len(order)):
             order[position] = proposed[position]

@@ -1,9 +1,14 @@
 """The prior of the assignments with the weights integrated out, and moves that touch only it.
 
-`sizes[k]` counts the rows of cluster k, and `order[position]` is the cluster at that position along
-the stick. The weights are a truncated Dirichlet process or, if `finite`, a symmetric Dirichlet.
+The functions here share these arguments:
 
-Without truncation the order given the partition is a size-biased one with gaps, and can be drawn
+    sizes    (clusters,) int      how many rows each cluster holds; any past `len(order)` are spare
+    order    (components,) int    the cluster at each position along the stick
+    alpha    float                the concentration
+    finite   bool                 true for symmetric Dirichlet weights, and false for a truncated
+                                  Dirichlet process
+
+Without truncation, the order given the partition is a size-biased one with gaps, and can be drawn
 afresh. That draw is proposed here, and corrected for the last position, which is where the
 truncated prior differs.
 """
@@ -25,27 +30,45 @@ uncounted = njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)
 
 MAX_TRUNCATION = 2000
 _LEAST_LOG_ALPHA = -700.0
+_SLICE_WIDTH = 2.0
+_SWAPS = 3
 
 
 def enough_components(rows: int, alpha: float) -> int:
     """Return the truncation whose last component the prior reaches once in 1,000 data sets."""
-    # A row reaches the last component with prior chance (alpha / (1 + alpha)) ** (T - 1).
+    # A row reaches the last component with prior probability (alpha / (1 + alpha)) ** (T - 1).
     return min(math.ceil(math.log(1000 * rows) / math.log1p(1 / alpha)), MAX_TRUNCATION)
 
 
 def draw_sticks(
-    sizes: np.ndarray, alpha: float, finite: bool, rng: np.random.Generator
+    sizes: np.ndarray,
+    alpha: float,
+    finite: bool,  # noqa: FBT001
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """Return the log odds of the breaks v, given the sizes in their order along the stick."""
+    """Draw the breaks v from their posterior.
+
+    Parameters
+    ----------
+    sizes : (components,) int
+        How many rows each component holds, in their order along the stick.
+
+    Returns
+    -------
+    (components - 1,)
+        The log odds of each break.
+    """
     later = np.cumsum(sizes[::-1])[-2::-1]
-    own, rest = (alpha, alpha * np.arange(len(later), 0, -1)) if finite else (1.0, alpha)
-    return log_gamma_draws(rng, own + sizes[:-1]) - log_gamma_draws(rng, rest + later)
+    prior_here = alpha if finite else 1.0
+    prior_later = alpha * np.arange(len(later), 0, -1) if finite else alpha
+    return log_gamma_draws(rng, prior_here + sizes[:-1]) - log_gamma_draws(rng, prior_later + later)
 
 
 @compiled
-def log_prior(sizes: np.ndarray, order: np.ndarray, alpha: float, finite: bool) -> float:
-    """Return log p(z | alpha)."""
-    total, later = 0.0, sizes[: len(order)].sum()
+def log_prior(sizes: np.ndarray, order: np.ndarray, alpha: float, finite: bool) -> float:  # noqa: FBT001
+    """Return log p(z | alpha), where z is each row's position along the stick."""
+    total = 0.0
+    later = sizes[: len(order)].sum()
     for position in range(len(order) - 1):
         if later == 0:
             break
@@ -59,6 +82,17 @@ def log_prior(sizes: np.ndarray, order: np.ndarray, alpha: float, finite: bool) 
     return total
 
 
+@njit(inline="always")
+def expected_break(size: int, rows: int, positions: int, alpha: float, finite: bool) -> float:  # noqa: FBT001
+    """Return the posterior mean of v at a position that holds `size` rows.
+
+    `rows` and `positions` count those from this position to the end of the stick.
+    """
+    return (
+        (alpha + size) / (alpha * positions + rows) if finite else (1 + size) / (1 + alpha + rows)
+    )
+
+
 @uncounted
 def seat(
     logs: np.ndarray,
@@ -67,33 +101,50 @@ def seat(
     order: np.ndarray,
     others: int,
     alpha: float,
-    finite: bool,
+    finite: bool,  # noqa: FBT001
     rng: np.random.Generator,
 ) -> int:
-    """Return a draw of one row's cluster, given where the `others` are.
+    """Draw one row's cluster, given where the other rows are.
 
-    `logs[position]` is the row's log predictive density in the cluster at each occupied position,
-    and is overwritten. `alone` is that in an empty cluster.
+    Parameters
+    ----------
+    logs : (components,)
+        The row's log predictive density in the cluster at each occupied position. It is
+        overwritten with running sums of the probabilities.
+    alone
+        Its log predictive density in an empty cluster.
+    others
+        How many other rows there are. `sizes` counts only those.
     """
-    last, top, later, position = len(order) - 1, alone, others, 0
-    while later:
+    last = len(order) - 1
+    top = alone
+    remaining = others
+    position = 0
+    while remaining:
         if sizes[order[position]]:
-            later -= sizes[order[position]]
+            remaining -= sizes[order[position]]
             top = max(top, logs[position])
         position += 1
-    # Positions after the last occupied one are weighed as one.
-    final, later, rest, total, empty = min(position, last), others, 1.0, 0.0, math.exp(alone - top)
+
+    # All the positions after the last occupied one are weighed as one, which is `final`.
+    final = min(position, last)
+    remaining = others
+    unbroken = 1.0
+    total = 0.0
+    density_alone = math.exp(alone - top)
     for position in range(final + 1):
         size = sizes[order[position]]
         if position == final:
             share = 1.0
-        elif finite:
-            share = (alpha + size) / (alpha * (len(order) - position) + later)
         else:
-            share = (1 + size) / (1 + alpha + later)
-        total += rest * share * (math.exp(logs[position] - top) if size else empty)
-        logs[position], rest, later = total, rest * (1 - share), later - size
-    level, chosen = rng.random() * total, 0
+            share = expected_break(size, remaining, len(order) - position, alpha, finite)
+        total += unbroken * share * (math.exp(logs[position] - top) if size else density_alone)
+        logs[position] = total
+        unbroken *= 1 - share
+        remaining -= size
+
+    level = rng.random() * total
+    chosen = 0
     while chosen < final and logs[chosen] <= level:
         chosen += 1
     if chosen == final:
@@ -103,16 +154,20 @@ def seat(
 
 
 @compiled
-def log_cluster_factor(size: int, alpha: float, finite: bool) -> float:
-    """Return what one cluster contributes to the prior of a partition."""
+def log_cluster_factor(size: int, alpha: float, finite: bool) -> float:  # noqa: FBT001
+    """Return what one cluster contributes to the log prior of a partition."""
     if finite:
         return math.lgamma(size + alpha) - math.lgamma(alpha)
     return math.log(alpha) + math.lgamma(size)
 
 
 @compiled
-def log_order_factor(sizes: np.ndarray, order: np.ndarray, alpha: float, finite: bool) -> float:
-    """Return the prior over the clusters' factors and the chance of proposing this order."""
+def log_order_factor(sizes: np.ndarray, order: np.ndarray, alpha: float, finite: bool) -> float:  # noqa: FBT001
+    """Return what the order contributes to a log acceptance ratio.
+
+    That is the log prior, less the clusters' factors and less the log probability that
+    `propose_order` gives this order, up to a constant.
+    """
     if finite:
         return -math.lgamma(1.0 + len(order) - np.count_nonzero(sizes[: len(order)]))
     last = sizes[order[-1]]
@@ -121,33 +176,41 @@ def log_order_factor(sizes: np.ndarray, order: np.ndarray, alpha: float, finite:
 
 @compiled
 def propose_order(
-    sizes: np.ndarray, order: np.ndarray, alpha: float, finite: bool, rng: np.random.Generator
+    sizes: np.ndarray,
+    order: np.ndarray,
+    alpha: float,
+    finite: bool,  # noqa: FBT001
+    rng: np.random.Generator,
 ) -> float:
-    """Fill `order`; return its log order factor, or -inf if it runs past the truncation."""
+    """Fill `order`; return its `log_order_factor`, or -inf if it runs past the truncation."""
     if finite:
         for position in range(len(order)):
             other = int(rng.random() * (position + 1))
             order[position] = order[other]
             order[other] = position
         return log_order_factor(sizes, order, alpha, finite)
+
+    # Each position goes to a waiting cluster in proportion to its size, or is left empty.
     waiting = sizes[: len(order)].copy()
-    rows, spare = waiting.sum(), 0
+    rows = waiting.sum()
+    next_empty = 0
     for position in range(len(order)):
-        place = rng.random() * (rows + alpha) if rows else 0.0
-        if place < rows:
-            k = 0
-            while place >= waiting[k]:
-                place -= waiting[k]
-                k += 1
-            rows -= waiting[k]
-            waiting[k], order[position] = 0, k
+        level = rng.random() * (rows + alpha) if rows else 0.0
+        if level < rows:
+            cluster = 0
+            while level >= waiting[cluster]:
+                level -= waiting[cluster]
+                cluster += 1
+            rows -= waiting[cluster]
+            waiting[cluster] = 0
+            order[position] = cluster
         else:
-            while spare < len(order) and sizes[spare]:
-                spare += 1
-            if spare == len(order):
+            while next_empty < len(order) and sizes[next_empty]:
+                next_empty += 1
+            if next_empty == len(order):
                 return -np.inf
-            order[position] = spare
-            spare += 1
+            order[position] = next_empty
+            next_empty += 1
     return log_order_factor(sizes, order, alpha, finite)
 
 
@@ -176,15 +239,16 @@ def reorder(
     sizes: np.ndarray,
     order: np.ndarray,
     alpha: float,
-    finite: bool,
+    finite: bool,  # noqa: FBT001
     prior: CompiledPrior,
     rng: np.random.Generator,
 ) -> float:
-    """Update the order and, if it is learned, alpha, which is returned."""
-    proposed_alpha, proposed = alpha, np.empty_like(order)
+    """Update the order in place and, if `prior` says that it is learned, alpha. Return alpha."""
+    proposed_alpha = alpha
+    proposed = np.empty_like(order)
     if prior.is_learned and not finite:  # a slice update is reversible, so it can be a proposal
         counts = np.count_nonzero(sizes[: len(order)]), sizes[: len(order)].sum(), prior
-        moved = slice_update(_log_alpha_given_partition, counts, math.log(alpha), 2.0, rng)
+        moved = slice_update(_log_alpha_given_partition, counts, math.log(alpha), _SLICE_WIDTH, rng)
         proposed_alpha = math.exp(moved)
     gain = propose_order(sizes, proposed, proposed_alpha, finite, rng)
     if -rng.standard_exponential() < gain - log_order_factor(sizes, order, alpha, finite):
@@ -194,15 +258,17 @@ def reorder(
 
     # Local moves, for a truncation so tight that the fresh order is seldom accepted.
     current = log_prior(sizes, order, alpha, finite)
-    for _ in range(3):
-        a, b = int(rng.random() * len(order)), int(rng.random() * len(order))
-        order[a], order[b] = order[b], order[a]
+    for _ in range(_SWAPS):
+        first = int(rng.random() * len(order))
+        second = int(rng.random() * len(order))
+        order[first], order[second] = order[second], order[first]
         swapped = log_prior(sizes, order, alpha, finite)
         if -rng.standard_exponential() < swapped - current:
             current = swapped
         else:
-            order[a], order[b] = order[b], order[a]
+            order[first], order[second] = order[second], order[first]
     if prior.is_learned:
         context = sizes, order, finite, prior
-        alpha = math.exp(slice_update(_log_alpha_given_order, context, math.log(alpha), 2.0, rng))
+        moved = slice_update(_log_alpha_given_order, context, math.log(alpha), _SLICE_WIDTH, rng)
+        alpha = math.exp(moved)
     return alpha
