@@ -56,13 +56,17 @@ def trials(seeds):
         for seed in seeds:
             counts, labels, beta, alphas = make(np.random.default_rng(seed))
             fit = zoo.fit("kinds", counts, seed=seed)
-            found = fit.findings()
-            table = pd.crosstab(found["groups"]["kind"].to_numpy(), labels).to_numpy()
-            score, own, covered = adjusted_rand_index(table), table.argmax(axis=0), None
+            tables = fit.findings()
+            table = pd.crosstab(tables["groups"]["kind"].to_numpy(), labels).to_numpy()
+            score = adjusted_rand_index(table)
+            fitted_kinds = table.argmax(axis=0)
+            covered = None
             if score >= RIGHT:
                 bounds = ["lower", "upper"]
-                shares = found["profiles"][bounds].to_numpy().reshape(len(table), -1, 2)[own]
-                spreads = found["concentrations"][bounds].to_numpy()[own]
+                shares = (
+                    tables["profiles"][bounds].to_numpy().reshape(len(table), -1, 2)[fitted_kinds]
+                )
+                spreads = tables["concentrations"][bounds].to_numpy()[fitted_kinds]
                 lower, upper = np.vstack([shares[beta >= 0.01], spreads[alphas < np.inf]]).T
                 truth = np.r_[beta[beta >= 0.01], alphas[alphas < np.inf]]
                 covered = float(np.mean((lower <= truth) & (truth <= upper)))

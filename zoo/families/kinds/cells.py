@@ -11,31 +11,52 @@ from zoo.numerics.dirichlet import log_add, log_multichoose
 
 
 class Cells(NamedTuple):
-    """Each distinct count of a column is one cell. A column of totals follows for each feature."""
+    """A table in which each distinct non-zero count of a column is one cell, whoever holds it.
 
-    features: np.ndarray
-    """Where each feature's categories begin, and where the last one's end."""
+    The columns are the categories, followed by a column of totals for each feature.
+
+    Attributes
+    ----------
+    feature_starts : (features + 1,) int
+        Where each feature's categories begin, and where the last one's end.
+    column_starts : (columns + 1,) int
+        The same for each column's cells.
+    columns, counts : (cells,)
+        Each cell's column and count.
+    row_starts, row_cells : (groups + 1,) and (non-zero entries,) int
+        Group i holds the cells `row_cells[row_starts[i] : row_starts[i + 1]]`.
+    """
+
+    feature_starts: np.ndarray
     column_starts: np.ndarray
     columns: np.ndarray
     counts: np.ndarray
     row_starts: np.ndarray
-    of_rows: np.ndarray
-    """Group i holds the cells `of_rows[row_starts[i] : row_starts[i + 1]]`."""
+    row_cells: np.ndarray
 
     @classmethod
-    def of(cls, counts: np.ndarray, features: np.ndarray) -> Self:
-        table = sparse.csr_array(np.hstack([counts, np.add.reduceat(counts, features[:-1], 1)]))
+    def of(cls, counts: np.ndarray, starts: np.ndarray) -> Self:
+        """Lay out a dense table of groups by categories."""
+        totals = np.add.reduceat(counts, starts[:-1], axis=1)
+        table = sparse.csr_array(np.hstack([counts, totals]))
         values, ranks = np.unique(table.data, return_inverse=True)
+        # One integer stands for a column and a count, and sorts by the column first.
         keys = table.indices.astype(int) * len(values) + ranks
-        keys, of_rows = np.unique(keys, return_inverse=True)
+        keys, row_cells = np.unique(keys, return_inverse=True)
         columns, ranks = np.divmod(keys, max(1, len(values)))
-        starts = np.searchsorted(columns, np.arange(table.shape[1] + 1))
-        rows = table.indptr.astype(int)
-        return cls(features, starts, columns, values[ranks].astype(float), rows, of_rows)
+        return cls(
+            feature_starts=starts,
+            column_starts=np.searchsorted(columns, np.arange(table.shape[1] + 1)),
+            columns=columns,
+            counts=values[ranks].astype(float),
+            row_starts=table.indptr.astype(int),
+            row_cells=row_cells,
+        )
 
 
 @compiled
 def log_sum(logs: np.ndarray) -> float:
+    """Return log(sum(exp(logs)))."""
     total = -np.inf
     for value in logs:
         total = log_add(total, value)
@@ -44,46 +65,72 @@ def log_sum(logs: np.ndarray) -> float:
 
 @compiled
 def repeats_in(cells: Cells, rows: np.ndarray) -> np.ndarray:
-    """Return how many of these groups hold each cell."""
+    """Return how many of the groups numbered in `rows` hold each cell."""
     repeats = np.zeros(len(cells.counts), np.int64)
     for row in rows:
-        for at in range(cells.row_starts[row], cells.row_starts[row + 1]):
-            repeats[cells.of_rows[at]] += 1
+        for entry in range(cells.row_starts[row], cells.row_starts[row + 1]):
+            repeats[cells.row_cells[entry]] += 1
     return repeats
 
 
 @compiled
 def tabulated(cells: Cells, repeats: np.ndarray, feature: int) -> Tabulated:
-    """Return one feature of the groups that `repeats` counts."""
-    first, size = cells.features[feature], cells.features[feature + 1] - cells.features[feature]
-    starts, holding = np.zeros(size + 2, np.int64), np.zeros(size + 1, np.int64)
-    counts, times, end = np.empty(len(repeats)), np.empty_like(repeats), 0
-    for k in range(size + 1):
-        column = first + k if k < size else cells.features[-1] + feature
+    """Return one feature's counts in some groups, given those groups' `repeats_in`."""
+    first = cells.feature_starts[feature]
+    categories = cells.feature_starts[feature + 1] - first
+    starts = np.zeros(categories + 2, np.int64)
+    groups_with = np.zeros(categories + 1, np.int64)
+    counts = np.empty(len(repeats))
+    times = np.empty_like(repeats)
+    end = 0
+    for k in range(categories + 1):  # the last is the feature's column of totals
+        column = first + k if k < categories else cells.feature_starts[-1] + feature
         for cell in range(cells.column_starts[column], cells.column_starts[column + 1]):
             if repeats[cell]:
-                counts[end], times[end] = cells.counts[cell], repeats[cell]
-                holding[k] += repeats[cell]
+                counts[end] = cells.counts[cell]
+                times[end] = repeats[cell]
+                groups_with[k] += repeats[cell]
                 end += 1
         starts[k + 1] = end
-    at = starts[size]
+    totals = starts[categories]
     return Tabulated(
-        starts[:-1], counts[:at], times[:at], counts[at:end], times[at:end], holding[:-1]
+        starts[:-1],
+        counts[:totals],
+        times[:totals],
+        counts[totals:end],
+        times[totals:end],
+        groups_with[:-1],
     )
 
 
 @compiled
 def log_likelihoods(cells: Cells, rows: np.ndarray, log_a: np.ndarray) -> np.ndarray:
-    """Return each of these groups' log probability in a kind, given its log(alpha * beta)."""
-    log_alpha = np.empty(len(cells.features) - 1)
+    """Return some groups' Dirichlet-multinomial log probabilities in one kind.
+
+    Parameters
+    ----------
+    rows : (n,) int
+        The groups.
+    log_a : (categories,)
+        The kind's log(alpha * beta).
+
+    Returns
+    -------
+    (n,)
+        Each includes the multinomial coefficients.
+    """
+    starts = cells.feature_starts
+    log_alpha = np.empty(len(starts) - 1)
     for feature in range(len(log_alpha)):
-        log_alpha[feature] = log_sum(log_a[cells.features[feature] : cells.features[feature + 1]])
-    terms, logs = np.full(len(cells.counts), np.nan), np.zeros(len(rows))
+        log_alpha[feature] = log_sum(log_a[starts[feature] : starts[feature + 1]])
+    terms = np.full(len(cells.counts), np.nan)  # each is worked out when it is first needed
+    logs = np.zeros(len(rows))
     for place, row in enumerate(rows):
-        for at in range(cells.row_starts[row], cells.row_starts[row + 1]):
-            cell = cells.of_rows[at]
+        for entry in range(cells.row_starts[row], cells.row_starts[row + 1]):
+            cell = cells.row_cells[entry]
             if np.isnan(terms[cell]):
-                column, count = cells.columns[cell], cells.counts[cell]
+                column = cells.columns[cell]
+                count = cells.counts[cell]
                 if column < len(log_a):
                     terms[cell] = log_multichoose(log_a[column], count)
                 else:

@@ -1,4 +1,8 @@
-"""What many draws of a partition come to: one best partition, and who is with whom."""
+"""What many draws of a partition come to: one best partition, and who is with whom.
+
+Throughout, `z` is (draws, rows) unless it is said to be one draw, and holds each row's component.
+A partition, `labels` or `best`, is (rows,), and numbers its clusters from 0 with no gaps.
+"""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -17,48 +21,64 @@ MIN_SUPPORT = 0.9
 _LEAST_SHARE = 0.02
 _LEAST_ROWS = 3
 _MAX_LABELS_COMPARED = 4_000_000
-_MIN_DRAWS, _MAX_DRAWS, _STARTS, _MAX_PASSES = 32, 500, 6, 10
+_MIN_DRAWS = 32
+_MAX_DRAWS = 500
+_STARTS = 6
+_MAX_PASSES = 10
 
 
 def overlaps(z: np.ndarray, best: np.ndarray, components: int) -> np.ndarray:
-    """Return how many rows each component of one draw shares with each cluster of `best`."""
-    width = best.max() + 1
-    return np.bincount(z.astype(int) * width + best, minlength=components * width).reshape(
-        -1, width
-    )
+    """Return how many rows each component of one draw shares with each cluster of `best`.
+
+    The table is (components, clusters).
+    """
+    clusters = best.max() + 1
+    counts = np.bincount(z.astype(int) * clusters + best, minlength=components * clusters)
+    return counts.reshape(-1, clusters)
 
 
 @njit(cache=True)
-def _improve(labels: np.ndarray, draws: np.ndarray, growth: np.ndarray) -> None:
-    """Move rows one by one while that lowers the loss. `draws` is by row and draw."""
-    count, room = draws.shape[1], labels.max() + 4
-    shared, sizes = np.zeros((count, draws.max() + 1, room), np.int32), np.zeros(room, np.int64)
+def _improve(labels: np.ndarray, by_row: np.ndarray, growth: np.ndarray) -> None:
+    """Move rows one by one, in place, while that lowers the loss.
+
+    `by_row` is the transpose of z, and `growth[n]` is (n + 1) log(n + 1) - n log n.
+    """
+    draws = by_row.shape[1]
+    clusters = labels.max() + 4  # with room for a few new ones
+    shared = np.zeros((draws, by_row.max() + 1, clusters), np.int32)
+    sizes = np.zeros(clusters, np.int64)
     for row in range(len(labels)):
         sizes[labels[row]] += 1
-        for draw in range(count):
-            shared[draw, draws[row, draw], labels[row]] += 1
+        for draw in range(draws):
+            shared[draw, by_row[row, draw], labels[row]] += 1
     for _ in range(_MAX_PASSES):
         moved = False
         for row in range(len(labels)):
             old = labels[row]
             sizes[old] -= 1
-            costs = growth[sizes] * (count / 2)
-            for draw in range(count):
-                shared[draw, draws[row, draw], old] -= 1
-                for k in range(room):
-                    costs[k] -= growth[shared[draw, draws[row, draw], k]]
+            costs = growth[sizes] * (draws / 2)
+            for draw in range(draws):
+                shared[draw, by_row[row, draw], old] -= 1
+                for k in range(clusters):
+                    costs[k] -= growth[shared[draw, by_row[row, draw], k]]
             if costs.min() < costs[old] - 1e-9:
-                labels[row], moved = costs.argmin(), True
+                labels[row] = costs.argmin()
+                moved = True
             sizes[labels[row]] += 1
-            for draw in range(count):
-                shared[draw, draws[row, draw], labels[row]] += 1
+            for draw in range(draws):
+                shared[draw, by_row[row, draw], labels[row]] += 1
         if not moved:
             return
 
 
-def _tables(labels: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    components = int(draws.max()) + 1
-    return np.array([overlaps(z, labels, components) for z in draws])
+def _without_gaps(labels: np.ndarray) -> np.ndarray:
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def _tables(labels: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """Return `overlaps` for every draw: (draws, components, clusters)."""
+    components = int(z.max()) + 1
+    return np.array([overlaps(draw, labels, components) for draw in z])
 
 
 def _loss(tables: np.ndarray) -> float:
@@ -67,90 +87,104 @@ def _loss(tables: np.ndarray) -> float:
     return xlogy(sizes, sizes).sum() - 2 * xlogy(tables, tables).sum() / len(tables)
 
 
-def _merged(labels: np.ndarray, draws: np.ndarray) -> np.ndarray:
+def _merged(labels: np.ndarray, z: np.ndarray) -> np.ndarray:
     """Join clusters while that lowers the loss, which moving single rows cannot always do."""
-    labels = np.unique(labels, return_inverse=True)[1]
-    tables = _tables(labels, draws)
+    labels = _without_gaps(labels)
+    tables = _tables(labels, z)
 
-    def gain(a: int, b: int) -> float:
-        return _loss(tables[..., [a, b]]) - _loss(tables[..., [a]] + tables[..., [b]])
+    def gain(first: int, second: int) -> float:
+        joined = tables[..., [first]] + tables[..., [second]]
+        return _loss(tables[..., [first, second]]) - _loss(joined)
 
     gains = {pair: gain(*pair) for pair in combinations(range(tables.shape[2]), 2)}
     while gains and max(gains.values()) > 1e-9:
-        kept, gone = max(gains, key=gains.__getitem__)
-        tables[..., kept] += tables[..., gone]
-        labels[labels == gone] = kept
-        gains = {p: gain(*p) if kept in p else old for p, old in gains.items() if gone not in p}
+        host, guest = max(gains, key=gains.__getitem__)
+        tables[..., host] += tables[..., guest]
+        labels[labels == guest] = host
+        gains = {
+            pair: gain(*pair) if host in pair else before
+            for pair, before in gains.items()
+            if guest not in pair
+        }
     return labels
 
 
 def best_partition(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return, from draws by row, each row's cluster, largest first from 0, and its certainty.
+    """Return the partition with the least expected variation of information (VI) from the draws.
 
-    The search for the least expected variation of information (VI) is greedy, from several of the
-    draws. A row's certainty is the average share of its companions in a draw that are its
-    companions in the best partition too.
+    The search is greedy, and starts from several of the draws.
+
+    Returns
+    -------
+    best : (rows,) int
+        Each row's cluster, the largest first.
+    certainty : (rows,)
+        The average share of a row's companions in a draw that are its companions in `best` too.
     """
-    rows = z.shape[1]
-    draws = np.array([np.unique(z[at], return_inverse=True)[1] for at in _compared(z)])
-    by_row, growth = draws.T.copy(), np.diff(xlogy(*[np.arange(rows + 2.0)] * 2))
+    z = np.array([_without_gaps(draw) for draw in _thinned(z)])
+    by_row = z.T.copy()
+    sizes = np.arange(z.shape[1] + 2.0)
+    growth = np.diff(xlogy(sizes, sizes))
     candidates = []
-    for start in evenly_spaced(len(draws), _STARTS):
-        labels = draws[start].copy()
+    for start in evenly_spaced(len(z), _STARTS):
+        labels = z[start].copy()
         _improve(labels, by_row, growth)
-        labels = _merged(labels, draws)
+        labels = _merged(labels, z)
         _improve(labels, by_row, growth)
         candidates.append(labels)
-    best = min(candidates, key=lambda labels: _loss(_tables(labels, draws)))
-    return _with_certainty(best, draws)
+    best = min(candidates, key=lambda labels: _loss(_tables(labels, z)))
+    return _with_certainty(best, z)
 
 
-def _shared_homes(labels: np.ndarray, draws: np.ndarray) -> np.ndarray:
+def _shared_homes(labels: np.ndarray, z: np.ndarray) -> np.ndarray:
     """Say, by draw and two clusters, if the second is larger and mostly in the same component."""
-    homes = _tables(labels, draws).argmax(axis=1)
+    homes = _tables(labels, z).argmax(axis=1)
     return np.tril(homes[:, :, None] == homes[:, None], -1)
 
 
 def support(labels: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """Return the chance that each cluster, largest first, stands apart from all larger ones."""
-    return 1 - _shared_homes(labels, z[_compared(z)]).any(axis=2).mean(axis=0)
+    """Return each cluster's probability of standing apart from all the larger ones before it."""
+    return 1 - _shared_homes(labels, _thinned(z)).any(axis=2).mean(axis=0)
 
 
 def supported_partition(labels: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return what `best_partition` did, having joined each doubtful cluster to its usual partner.
 
     A split that is barely more probable than not lowers the expected loss, but on one normal
-    group of a few dozen rows chance alone gives such a split once in ten or twenty data sets.
+    group of a few dozen rows, noise alone gives such a split once in ten or twenty data sets.
     """
-    draws = z[_compared(z)]
-    while (chances := support(labels, draws)).min() < MIN_SUPPORT:
-        weakest = chances.argmin()
-        partner = _shared_homes(labels, draws)[:, weakest].sum(axis=0).argmax()
+    z = _thinned(z)
+    while (probabilities := support(labels, z)).min() < MIN_SUPPORT:
+        weakest = probabilities.argmin()
+        partner = _shared_homes(labels, z)[:, weakest].sum(axis=0).argmax()
         labels = _by_size(np.where(labels == weakest, partner, labels))
-    return _with_certainty(labels, draws)
+    return _with_certainty(labels, z)
 
 
-def _compared(z: np.ndarray) -> np.ndarray:
+def _thinned(z: np.ndarray) -> np.ndarray:
+    """Return as many of the draws as it is quick to compare a partition with."""
     most = np.clip(_MAX_LABELS_COMPARED / z.shape[1], _MIN_DRAWS, _MAX_DRAWS)
-    return evenly_spaced(len(z), int(most))
+    return z[evenly_spaced(len(z), int(most))]
 
 
 def _by_size(labels: np.ndarray) -> np.ndarray:
-    _, first, labels, sizes = np.unique(
+    """Renumber the clusters, the largest first, and equal ones by their first rows."""
+    _, first_rows, labels, sizes = np.unique(
         labels, return_index=True, return_inverse=True, return_counts=True
     )
-    return np.argsort(np.lexsort((first, -sizes)))[labels]
+    return np.argsort(np.lexsort((first_rows, -sizes)))[labels]
 
 
-def _with_certainty(best: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _with_certainty(best: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     best = _by_size(best)
-    certainty, alone = np.zeros(len(best)), np.bincount(best)[best] == 1
-    for draw, table in zip(draws, _tables(best, draws), strict=True):
+    is_alone = np.bincount(best)[best] == 1
+    certainty = np.zeros(len(best))
+    for draw, table in zip(z, _tables(best, z), strict=True):
         companions = table.sum(axis=1)[draw] - 1
-        certainty += np.where(
-            companions, (table[draw, best] - 1) / np.maximum(companions, 1), alone
-        )
-    return best, certainty / len(draws)
+        share = (table[draw, best] - 1) / np.maximum(companions, 1)
+        # A row with no companions in the draw agrees with `best` only if it has none there.
+        certainty += np.where(companions, share, is_alone)
+    return best, certainty / len(z)
 
 
 def is_sizeable(sizes: np.ndarray) -> np.ndarray:
@@ -205,21 +239,32 @@ def co_clustering(z: np.ndarray) -> np.ndarray:
 
 
 def matched(table: np.ndarray) -> np.ndarray:
-    """Return what share of each component of a draw stands for each cluster, given `overlaps`.
+    """Return what share of each component of a draw stands for each cluster.
 
     They are paired off, and a component that is left over joins the cluster that holds most of
     its rows. A cluster that is left over takes its part of the component that holds most of it.
+
+    Parameters
+    ----------
+    table : (components, clusters) int
+        What `overlaps` returns.
+
+    Returns
+    -------
+    (components, clusters)
+        An occupied component's shares sum to 1, and an empty one's are 0.
     """
-    shares, used = np.zeros(table.shape), np.flatnonzero(table.any(axis=1))
-    owners = table[used].argmax(axis=1)
-    components, clusters = linear_sum_assignment(table[used], maximize=True)
-    sharing = table[used[components], clusters] > 0
-    owners[components[sharing]] = clusters[sharing]
-    shares[used, owners] = 1
+    occupied = np.flatnonzero(table.any(axis=1))
+    owners = table[occupied].argmax(axis=1)
+    components, clusters = linear_sum_assignment(table[occupied], maximize=True)
+    share_rows = table[occupied[components], clusters] > 0
+    owners[components[share_rows]] = clusters[share_rows]
+    shares = np.zeros(table.shape)
+    shares[occupied, owners] = 1
     for cluster in np.flatnonzero(~shares.any(axis=0)):
-        k = table[:, cluster].argmax()
-        shares[k, cluster] = table[k, cluster] / table[k].sum()
-        shares[k, owners[np.searchsorted(used, k)]] -= shares[k, cluster]
+        home = table[:, cluster].argmax()
+        shares[home, cluster] = table[home, cluster] / table[home].sum()
+        shares[home, owners[np.searchsorted(occupied, home)]] -= shares[home, cluster]
     return shares
 
 
@@ -228,22 +273,26 @@ def modal_partition(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     The variation of information would join components that overlap, though they were asked for.
     """
-    draws = z[_compared(z)].astype(int)
-    best = np.unique(max(draws, key=lambda each: len(np.unique(each))), return_inverse=True)[1]
+    z = _thinned(z).astype(int)
+    best = _without_gaps(max(z, key=lambda draw: len(np.unique(draw))))
     for _ in range(_MAX_PASSES):
-        votes = sum(
-            (matched(overlaps(each, best, each.max() + 1))[each] for each in draws), np.zeros(())
-        )
-        best, before = np.unique(votes.argmax(axis=1), return_inverse=True)[1], best
+        votes = np.zeros((len(best), best.max() + 1))
+        for draw in z:
+            votes += matched(overlaps(draw, best, draw.max() + 1))[draw]
+        before = best
+        best = _without_gaps(votes.argmax(axis=1))
         if np.array_equal(best, before):
             break
-    return _with_certainty(best, draws)
+    return _with_certainty(best, z)
 
 
 def adjusted_rand_index(table: np.ndarray) -> float:
-    """Return it from the cross-table of two partitions: 1 if they are the same, 0 by chance."""
-    both, first, second = (comb(x, 2).sum() for x in (table, table.sum(axis=0), table.sum(axis=1)))
+    """Return the agreement in two partitions' cross-table: 1 if the same, about 0 if unrelated."""
+    # How many pairs of rows are together in both partitions, and in each.
+    both = comb(table, 2).sum()
+    first = comb(table.sum(axis=0), 2).sum()
+    second = comb(table.sum(axis=1), 2).sum()
     if both == first == second:
         return 1.0
-    chance = first * second / comb(table.sum(), 2)
-    return float((both - chance) / ((first + second) / 2 - chance))
+    expected = first * second / comb(table.sum(), 2)
+    return float((both - expected) / ((first + second) / 2 - expected))

@@ -2,187 +2,212 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from scipy.special import entr, expit, softmax
+from scipy.special import expit
 
 from zoo.contract import CollapsedKernel, State
-from zoo.contract.unconverted import wrapped
 from zoo.data.counts import Counts
 from zoo.families import kept
-from zoo.families.partitions import sticks
-from zoo.families.partitions.estimates import MAX_ROWS_IN_PAIRS
-from zoo.models.kinds import moves
-from zoo.models.kinds.cells import Cells, log_likelihoods
-from zoo.models.kinds.proposals import Base, likeliest, weigh
+from zoo.families.kinds import moves, parameters, starts
+from zoo.families.kinds.cells import Cells, log_likelihoods
+from zoo.families.kinds.proposals import Base, likeliest, weigh
+from zoo.families.partitions import estimates, sticks
 from zoo.numerics.dirichlet import above_zero
-from zoo.numerics.variates import dirichlet_draws, log_gamma_draws
-from zoo.priors import Prior, Priors
+from zoo.priors import Priors
 
-_CELLS_THAT_MIX_FREELY, _PILOT_SWEEPS, _PILOT_DRAWS = 300, 30, 10
-_KEPT_MEGABYTES, _MAX_KEPT = 16, 256
-
-
-def log_weights(v: np.ndarray) -> np.ndarray:
-    """Return the kinds' log weights, from the breaks along the last axis."""
-    none = np.zeros((*v.shape[:-1], 1))
-    with np.errstate(divide="ignore"):
-        return np.concatenate([np.log(v), none], -1) + np.concatenate(
-            [none, np.log1p(-v).cumsum(-1)], -1
-        )
+_CELLS_THAT_MIX_FREELY = 300
+"""A table with no more non-zero cells than this needs no pilot runs."""
+_PILOT_SWEEPS = 30
+_PILOT_DRAWS = 10
+_NEWTON_START = 5.0
+"""The alpha from which the search for a kind's mode starts."""
+_KEPT_MEGABYTES = 16
+_MAX_KEPT = 256
 
 
-def log_concentrations(alpha: np.ndarray, beta: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Return log(alpha * beta), whether or not alpha has an axis of features."""
-    by_feature = np.log(alpha).reshape(*beta.shape[:-1], -1)
-    return np.repeat(by_feature, np.diff(starts), -1) + np.log(beta)
+class KindsKernel(CollapsedKernel[Any, Counts]):
+    """Samples z and the occupied kinds' alpha and beta. All else is integrated out.
 
+    The state numbers the kinds in no special order, and draws number them along the stick.
+    """
 
-class KindsKernel(CollapsedKernel):
-    """The state holds each group's kind `z`, the kinds' `order` along the stick, and `log_a`."""
-
+    state_arrays = MappingProxyType(
+        {
+            "z": "(groups,) Each group's kind.",
+            "order": "(kinds,) The kind at each position along the stick.",
+            "log_a": "(kinds, categories) Each kind's log(alpha * beta); ignored if it is empty.",
+            "offered": "() How many draws have been offered for keeping whole.",
+            "stride": "() One in this many of those is kept.",
+            "kept_z": "(slots, groups) In each whole draw, each group's position along the stick.",
+            "kept_v": "(slots, kinds - 1) The stick's breaks.",
+            "kept_alpha": "(slots, kinds), and then features if there are several. Each alpha.",
+            "kept_beta": "(slots, kinds, categories) Each beta, or zeros for an empty kind.",
+            "kept_gamma": "(slots,) Gamma.",
+            "kept_beta_prior": "(slots,), and then categories if it varies. Beta's prior counts.",
+        }
+    )
     optional = ("beta",)
 
-    def __init__(self, data: Counts, priors: Priors, components: int, keeps_theta: bool):
-        self.data, self.priors, self.keeps_theta = data, priors, keeps_theta
-        self.starts, self.rows = data.starts, np.arange(len(data.groups))
+    def __init__(self, model: Any, data: Counts, priors: Priors):
+        super().__init__(model, data, priors)
+        self.components = model.components(data)
+        self.starts = data.starts
+        self.rows = np.arange(len(data.groups))
         self.cells = Cells.of(data.dense(), self.starts)
-        self.alpha_prior = wrapped(priors["alpha"]).compiled
+        self.alpha_prior = priors["alpha"].compiled
+
         feature: tuple[str, ...] = ("feature",) if data.features else ()
-        self.shape = (components, len(data.blocks))[: 1 + len(feature)]
-        self.exchangeable = getattr(priors["alpha"], "ndim", 0) <= len(feature)
+        self.alpha_shape = (self.components, len(data.blocks)) if feature else (self.components,)
+        # Kinds cannot change places along the stick if each position was handed its own alpha.
+        self.is_exchangeable = np.ndim(priors.fixed.get("alpha", 0.0)) <= len(feature)
         self.record_dims: dict[str, tuple[str, ...]] = {"mean_log_alpha": feature}
-        if len(self.rows) <= MAX_ROWS_IN_PAIRS:
+        if len(self.rows) <= estimates.MAX_ROWS_IN_PAIRS:
             self.record_dims |= {"together": ("pair",), "log_alpha": ("group", *feature)}
-        if keeps_theta:
+        if model.keep_theta:
             self.record_dims["theta"] = "group", "category"
 
-    @cached_property
-    def _if_alone(self) -> np.ndarray:
-        """Each group's rough log evidence as a kind of its own. It is the same in every chain."""
-        base, log_a = self._base(self.priors), np.zeros(self.starts[-1])
-        rng, rows = np.random.default_rng(0), self.rows[: len(self.rows) * self.exchangeable, None]
-        logs = [
-            [weigh(self.cells, base, row, 0, log_a, True, rng) for row in rows] for _ in range(2)
-        ]
-        return np.max(logs, axis=0)
+    # The state, as the moves and the graph take it.
 
-    def _base(self, state: Mapping[str, Any]) -> Base:
-        alpha = 5.0 if self.alpha_prior.is_learned else state["alpha"]
-        log_alpha = np.log(np.full(self.shape, alpha)).reshape(self.shape[0], -1)
+    def base(self, state: State) -> Base:
+        """Return the prior of a kind, under the hyperparameters in the state."""
+        alpha = _NEWTON_START if self.alpha_prior.is_learned else state["alpha"]
+        log_alpha = np.log(np.full(self.alpha_shape, alpha)).reshape(self.components, -1)
         return Base(self.alpha_prior, np.full(self.starts[-1], state["beta_prior"]), log_alpha)
 
-    def _log_alpha(self, log_a: np.ndarray) -> np.ndarray:
-        return np.logaddexp.reduceat(log_a, self.starts[:-1], axis=1)
-
     def _log_a(self, state: State) -> np.ndarray:
-        """Return the state's, brought up to date with an alpha that is handed in."""
+        """Return the state's `log_a`, having rescaled it to any alpha that NUTS has moved."""
         if not self.alpha_prior.is_learned:
-            shift = self._base(state).log_alpha - self._log_alpha(state["log_a"])
-            state["log_a"] += np.repeat(shift * (abs(shift) > 1e-9), np.diff(self.starts), axis=1)
+            shift = self.base(state).log_alpha - parameters.log_alphas(state["log_a"], self.starts)
+            shift[abs(shift) <= 1e-9] = 0  # or rounding would depend on how sweeps are split
+            state["log_a"] += parameters.by_category(shift, self.starts)
         return state["log_a"]
 
     def _positions(self, state: State) -> np.ndarray:
         return np.argsort(state["order"])[state["z"]]
 
-    def start(self, rng: np.random.Generator, chain: int) -> State:
-        """Return the best of some short runs: from few kinds, from many, and from forced merges.
+    @cached_property
+    def _if_alone(self) -> np.ndarray:
+        """Each group's rough log evidence as a kind of its own. It is the same in every chain."""
+        if not self.is_exchangeable:
+            return np.empty(0)
+        base = self.base(self.priors.fixed)
+        log_a = np.zeros(self.starts[-1])
+        rng = np.random.default_rng(0)
 
-        A large table can hold a chain for thousands of sweeps in a mode of negligible probability.
-        """
-        few, many = (1, self.shape[0]) if chain % 4 < 2 else (2, self.shape[0] // 2)
-        rivals = [self._around_seeds(kinds, rng) for kinds in (few, many)]
-        state = rivals[chain % 2]
+        def estimate(group: np.ndarray) -> float:
+            return weigh(self.cells, base, group, 0, log_a, fresh=True, rng=rng)
+
+        return np.max([[estimate(group) for group in self.rows[:, None]] for _ in range(2)], axis=0)
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return self.data.dense()
+
+    # Starting.
+
+    def start(self, rng: np.random.Generator, chain: int) -> State:
+        """Return a state with few kinds or many or, for a large table, the best of pilot runs."""
+        numbers_of_kinds = (1, self.components) if chain % 4 < 2 else (2, self.components // 2)
+        rivals = [self.around_seeds(kinds, rng) for kinds in numbers_of_kinds]
         if self.data.matrix.nnz > _CELLS_THAT_MIX_FREELY:
-            masses = [self._log_mass_after_pilot(rival, rng) for rival in rivals]
-            state, best = rivals[np.argmax(masses)], max(masses)
-            while np.ptp(state["z"]):
-                fewer = self._merged(state)
-                if (mass := self._log_mass_after_pilot(fewer, rng)) <= best:
-                    break
-                state, best = fewer, mass
+            state = self._best_after_pilots(rivals, rng)
+        else:
+            state = rivals[chain % 2]
         example = self._whole(state, np.random.default_rng(0))
         size = sum(array.nbytes for array in example.values())
         return state | kept.room_for(kept.slots_within(_KEPT_MEGABYTES, size, _MAX_KEPT), **example)
 
-    def _around_seeds(self, kinds: int, rng: np.random.Generator) -> State:
-        """Return a state with that many kinds, seeded as by k-means++ in Hellinger distance."""
-        counts = self.data.matrix
-        roots = (counts / np.maximum(counts.sum(axis=1), 1)[:, None]).tocsr().sqrt()
-        z, nearest = np.zeros_like(self.rows), np.full(len(self.rows), np.inf)
-        for kind in range(min(kinds, len(z))):
-            seed = np.argmax(nearest.clip(0, 1) ** 2 / rng.standard_exponential(len(z)))
-            distances = 1 - roots @ roots[[seed]].toarray()[0]
-            z[distances < nearest], nearest = kind, np.minimum(distances, nearest)
-        state = {"z": z, "order": np.arange(self.shape[0]), "gamma": np.array(rng.lognormal())}
-        state |= {k: np.array(v) for k, v in self.priors.items() if not isinstance(v, Prior)}
-        log_a, base = np.zeros((self.shape[0], self.starts[-1])), self._base(state)
+    def around_seeds(self, kinds: int, rng: np.random.Generator) -> State:
+        """Return a state with up to that many kinds, each at the mode of its parameters."""
+        z = starts.around_seeds(self.data.matrix, kinds, rng)
+        state = {"z": z, "order": np.arange(self.components), "gamma": np.array(rng.lognormal())}
+        state |= {name: value.copy() for name, value in self.priors.fixed.items()}
+        base = self.base(state)
+        log_a = np.zeros((self.components, self.starts[-1]))
         for kind in np.unique(z):
             log_a[kind] = likeliest(self.cells, base, self.rows[z == kind], kind)
         return state | {"log_a": log_a}
 
-    def _merged(self, state: State) -> State:
-        """Return a copy in which the kind whose groups lose least by it has joined another."""
-        state = {name: value.copy() for name, value in state.items()}
-        z, log_a, kinds = state["z"], state["log_a"], np.unique(state["z"])
-        logs = np.array([log_likelihoods(self.cells, self.rows, log_a[k]) for k in kinds])
-        totals = logs @ (z[:, None] == kinds)
-        losses = totals.diagonal() - totals + np.diag(np.full(len(kinds), np.inf))
-        host, gone = kinds[list(np.unravel_index(losses.argmin(), losses.shape))]
-        z[z == gone] = host
-        log_a[host] = likeliest(self.cells, self._base(state), self.rows[z == host], host)
-        return state
+    def _best_after_pilots(self, rivals: list[State], rng: np.random.Generator) -> State:
+        """Return the rival that reaches the best mode, with kinds merged while that betters it.
 
-    def _log_mass_after_pilot(self, state: State, rng: np.random.Generator) -> float:
-        """Return a rough log probability of the mode reached: mean log joint plus entropy."""
+        A large table can hold a chain for thousands of sweeps in a mode of negligible probability.
+        """
+        log_masses = [self._pilot(rival, rng) for rival in rivals]
+        best = rivals[np.argmax(log_masses)]
+        best_log_mass = max(log_masses)
+        while len(np.unique(best["z"])) > 1:
+            merged = {name: value.copy() for name, value in best.items()}
+            starts.force_merge(self.cells, self.base(merged), merged["z"], merged["log_a"])
+            log_mass = self._pilot(merged, rng)
+            if log_mass <= best_log_mass:
+                break
+            best = merged
+            best_log_mass = log_mass
+        return best
+
+    def _pilot(self, state: State, rng: np.random.Generator) -> float:
+        """Make a short run, and return a rough log probability of the mode that it reaches."""
         self.sweep(state, rng, _PILOT_SWEEPS)
-        z, log_a, base, total = state["z"], state["log_a"], self._base(state), 0.0
+        base = self.base(state)
+        total = 0.0
         for _ in range(_PILOT_DRAWS):
             self.sweep(state, rng, 2)
-            sizes, kinds = np.bincount(z, minlength=self.shape[0]), np.unique(z)
-            total += sticks.log_prior(sizes, state["order"], float(state["gamma"]), False)
-            for k in kinds:
-                total += weigh(self.cells, base, self.rows[z == k], k, log_a[k], False, rng)
-            logs = [log_likelihoods(self.cells, self.rows, log_a[k]) for k in kinds]
-            total += entr(softmax(np.log(sizes[kinds, None]) + logs, axis=0)).sum()
+            gamma = float(state["gamma"])
+            total += starts.log_mass(
+                self.cells, base, state["z"], state["order"], state["log_a"], gamma, rng
+            )
         return total / _PILOT_DRAWS
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
         state["gamma"] = np.array(variables.get("gamma", state["gamma"]))
-        alpha = np.full(self.shape, (state | variables)["alpha"])
-        state["log_a"] = np.ascontiguousarray(
-            log_concentrations(alpha, variables["beta"], self.starts)
-        )
-        logs = np.array([log_likelihoods(self.cells, self.rows, each) for each in state["log_a"]])
-        logs += log_weights(variables["v"])[:, None] + rng.gumbel(size=logs.shape)
-        state["z"], state["order"] = logs.argmax(axis=0), np.arange(self.shape[0])
+        alpha = np.full(self.alpha_shape, (state | variables)["alpha"])
+        log_a = parameters.log_concentrations(alpha, variables["beta"], self.starts)
+        state["log_a"] = np.ascontiguousarray(log_a)
+        logs = np.array([log_likelihoods(self.cells, self.rows, kind) for kind in state["log_a"]])
+        logs += parameters.log_weights(variables["v"])[:, None] + rng.gumbel(size=logs.shape)
+        state["z"] = logs.argmax(axis=0)
+        state["order"] = np.arange(self.components)
+
+    # Sampling.
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
-        kinds = self.cells, self._base(state), state["z"], state["order"], self._log_a(state)
-        gamma = float(state["gamma"]), wrapped(self.priors["gamma"]).compiled
-        state["gamma"] = np.array(moves.sweep(*kinds, *gamma, self._if_alone, sweeps, rng))
+        gamma = moves.sweep(
+            self.cells,
+            self.base(state),
+            state["z"],
+            state["order"],
+            self._log_a(state),
+            gamma=float(state["gamma"]),
+            gamma_prior=self.priors["gamma"].compiled,
+            if_alone=self._if_alone,
+            sweeps=sweeps,
+            rng=rng,
+        )
+        state["gamma"] = np.array(gamma)
 
     def _whole(self, state: State, rng: np.random.Generator) -> State:
         """Return z and every variable, with the sticks and the empty kinds drawn afresh."""
-        z, base, log_a = (
-            self._positions(state),
-            self._base(state),
-            self._log_a(state)[state["order"]],
-        )
-        sizes, log_alpha = np.bincount(z, minlength=self.shape[0]), self._log_alpha(log_a)
-        beta = np.exp(log_a - np.repeat(log_alpha, np.diff(self.starts), axis=1))
+        z = self._positions(state)
+        sizes = np.bincount(z, minlength=self.components)
         empty = sizes == 0
-        for at in self.data.blocks.values():
-            beta[empty, at] = dirichlet_draws(rng, np.tile(base.beta_prior[at], (empty.sum(), 1)))
-        if isinstance(prior := self.priors["alpha"], Prior):
-            log_alpha[empty] = _log_draws(prior, log_alpha[empty].shape, rng)
+        log_a = self._log_a(state)[state["order"]]
+
+        beta = np.exp(parameters.log_betas(log_a, self.starts))
+        beta_prior = np.full(beta[empty].shape, state["beta_prior"])
+        beta[empty] = parameters.draw_simplexes(beta_prior, self.starts, rng)
+        log_alpha = parameters.log_alphas(log_a, self.starts)
+        prior = self.priors["alpha"]
+        if prior.is_learned:
+            log_alpha[empty] = parameters.draw_log_alphas(prior, log_alpha[empty].shape, rng)
+        log_odds = sticks.draw_sticks(sizes, float(state["gamma"]), finite=False, rng=rng)
         return {
             "z": z.astype(np.uint16),
-            "v": expit(sticks.draw_sticks(sizes, float(state["gamma"]), False, rng)).clip(
-                1e-300, 1 - 1e-16
-            ),
-            "alpha": above_zero(np.exp(log_alpha)).reshape(self.shape),
+            "v": expit(log_odds).clip(1e-300, 1 - 1e-16),
+            "alpha": above_zero(np.exp(log_alpha)).reshape(self.alpha_shape),
             "beta": above_zero(beta),
             "gamma": state["gamma"].copy(),
             "beta_prior": state["beta_prior"].copy(),
@@ -194,70 +219,64 @@ class KindsKernel(CollapsedKernel):
 
     def record(self, state: State, rng: np.random.Generator) -> State:
         kept.offer(state, lambda: _without_empty_kinds(self._whole(state, rng)))
-        z, log_a = state["z"], self._log_a(state)
-        kinds, place, sizes = np.unique(z, return_inverse=True, return_counts=True)
-        log_alpha = self._log_alpha(log_a[kinds])[place].reshape(len(z), *self.shape[1:])
-        fit = sum(log_likelihoods(self.cells, self.rows[z == k], log_a[k]).sum() for k in kinds)
-        found = {
-            "n_kinds": len(kinds),
-            "entropy": entr(np.sort(sizes) / len(z)).sum(),
-            "mean_log_alpha": log_alpha.mean(axis=0),
-            "partition_fit": fit,
-            "last_used": np.int8(state["order"][-1] in kinds),
-        }
-        if 1 < len(z) <= MAX_ROWS_IN_PAIRS:
-            found["together"] = np.equal.outer(z, z)[np.triu_indices(len(z), 1)].astype(np.int8)
-            found["log_alpha"] = log_alpha
-        if self.keeps_theta:
-            shapes = np.split(np.exp(log_a[z]) + self.data.dense(), self.starts[1:-1], axis=1)
-            found["theta"] = np.hstack([dirichlet_draws(rng, each) for each in shapes])
-        return {name: np.asarray(value) for name, value in found.items()}
+        z = state["z"]
+        log_a = self._log_a(state)
+        kinds, places = np.unique(z, return_inverse=True)
+        log_alpha = parameters.log_alphas(log_a[kinds], self.starts)[places]
+        log_alpha = log_alpha.reshape(len(z), *self.alpha_shape[1:])
+        fits = [log_likelihoods(self.cells, self.rows[z == k], log_a[k]).sum() for k in kinds]
 
-    @cached_property
-    def _counts(self) -> np.ndarray:
-        return self.data.dense()
+        record = estimates.label_free(self._positions(state), self.components, "n_kinds")
+        record["mean_log_alpha"] = np.asarray(log_alpha.mean(axis=0))
+        record["partition_fit"] = np.asarray(sum(fits))
+        if "together" in record:  # so the groups are few
+            record["log_alpha"] = log_alpha
+        if self.model.keep_theta:
+            shapes = np.exp(log_a[z]) + self.data.dense()
+            record["theta"] = parameters.draw_simplexes(shapes, self.starts, rng)
+        return record
+
+    # For NUTS, which moves the hyperparameters that this kernel does not.
 
     def statistics(self, state: State) -> State:
-        z, log_a = self._positions(state), state["log_a"][state["order"]]
-        log_beta = log_a - np.repeat(self._log_alpha(log_a), np.diff(self.starts), axis=1)
-        sizes = np.bincount(z, minlength=self.shape[0]).astype(float)
-        found = {"z": z, "sizes": sizes, "log_beta": log_beta}
-        return found if self.alpha_prior.is_learned else found | {"counts": self._counts}
+        z = self._positions(state)
+        statistics = {
+            "z": z,
+            "sizes": np.bincount(z, minlength=self.components).astype(float),
+            "log_beta": parameters.log_betas(state["log_a"][state["order"]], self.starts),
+        }
+        return statistics if self.alpha_prior.is_learned else statistics | {"counts": self._counts}
 
     def log_marginal(self, hyper: Mapping[str, Any], statistics: Mapping[str, Any]) -> Any:
-        """Return the density of the counts, z and the occupied kinds' betas."""
+        """Return the log density of z, the occupied kinds' betas and the counts.
+
+        A term is left out if the kernel learns the only hyperparameter that it depends on.
+        """
         import pytensor.tensor as pt
 
         from zoo.distributions.counts import log_probability
 
-        sizes, log_beta, total = statistics["sizes"], statistics["log_beta"], 0.0
+        sizes = statistics["sizes"]
+        log_beta = statistics["log_beta"]
+        # By category and feature: 1 if the category belongs to the feature.
         in_feature = np.repeat(np.eye(len(self.starts) - 1), np.diff(self.starts), axis=0)
-        if not isinstance(self.priors["gamma"], Prior):
-            rest = hyper["gamma"] + (len(self.rows) - pt.cumsum(sizes))[:-1]
-            breaks = pt.gammaln(rest) - pt.gammaln(rest + 1 + sizes[:-1])
+        total = 0.0
+        if not self.priors["gamma"].is_learned:
+            later = hyper["gamma"] + (len(self.rows) - pt.cumsum(sizes))[:-1]
+            breaks = pt.gammaln(later) - pt.gammaln(later + 1 + sizes[:-1])
             total += (pt.log(hyper["gamma"]) + breaks).sum()
-        counts = hyper["beta_prior"] * np.ones(self.starts[-1])
-        constant = pt.gammaln(counts @ in_feature).sum() - pt.gammaln(counts).sum()
-        total += ((sizes > 0) * (log_beta @ counts + constant)).sum()
+        beta_prior = hyper["beta_prior"] * np.ones(self.starts[-1])
+        constant = pt.gammaln(beta_prior @ in_feature).sum() - pt.gammaln(beta_prior).sum()
+        total += ((sizes > 0) * (log_beta @ beta_prior + constant)).sum()
         if not self.alpha_prior.is_learned:
-            log_alpha = pt.log(hyper["alpha"] * np.ones(self.shape)).reshape((self.shape[0], -1))
+            alpha = hyper["alpha"] * np.ones(self.alpha_shape)
+            log_alpha = pt.log(alpha).reshape((self.components, -1))
             log_a = (log_alpha @ in_feature.T + log_beta)[statistics["z"]]
             total += log_probability(statistics["counts"], log_a, self.starts).sum()
         return total
 
 
 def _without_empty_kinds(whole: State) -> State:
-    """Their betas are prior draws, which would be most of a saved fit; zeros take no room."""
+    """Zero their betas: those prior draws would be most of a saved fit, and zeros take no room."""
     whole["beta"][np.bincount(whole["z"], minlength=len(whole["beta"])) == 0] = 0
     return whole
-
-
-def _log_draws(prior: Prior, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-    """Return logs of draws from one of the priors that a kernel can compile."""
-    match prior.family, prior.parameters:
-        case "lognormal", (mu, sigma):
-            return rng.normal(mu, sigma, shape)
-        case "half-cauchy", (scale,):
-            return np.log(scale * abs(rng.standard_cauchy(shape)))
-    *_, power, rate = 1.0, *prior.parameters  # an exponential is a gamma of shape 1
-    return log_gamma_draws(rng, np.full(shape, power)) - np.log(rate)

@@ -18,27 +18,28 @@ from zoo.contract import (
     Schedule,
     State,
 )
-from zoo.contract.unconverted import Unconverted
 from zoo.data.counts import Counts, per_category
 from zoo.errors import InputError
-from zoo.families.partitions.estimates import MAX_ROWS_IN_PAIRS
+from zoo.families.partitions.estimates import pair_labels
 from zoo.families.partitions.sticks import MAX_TRUNCATION, enough_components
-from zoo.findings import Exact
-from zoo.models.kinds import oracle
 from zoo.models.kinds.kernel import KindsKernel
+from zoo.models.kinds.oracle import KindsOracle
 from zoo.models.kinds.summary import KindsSummary
 from zoo.options import Items, Positive, option
-from zoo.priors import WIDE_CONCENTRATION, Prior, Priors
+from zoo.priors import WIDE_CONCENTRATION, Prior
 from zoo.readers.counts.reader import CountReader
 
 PriorCount = Annotated[float, Field(ge=1e-6, le=1e6)]
 Components = Annotated[int, Field(ge=2, le=MAX_TRUNCATION)]
-_MAX_OBSERVATIONS, _MAX_PARAMETERS, _MAX_NUTS_WORK = 10**11, 2_000_000, 100_000
-_CELL_UPDATES, _QUICK_SECONDS = 20_000_000, 1.5
+_MAX_OBSERVATIONS = 10**11
+_MAX_PARAMETERS = 2_000_000
+_MAX_NUTS_WORK = 100_000
+_CELL_UPDATES = 20_000_000
+"""About how many non-zero cells a chain visits in a run of the default length."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kinds(Unconverted, Model[Counts]):
+class Kinds(Model[Counts]):
     info = Info(
         name="kinds",
         summary="Counts in many groups: the kinds that they fall into, and what each kind is like.",
@@ -65,10 +66,8 @@ class Kinds(Unconverted, Model[Counts]):
         ),
         default_data="solids-and-substances",
     )
-    oracle_description = (
-        "A sum over all partitions, for the declared truncation, of the product of the "
-        f"blocks' overhypotheses evidences: up to {oracle.MAX_GROUPS} groups."
-    )
+    kernel = KindsKernel
+    oracle = KindsOracle
     summary = KindsSummary
     monitors = ("entropy", "partition_fit")
 
@@ -77,18 +76,35 @@ class Kinds(Unconverted, Model[Counts]):
         0.5, "The Dirichlet process's concentration: how readily new kinds arise.", metavar="G"
     )
     alpha_rate: Positive | None = option(
-        None, "Give each alpha the paper's exponential prior, with this rate.", metavar="RATE"
+        None,
+        "Give each kind's concentration, alpha, an exponential prior with this rate, in place of "
+        "a wide lognormal one. Kemp, Perfors and Tenenbaum use 1.",
+        metavar="RATE",
     )
     beta_prior: PriorCount | Items[PriorCount] = option(
-        1.0, "A profile's prior count of every category, or of each in order.", metavar="B|A,B,C"
+        1.0,
+        "The Dirichlet prior of each kind's profile, beta: one prior count for every category, or "
+        "one for each in order.",
+        metavar="B|A,B,C",
     )
     truncation: Components | None = option(
-        None, "Fix the most kinds that there can be; else that grows as needed.", metavar="T"
+        None,
+        "Fix the most kinds that there can be. If it is left out, that limit grows as needed.",
+        metavar="T",
     )
-    min_truncation: Components = option(20, "The least that it grows from.", metavar="T")
-    keep_theta: bool = option(False, "Keep draws of every group's theta.")
+    min_truncation: Components = option(
+        20,
+        "Allow for at least this many kinds in the first fit, when --truncation is left out.",
+        metavar="T",
+    )
+    keep_theta: bool = option(
+        default=False, help="Keep draws of every group's own proportions, theta, in the fit."
+    )
     show_category: str | None = option(
-        None, "The category in the joint picture; by default the most telling.", metavar="NAME"
+        None,
+        "The category whose share is plotted against alpha in the picture `joint`. By default it "
+        "is the one that differs most between kinds.",
+        metavar="NAME",
     )
 
     def __post_init__(self) -> None:
@@ -97,72 +113,73 @@ class Kinds(Unconverted, Model[Counts]):
             raise InputError("--alpha-rate and --hyperprior both set alpha's prior; give one.")
 
     def hyperparameters(self, data: Counts) -> dict[str, Hyperparameter]:
-        alpha = Prior("exponential", (self.alpha_rate,)) if self.alpha_rate else WIDE_CONCENTRATION
-        dims = ("component", "feature") if data.features else ("component",)
+        self._check_against(data)
         return {
             "gamma": Hyperparameter(self.gamma, in_kernel=True),
-            "alpha": Hyperparameter(alpha, dims=dims, in_kernel=True),
+            "alpha": Hyperparameter(
+                Prior("exponential", (self.alpha_rate,)) if self.alpha_rate else WIDE_CONCENTRATION,
+                dims=("component", "feature") if data.features else ("component",),
+                in_kernel=True,
+            ),
             "beta_prior": Hyperparameter(
                 per_category(self.beta_prior, data, "--beta-prior"), may_vary_by=("category",)
             ),
         }
 
     def declare(self, data: Counts, hyper: Hyperparameters) -> None:
-
         from zoo.distributions.count_mixture import count_mixture
         from zoo.distributions.simplex import dirichlet
         from zoo.distributions.sticks import stick_breaking
 
-        components, feature = self.components(data), ("feature",) if data.features else ()
-
-        log_weights = stick_breaking(hyper("gamma"), components)
+        log_weights = stick_breaking(hyper("gamma"), self.components(data))
         alpha = hyper("alpha")
-        alpha = (alpha if feature else alpha[..., None]) * np.ones((components, len(data.blocks)))
-        beta_prior = hyper("beta_prior")
-        beta = dirichlet("beta", beta_prior, ("component", "category"), data.starts)
-        dims = "group", "category"
-        count_mixture("counts", log_weights, alpha, beta, data.dense(), data.starts, dims)
+        beta = dirichlet("beta", hyper("beta_prior"), ("component", "category"), data.starts)
+        count_mixture(
+            "counts",
+            log_weights,
+            alpha,
+            beta,
+            starts=data.starts,
+            observed=data.dense(),
+            dims=("group", "category"),
+        )
 
     def quantities(self, data: Counts, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
-        found = posterior[["n_kinds"]].merge(
-            self.learned_draws(data, posterior, "gamma", "beta_prior")
-        )
+        learned = self.learned_draws(data, posterior, "gamma", "beta_prior")
         names = "entropy", "mean_log_alpha", "partition_fit", "together", "log_alpha", "theta"
-        return found.merge(posterior[[name for name in names if name in posterior]])
+        recorded = posterior[[name for name in names if name in posterior]]
+        return posterior[["n_kinds"]].merge(learned).merge(recorded)
 
     # The story ends here.
 
     def coords(self, data: Counts) -> dict[str, Any]:
-        coords: dict[str, Any] = {"group": data.groups, "category": data.categories}
-        if data.features:
-            coords["feature"] = tuple(data.blocks)
-        if 1 < len(data.groups) <= MAX_ROWS_IN_PAIRS:
-            coords["pair"] = oracle.pairs(data)
-        return coords
+        pairs = pair_labels(data.groups)
+        return data.coords | ({"pair": pairs} if pairs else {})
 
     def components(self, data: Counts) -> int:
         """Return the number of kinds in the graph, occupied or not."""
         enough = enough_components(len(data.groups), self.gamma)
         return self.truncation or max(enough, self.min_truncation)
 
-    def priors(self, data: Counts) -> Priors:
+    def _check_against(self, data: Counts) -> None:
+        """Refuse data that do not suit these options.
+
+        `read` would be too early: a refit or a simulation brings data that were read already.
+        """
         if data.matrix.sum(dtype=float) > _MAX_OBSERVATIONS:
             raise InputError(f"This model takes up to {_MAX_OBSERVATIONS:.0e} observations.")
-        if (size := self.components(data) * len(data.categories)) > _MAX_PARAMETERS:
+        size = self.components(data) * len(data.categories)
+        if size > _MAX_PARAMETERS:
             raise InputError(
                 f"Kinds by categories make {size:,} parameters; the limit is {_MAX_PARAMETERS:,}. "
                 "Pool the rarest categories, or lower --truncation."
             )
         if self.show_category is not None:
             data.place_of(self.show_category)
-        return super().priors(data)
 
     def with_observations(self, like: Counts, drawn: State) -> Counts:
         return like.simulated(drawn["counts"])
-
-    def make_kernel(self, data: Counts, priors: Priors) -> KindsKernel:
-        return KindsKernel(data, priors, self.components(data), self.keep_theta)
 
     def schedule(self, data: Counts, sampler: Sampler) -> Schedule:
         if sampler == "nuts":
@@ -170,13 +187,9 @@ class Kinds(Unconverted, Model[Counts]):
                 raise InputError("NUTS would take hours on this table. Use --sampler gibbs.")
             return Schedule()
         sweeps = int(np.clip(_CELL_UPDATES / (1 + data.matrix.nnz), 500, 5000))
-        return Schedule(max(300, sweeps // 8), min(sweeps, 1000), max(1, sweeps // 1000))
-
-    def exact(self, data: Counts) -> Exact:
-        return oracle.posterior(data, self.bare_priors(data), self.components(data))
-
-    def exact_is_quick(self, data: Counts) -> bool:
-        return oracle.seconds(data, self.bare_priors(data)) < _QUICK_SECONDS
+        return Schedule(
+            tune=max(300, sweeps // 8), draws=min(sweeps, 1000), thin=max(1, sweeps // 1000)
+        )
 
     @classmethod
     def cases(cls) -> list[Case]:

@@ -14,6 +14,7 @@ from zoo.storage.migrations import (
     checks,
     dp_mixture,
     grammar_selection,
+    kinds,
     lda,
     overhypotheses,
     regression,
@@ -35,6 +36,7 @@ STEPS: dict[int, dict[str, list[Migration]]] = {
         "overhypotheses": [regression.from_format_2],
     },
     3: {
+        "kinds": [kinds.from_format_3],
         "lda": [regression.from_format_3],
         "overhypotheses": [regression.from_format_3],
     },

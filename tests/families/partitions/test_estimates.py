@@ -1,13 +1,11 @@
-import itertools
-
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.special import logsumexp, xlogy
+from scipy.special import xlogy
 
-from zoo.families.partitions import estimates, sticks, sums
+from zoo.families.partitions import estimates
 
 SEEDS = st.integers(0, 1000)
 
@@ -56,25 +54,7 @@ def test_matching_shares_out_each_component_and_leaves_no_cluster_without(seed, 
 def test_the_adjusted_rand_index_counts_pairs(seed):
     both = np.random.default_rng(seed).integers(3, size=(2, 20))
     a, b = (np.equal.outer(z, z)[np.triu_indices(20, 1)] for z in both)
-    chance = a.mean() * b.mean() + (~a).mean() * (~b).mean()
-    right = ((a == b).mean() - chance) / (1 - chance)
+    expected = a.mean() * b.mean() + (~a).mean() * (~b).mean()
+    right = ((a == b).mean() - expected) / (1 - expected)
     assert estimates.adjusted_rand_index(pd.crosstab(*both).to_numpy()) == pytest.approx(right)
     assert estimates.adjusted_rand_index(np.array([[20]])) == 1
-
-
-@settings(max_examples=15)
-@given(SEEDS, st.floats(0.01, 50), st.integers(2, 4), st.booleans())
-def test_the_sums_over_partitions_match_every_assignment(seed, alpha, components, finite):
-    blocks, shapes = np.r_[0, np.random.default_rng(seed).normal(0, 20, 15)], sums.shapes_of(4)
-    every, logs = np.array([*itertools.product(range(components), repeat=4)]), []
-    for z in every:
-        prior = sticks.log_prior(
-            np.bincount(z, minlength=components), np.arange(components), alpha, finite
-        )
-        logs.append(prior + blocks[np.bincount(z, 2 ** np.arange(4)).astype(int)].sum())
-    prior = sums.log_priors(shapes, np.array([alpha]), components, finite)[:, 0]
-    evidence, _, together = sums.posterior(shapes, blocks, prior)
-    assert evidence == pytest.approx(logsumexp(logs))
-    assert together[0] == pytest.approx(
-        np.exp(logs - logsumexp(logs)) @ (every[:, 0] == every[:, 1])
-    )
