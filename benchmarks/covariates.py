@@ -20,6 +20,10 @@ from zoo.models.lda.summary import TopicSummary
 
 FORMULA = "dose + site + noise"
 SEEDS = range(100, 150)  # the prior was chosen on seeds below these
+PRIORS = {
+    "student-t": {},
+    "normal": {"local_variances": False, "hyperprior": "effect_scale=exponential(1)"},
+}
 
 
 def covariates(rng, rows):
@@ -77,14 +81,13 @@ def centred(truth):
 def report_coverage(name, fits):
     """`fits` yields each data set's effects, by term and label, and their true values."""
     effects = pd.concat(
-        [found.assign(planted=truth, truth=centred(truth)) for found, truth in fits]
+        [fitted.assign(planted=truth, truth=centred(truth)) for fitted, truth in fits]
     )
     covered = effects["truth"].between(effects["lower"], effects["upper"])
     is_null = effects["planted"] == 0
     real = effects[~is_null]
-    ratios = (real["mean"] * real["truth"]).groupby(level=0).sum() / (real["truth"] ** 2).groupby(
-        level=0
-    ).sum()
+    products = (real["mean"] * real["truth"]).groupby(level=0).sum()
+    ratios = products / (real["truth"] ** 2).groupby(level=0).sum()
     print(
         f"{name}: 95% intervals cover {covered[~is_null].mean():.1%} of {len(real)} true effects "
         f"and {covered[is_null].mean():.1%} of {is_null.sum()} null ones. "
@@ -94,17 +97,22 @@ def report_coverage(name, fits):
 
 def summarised(model, table, seed, chains, tune, draws, thin):
     """Return a summary of the kernel's draws, and its states. A whole fit would take far longer."""
-    data, rng, rows, states = model.prepare(table), np.random.default_rng(seed), [], []
+    data = model.prepare(table)
     kernel = model.kernel_for(data)
+    rng = np.random.default_rng(seed)
+    rows = []
+    states = []
     for chain in range(chains):
-        states.append(state := kernel.start(rng, chain))
+        state = kernel.start(rng, chain)
+        states.append(state)
         kernel.sweep(state, rng, tune)
         for _ in range(draws):
             kernel.sweep(state, rng, thin)
             rows.append(kernel.draw(state, rng, []) | kernel.record(state, rng))
     last = "topic" if "order" in rows[0] else "category"
     dims = {"coefficient": ["column", last], "effect_scale": ["term"], "theta": ["group", last]}
-    dims["local_variance"], posterior = ["term", last], xr.Dataset()
+    dims["local_variance"] = ["term", last]
+    posterior = xr.Dataset()
     for name in rows[0]:
         values = np.reshape([row[name] for row in rows], (chains, draws, *rows[0][name].shape))
         posterior[name] = ["chain", "draw", *dims.get(name, [last] * (values.ndim - 2))], values
@@ -115,7 +123,7 @@ def summarised(model, table, seed, chains, tune, draws, thin):
 def count_coverage(name, seeds, prior="student-t", **planting):
     def one(seed):
         table, truth = planted_counts(np.random.default_rng(seed), **planting)
-        model = zoo.get("overhypotheses", covariates=FORMULA, effect_prior=prior)
+        model = zoo.get("overhypotheses", covariates=FORMULA, **PRIORS[prior])
         summary, _ = summarised(model, table, seed, chains=1, tune=100, draws=500, thin=1)
         return summary.effects.on_log_shares().set_index("category", append=True), truth
 
@@ -135,7 +143,7 @@ def truths():
         "few rows": {"rows": 12, "categories": 6},
     }
     for name, planting in plantings.items():
-        for prior in ("student-t", "normal"):
+        for prior in PRIORS:
             count_coverage(f"{name}, {prior}", SEEDS[:8], prior, **{"rows": 60} | planting)
 
 
@@ -155,11 +163,13 @@ def topics():
 
 def dune():
     table = pd.read_csv(real_data() / "counts/dune.csv")
-    model, rng = zoo.get("overhypotheses", covariates="Management"), np.random.default_rng(1)
+    model = zoo.get("overhypotheses", covariates="Management")
+    rng = np.random.default_rng(1)
     for run in range(21):
         summary, states = summarised(model, table, run, chains=1, tune=100, draws=500, thin=1)
         summary.idata["term_evidence"] = summary.groups(states, rng)["term_evidence"]
-        term, effects = terms_table(summary.idata).frame.iloc[0], summary.effects.on_log_shares()
+        term = terms_table(summary.idata).frame.iloc[0]
+        effects = summary.effects.on_log_shares()
         print(
             f"{'shuffled' if run else 'real'}: log Bayes factor {term['log_bayes_factor']:.1f} "
             f"(se {term['se']:.1f}), matters: {term['matters']}; "
@@ -173,7 +183,8 @@ def nuts(draws=500):
     import pymc as pm
 
     table, _ = planted_counts(np.random.default_rng(1), 500, 50)
-    rates, names = {}, ["alpha", "beta", "effect_scale", "coefficient"]
+    names = ["alpha", "beta", "effect_scale", "coefficient"]
+    rates = {}
     for sampler, tune in (("zoo", 300), ("NUTS", draws)):
         times = []
         with zoo.get("overhypotheses", covariates=FORMULA).build(table):
@@ -189,10 +200,8 @@ def nuts(draws=500):
                 callback=lambda times=times, **_: times.append(time.process_time()),
             )["posterior"]
         columns = np.hstack([posterior[name].values.reshape(draws, -1) for name in names])
-        ess, seconds = (
-            np.array([mean_ess(column[None]) for column in columns.T]),
-            times[-1] - times[0],
-        )
+        ess = np.array([mean_ess(column[None]) for column in columns.T])
+        seconds = times[-1] - times[0]
         rates[sampler] = np.array([np.median(ess), ess.min()]) / seconds
         print(f"{sampler}: {seconds:.1f} s, median ESS {np.median(ess):.0f}, least {ess.min():.0f}")
     print("times NUTS's ESS a second, median and least:", (rates["zoo"] / rates["NUTS"]).round(1))

@@ -19,7 +19,8 @@ _WRONG_BY_SDS = 4
 
 
 def zipf(size):
-    return (shares := 1 / np.arange(1, size + 1)) / shares.sum()
+    weights = 1 / np.arange(1, size + 1)
+    return weights / weights.sum()
 
 
 def judged(fit, truth):
@@ -27,8 +28,8 @@ def judged(fit, truth):
     rows = fit.summary().loc[list(truth)].assign(truth=list(truth.values()))
     gaps = (rows["mean"] - rows["truth"]).abs() / rows["sd"]
     covered = rows["truth"].between(rows["lower"], rows["upper"])
-    found = {"right": gaps.max() < _WRONG_BY_SDS, "covered": covered.mean()}
-    return {"model": fit.model.info.name, **found, "passed": fit.diagnose().passes}
+    scores = {"right": gaps.max() < _WRONG_BY_SDS, "covered": covered.mean()}
+    return {"model": fit.model.info.name, **scores, "passed": fit.diagnose().passes}
 
 
 def trials(seeds, grouped=GROUPED, single=SINGLE):
@@ -43,7 +44,8 @@ def trials(seeds, grouped=GROUPED, single=SINGLE):
             truth = {"beta[1]": beta[0]} | ({} if np.isinf(alpha) else {"log_alpha": np.log(alpha)})
             yield judged(fit, truth) | {"truth": name, "seed": seed}
         for name, (size, categories) in single.items():
-            counts = rng.multinomial(size, theta := zipf(categories))
+            theta = zipf(categories)
+            counts = rng.multinomial(size, theta)
             fit = zoo.fit("dirichlet-multinomial", counts, seed=seed, cores=1)
             truth = {f"theta[{k + 1}]": theta[k] for k in (0, categories - 1)}
             yield judged(fit, truth) | {"truth": name, "seed": seed}

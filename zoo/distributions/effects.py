@@ -3,7 +3,6 @@
 A variance for each term and category makes them Student's t, so one can stand out from the rest.
 """
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,28 +16,93 @@ from zoo.distributions.compiled import distribution
 from zoo.readers.covariates.design import Design
 
 
+def coefficients(
+    design: Design, hyper: Hyperparameters, degrees_of_freedom: float, dim: str, *, zero_sum: bool
+) -> Any:
+    """Declare `effect_scale`, `local_variance` and `coefficient`, and return the last.
+
+    Parameters
+    ----------
+    design
+        The covariates. The graph must have its terms as `term` and its columns as `column`.
+    hyper
+        The model's hyperparameters, among which is `effect_scale`.
+    degrees_of_freedom
+        Of the Student's t. If they are infinite, the coefficients are normal and there is no
+        `local_variance`.
+    dim
+        The dimension of the shares: "category" or "topic".
+    zero_sum
+        Whether each column's coefficients are less their mean.
+
+    Returns
+    -------
+    (columns, categories) tensor
+    """
+    categories = len(pm.modelcontext(None).coords[dim])
+    scales = hyper("effect_scale")[..., None] * pt.ones((len(design.terms), categories))
+    variance = scales**2
+    if np.isfinite(degrees_of_freedom):
+        variance = pm.InverseGamma(
+            "local_variance",
+            degrees_of_freedom / 2,
+            degrees_of_freedom / 2 * variance,
+            default_transform=_LogRelative(),
+            dims=("term", dim),
+        )
+    return distribution(
+        "CentredNormal" if zero_sum else "Normal",
+        "coefficient",
+        variance[design.term_of],
+        scales[design.term_of],  # for the transform alone
+        logp=_centred_logp if zero_sum else _normal_logp,
+        random=_centred_random if zero_sum else _normal_random,
+        support_point=lambda variable, *_: pt.zeros(variable.shape),
+        signature="(k),(k)->(k)",
+        default_transform=_Standardised(zero_sum=zero_sum),
+        dims=("column", dim),
+    )
+
+
+def linear_predictor(design: Design, coefficient: Any) -> Any:
+    """Return x @ coefficient for every row of the data, of the shape (rows, categories)."""
+    return design.matrix[design.row_of] @ coefficient
+
+
+def contrasts(design: Design, coefficient: Any) -> Any:
+    """Return the effects in the covariates' own units, of the shape (contrasts, categories)."""
+    return np.array(list(design.linear_contrasts.values())) @ coefficient
+
+
 class _Standardised(Transform):
-    """Coefficients over their scale, so that NUTS meets no funnel where a term has no effect."""
+    """Coefficients over their scale, so that NUTS meets no funnel where a term has no effect.
 
-    name, ndim_supp = "standardised", 1
+    The scale is the distribution's last parameter.
+    """
 
-    def __init__(self, zero_sum: bool):
+    name = "standardised"
+    ndim_supp = 1
+
+    def __init__(self, *, zero_sum: bool):
         self.zero_sum = ZeroSumTransform([-1]) if zero_sum else None
 
     def forward(self, value: Any, *inputs: Any) -> Any:
-        return self.zero_sum.forward(value / inputs[-1]) if self.zero_sum else value / inputs[-1]
+        standardised = value / inputs[-1]
+        return self.zero_sum.forward(standardised) if self.zero_sum else standardised
 
     def backward(self, value: Any, *inputs: Any) -> Any:
-        return (self.zero_sum.backward(value) if self.zero_sum else value) * inputs[-1]
+        standardised = self.zero_sum.backward(value) if self.zero_sum else value
+        return standardised * inputs[-1]
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
         return value.shape[-1] * pt.log(inputs[-1][..., 0])
 
 
 class _LogRelative(Transform):
-    """The log of an inverse gamma variable over its scale, for the same reason."""
+    """The log of an inverse gamma variable over its scale, which avoids a funnel likewise."""
 
-    name, ndim_supp = "relative", 0
+    name = "relative"
+    ndim_supp = 0
 
     def forward(self, value: Any, *inputs: Any) -> Any:
         return pt.log(value / inputs[-1])
@@ -50,49 +114,32 @@ class _LogRelative(Transform):
         return value + pt.log(inputs[-1])
 
 
-def _logp(zero_sum: bool, value: Any, variance: Any, _: Any) -> Any:
-    """With `zero_sum`, of independent normals less their mean, which is integrated out."""
-    total = pt.sum(value**2 / variance + pt.log(2 * np.pi * variance), axis=-1)
-    if zero_sum:
-        precision = pt.sum(1 / variance, axis=-1)
-        total -= pt.sum(value / variance, axis=-1) ** 2 / precision
-        total += pt.log(precision / value.shape[-1] / (2 * np.pi))
-    return -total / 2
+def _normal_deviance(value: Any, variance: Any) -> Any:
+    return pt.sum(value**2 / variance + pt.log(2 * np.pi * variance), axis=-1)
 
 
-def _random(
-    zero_sum: bool, variance: np.ndarray, _: np.ndarray, rng: np.random.Generator, size: Any
+def _normal_logp(value: Any, variance: Any, scale: Any) -> Any:
+    return -_normal_deviance(value, variance) / 2
+
+
+def _centred_logp(value: Any, variance: Any, scale: Any) -> Any:
+    """Return the density of independent normals less their mean, which is integrated out."""
+    precision = pt.sum(1 / variance, axis=-1)
+    deviance = _normal_deviance(value, variance)
+    deviance -= pt.sum(value / variance, axis=-1) ** 2 / precision
+    deviance += pt.log(precision / value.shape[-1] / (2 * np.pi))
+    return -deviance / 2
+
+
+def _normal_random(
+    variance: np.ndarray, scale: np.ndarray, rng: np.random.Generator, size: Any
 ) -> np.ndarray:
     shape = variance.shape if size is None else (*size, variance.shape[-1])
-    drawn = rng.normal(0, np.sqrt(variance), shape)
-    return drawn - zero_sum * drawn.mean(axis=-1, keepdims=True)
+    return rng.normal(0, np.sqrt(variance), shape)
 
 
-def coefficients(
-    design: Design, hyper: Hyperparameters, freedom: float, dim: str, zero_sum: bool
-) -> Any:
-    """Return `coefficient`, by column of the design and `dim`, having declared what it rests on."""
-    model = pm.modelcontext(None)
-    scale = hyper("effect_scale")
-    scales = scale[..., None] * pt.ones((len(design.terms), len(model.coords[dim])))
-    variance = scales**2
-    if np.isfinite(freedom):
-        variance = pm.InverseGamma(
-            "local_variance",
-            freedom / 2,
-            freedom / 2 * variance,
-            default_transform=_LogRelative(),
-            dims=("term", dim),
-        )
-    return distribution(
-        "CentredNormal" if zero_sum else "Normal",
-        "coefficient",
-        variance[design.term_of],
-        scales[design.term_of],  # for the transform alone
-        logp=partial(_logp, zero_sum),
-        random=partial(_random, zero_sum),
-        support_point=lambda variable, *_: pt.zeros(variable.shape),
-        signature="(k),(k)->(k)",
-        default_transform=_Standardised(zero_sum),
-        dims=("column", dim),
-    )
+def _centred_random(
+    variance: np.ndarray, scale: np.ndarray, rng: np.random.Generator, size: Any
+) -> np.ndarray:
+    drawn = _normal_random(variance, scale, rng, size)
+    return drawn - drawn.mean(axis=-1, keepdims=True)

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from scipy import sparse, stats
+from scipy import stats
 
 import zoo
 from tests.helpers import CASES, density, to_simplex_scale
-from zoo.models.dirichlet_multinomial import varying
 from zoo.numerics.variates import log_gamma_draws
 
 NAME = "dirichlet-multinomial"
@@ -45,7 +44,7 @@ def test_the_kernel_draws_from_the_declared_density_even_where_theta_underflows(
     model = zoo.get(NAME, alpha=0.001)
     data = model.prepare([5, 0, 0])
     logp, kernel = density(model.build(data)), model.kernel_for(data)
-    shapes = kernel.value * kernel.base + kernel.totals
+    shapes = kernel.posterior_counts(kernel.start(np.random.default_rng(1), 0))
     gaps = []
     for logs in log_gamma_draws(np.random.default_rng(1), np.tile(shapes, (200, 1))):
         logs -= np.logaddexp.reduce(logs)
@@ -99,17 +98,6 @@ def test_the_bayes_factor_finds_rows_that_vary_around_a_mean(size):
     ):
         table = exact(rng.multinomial(size, theta)).findings()["bayes_factor"]
         assert table["probability"].argmax() == row
-
-
-@pytest.mark.parametrize(("categories", "prior"), [(2, 1.0), (200, 0.1)])
-def test_laplaces_method_is_near_the_exact_evidence(categories, prior):
-    rng = np.random.default_rng(1)
-    counts = sparse.csr_array(rng.multinomial(30, rng.dirichlet([5 / categories] * categories, 12)))
-    arguments = counts, np.full(categories, prior)
-    (truth, is_exact), (value, is_too) = (
-        varying.log_evidence(*arguments, x) for x in (True, False)
-    )
-    assert is_exact and not is_too and value == pytest.approx(truth, abs=0.1)
 
 
 def test_predictions_and_a_failed_predictive_check(write):

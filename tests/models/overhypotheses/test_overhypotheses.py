@@ -1,16 +1,14 @@
 import arviz as az
 import numpy as np
+import pymc as pm
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
-from scipy import sparse, stats
+from scipy import stats
 from scipy.special import gammaln
 
 import zoo
 from tests.helpers import CASES, QUICK, assert_estimates, density, to_simplex_scale
-from zoo.families.counts import concentration, stirling
-from zoo.models.overhypotheses import direct, summary
+from zoo.families.counts import concentration, new_groups
+from zoo.inference.sampler import Gibbs
 
 NAME = "overhypotheses"
 PAPER = zoo.get(NAME, alpha_rate=1)
@@ -65,20 +63,20 @@ def test_rat_tumours_under_the_textbook_hyperprior(real_data):
 def test_the_kernel_slices_the_declared_density(hyperprior):
     model = zoo.get(NAME, hyperprior=hyperprior, beta_prior=(0.5, 1, 3))
     data = model.prepare(MIXED)
-    logp, chain = density(model.build(data)), model.kernel_for(data)
-    table, sizes, prior = chain.tables["beta"], MIXED.sum(axis=1), np.array([0.5, 1, 3])
+    logp, kernel = density(model.build(data)), model.kernel_for(data)
+    table, sizes, prior = kernel.tables["beta"], MIXED.sum(axis=1), np.array([0.5, 1, 3])
     constant = np.log(3) + gammaln(4.5) - gammaln([0.5, 1, 3]).sum()  # Jacobian and Dirichlet
     log_a, gaps = np.array([0.3, -1.0, 0.8]), []
     for log_a[1] in (-8, -1, 0.5, 4):
         log_alpha = np.logaddexp.reduce(log_a)
         log_beta, alpha = log_a - log_alpha, np.exp(log_alpha)
         declared = logp({"alpha_log__": log_alpha, "beta_simplex__": to_simplex_scale(log_a)})
-        sliced = concentration.log_alpha_density(log_alpha, (table, chain.prior, log_beta))
+        sliced = concentration.log_alpha_density(log_alpha, (table, kernel.alpha_prior, log_beta))
         assert sliced + prior @ log_beta + constant == pytest.approx(declared)
 
         auxiliary = stats.beta.logpdf(0.3, alpha, sizes[sizes > 0]).sum()
         others, decay = np.logaddexp(0.3, 0.8), np.log(-3 * np.log(0.3))
-        context = (table, chain.prior, 1, others, decay, 1.0, 4.5)
+        context = (table, kernel.alpha_prior, 1, others, decay, 1.0, 4.5)
         gaps.append(concentration.log_category_density(log_a[1], context) - declared - auxiliary)
     assert np.ptp(gaps) < 1e-9
 
@@ -91,20 +89,6 @@ def test_the_kernel_slices_the_declared_density(hyperprior):
         }
         gaps.append(concentration.log_pair_density(odds, (table, prior, 0, 1, 0.0)) - logp(point))
     assert np.ptp(gaps) < 1e-9
-
-
-@settings(max_examples=15)
-@given(
-    st.integers(2, 3).flatmap(lambda k: arrays(np.int64, (4, k), elements=st.integers(0, 40))),
-    st.floats(0.3, 5),
-    st.floats(-5, 8),
-)
-def test_the_two_oracles_agree(counts, prior, log_alpha):
-    arguments = sparse.csr_array(counts), np.full(counts.shape[1], prior)
-    one, other = stirling.StirlingSum(*arguments), direct.DirectSum(*arguments)
-    assert one.log_cells(log_alpha) == pytest.approx(other.log_cells(log_alpha), abs=1e-6)
-    at = np.array([log_alpha]), np.ones(1)
-    assert one.beta_moments(*at) == pytest.approx(other.beta_moments(*at), abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -125,15 +109,35 @@ def test_an_empty_row_and_an_unseen_category_are_kept():
 def test_the_oracle_refuses_a_large_table_and_an_improper_posterior():
     with pytest.raises(zoo.NoExactAnswer, match="beyond the oracle"):
         zoo.exact(NAME, np.full((5, 5), 10**9))
-    with pytest.raises(zoo.InputError, match="no proper posterior"):
+    with pytest.raises(zoo.InputError, match=r"No group holds two categories.*no proper posterior"):
         zoo.fit(zoo.get(NAME, hyperprior="textbook"), "bags")
+
+
+def test_an_unknown_category_to_show_is_refused_before_sampling():
+    with pytest.raises(zoo.InputError, match="mauve"):
+        zoo.get(NAME, show_category="mauve").prepare("bags")
+
+
+@pytest.mark.parametrize(
+    ("source", "given", "kernel_moves"),
+    [
+        (MIXED, {"alpha": 2.0}, {"beta"}),
+        (MIXED, {"alpha": [1.0, 2.0, 3.0, 4.0]}, set()),
+        (MIXED, {"beta": [0.2, 0.3, 0.5]}, set()),
+        ("shape-bias", {"alpha": [1.0, 2.0, 3.0]}, {"beta"}),
+    ],
+)
+def test_nuts_takes_over_from_a_given_beta_or_an_alpha_for_each_group(source, given, kernel_moves):
+    with pm.Model() as built:
+        zoo.get(NAME).build(source, **given)
+    assert Gibbs(built).own.keys() == kernel_moves
 
 
 def test_many_new_groups_are_each_predicted_as_if_alone(monkeypatch):
     fit = zoo.fit(NAME, MIXED, **QUICK)
     new = [[0, 3, 0], [9, 9, 1], [0, 0, 0], [0, 3, 0], [10**9, 0, 2], [1, 1, 1], [2, 0, 0]]
     alone = np.concatenate([fit.predict([row]).to_numpy() for row in new])
-    monkeypatch.setattr(summary, "_WEIGHTS_AT_ONCE", 250)
+    monkeypatch.setattr(new_groups, "_WEIGHTS_AT_ONCE", 250)
     np.testing.assert_allclose(fit.predict(new), alone, rtol=1e-6, atol=1e-14)
 
 
@@ -154,8 +158,8 @@ def test_predicting_a_new_group_equals_fitting_it():
 def test_the_shape_bias():
     fit = zoo.fit(PAPER, "shape-bias", seed=1, cores=1)
 
-    def choices(chance, exemplar):
-        odds = [chance(f"{f}, {exemplar}") / chance(f"{f}, 10") for f in fit.data.blocks]
+    def choices(probability, exemplar):
+        odds = [probability(f"{f}, {exemplar}") / probability(f"{f}, 10") for f in fit.data.blocks]
         return np.array(odds) / sum(odds)
 
     new = fit.predict("shape-bias-exemplar")["probability"]["blicket"]

@@ -1,8 +1,10 @@
-"""The concentrations of Dirichlet-multinomial counts, at a cost that does not grow with the counts.
+"""Slice sampling of alpha and beta, at a cost that does not grow with the counts.
 
-The state is log(alpha * beta). A sweep first rescales it, which moves alpha alone. It then draws
-w[i] ~ Beta(alpha, n[i]) for each group, given which the likelihood factorises over categories,
-and moves each category in turn. Equal counts are summed once, with their multiplicity.
+The state is `log_a`, the log of alpha * beta. A sweep first rescales it, which moves alpha alone.
+It then draws w[i] ~ Beta(alpha, n[i]) for each group, given which the likelihood factorises over
+categories, and moves each category in turn. Equal counts are summed once, with their multiplicity.
+
+Each density takes what it is conditioned on as one tuple, `context`, as `slice_update` requires.
 """
 
 import math
@@ -17,11 +19,25 @@ from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
 from zoo.priors import CompiledPrior
 
-_LONGEST_PRODUCT, _LARGEST_LOG_FACTOR = 14, 45.0  # so that no product overflows
+# A product of this many factors, each with a log below this, does not overflow.
+_LONGEST_PRODUCT = 14
+_LARGEST_LOG_FACTOR = 45.0
 
 
 class Tabulated(NamedTuple):
-    """The distinct non-zero counts of category k are `counts[starts[k] : starts[k + 1]]`."""
+    """A table of counts, reduced to its distinct non-zero values and how often each occurs.
+
+    Attributes
+    ----------
+    starts : (categories + 1,) array
+        Category k has the entries `starts[k] : starts[k + 1]` of the next two arrays.
+    counts, count_repeats : (distinct cells,) arrays
+        Each category's distinct counts in ascending order, and how many groups have each.
+    sizes, size_repeats : (distinct sizes,) arrays
+        The groups' distinct totals in ascending order, and how many groups have each.
+    groups_with : (categories,) array
+        How many groups hold each category.
+    """
 
     starts: np.ndarray
     counts: np.ndarray
@@ -29,56 +45,69 @@ class Tabulated(NamedTuple):
     sizes: np.ndarray
     size_repeats: np.ndarray
     groups_with: np.ndarray
-    """How many groups hold each category."""
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> Self:
+        """Tabulate counts of the shape (groups, categories)."""
         cells = np.column_stack([matrix.indices, matrix.data])
-        pairs, repeats = np.unique(cells, axis=0, return_counts=True)
+        distinct_cells, count_repeats = np.unique(cells, axis=0, return_counts=True)
         sizes = matrix.sum(axis=1)
         sizes, size_repeats = np.unique(sizes[sizes > 0], return_counts=True)
         return cls(
-            np.searchsorted(pairs[:, 0], np.arange(matrix.shape[1] + 1)),
-            pairs[:, 1].astype(float),
-            repeats,
-            sizes.astype(float),
-            size_repeats,
-            np.bincount(matrix.indices, minlength=matrix.shape[1]),
+            starts=np.searchsorted(distinct_cells[:, 0], np.arange(matrix.shape[1] + 1)),
+            counts=distinct_cells[:, 1].astype(float),
+            count_repeats=count_repeats,
+            sizes=sizes.astype(float),
+            size_repeats=size_repeats,
+            groups_with=np.bincount(matrix.indices, minlength=matrix.shape[1]),
         )
 
 
 @njit(cache=True)
 def summed_terms(log_a: float, counts: np.ndarray, repeats: np.ndarray) -> float:
-    """Return the sum of `repeats * log_multichoose(log_a, counts)`.
+    """Return the sum of `repeats * log_multichoose(log_a, counts)`, for arrays of one length.
 
     Where a count is a little above the last, the log of a short product spares three log gammas.
     """
-    a, total, term, last = math.exp(min(log_a, 700.0)), 0.0, 0.0, 0.0
-    for at in range(len(counts)):
-        if not (0 <= counts[at] - last <= _LONGEST_PRODUCT and -600 < log_a < _LARGEST_LOG_FACTOR):
-            term = log_multichoose(log_a, counts[at])
+    a = math.exp(min(log_a, 700.0))
+    total = 0.0
+    term = 0.0
+    previous = 0.0
+    for cell in range(len(counts)):
+        gap = counts[cell] - previous
+        if not (0 <= gap <= _LONGEST_PRODUCT and -600 < log_a < _LARGEST_LOG_FACTOR):
+            term = log_multichoose(log_a, counts[cell])
         else:
-            above, below = 1.0, 1.0
-            for step in range(int(counts[at] - last)):
-                above, below = above * (a + (last + step)), below * (last + step + 1)
-            term += math.log(above / below)
-        total, last = total + repeats[at] * term, counts[at]
+            numerator = 1.0
+            denominator = 1.0
+            for step in range(int(gap)):
+                numerator *= a + (previous + step)
+                denominator *= previous + step + 1
+            term += math.log(numerator / denominator)
+        total += repeats[cell] * term
+        previous = counts[cell]
     return total
 
 
 @njit(cache=True)
 def _category_terms(table: Tabulated, k: int, log_a: float) -> float:
-    start, stop = table.starts[k], table.starts[k + 1]
+    start = table.starts[k]
+    stop = table.starts[k + 1]
     return summed_terms(log_a, table.counts[start:stop], table.count_repeats[start:stop])
 
 
 @njit(cache=True)
-def _width(information: float) -> float:
-    return 3 * max(1 / information, information**-0.5)
+def _slice_width(shape: float) -> float:
+    """Return about three sds of the log of a gamma variable with this shape."""
+    return 3 * max(1 / shape, shape**-0.5)
 
 
 @njit(cache=True)
 def log_alpha_density(log_alpha: float, context: tuple) -> float:
+    """Return the log density of log alpha given beta, up to a constant.
+
+    `context` is the `Tabulated` counts, alpha's `CompiledPrior`, and log beta by category.
+    """
     table, prior, log_beta = context
     total = log_hyperprior(log_alpha, prior)
     for k in range(len(log_beta)):
@@ -88,6 +117,11 @@ def log_alpha_density(log_alpha: float, context: tuple) -> float:
 
 @njit(cache=True)
 def log_category_density(log_a: float, context: tuple) -> float:
+    """Return the log density of one category's `log_a`, given the others' and the groups' w.
+
+    `context` is the counts, alpha's prior, the category, the log of the other categories' total,
+    log(-sum(log w)), and beta's prior count of this category and of all.
+    """
     table, prior, k, log_others, log_decay, prior_count, prior_total = context
     log_alpha = log_add(log_a, log_others)
     total = log_hyperprior(log_alpha, prior) + prior_count * log_a - prior_total * log_alpha
@@ -96,14 +130,24 @@ def log_category_density(log_a: float, context: tuple) -> float:
 
 @njit(cache=True)
 def _draw_log_decay(table: Tabulated, log_alpha: float, rng: np.random.Generator) -> float:
-    """log(-sum log w), through alpha times that sum, which is finite however small alpha is."""
+    """Draw each group's w, and return log(-sum(log w)).
+
+    What is added up is alpha times that sum, which stays finite however small alpha is.
+    """
     alpha = max(math.exp(log_alpha), 1e-200)
     total = 0.0
-    for at in range(len(table.sizes)):
-        for _ in range(table.size_repeats[at]):
-            odds = rng.standard_gamma(table.sizes[at]) / rng.standard_gamma(alpha + 1)
+    for place in range(len(table.sizes)):
+        for _ in range(table.size_repeats[place]):
+            odds = rng.standard_gamma(table.sizes[place]) / rng.standard_gamma(alpha + 1)
             total += alpha * log_add(0.0, math.log(odds) + rng.standard_exponential() / alpha)
     return math.log(total) - log_alpha if total > 0 else -np.inf
+
+
+@njit(inline="always")
+def _rescale(log_a: np.ndarray, log_tails: np.ndarray, log_factor: float) -> None:
+    """Multiply the prior counts, and their running totals, by one factor."""
+    log_a += log_factor
+    log_tails += log_factor
 
 
 @njit(cache=True)
@@ -115,33 +159,53 @@ def sweep(
     rng: np.random.Generator,
     sweeps: int,
 ) -> None:
-    """Update log(alpha * beta) in place."""
+    """Update alpha and beta.
+
+    Parameters
+    ----------
+    prior
+        The prior of alpha.
+    table
+        The counts.
+    beta_prior : (categories,) array
+        The parameters of beta's Dirichlet prior.
+    log_a : (categories,) array
+        The log of alpha * beta, which is changed in place.
+    rng, sweeps
+        The source of randomness, and how many sweeps to make.
+    """
     prior_total = beta_prior.sum()
-    log_after = np.full(len(log_a) + 1, -np.inf)
+    log_tails = np.full(len(log_a) + 1, -np.inf)  # the log of the total from each category on
     for _ in range(sweeps):
         for k in range(len(log_a) - 1, -1, -1):
-            log_after[k] = log_add(log_after[k + 1], log_a[k])
-        old = log_after[0]
-        log_alpha = slice_update(log_alpha_density, (table, prior, log_a - old), old, 2.0, rng)
-        log_a += log_alpha - old
-        log_after += log_alpha - old
+            log_tails[k] = log_add(log_tails[k + 1], log_a[k])
+        old_log_alpha = log_tails[0]
+        given_beta = (table, prior, log_a - old_log_alpha)
+        log_alpha = slice_update(log_alpha_density, given_beta, old_log_alpha, 2.0, rng)
+        _rescale(log_a, log_tails, log_alpha - old_log_alpha)
 
         log_decay = _draw_log_decay(table, log_alpha, rng)
         log_before = -np.inf
         for k in range(len(log_a)):
-            log_others = log_add(log_before, log_after[k + 1])
+            log_others = log_add(log_before, log_tails[k + 1])
             context = (table, prior, k, log_others, log_decay, beta_prior[k], prior_total)
-            width = _width(beta_prior[k] + table.groups_with[k])
+            width = _slice_width(beta_prior[k] + table.groups_with[k])
             log_a[k] = slice_update(log_category_density, context, log_a[k], width, rng)
             log_before = log_add(log_before, log_a[k])
 
 
 @njit(cache=True)
 def log_pair_density(log_odds: float, context: tuple) -> float:
-    table, beta_prior, k, other, log_sum = context
-    own, rest = log_sum - log_add(0.0, -log_odds), log_sum - log_add(0.0, log_odds)
-    total = beta_prior[k] * own + beta_prior[other] * rest
-    return total + _category_terms(table, k, own) + _category_terms(table, other, rest)
+    """Return the log density of the log ratio of two categories' prior counts, given their sum.
+
+    `context` is the counts, beta's prior counts, the two categories, and the log of that sum.
+    """
+    table, beta_prior, k, partner, log_sum = context
+    log_first = log_sum - log_add(0.0, -log_odds)
+    log_second = log_sum - log_add(0.0, log_odds)
+    total = beta_prior[k] * log_first + beta_prior[partner] * log_second
+    total += _category_terms(table, k, log_first)
+    return total + _category_terms(table, partner, log_second)
 
 
 @njit(cache=True)
@@ -152,18 +216,24 @@ def sweep_given_total(
     rng: np.random.Generator,
     sweeps: int,
 ) -> None:
-    """Update log(alpha * beta) with alpha fixed: each category trades with one that is common."""
-    information = beta_prior + table.groups_with
-    running = np.cumsum(information)
+    """Update beta with alpha fixed. The parameters are those of `sweep`.
+
+    Each category trades part of its prior count with a partner, which tends to be a common one.
+    """
+    shapes = beta_prior + table.groups_with
+    cumulative = np.cumsum(shapes)
     for _ in range(sweeps):
         for k in range(len(log_a)):
-            other = min(np.searchsorted(running, rng.random() * running[-1]), len(log_a) - 1)
-            other = (k + 1) % len(log_a) if other == k else other
-            if other != k:
-                log_sum, width = (
-                    log_add(log_a[k], log_a[other]),
-                    _width(min(information[k], information[other])),
-                )
-                context = (table, beta_prior, k, other, log_sum)
-                odds = slice_update(log_pair_density, context, log_a[k] - log_a[other], width, rng)
-                log_a[k], log_a[other] = log_sum - log_add(0.0, -odds), log_sum - log_add(0.0, odds)
+            drawn = np.searchsorted(cumulative, rng.random() * cumulative[-1])
+            partner = min(drawn, len(log_a) - 1)
+            if partner == k:
+                partner = (k + 1) % len(log_a)
+            if partner == k:  # there is only one category
+                continue
+            log_sum = log_add(log_a[k], log_a[partner])
+            width = _slice_width(min(shapes[k], shapes[partner]))
+            context = (table, beta_prior, k, partner, log_sum)
+            log_odds = log_a[k] - log_a[partner]
+            log_odds = slice_update(log_pair_density, context, log_odds, width, rng)
+            log_a[k] = log_sum - log_add(0.0, -log_odds)
+            log_a[partner] = log_sum - log_add(0.0, log_odds)

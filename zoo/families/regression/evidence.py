@@ -1,14 +1,15 @@
 """Whether a term matters at all: its Bayes factor, by path sampling (Gelman and Meng 1998).
 
 With the term's scale held at a typical value, a chain is led from no cap on its coefficients down
-to a cap of zero and back, adding up the slope of the log evidence on the way. The scale's prior
-density over its posterior density there then frees it (Chib 1995).
+to a cap of zero and back, adding up the derivative of the log evidence on the way. That gives the
+Bayes factor at that scale. The scale's prior density over its posterior density there turns it
+into the Bayes factor with the scale learned (Chib 1995).
 
 Taking the scale itself to zero would not do: in a heavy tail, a large effect outlasts any scale.
 """
 
 import copy
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import xarray as xr
@@ -19,78 +20,137 @@ from zoo.numerics.draws import batch_error, batches
 from zoo.priors import Prior
 from zoo.runtime.progress import progress
 
-_LEAST_TRIPS, _STEPS, _SETTLING = 3, 80, 10
-_PRECISE, _RELATIVELY_PRECISE = 0.2, 0.08
-_POWER = 3  # the caps crowd towards zero, since many data can tell tiny ones apart
-_MIDDLES = (np.arange(_STEPS) + 0.5) / _STEPS
-_CAPS = _MIDDLES**_POWER / (1 - _MIDDLES)
-_WIDTHS = (_POWER / _MIDDLES + 1 / (1 - _MIDDLES)) / _STEPS  # in the log of the cap
-_BANDWIDTH = 0.5  # in sds
+_MIN_TRIPS = 3
+_SETTLING_STEPS = 10
+# The trips stop once the error is below either of these.
+_ABSOLUTE_TOLERANCE = 0.2
+_RELATIVE_TOLERANCE = 0.08
+_BANDWIDTH = 0.5  # of the estimate of a log scale's posterior density, in sds
+
+# The midpoint rule in u, where the cap is u^3 / (1 - u) times the size of the coefficients. The
+# caps crowd towards zero, since large data can tell tiny ones apart.
+_STEPS = 80
+_POWER = 3
+_MIDPOINTS = (np.arange(_STEPS) + 0.5) / _STEPS
+_RELATIVE_CAPS = _MIDPOINTS**_POWER / (1 - _MIDPOINTS)
+_LOG_CAP_WIDTHS = (_POWER / _MIDPOINTS + 1 / (1 - _MIDPOINTS)) / _STEPS
 
 
 class Path(Protocol):
+    """A kernel that can follow the path."""
+
     def step_at(self, state: State, held: Held, rng: np.random.Generator) -> float:
-        """Move the chain at this point, and return the log evidence's slope in the log cap."""
+        """Move the chain at this point, and return the log evidence's derivative in the log cap."""
 
 
-def _rise(slopes: list[list[float]]) -> tuple[float, float]:
-    """Return the log evidence that some passes up the caps gain, and its error."""
-    rises = np.array(slopes) * _WIDTHS
-    parts = rises - rises.mean(axis=0)
-    # A few passes can agree by luck, so their spread is never taken below what their steps imply.
-    squares = np.sum(parts**2) + 1e-300
-    correlation = np.clip(np.sum(parts[:, 1:] * parts[:, :-1]) / squares, 0, 0.9)
-    spread = max(np.sum(parts.sum(axis=1) ** 2), squares * (1 + correlation) / (1 - correlation))
-    return rises.sum() / len(rises), np.sqrt(spread / len(parts) / (len(parts) - 1))
+class _HeldScale(NamedTuple):
+    """Where a scale is held, and there the log of its prior over its posterior density."""
+
+    value: float
+    log_density_ratio: float
+    error: float
 
 
-def _freeing(scales: np.ndarray, prior: Prior) -> tuple[float, float, float]:
-    """Return the median scale, the log of its prior over its posterior density, and the error."""
-    logs = np.log(scales).ravel()
-    middle, width = np.sort(logs)[len(logs) // 2], _BANDWIDTH * (logs.std() or 1)
-    heights = np.exp(-(((logs - middle) / width) ** 2) / 2)
-    # The root undoes the smoothing, exactly so for a normal posterior.
-    density = heights.mean() / width * np.sqrt((1 + _BANDWIDTH**2) / (2 * np.pi))
-    error = batch_error(heights[run].mean() / heights.mean() - 1 for run in batches(len(logs)))
-    return np.exp(middle), float(prior.log_density(middle) - np.log(density)), float(error)
+class _TermEvidence(NamedTuple):
+    """The variables of the group `term_evidence`, for one term."""
+
+    log_bayes_factor: float
+    se: float
+    log_best_factor: float
 
 
 def group(
-    summary: Summary[Any, Any], states: list[State], rng: np.random.Generator, most_trips: int
+    summary: Summary[Any, Any], states: list[State], rng: np.random.Generator, max_trips: int
 ) -> dict[str, xr.Dataset]:
-    """Return `term_evidence`: each term's log Bayes factor against the model without it.
+    """Return the group `term_evidence`, by its name.
 
-    With it is the greatest such factor under any cap, which is the evidence for effects smaller
-    than the prior expects. There is none if a hyperparameter needs NUTS, for then the kernel
-    cannot follow a path alone.
+    There is none if a hyperparameter needs NUTS, for then the kernel cannot follow a path alone.
+
+    Parameters
+    ----------
+    summary
+        The fit's. Its model has a reader with a `design`, and a kernel that is a `Path`.
+    states, rng
+        As in `Summary.groups`. The states are not changed.
+    max_trips
+        The most trips, down the caps and up again, that are made for one term.
+
+    Returns
+    -------
+    dict
+        The group holds, by term, the `log_bayes_factor` against the model without that term and its
+        `se`. `log_best_factor` is the greatest such factor under any cap, which is the evidence for
+        effects that are smaller than the prior expects.
     """
-    priors = summary.model.priors(summary.data)
-    records = summary.model.hyperparameters(summary.data)
+    model = summary.model
+    priors = model.priors(summary.data)
+    records = model.hyperparameters(summary.data)
     if not all(records[name].is_updated_by_kernel(prior) for name, prior in priors.learned.items()):
         return {}
-    kernel: Path = summary.model.kernel_for(summary.data)
-    posterior, design = (
-        summary.idata["posterior"].dataset,
-        summary.model.reader.design(summary.data),
-    )
-    sizes, found = np.sqrt(np.mean(posterior["coefficient"].values ** 2, axis=(0, 1))), []
+    kernel: Path = model.kernel_for(summary.data)
+    design = model.reader.design(summary.data)
+    posterior = summary.idata["posterior"].dataset
+    sizes = np.sqrt(np.mean(posterior["coefficient"].values ** 2, axis=(0, 1)))
+
+    by_term = []
     with progress("Weighing the terms", len(design.terms)) as advance:
         for term in range(len(design.terms)):
-            draws = posterior["effect_scale"].values[..., term]
-            scale, freeing, its_error = _freeing(draws, priors["effect_scale"])
-            caps = _CAPS * max(scale, sizes[design.term_of == term].max())
-            way, slopes = [*[np.inf] * _SETTLING, *caps[::-1], *caps], list[list[float]]()
-            for trip in range(most_trips):
-                state = copy.deepcopy(states[trip % len(states)])
-                both = [kernel.step_at(state, Held(term, scale, cap), rng) for cap in way]
-                slopes += [both[_SETTLING:-_STEPS][::-1], both[-_STEPS:]]
-                rise, error = _rise(slopes)
-                value = rise + freeing
-                if trip + 1 >= _LEAST_TRIPS and error < max(_PRECISE, _RELATIVELY_PRECISE * value):
-                    break
-            best = np.cumsum(np.mean(slopes, axis=0) * _WIDTHS).max()
-            found.append((value, np.hypot(error, its_error), best))
+            scale = _held_scale(posterior["effect_scale"].values[..., term], priors["effect_scale"])
+            caps = _RELATIVE_CAPS * max(scale.value, sizes[design.term_of == term].max())
+            by_term.append(_weigh_term(kernel, states, term, scale, caps, rng, max_trips))
             advance(1)
-    names = "log_bayes_factor", "se", "log_best_factor"
-    variables = {name: ("term", own) for name, own in zip(names, np.transpose(found), strict=True)}
+    columns = zip(_TermEvidence._fields, np.transpose(by_term), strict=True)
+    variables = {name: ("term", values) for name, values in columns}
     return {"term_evidence": xr.Dataset(variables, {"term": design.terms})}
+
+
+def _weigh_term(
+    kernel: Path,
+    states: list[State],
+    term: int,
+    scale: _HeldScale,
+    caps: np.ndarray,
+    rng: np.random.Generator,
+    max_trips: int,
+) -> _TermEvidence:
+    """Make trips, from each chain's last state in turn, until the Bayes factor is precise."""
+    passes = []  # the derivatives at the caps in ascending order, twice for each trip
+    for trip in range(max_trips):
+        state = copy.deepcopy(states[trip % len(states)])
+        for _ in range(_SETTLING_STEPS):
+            kernel.step_at(state, Held(term, scale.value, np.inf), rng)
+        down = [kernel.step_at(state, Held(term, scale.value, cap), rng) for cap in caps[::-1]]
+        up = [kernel.step_at(state, Held(term, scale.value, cap), rng) for cap in caps]
+        passes += [down[::-1], up]
+        integral, error = _path_integral(passes)
+        log_bayes_factor = integral + scale.log_density_ratio
+        tolerance = max(_ABSOLUTE_TOLERANCE, _RELATIVE_TOLERANCE * log_bayes_factor)
+        if trip + 1 >= _MIN_TRIPS and error < tolerance:
+            break
+    log_best_factor = np.cumsum(np.mean(passes, axis=0) * _LOG_CAP_WIDTHS).max()
+    return _TermEvidence(log_bayes_factor, np.hypot(error, scale.error), log_best_factor)
+
+
+def _path_integral(passes: list[list[float]]) -> tuple[float, float]:
+    """Return the mean gain in log evidence from a cap of zero to none, and its standard error."""
+    gains = np.array(passes) * _LOG_CAP_WIDTHS
+    deviations = gains - gains.mean(axis=0)
+    between_passes = np.sum(deviations.sum(axis=1) ** 2)
+    # A few passes can agree by luck, so their spread is never taken below what their steps imply.
+    squares = np.sum(deviations**2) + 1e-300
+    correlation = np.clip(np.sum(deviations[:, 1:] * deviations[:, :-1]) / squares, 0, 0.9)
+    spread = max(between_passes, squares * (1 + correlation) / (1 - correlation))
+    return gains.sum() / len(passes), np.sqrt(spread / len(passes) / (len(passes) - 1))
+
+
+def _held_scale(draws: np.ndarray, prior: Prior) -> _HeldScale:
+    """Return a scale's median, where a normal kernel estimates its posterior density."""
+    logs = np.log(draws).ravel()
+    median = np.sort(logs)[len(logs) // 2]
+    bandwidth = _BANDWIDTH * (logs.std() or 1)
+    heights = np.exp(-(((logs - median) / bandwidth) ** 2) / 2)
+    # The root undoes the smoothing, exactly so for a normal posterior.
+    density = heights.mean() / bandwidth * np.sqrt((1 + _BANDWIDTH**2) / (2 * np.pi))
+    error = batch_error(heights[run].mean() / heights.mean() - 1 for run in batches(len(logs)))
+    log_density_ratio = prior.log_density(median) - np.log(density)
+    return _HeldScale(np.exp(median), float(log_density_ratio), float(error))

@@ -9,42 +9,69 @@ import numpy as np
 import xarray as xr
 from scipy.special import logsumexp
 
-from zoo.contract.unconverted import wrapped
 from zoo.errors import NoExactAnswer
 from zoo.findings import Evidence, Exact
 from zoo.priors import AnyPrior
 from zoo.readers.covariates.design import Design
 
-BATCH, _LEAST_DRAWS, _MOST_DRAWS = 5000, 600_000, 2_400_000
-_MIN_EFFECTIVE_DRAWS, _ENOUGH_EFFECTIVE_DRAWS = 2000, 3000
+BATCH = 5000
+"""How many draws are made at once."""
+
+_MIN_DRAWS = 600_000
+_MAX_DRAWS = 2_400_000
+_MIN_EFFECTIVE_DRAWS = 2000
+_ENOUGH_EFFECTIVE_DRAWS = 3000
+_BATCHES_BEFORE_GIVING_UP = 10
 _METHOD = "importance sampling from the prior"
 
 type Moments = Mapping[str, tuple[np.ndarray, np.ndarray]]
-"""Each quantity's mean and mean square given each draw."""
+"""Each quantity's mean and mean square given each draw, with the draws on the first axis."""
 
 
 def prior_draws(prior: AnyPrior, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-    """Return draws of a positive hyperparameter, or its fixed value."""
-    prior = wrapped(prior)
+    """Return draws of a positive hyperparameter, or its fixed value, in that shape."""
     if not prior.has_moments:
         raise NoExactAnswer("With covariates, the oracle needs hyperpriors with a mean and an sd.")
     return np.maximum(prior.draw(rng, shape), 1e-300)
 
 
 def coefficient_draws(
-    design: Design, prior: AnyPrior, freedom: float, size: int, rng: np.random.Generator
+    design: Design,
+    prior: AnyPrior,
+    degrees_of_freedom: float,
+    categories: int,
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return a batch of scales, and of coefficients by draw, column and category or topic."""
+    """Return a batch of draws from the prior of the effects.
+
+    Parameters
+    ----------
+    design, prior
+        The covariates, and the prior of each term's scale.
+    degrees_of_freedom
+        Of the coefficients' Student's t; infinite if they are normal.
+    categories
+        The number of categories or topics.
+    rng
+        The source of randomness.
+
+    Returns
+    -------
+    scales : (BATCH, terms) array
+    coefficients : (BATCH, columns, categories) array
+        They are not centred.
+    """
     scales = prior_draws(prior, (BATCH, len(design.terms)), rng)
-    noise = rng.normal(size=(BATCH, len(design.term_of), size))
-    if np.isfinite(freedom):  # a term's coefficients on one category are multivariate t
-        weights = rng.gamma(freedom / 2, 2 / freedom, (*scales.shape, size))
-        noise /= np.sqrt(weights)[:, design.term_of]
-    return scales, noise * scales[:, design.term_of, None]
+    standardised = rng.normal(size=(BATCH, len(design.term_of), categories))
+    if np.isfinite(degrees_of_freedom):  # a term's coefficients on one category are multivariate t
+        size = (*scales.shape, categories)
+        precisions = rng.gamma(degrees_of_freedom / 2, 2 / degrees_of_freedom, size)
+        standardised /= np.sqrt(precisions)[:, design.term_of]
+    return scales, standardised * scales[:, design.term_of, None]
 
 
 def known(**draws: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """Return the moments of quantities that each draw fixes."""
+    """Return the `Moments` of quantities that each draw determines."""
     return {name: (values, values**2) for name, values in draws.items()}
 
 
@@ -53,31 +80,53 @@ def weighted(
     coords: Mapping[str, Mapping[str, object]],
     of: str,
 ) -> Exact:
-    """Return the posterior, given a function for a batch's log likelihoods and moments.
+    """Return the posterior, from as many batches as it takes to make its error small.
 
-    `coords` holds the labelled dimensions of each quantity that has any.
+    Parameters
+    ----------
+    batch
+        Makes `BATCH` draws from the prior, and returns their log likelihoods and moments.
+    coords
+        The labels of each dimension of each quantity that has any.
+    of
+        What the evidence is the probability of, as users are told.
+
+    Raises
+    ------
+    NoExactAnswer
+        As soon as it is plain that too few of the draws will carry weight.
     """
-    rng, totals, squares, sums = np.random.default_rng(0), [], [], []
-    for draws in range(BATCH, _MOST_DRAWS + 1, BATCH):
-        logs, moments = batch(rng)
-        totals.append(logsumexp(logs))
-        squares.append(logsumexp(2 * logs))
-        weights = np.exp(logs - totals[-1])
-        sums.append({k: np.tensordot(np.array(v), weights, (1, 0)) for k, v in moments.items()})
-        effective = np.exp(2 * logsumexp(totals) - logsumexp(squares))
-        if draws >= _LEAST_DRAWS and effective >= _ENOUGH_EFFECTIVE_DRAWS:
+    rng = np.random.default_rng(0)
+    # Of each batch: the log of its weights' sum, the same of their squares, and its averages.
+    log_sums = []
+    log_square_sums = []
+    averages = []
+    for draws in range(BATCH, _MAX_DRAWS + 1, BATCH):
+        log_likelihoods, moments = batch(rng)
+        log_sums.append(logsumexp(log_likelihoods))
+        log_square_sums.append(logsumexp(2 * log_likelihoods))
+        weights = np.exp(log_likelihoods - log_sums[-1])
+        averages.append(
+            {name: np.tensordot(np.array(pair), weights, (1, 0)) for name, pair in moments.items()}
+        )
+        effective_draws = np.exp(2 * logsumexp(log_sums) - logsumexp(log_square_sums))
+        if draws >= _MIN_DRAWS and effective_draws >= _ENOUGH_EFFECTIVE_DRAWS:
             break
-        if len(totals) >= 10 and not effective * _MOST_DRAWS / draws >= _MIN_EFFECTIVE_DRAWS:
+        is_on_course = effective_draws * _MAX_DRAWS / draws >= _MIN_EFFECTIVE_DRAWS
+        if len(log_sums) >= _BATCHES_BEFORE_GIVING_UP and not is_on_course:
             raise NoExactAnswer(
                 "These data say too much for the oracle, which with covariates weights draws from "
                 "the prior. Sample them with `zoo fit`, and test that with `zoo calibrate`."
             )
-    shares, mean, sd = np.exp(totals - logsumexp(totals)), xr.Dataset(), xr.Dataset()
-    for name in sums[0]:
-        first, second = np.tensordot(shares, [each[name] for each in sums], 1)
+
+    batch_weights = np.exp(log_sums - logsumexp(log_sums))
+    mean = xr.Dataset()
+    sd = xr.Dataset()
+    for name in averages[0]:
+        first, second = np.tensordot(batch_weights, [average[name] for average in averages], 1)
         labels = dict(coords.get(name, {}))
         mean[name] = xr.DataArray(first, labels, list(labels))
         sd[name] = xr.DataArray(np.sqrt(np.maximum(second - first**2, 0)), labels, list(labels))
-    error = float(effective**-0.5)
-    evidence = Evidence(float(logsumexp(totals) - np.log(draws)), error, _METHOD, of)
+    error = float(effective_draws**-0.5)
+    evidence = Evidence(float(logsumexp(log_sums) - np.log(draws)), error, _METHOD, of)
     return Exact(mean=mean, sd=sd, evidence=evidence, method=_METHOD, error=error)

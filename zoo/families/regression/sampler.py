@@ -1,8 +1,8 @@
 """Exact updates of regression coefficients and their scales, with nothing to tune.
 
-Coefficients are by column of the design and by category; row 0 holds the intercepts. The others
-are normal about zero, given the scales and local factors of `scales.py`. A likelihood supplies a
-guess at its own curvature that does not depend on the coefficients, which only shapes proposals.
+Coefficients have the shape (1 + columns, categories); row 0 holds the intercepts. The others are
+normal about zero, given the scales and local factors of `scales.py`. A likelihood supplies a guess
+at its own curvature that does not depend on the coefficients, which only shapes proposals.
 """
 
 import math
@@ -16,40 +16,64 @@ from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
 from zoo.priors import CompiledPrior
 
-_TRAJECTORY = 2.1  # with the jitter, a quarter turn of a normal's orbit: an independent draw
-_RIDGE = 0.5  # a category that some rows lack has a wall there, which no curvature foretells
-_SHARE_OF_SHORT_STEPS = 0.1
-_PINNED = 5  # the data's precision over the prior's
+# With the jitter, this is a quarter of an orbit under a normal density: an independent draw.
+_TRAJECTORY_LENGTH = 2.1
+# Where some rows lack a category, the density has a wall that its curvature does not foretell.
+_RIDGE = 0.5
+_SHORT_STEP_PROBABILITY = 0.1
+# When the data's precision is this many times the prior's, a rescaling is tried half the time.
+_PINNING_RATIO = 5
 
 
 class Likelihood(Protocol):
-    """The log likelihood of the coefficients, plus the log prior of the intercepts."""
+    """The log likelihood of the coefficients, plus the log prior of the intercepts.
+
+    Attributes
+    ----------
+    curvature : (categories, 1 + columns, 1 + columns) array
+        A guess at minus the Hessian in each category's coefficients.
+    """
 
     curvature: np.ndarray
-    """By category and two columns."""
 
-    def log_density(self, coefficients: np.ndarray) -> float: ...
+    def log_density(self, coefficients: np.ndarray) -> float:
+        """Return the log density, up to a constant."""
 
-    def gradient(self, coefficients: np.ndarray) -> np.ndarray: ...
+    def gradient(self, coefficients: np.ndarray) -> np.ndarray:
+        """Return its gradient, in the shape of the coefficients."""
 
 
 def with_intercept(matrix: np.ndarray) -> np.ndarray:
+    """Return a design matrix with a column of ones before its own."""
     return np.column_stack([np.ones(len(matrix)), matrix])
 
 
 def curvature_of(matrix: np.ndarray, information: np.ndarray) -> np.ndarray:
-    """Return X'WX for each category, given the information in each row about each."""
+    """Return X'WX for each category.
+
+    Parameters
+    ----------
+    matrix : (rows, columns) array
+        The design X.
+    information : (rows, categories) array
+        The diagonal of each category's W: the information in each row on its linear predictor.
+
+    Returns
+    -------
+    (categories, columns, columns) array
+    """
     return np.stack([information.T @ (matrix * column[:, None]) for column in matrix.T], axis=1)
 
 
 @njit(cache=True)
 def _log_marginal_density(log_scale: float, context: tuple) -> float:
-    """The scale's density with the coefficients integrated out, were the likelihood normal."""
+    """Return a log scale's density, the coefficients integrated out, were the likelihood normal."""
     prior, score, information = context
-    total, variance = log_hyperprior(log_scale, prior), math.exp(2 * log_scale)
-    for at in range(len(score)):
-        ratio = variance * information[at]
-        total += (variance * score[at] ** 2 / (1 + ratio) - math.log1p(ratio)) / 2
+    total = log_hyperprior(log_scale, prior)
+    variance = math.exp(2 * log_scale)
+    for axis in range(len(score)):
+        ratio = variance * information[axis]
+        total += (variance * score[axis] ** 2 / (1 + ratio) - math.log1p(ratio)) / 2
     return total
 
 
@@ -65,8 +89,63 @@ def _proposed_scale(
     return math.exp(slice_update(_log_marginal_density, context, math.log(scale), 2.0, rng))
 
 
+def _log_attempt_probability(scale: float, mean_information: float) -> float:
+    """A rescaling is seldom tried where the data pin the coefficients down, as it would be idle."""
+    return -np.log1p(scale**2 * mean_information / _PINNING_RATIO)
+
+
+class _Point(NamedTuple):
+    """A term's scale, and its coefficients along the axes of an `_Expansion`."""
+
+    scale: float
+    coefficients: np.ndarray
+
+
+class _Expansion(NamedTuple):
+    """The log likelihood of one term's coefficients to second order about zero.
+
+    The score and the information are by category and principal axis of the curvature, along which
+    the coefficients are independent.
+    """
+
+    score: np.ndarray
+    information: np.ndarray
+    mean_information: float
+
+    def proposal(self, old: _Point, prior: CompiledPrior, rng: np.random.Generator) -> _Point:
+        """Return a new scale, with each coefficient at its old quantile in the new posterior."""
+        score, information, _ = self
+        scale = _proposed_scale(old.scale, prior, score.ravel(), information.ravel(), rng)
+        old_variance = 1 / (information + old.scale**-2.0)
+        new_variance = 1 / (information + np.float64(scale) ** -2.0)
+        deviation = old.coefficients - old_variance * score
+        return _Point(
+            scale, new_variance * score + np.sqrt(new_variance / old_variance) * deviation
+        )
+
+    def log_proposal_ratio(self, old: _Point, new: _Point) -> float:
+        """Return what the Metropolis ratio takes away from the gain in log likelihood."""
+        linear = self.score * (new.coefficients - old.coefficients)
+        quadratic = self.information * (new.coefficients**2 - old.coefficients**2) / 2
+        forward = _log_attempt_probability(old.scale, self.mean_information)
+        backward = _log_attempt_probability(new.scale, self.mean_information)
+        return np.sum(linear - quadratic) + (forward - backward)
+
+
 class Regression(NamedTuple):
-    """The updates. Each changes `coefficients`, `scales` and `local` in place."""
+    """A regression's current values, and the updates that change them in place.
+
+    Attributes
+    ----------
+    shrinkage, likelihood
+        The prior of the coefficients, and what the data say of them.
+    coefficients : (1 + columns, categories) array
+    scales : (terms,) array
+    local : (terms, categories) array
+        The local factors of the coefficients' variances.
+    held
+        The term that is held and capped, if the chain is on a path to a Bayes factor.
+    """
 
     shrinkage: Shrinkage
     likelihood: Likelihood
@@ -79,102 +158,112 @@ class Regression(NamedTuple):
         return 1 + np.flatnonzero(self.shrinkage.term_of == term)
 
     def _precisions(self) -> np.ndarray:
-        own = self.shrinkage.precisions(self.scales, self.local, self.held)
-        return np.vstack([np.zeros(own.shape[1]), own])
+        """The intercepts have none here, since their prior is part of the likelihood."""
+        precisions = self.shrinkage.precisions(self.scales, self.local, self.held)
+        return np.vstack([np.zeros(precisions.shape[1]), precisions])
 
-    def update(self, rng: np.random.Generator, moves_intercepts: bool = True) -> None:
+    def update(self, rng: np.random.Generator, moves_intercepts: bool = True) -> None:  # noqa: FBT001, FBT002
         """Move the coefficients, the local factors, and every learned scale that is not held."""
-        shrinkage, held = self.shrinkage, self.held
+        shrinkage = self.shrinkage
         with np.errstate(all="ignore"):  # a proposal that overflows is rejected
-            density = self._hamiltonian(rng, moves_intercepts)
+            log_density = self._hamiltonian(rng, first_row=0 if moves_intercepts else 1)
             for term in range(len(self.scales)):
-                if shrinkage.prior.is_learned and not (held and held.term == term):
-                    density = self._rescale(term, density, rng)
-                own = self.coefficients[self._rows(term)]
-                shrinkage.update(term, own, self.scales, self.local, rng, held)
+                is_held = self.held and self.held.term == term
+                if shrinkage.prior.is_learned and not is_held:
+                    log_density = self._rescale(term, log_density, rng)
+                coefficients = self.coefficients[self._rows(term)]
+                shrinkage.update(term, coefficients, self.scales, self.local, rng, self.held)
 
-    def _hamiltonian(self, rng: np.random.Generator, moves_intercepts: bool) -> float:
+    def _hamiltonian(self, rng: np.random.Generator, first_row: int) -> float:
         """Make one step of Hamiltonian Monte Carlo, and return the likelihood's new log density."""
-        likelihood, coefficients = self.likelihood, self.coefficients
-        precisions, first = self._precisions(), int(not moves_intercepts)
+        likelihood = self.likelihood
+        precisions = self._precisions()
         diagonals = (precisions.T + _RIDGE)[:, None] * np.eye(len(precisions))
-        mass = (likelihood.curvature + diagonals)[:, first:, first:]
-        roots = np.zeros_like(likelihood.curvature)
-        roots[:, first:, first:] = np.linalg.inv(np.linalg.cholesky(mass))
+        mass = (likelihood.curvature + diagonals)[:, first_row:, first_row:]
+        # Under this change of variables the mass is the identity. Rows before the first stay put.
+        whitening = np.zeros_like(likelihood.curvature)
+        whitening[:, first_row:, first_row:] = np.linalg.inv(np.linalg.cholesky(mass))
 
-        def force(at: np.ndarray) -> np.ndarray:
-            return np.matvec(roots, (likelihood.gradient(at) - precisions * at).T)
+        def force(position: np.ndarray) -> np.ndarray:
+            return np.matvec(whitening, (likelihood.gradient(position) - precisions * position).T)
 
-        def energy(at: np.ndarray, momentum: np.ndarray) -> float:
-            return (np.sum(momentum**2) + np.vdot(precisions, at**2)) / 2
+        def quadratic_energy(position: np.ndarray, momentum: np.ndarray) -> float:
+            """Return the kinetic energy, and the potential energy that is due to the prior."""
+            return (np.sum(momentum**2) + np.vdot(precisions, position**2)) / 2
 
-        step = min(0.8, 1.5 * coefficients.size**-0.25) * rng.uniform(0.6, 1)
-        steps = round(_TRAJECTORY / step)
-        if rng.random() < _SHARE_OF_SHORT_STEPS:  # these get out of wherever the guess is poor
-            step *= 10 ** rng.uniform(-1.5, 0)
-        position, momentum = coefficients.copy(), rng.standard_normal(coefficients.shape[::-1])
-        before = likelihood.log_density(position)
-        start = before - energy(position, momentum)
-        momentum += step / 2 * force(position)
-        for left in range(steps, 0, -1):
-            position += step * np.vecmat(momentum, roots).T
-            momentum += (step if left > 1 else step / 2) * force(position)
-        after = likelihood.log_density(position)
-        if not after - energy(position, momentum) - start > -rng.standard_exponential():
-            return before
-        coefficients[:] = position
-        return after
+        step_size = min(0.8, 1.5 * self.coefficients.size**-0.25) * rng.uniform(0.6, 1)
+        steps = round(_TRAJECTORY_LENGTH / step_size)
+        if rng.random() < _SHORT_STEP_PROBABILITY:  # these escape from where the guess is poor
+            step_size *= 10 ** rng.uniform(-1.5, 0)
+        position = self.coefficients.copy()
+        momentum = rng.standard_normal(position.shape[::-1])
+        old_log_density = likelihood.log_density(position)
+        old_log_joint = old_log_density - quadratic_energy(position, momentum)
 
-    def _rescale(self, term: int, density: float, rng: np.random.Generator) -> float:
+        momentum += step_size / 2 * force(position)
+        for steps_left in range(steps, 0, -1):
+            position += step_size * np.vecmat(momentum, whitening).T
+            momentum += (step_size if steps_left > 1 else step_size / 2) * force(position)
+
+        new_log_density = likelihood.log_density(position)
+        new_log_joint = new_log_density - quadratic_energy(position, momentum)
+        if not _is_accepted(new_log_joint - old_log_joint, rng):
+            return old_log_density
+        self.coefficients[:] = position
+        return new_log_density
+
+    def _rescale(self, term: int, log_density: float, rng: np.random.Generator) -> float:
         """Move a term's scale and its coefficients together, and return the new log density.
 
         Small coefficients hold their scale down, and it them. So the likelihood is expanded about
         zero, the scale is moved as if that were exact, and each coefficient keeps its quantile.
         The Metropolis ratio is then that of the likelihood to its expansion.
         """
-        likelihood, coefficients, scales = self.likelihood, self.coefficients, self.scales
-        rows, moved, units = self._rows(term), coefficients.copy(), np.sqrt(self.local[term])
-        # In these units, all of the term's coefficients have the scale as their sd.
+        likelihood = self.likelihood
+        rows = self._rows(term)
+        # In these units, all of the term's coefficients have the scale as their prior sd.
+        units = np.sqrt(self.local[term])
         curvature = likelihood.curvature[:, rows[:, None], rows] * units[:, None, None] ** 2
-        typical = curvature.diagonal(0, 1, 2).mean()
+        mean_information = curvature.diagonal(0, 1, 2).mean()
+        log_attempt = _log_attempt_probability(self.scales[term], mean_information)
+        if log_attempt < -rng.standard_exponential():
+            return log_density
 
-        def log_chance(scale: float) -> float:
-            """Of trying at all: where the data pin the coefficients down, this move is wasted."""
-            return -np.log1p(scale**2 * typical / _PINNED)
-
-        if log_chance(scales[term]) < -rng.standard_exponential():
-            return density
-        moved[rows] = 0
-        score = likelihood.gradient(moved)[rows] * units
+        proposed = self.coefficients.copy()
+        proposed[rows] = 0
         information, axes = np.linalg.eigh(curvature)
-        score, old = np.vecmat(score.T, axes), np.vecmat((coefficients[rows] / units).T, axes)
-        information = np.maximum(information, 0)
+        score = np.vecmat((likelihood.gradient(proposed)[rows] * units).T, axes)
         if not np.isfinite(score).all():
-            return density
-        prior = self.shrinkage.prior
-        scale = _proposed_scale(scales[term], prior, score.ravel(), information.ravel(), rng)
-        before, after = (
-            1 / (information + each**-2.0) for each in (scales[term], np.float64(scale))
-        )
-        new = after * score + np.sqrt(after / before) * (old - before * score)
-        moved[rows] = np.matvec(axes, new).T * units
-        expected = np.sum(score * (new - old) - information * (new**2 - old**2) / 2)
-        expected += log_chance(scales[term]) - log_chance(scale)
-        proposed = likelihood.log_density(moved)
-        if not proposed - density - expected > -rng.standard_exponential():
-            return density
-        coefficients[:], scales[term] = moved, scale
-        return proposed
+            return log_density
+        expansion = _Expansion(score, np.maximum(information, 0), mean_information)
+        old = _Point(self.scales[term], np.vecmat((self.coefficients[rows] / units).T, axes))
+        new = expansion.proposal(old, self.shrinkage.prior, rng)
+        proposed[rows] = np.matvec(axes, new.coefficients).T * units
+
+        new_log_density = likelihood.log_density(proposed)
+        log_ratio = new_log_density - log_density - expansion.log_proposal_ratio(old, new)
+        if not _is_accepted(log_ratio, rng):
+            return log_density
+        self.coefficients[:] = proposed
+        self.scales[term] = new.scale
+        return new_log_density
 
     def evidence_slope(self, held: Held) -> float:
         """Return a value whose mean at this point is d log p(data | scale, cap) / d log cap.
 
-        The likelihood and the prior each give one for a coefficient's log sd, and each coefficient
-        mixes the two so that their noise nearly cancels.
+        The likelihood and the prior each give an unbiased estimate of the derivative in the log of
+        a coefficient's prior sd. Each coefficient mixes the two so that their noise nearly cancels.
         """
         rows = self._rows(held.term)
-        own, score = self.coefficients[rows], self.likelihood.gradient(self.coefficients)[rows]
+        coefficients = self.coefficients[rows]
+        score = self.likelihood.gradient(self.coefficients)[rows]
         precisions = self._precisions()[rows]
         weight = precisions / (precisions + self.likelihood.curvature[:, rows, rows].T)
-        slopes = weight * own * score + (1 - weight) * (precisions * own**2 - 1)
-        return float(np.sum(slopes / precisions) / held.cap**2)
+        by_prior = precisions * coefficients**2 - 1
+        in_log_sd = weight * coefficients * score + (1 - weight) * by_prior
+        return float(np.sum(in_log_sd / precisions) / held.cap**2)
+
+
+def _is_accepted(log_ratio: float, rng: np.random.Generator) -> bool:
+    """Make the Metropolis decision. A ratio that is NaN is rejected."""
+    return log_ratio > -rng.standard_exponential()

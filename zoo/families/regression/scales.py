@@ -15,25 +15,43 @@ from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
 from zoo.priors import CompiledPrior
 
+STATE_ARRAYS = {
+    "standard": "(columns, categories): the coefficients, each divided by its term's scale.",
+    "local": "(terms, categories): the local factors, from the first update on, if there are any.",
+}
+"""What `Shrinkage` keeps in a kernel's state, besides the hyperparameter `effect_scale`."""
+
 
 class Held(NamedTuple):
-    """A point on the path to a model that lacks a term."""
+    """A point on the path to the model that lacks a term; see `zoo.families.regression.evidence`.
+
+    Attributes
+    ----------
+    term, scale
+        The term's place in the design, and the value at which its scale is held.
+    cap
+        A bound on the prior sd of its coefficients: 1 / cap^2 is added to their precisions.
+    """
 
     term: int
     scale: float
     cap: float
-    """The term's coefficients have the square of its reciprocal added to their precisions."""
 
 
 @njit(cache=True)
 def _log_scale_density(log_scale: float, context: tuple) -> float:
-    """Given the coefficients, with the local factors integrated out."""
-    prior, squares, count, freedom = context
+    """Return the density of a log scale given the coefficients, the local factors integrated out.
+
+    `context` is the scale's prior, the coefficients' sum of squares by category, the number of
+    coefficients, and the degrees of freedom.
+    """
+    prior, squares, count, degrees_of_freedom = context
     total = log_hyperprior(log_scale, prior) - count * log_scale
-    standard = squares * math.exp(-2 * log_scale)
-    if math.isinf(freedom):
-        return total - standard.sum() / 2
-    return total - (freedom + count / len(squares)) / 2 * np.log1p(standard / freedom).sum()
+    standardised = squares * math.exp(-2 * log_scale)
+    if math.isinf(degrees_of_freedom):
+        return total - standardised.sum() / 2
+    power = (degrees_of_freedom + count / len(squares)) / 2
+    return total - power * np.log1p(standardised / degrees_of_freedom).sum()
 
 
 @njit(cache=True)
@@ -41,102 +59,153 @@ def _drawn_scale(scale: float, context: tuple, rng: np.random.Generator) -> floa
     return math.exp(slice_update(_log_scale_density, context, math.log(scale), 1.0, rng))
 
 
+def _drawn_local(
+    spreads: np.ndarray, columns: int, degrees_of_freedom: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Return a term's local factors, each given that many coefficients."""
+    return spreads / rng.chisquare(degrees_of_freedom + columns, len(spreads))
+
+
 @njit(cache=True)
 def _log_capped_density(log_local: float, context: tuple) -> float:
-    spread, columns, freedom, added = context
-    weight = math.exp(-log_local)
-    return (columns * math.log(weight + added) - freedom * log_local - spread * weight) / 2
+    """Return the density of the log of a local factor, whose conjugacy a cap has spoilt."""
+    spread, columns, degrees_of_freedom, cap_precision = context
+    precision = math.exp(-log_local)
+    total = columns * math.log(precision + cap_precision) - degrees_of_freedom * log_local
+    return (total - spread * precision) / 2
 
 
 @njit(cache=True)
-def _move_capped(
-    local: np.ndarray, spreads: np.ndarray, rest: tuple, rng: np.random.Generator
+def _update_capped_local(
+    local: np.ndarray,
+    spreads: np.ndarray,
+    columns: int,
+    degrees_of_freedom: float,
+    cap_precision: float,
+    rng: np.random.Generator,
 ) -> None:
-    for at in range(len(local)):
-        context = spreads[at], rest[0], rest[1], rest[2]
-        local[at] = math.exp(
-            slice_update(_log_capped_density, context, math.log(local[at]), 2.0, rng)
-        )
+    for k in range(len(local)):
+        context = spreads[k], columns, degrees_of_freedom, cap_precision
+        log_local = slice_update(_log_capped_density, context, math.log(local[k]), 2.0, rng)
+        local[k] = math.exp(log_local)
 
 
 class Shrinkage(NamedTuple):
-    """The state holds `effect_scale`, `local`, and the coefficients over their scale as `standard`.
+    """The prior of the coefficients, and the part of a kernel's state that goes with it.
 
-    So all but the first stay as they are when NUTS moves a scale.
+    The state holds `effect_scale` and the `STATE_ARRAYS`. These are relative to the scales, so that
+    they stay as they are when NUTS moves a scale.
+
+    In its methods, `scales` has the shape (terms,), `local` has the shape (terms, categories), and
+    coefficients have the shape (columns, categories), with no intercepts.
+
+    Attributes
+    ----------
+    term_of : (columns,) array
+        The term of each column of the design.
+    prior
+        The prior of each scale.
+    degrees_of_freedom
+        If they are infinite, the coefficients are normal and the state holds no local factors.
     """
 
     term_of: np.ndarray
-    """The term of each column of the design."""
     prior: CompiledPrior
-    """Of the scales."""
-    freedom: float
-    """The degrees of freedom. If they are infinite, the state holds no local factors."""
+    degrees_of_freedom: float
+
+    @property
+    def terms(self) -> int:
+        """The number of terms."""
+        return self.term_of[-1] + 1
+
+    @property
+    def has_local_factors(self) -> bool:
+        """Whether the coefficients are Student's t, and not normal."""
+        return math.isfinite(self.degrees_of_freedom)
 
     def scales(self, state: State) -> np.ndarray:
-        return state["effect_scale"] * np.ones(self.term_of[-1] + 1)
+        """Return a copy of the scales."""
+        return state["effect_scale"] * np.ones(self.terms)
 
     def local(self, state: State) -> np.ndarray:
-        """Return the local factors, by term and category. A chain starts with all at 1."""
-        shape = self.term_of[-1] + 1, state["standard"].shape[1]
-        return state.get("local", np.ones(shape)).copy()
+        """Return a copy of the local factors. A chain starts with all of them at 1."""
+        categories = state["standard"].shape[1]
+        return state.get("local", np.ones((self.terms, categories))).copy()
 
     def slopes(self, state: State) -> np.ndarray:
+        """Return the coefficients."""
         return state["standard"] * self.scales(state)[self.term_of, None]
 
     def precisions(self, scales: np.ndarray, local: np.ndarray, held: Held | None) -> np.ndarray:
-        """Return the prior precisions, by column and category."""
-        found = scales[:, None] ** -2.0 / local
+        """Return the prior precision of each coefficient, with any cap."""
+        by_term = scales[:, None] ** -2.0 / local
         if held:
-            found[held.term] += held.cap**-2.0
-        return found[self.term_of]
+            by_term[held.term] += held.cap**-2.0
+        return by_term[self.term_of]
 
-    def keep(self, state: State, slopes: np.ndarray, scales: np.ndarray, local: np.ndarray) -> None:
-        state["standard"] = slopes / scales[self.term_of, None]
-        state |= {"effect_scale": scales} if self.prior.is_learned else {}
-        state |= {"local": local} if math.isfinite(self.freedom) else {}
+    def keep(
+        self, state: State, coefficients: np.ndarray, scales: np.ndarray, local: np.ndarray
+    ) -> None:
+        """Write these values into the state."""
+        state["standard"] = coefficients / scales[self.term_of, None]
+        if self.prior.is_learned:
+            state["effect_scale"] = scales
+        if self.has_local_factors:
+            state["local"] = local
 
     def state_of(self, variables: State) -> State:
         """Return the part of a state that these variables of the graph determine."""
         scales = self.scales(variables)[:, None]
-        found = {"standard": variables["coefficient"] / scales[self.term_of]}
-        if math.isfinite(self.freedom):
-            found["local"] = variables["local_variance"] / scales**2
-        return found | {"effect_scale": np.array(variables["effect_scale"])}
+        state = {"standard": variables["coefficient"] / scales[self.term_of]}
+        if self.has_local_factors:
+            state["local"] = variables["local_variance"] / scales**2
+        return state | {"effect_scale": np.array(variables["effect_scale"])}
 
     def variables(self, state: State) -> State:
-        """Return the graph's variables. Counts have still to centre the coefficients."""
-        found = {"effect_scale": state["effect_scale"], "coefficient": self.slopes(state)}
-        if math.isfinite(self.freedom):
-            found["local_variance"] = self.local(state) * self.scales(state)[:, None] ** 2
-        return found
+        """Return the graph's variables. A model that centres its coefficients has yet to do so."""
+        variables = {"effect_scale": state["effect_scale"], "coefficient": self.slopes(state)}
+        if self.has_local_factors:
+            variables["local_variance"] = self.local(state) * self.scales(state)[:, None] ** 2
+        return variables
 
     def hold(self, state: State, held: Held) -> None:
-        """Move a state to a point on the path. Its coefficients may shrink, and never grow."""
-        scales, local, slopes = self.scales(state), self.local(state), self.slopes(state)
-        before = self.precisions(scales, local, held._replace(cap=float(state.get("cap", np.inf))))
-        scales[held.term], state["cap"] = held.scale, np.array(held.cap)
-        ratios = np.minimum(1, before / self.precisions(scales, local, held))
-        self.keep(state, slopes * np.sqrt(ratios), scales, local)
+        """Move a state to a point on the path. Its coefficients may shrink, and never grow.
+
+        The state remembers the point as `cap`, so it must be a copy that is never saved.
+        """
+        scales = self.scales(state)
+        local = self.local(state)
+        coefficients = self.slopes(state)
+        last_cap = float(state.get("cap", np.inf))
+        before = self.precisions(scales, local, held._replace(cap=last_cap))
+        scales[held.term] = held.scale
+        state["cap"] = np.array(held.cap)
+        variance_ratios = np.minimum(1, before / self.precisions(scales, local, held))
+        self.keep(state, coefficients * np.sqrt(variance_ratios), scales, local)
 
     def update(
         self,
         term: int,
-        own: np.ndarray,
+        coefficients: np.ndarray,
         scales: np.ndarray,
         local: np.ndarray,
         rng: np.random.Generator,
         held: Held | None,
     ) -> None:
-        """Move a term's scale and local factors in place, given its `own` coefficients."""
-        squares, cap = np.sum(own**2, axis=0), held.cap if held and held.term == term else None
+        """Move one term's scale and local factors in place, given that term's coefficients."""
+        squares = np.sum(coefficients**2, axis=0)
+        cap = held.cap if held and held.term == term else None
         if self.prior.is_learned and cap is None:
-            context = self.prior, squares, own.size, self.freedom
+            context = self.prior, squares, coefficients.size, self.degrees_of_freedom
             scales[term] = _drawn_scale(scales[term], context, rng)
-        if math.isinf(self.freedom):
+        if not self.has_local_factors:
             return
-        spreads = self.freedom + squares / scales[term] ** 2
+        columns = len(coefficients)
+        spreads = self.degrees_of_freedom + squares / scales[term] ** 2
         if cap is None:  # a fresh draw, since the scale's update integrated the old one out
-            local[term] = spreads / rng.chisquare(self.freedom + len(own), len(spreads))
+            local[term] = _drawn_local(spreads, columns, self.degrees_of_freedom, rng)
         else:
-            rest = len(own), self.freedom, (scales[term] / cap) ** 2
-            _move_capped(local[term], spreads, rest, rng)
+            cap_precision = (scales[term] / cap) ** 2
+            _update_capped_local(
+                local[term], spreads, columns, self.degrees_of_freedom, cap_precision, rng
+            )

@@ -1,26 +1,36 @@
 """The posterior is conjugate, so each draw is independent and a sweep has nothing to do."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from zoo.contract import CollapsedKernel, State
+from zoo.data.counts import Counts
 from zoo.numerics.variates import dirichlet_draws
+from zoo.priors import Priors
 
 
-@dataclass(frozen=True, eq=False)
-class ConjugateKernel(CollapsedKernel):
-    """The prior counts are the hyperparameter `name` times `base`."""
+class ConjugateKernel(CollapsedKernel[Any, Counts]):
+    """Draws theta from Dirichlet(prior counts + totals).
 
-    name: str
-    value: np.ndarray
-    base: np.ndarray
-    totals: np.ndarray
+    Its state holds only the model's one hyperparameter, which is fixed or moved by NUTS.
+
+    Attributes
+    ----------
+    base : (categories,) array
+        What the hyperparameter is multiplied by to give the prior counts.
+    totals : (categories,) array
+        The counts, summed over the groups.
+    """
+
+    def __init__(self, model: Any, data: Counts, priors: Priors):
+        super().__init__(model, data, priors)
+        self.base = model.base_measure(data)
+        self.totals = data.matrix.sum(axis=0)
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
-        return {self.name: self.value}
+        return self.priors.fixed
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
         pass
@@ -28,8 +38,12 @@ class ConjugateKernel(CollapsedKernel):
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
         pass
 
+    def posterior_counts(self, state: State) -> np.ndarray:
+        """Return the parameters of theta's Dirichlet posterior, by category."""
+        return state[self.model.concentration_name] * self.base + self.totals
+
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
-        return {"theta": dirichlet_draws(rng, state[self.name] * self.base + self.totals)}
+        return {"theta": dirichlet_draws(rng, self.posterior_counts(state))}
 
     def statistics(self, state: State) -> State:
         return {"totals": self.totals[None]}
@@ -37,4 +51,5 @@ class ConjugateKernel(CollapsedKernel):
     def log_marginal(self, hyper: Mapping[str, Any], statistics: Mapping[str, Any]) -> Any:
         from zoo.distributions.counts import log_probability
 
-        return log_probability(statistics["totals"], np.log(hyper[self.name] * self.base)).sum()
+        prior_counts = hyper[self.model.concentration_name] * self.base
+        return log_probability(statistics["totals"], np.log(prior_counts)).sum()

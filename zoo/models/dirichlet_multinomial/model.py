@@ -16,23 +16,21 @@ from zoo.contract import (
     Schedule,
     State,
 )
-from zoo.contract.unconverted import Unconverted
 from zoo.data.counts import Counts, per_category
 from zoo.errors import InputError, listed
-from zoo.families.oracles import over_hyperparameter
-from zoo.findings import Exact
-from zoo.models.dirichlet_multinomial import oracle
 from zoo.models.dirichlet_multinomial.kernel import ConjugateKernel
+from zoo.models.dirichlet_multinomial.oracle import ConjugateOracle
 from zoo.models.dirichlet_multinomial.summary import ProportionSummary
 from zoo.options import Concentration, Items, Positive, option
-from zoo.priors import Prior, Priors
 from zoo.readers.counts.reader import CountReader
 
 _MAX_SEQUENCE = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class DirichletMultinomial(Unconverted, Model[Counts]):
+class DirichletMultinomial(Model[Counts]):
+    """The proportions of categories in one population. `info.story` gives the model."""
+
     info = Info(
         name="dirichlet-multinomial",
         summary="The proportions of categories in one population, from counts.",
@@ -46,41 +44,53 @@ class DirichletMultinomial(Unconverted, Model[Counts]):
         references=("Gelman et al. (2013), Bayesian Data Analysis, 3rd edition, section 3.4.",),
         default_data="marbles",
     )
-    oracle_description = "Closed form, at any size."
+    kernel = ConjugateKernel
+    oracle = ConjugateOracle
     summary = ProportionSummary
     changes_observations = ("likelihood",)
 
     reader: CountReader = CountReader()
     alpha: Concentration | Items[Concentration] = option(
-        1.0, "The prior count of every category, or of each in order.", metavar="A|A,B,C"
+        1.0,
+        "The counts of the Dirichlet prior on the proportions: one number for all categories, or "
+        "one for each in the order of the output.",
+        metavar="A|A,B,C",
     )
     strength: Concentration | None = option(
-        None, "The prior as a total count, shared out by --base.", metavar="TOTAL"
+        None,
+        "The total of the prior counts, in place of --alpha. It is divided equally between the "
+        "categories unless --base is given.",
+        metavar="TOTAL",
     )
     base: Items[Positive] | None = option(
-        None, "Prior proportions for --strength; equal if left out.", metavar="A,B,C"
+        None,
+        "The proportions in which the prior's total count, --strength, is divided between the "
+        "categories, in the order of the output.",
+        metavar="A,B,C",
     )
     likelihood: Literal["multinomial", "categorical"] = option(
         "multinomial",
-        "Model the counts, or one ordered sequence. The posterior is the same.",
+        "Treat the data as counts in any order (multinomial), or as one ordered sequence "
+        "(categorical). The evidence differs, and the posterior does not.",
         metavar="multinomial|categorical",
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.base is not None and self.scale != "strength":
+        if self.base is not None and self.concentration_name != "strength":
             raise InputError("--base needs --strength, the total of the prior counts.")
-        if self.scale == "strength" and self.alpha != 1.0:
+        if self.concentration_name == "strength" and self.alpha != 1.0:
             raise InputError("Give the prior as --alpha or as --strength and --base, not both.")
 
     @property
-    def scale(self) -> str:
-        """The name of the one hyperparameter, which multiplies `shares` into the prior counts."""
+    def concentration_name(self) -> str:
+        """The name of the one hyperparameter, which times `base_measure` is the prior counts."""
         return "strength" if self.strength or "strength" in self.hyperprior_names else "alpha"
 
-    def shares(self, data: Counts) -> np.ndarray:
+    def base_measure(self, data: Counts) -> np.ndarray:
+        """Return, by category, the proportions that divide `strength`, or ones for `alpha`."""
         base = per_category(self.base or 1.0, data, "--base")
-        return base / base.sum() if self.scale == "strength" else base
+        return base / base.sum() if self.concentration_name == "strength" else base
 
     def read(self, source: Any) -> Counts:
         data = self.reader.read(source)
@@ -98,7 +108,7 @@ class DirichletMultinomial(Unconverted, Model[Counts]):
 
     def hyperparameters(self, data: Counts) -> dict[str, Hyperparameter]:
         value = self.strength or per_category(self.alpha, data, "--alpha")
-        return {self.scale: Hyperparameter(value, may_vary_by=("category",))}
+        return {self.concentration_name: Hyperparameter(value, may_vary_by=("category",))}
 
     def declare(self, data: Counts, hyper: Hyperparameters) -> None:
         import pymc as pm
@@ -106,45 +116,29 @@ class DirichletMultinomial(Unconverted, Model[Counts]):
         from zoo.distributions.counts import multinomial
         from zoo.distributions.simplex import dirichlet
 
-        alpha = hyper(self.scale) * self.shares(data)
+        alpha = hyper(self.concentration_name) * self.base_measure(data)
         theta = dirichlet("theta", alpha, dims="category")
         if self.likelihood == "multinomial":
             multinomial("counts", theta, data.dense(), dims=("group", "category"))
         else:
-            sequence = _sequence(data)
-            pm.Categorical("sequence", theta, observed=sequence, dims="observation")
+            pm.Categorical("sequence", theta, observed=_sequence(data), dims="observation")
 
     def quantities(self, data: Counts, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
-        return self.learned_draws(data, posterior, self.scale).merge(posterior[["theta"]])
+        learned = self.learned_draws(data, posterior, self.concentration_name)
+        return learned.merge(posterior[["theta"]])
 
     def with_observations(self, like: Counts, drawn: State) -> Counts:
-        if "counts" in drawn:
+        if self.likelihood == "multinomial":
             return like.simulated(drawn["counts"])
         counts = np.zeros(like.matrix.shape, int)
         groups = np.repeat(np.arange(len(like.groups)), like.matrix.sum(axis=1))
         np.add.at(counts, (groups, drawn["sequence"]), 1)
         return like.simulated(counts)
 
-    def make_kernel(self, data: Counts, priors: Priors) -> ConjugateKernel:
-        value = np.asarray(priors[self.scale])
-        return ConjugateKernel(self.scale, value, self.shares(data), data.matrix.sum(axis=0))
-
     def schedule(self, data: Counts, sampler: Sampler) -> Schedule:
-        return Schedule(tune=0) if sampler == "gibbs" and not self.hyperprior else Schedule()
-
-    def exact(self, data: Counts) -> Exact:
-        is_fixed = not self.hyperprior
-
-        def exact_at(value: Any) -> Exact:
-            return oracle.posterior(data, value * self.shares(data), self.likelihood, is_fixed)
-
-        if isinstance(prior := self.bare_priors(data)[self.scale], Prior):
-            return over_hyperparameter(exact_at, self.scale, prior)
-        return exact_at(prior)
-
-    def exact_is_quick(self, data: Counts) -> bool:
-        return not self.hyperprior
+        has_independent_draws = sampler == "gibbs" and not self.hyperprior
+        return Schedule(tune=0) if has_independent_draws else Schedule()
 
     @classmethod
     def cases(cls) -> list[Case]:

@@ -1,4 +1,7 @@
-"""Closed forms: the posterior is Dirichlet(prior + totals)."""
+"""Closed forms: the posterior is Dirichlet(prior counts + totals)."""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -6,98 +9,130 @@ import xarray as xr
 from scipy import sparse
 from scipy.special import betaincinv, softmax
 
+from zoo.contract import Oracle
 from zoo.data.counts import Counts
+from zoo.families.counts import varying
+from zoo.families.oracles import over_hyperparameter
 from zoo.findings import Evidence, Exact, Table
-from zoo.models.dirichlet_multinomial import varying
 from zoo.numerics.dirichlet import dirichlet_multinomial_log_pmf, log_multinomial_coefficients
 
 _METHOD = "closed form"
-_OF = {"multinomial": "the counts, in any order", "categorical": "one ordered sequence"}
+_EVIDENCE_OF = {"multinomial": "the counts, in any order", "categorical": "one ordered sequence"}
 
 
-def posterior(data: Counts, prior: np.ndarray, likelihood: str, with_tables: bool) -> Exact:
-    own, rest = marginals(data, prior)
-    total = own + rest
-    theta = xr.DataArray(own / total, coords={"category": list(data.categories)})
-    sd = theta.copy(data=np.sqrt(own / total * rest / total / (total + 1)))
+class ConjugateOracle(Oracle[Any, Counts]):
+    """The closed form. A learned hyperparameter is integrated out by quadrature."""
 
-    shared, _ = _log_evidences(data.matrix, prior)
-    orders = log_multinomial_coefficients(data.matrix).sum()
-    evidences = {"multinomial": shared, "categorical": shared - orders}
-    tables = [_estimates(data, prior)] if with_tables else []
-    if with_tables and len(data.groups) > 1:
-        left_out = orders if likelihood == "categorical" else 0.0
-        tables.append(_bayes_factor(data.matrix, prior, left_out))
-    return Exact(
-        mean=xr.Dataset({"theta": theta}),
-        sd=xr.Dataset({"theta": sd}),
-        evidence=Evidence(float(evidences[likelihood]), 0.0, _METHOD, _OF[likelihood]),
-        method=_METHOD,
-        tables=tuple(tables),
-    )
+    description = "Closed form, at any size."
+
+    def exact(self) -> Exact:
+        name = self.model.concentration_name
+        prior = self.model.priors(self.data)[name]
+        base = self.model.base_measure(self.data)
+        answer = over_hyperparameter(lambda value: self._given(value * base), name, prior)
+        if prior.is_learned:
+            return answer
+        return replace(answer, tables=tuple(self.tables(prior.value * base)))
+
+    def is_quick(self) -> bool:
+        return not self.model.hyperprior
+
+    def tables(self, prior_counts: np.ndarray) -> list[Table]:
+        """Return the estimates under these prior counts and, for several groups, Bayes factors."""
+        tables = [_estimates(self.data, prior_counts)]
+        if len(self.data.groups) > 1:
+            tables.append(_bayes_factors(self.data.matrix, prior_counts, self._log_orders()))
+        return tables
+
+    def _given(self, prior_counts: np.ndarray) -> Exact:
+        a, b = beta_marginals(self.data, prior_counts)
+        total = a + b
+        mean = xr.DataArray(a / total, coords={"category": list(self.data.categories)})
+        sd = mean.copy(data=np.sqrt(a / total * b / total / (total + 1)))
+        log_evidence = _log_evidence_if_shared(self.data.matrix, prior_counts) - self._log_orders()
+        return Exact(
+            mean=xr.Dataset({"theta": mean}),
+            sd=xr.Dataset({"theta": sd}),
+            evidence=Evidence(
+                float(log_evidence), 0.0, _METHOD, _EVIDENCE_OF[self.model.likelihood]
+            ),
+            method=_METHOD,
+        )
+
+    def _log_orders(self) -> float:
+        """Return the log of how many of the likelihood's outcomes give these counts."""
+        if self.model.likelihood == "multinomial":
+            return 0.0
+        return log_multinomial_coefficients(self.data.matrix).sum()
 
 
-def marginals(data: Counts, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each theta's two Beta shapes. Subtracting one from the total could lose the other."""
-    own = prior + data.matrix.sum(axis=0)
-    before, after = np.cumsum(own)[:-1], np.cumsum(own[::-1])[-2::-1]
-    return own, np.r_[0, before] + np.r_[after, 0]
+def beta_marginals(data: Counts, prior_counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a and b, by category, such that each theta's posterior is Beta(a, b).
+
+    The others' counts are added up for b, which could be lost in subtracting a from the total.
+    """
+    a = prior_counts + data.matrix.sum(axis=0)
+    before = np.cumsum(a)[:-1]
+    after = np.cumsum(a[::-1])[-2::-1]
+    return a, np.r_[0, before] + np.r_[after, 0]
 
 
-def _log_evidences(counts: sparse.csr_array, prior: np.ndarray) -> tuple[float, float]:
-    """Of the counts, if the groups share one theta and if each has its own."""
+def _log_evidence_if_shared(counts: sparse.csr_array, prior_counts: np.ndarray) -> float:
+    """Return the log probability of the totals, and of their being so divided between groups."""
     totals = sparse.csr_array(counts.sum(axis=0)[None])
-    split = log_multinomial_coefficients(counts).sum() - log_multinomial_coefficients(totals)[0]
-    shared = dirichlet_multinomial_log_pmf(totals, prior)[0] + split
-    return shared, dirichlet_multinomial_log_pmf(counts, prior).sum()
+    division = log_multinomial_coefficients(counts).sum() - log_multinomial_coefficients(totals)[0]
+    return dirichlet_multinomial_log_pmf(totals, prior_counts)[0] + division
 
 
-def _estimates(data: Counts, prior: np.ndarray) -> Table:
+def _estimates(data: Counts, prior_counts: np.ndarray) -> Table:
     totals = data.matrix.sum(axis=0)
-    own, rest = marginals(data, prior)
-    has_mode = (own >= 1).all() and (own > 1).any()
+    a, b = beta_marginals(data, prior_counts)
+    has_mode = (a >= 1).all() and (a > 1).any()
     frame = pd.DataFrame(
         {
             "count": totals,
-            "prior": prior,
+            "prior": prior_counts,
             "max_likelihood": totals / totals.sum() if totals.any() else np.nan,
-            "mode": (own - 1) / (own - 1).sum() if has_mode else np.nan,
-            "mean": own / own.sum(),
-            "lower": betaincinv(own, rest, 0.025),
-            "upper": betaincinv(own, rest, 0.975),
+            "mode": (a - 1) / (a - 1).sum() if has_mode else np.nan,
+            "mean": a / a.sum(),
+            "lower": betaincinv(a, b, 0.025),
+            "upper": betaincinv(a, b, 0.975),
         },
         index=pd.Index(data.categories, name="category"),
     )
-    note = "The mean is also the chance of the next draw; the interval is the central 95%."
-    return Table(
-        "estimates",
-        "Exact estimates",
-        frame,
-        note if has_mode else f"{note} This posterior has no single mode.",
-    )
+    note = "The mean is also the probability of the next draw; the interval is the central 95%."
+    if not has_mode:
+        note += " This posterior has no single mode."
+    return Table("estimates", "Exact estimates", frame, note)
 
 
-def _bayes_factor(counts: sparse.csr_array, prior: np.ndarray, left_out: float) -> Table:
-    """`left_out` is the log number of orders, for a likelihood that is of one sequence."""
-    names = ["one shared distribution", "each group has its own"]
-    logs = pd.Series(_log_evidences(counts, prior), names).rename_axis("hypothesis")
+def _bayes_factors(counts: sparse.csr_array, prior_counts: np.ndarray, log_orders: float) -> Table:
+    """Weigh the ways in which groups may differ. `log_orders` is taken from each log evidence."""
+    by_hypothesis = {
+        "one shared distribution": _log_evidence_if_shared(counts, prior_counts),
+        "each group has its own": dirichlet_multinomial_log_pmf(counts, prior_counts).sum(),
+    }
+    if_varying = varying.log_evidence(counts, prior_counts)
+    if if_varying:
+        by_hypothesis["groups vary around a shared mean"] = if_varying.value
+    logs = pd.Series(by_hypothesis).rename_axis("hypothesis")
+
     note = "Exact"
-    if between := varying.log_evidence(counts, prior):
-        logs["groups vary around a shared mean"] = between[0]
-        note += "" if between[1] else " but for the last, which is by Laplace's approximation"
+    if if_varying and not if_varying.is_exact:
+        note += " but for the last, which is by Laplace's approximation"
     note += ", with even odds beforehand. Each Bayes factor is against the best of the others."
-    note += "" if between else " The table is too large to weigh groups that vary around a mean."
-    if logs.argmax():
+    if not if_varying:
+        note += " The table is too large to weigh groups that vary around a mean."
+    if logs.idxmax() != "one shared distribution":
         note += " The groups seem to differ, and this model pools them; overhypotheses does not."
     note += (
         " To compare treatments or other sets of rows, do not add their rows up, which makes "
         "chance differences look real: fit overhypotheses with --covariates."
     )
     columns = {
-        "log_evidence": logs - left_out,
+        "log_evidence": logs - log_orders,
         "log_bayes_factor": [value - logs.drop(name).max() for name, value in logs.items()],
         "probability": softmax(logs.to_numpy()),
     }
-    return Table(
-        "bayes_factor", "Do the groups share one distribution?", pd.DataFrame(columns), note
-    )
+    title = "Do the groups share one distribution?"
+    return Table("bayes_factor", title, pd.DataFrame(columns), note)

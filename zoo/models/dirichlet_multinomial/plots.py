@@ -8,27 +8,35 @@ from zoo.drawing import BLUE, ORANGE, label, labels, panels
 from zoo.numerics.draws import evenly_spaced
 from zoo.numerics.variates import dirichlet_draws
 
-_POINTS, _CATEGORIES = 800, 25
+_POINTS = 800
+_MAX_CATEGORIES = 25
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
 
 
 def simplex(estimates: pd.DataFrame, theta: np.ndarray) -> Figure:
-    """Beyond three categories, the third corner is all but the two commonest."""
+    """Draw the prior beside the posterior, in a triangle, or as histograms for two categories.
+
+    Beyond three categories, the third corner is all but the two commonest.
+
+    Parameters
+    ----------
+    estimates
+        The finding of that name.
+    theta : (draws, categories) array
+    """
     order = np.argsort(-estimates["mean"].to_numpy(), kind="stable")
-    names = (
-        [*estimates.index[order[:3]]]
-        if len(order) <= 3
-        else [*estimates.index[order[:2]], "the rest"]
-    )
-    prior = np.add.reduceat(estimates["prior"].to_numpy()[order], range(len(names)))
-    before = dirichlet_draws(np.random.default_rng(0), np.tile(prior, (_POINTS, 1)))
-    after = np.add.reduceat(
-        theta[evenly_spaced(len(theta), _POINTS)][:, order], range(len(names)), 1
-    )
-    figure, both = panels("Draws of the proportions", columns=2, size=(7, 3.4))
-    for axes, title, draws, colour in zip(
-        both, ("prior", "posterior"), (before, after), (ORANGE, BLUE), strict=True
-    ):
+    names = list(estimates.index[order[:3]])
+    if len(order) > 3:
+        names[2] = "the rest"
+    corners = range(len(names))
+    prior_counts = np.add.reduceat(estimates["prior"].to_numpy()[order], corners)
+    prior = dirichlet_draws(np.random.default_rng(0), np.tile(prior_counts, (_POINTS, 1)))
+    thinned = theta[evenly_spaced(len(theta), _POINTS)]
+    posterior = np.add.reduceat(thinned[:, order], corners, axis=1)
+
+    figure, all_axes = panels("Draws of the proportions", columns=2, size=(7, 3.4))
+    sides = [("prior", prior, ORANGE), ("posterior", posterior, BLUE)]
+    for axes, (title, draws, colour) in zip(all_axes, sides, strict=True):
         axes.set_title(title, pad=16)
         if len(names) == 2:
             axes.hist(draws[:, 0], bins=40, range=(0, 1), density=True, color=colour)
@@ -44,13 +52,14 @@ def simplex(estimates: pd.DataFrame, theta: np.ndarray) -> Figure:
 
 
 def intervals(estimates: pd.DataFrame) -> Figure:
-    shown = estimates.nlargest(_CATEGORIES, "mean")[::-1]
+    """Draw the commonest categories' rows of the finding `estimates`."""
+    shown = estimates.nlargest(_MAX_CATEGORIES, "mean")[::-1]
     figure, [axes] = panels("Means and 95% intervals", size=(6, 1.4 + 0.22 * len(shown)))
-    places = np.arange(len(shown))
-    axes.hlines(places, shown["lower"], shown["upper"], color=BLUE)
-    axes.plot(shown["mean"], places, "o", color=BLUE, label="posterior")
-    axes.plot(shown["max_likelihood"], places, "x", color=ORANGE, label="maximum likelihood")
-    axes.set_yticks(places, labels(shown.index))
+    rows = np.arange(len(shown))
+    axes.hlines(rows, shown["lower"], shown["upper"], color=BLUE)
+    axes.plot(shown["mean"], rows, "o", color=BLUE, label="posterior")
+    axes.plot(shown["max_likelihood"], rows, "x", color=ORANGE, label="maximum likelihood")
+    axes.set_yticks(rows, labels(shown.index))
     axes.set(xlabel="proportion", ylim=(-0.5, len(shown) - 0.5))
     figure.legend(loc="outside lower center", ncols=2)
     return figure

@@ -13,65 +13,72 @@ from zoo.contract import Plots, State, Summary
 from zoo.data.counts import Counts, batch_size
 from zoo.families import predictive
 from zoo.findings import Table
-from zoo.models.dirichlet_multinomial import oracle
+from zoo.models.dirichlet_multinomial.oracle import ConjugateOracle, beta_marginals
 from zoo.numerics.dirichlet import dirichlet_multinomial_log_pmf, log_multinomial_coefficients
 from zoo.numerics.draws import evenly_spaced, pooled
 
-_PRIOR_DRAWS = 1000
+_DRAWS_OF_PRIOR_COUNTS = 1000
 
 
 class ProportionSummary(Summary[Any, Counts]):
+    """Its answers are exact if the prior counts are fixed, and from the draws if not."""
+
     @cached_property
     def theta(self) -> np.ndarray:
+        """The draws of the proportions, of the shape (draws, categories)."""
         return pooled(self.idata["posterior"].dataset["theta"])
 
     @cached_property
     def prior_counts(self) -> np.ndarray:
-        """By draw and category: one row if they are fixed."""
-        if not self.model.hyperprior:
-            return np.atleast_2d(
-                self.model.bare_priors(self.data)[self.model.scale] * self.model.shares(self.data)
-            )
-        scales = pooled(self.idata["posterior"].dataset[self.model.scale])
-        return np.outer(
-            scales[evenly_spaced(len(scales), _PRIOR_DRAWS)], self.model.shares(self.data)
-        )
+        """Some draws of the prior counts, of the shape (draws, categories); one row if fixed."""
+        name = self.model.concentration_name
+        base = self.model.base_measure(self.data)
+        if self._is_exact:
+            return np.atleast_2d(self.model.priors(self.data).fixed[name] * base)
+        draws = pooled(self.idata["posterior"].dataset[name])
+        return np.outer(draws[evenly_spaced(len(draws), _DRAWS_OF_PRIOR_COUNTS)], base)
+
+    @property
+    def _is_exact(self) -> bool:
+        return not self.model.hyperprior
 
     def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         advice = "If the groups differ, fit overhypotheses; if not, weaken the prior."
         checks = predictive.of_counts(
-            self.data.matrix, len(self.theta), lambda at, _: self.theta[at], rng, advice
+            self.data.matrix, len(self.theta), lambda draw, rows: self.theta[draw], rng, advice
         )
         return {"predictive_checks": checks}
 
+    def has_independent_draws(self) -> bool:
+        return self._is_exact and "sample_stats" not in self.idata
+
     @cached_property
     def _tables(self) -> list[Table]:
-        if not self.model.hyperprior:
-            return list(self.model.exact(self.data).tables)
-        totals, (lower, upper) = (
-            self.data.matrix.sum(axis=0),
-            np.quantile(self.theta, [0.025, 0.975], axis=0),
-        )
-        columns = {"count": totals, "prior": self.prior_counts.mean(axis=0)}
-        columns |= {"max_likelihood": totals / (totals.sum() or np.nan)}
-        columns |= {"mean": self.theta.mean(axis=0), "lower": lower, "upper": upper}
-        frame = pd.DataFrame(columns, pd.Index(self.data.categories, name="category"))
-        return [
-            Table("estimates", "Estimates", frame, "From the draws, with central 95% intervals.")
-        ]
+        if self._is_exact:
+            return ConjugateOracle(self.model, self.data).tables(self.prior_counts[0])
+        totals = self.data.matrix.sum(axis=0)
+        lower, upper = np.quantile(self.theta, [0.025, 0.975], axis=0)
+        columns = {
+            "count": totals,
+            "prior": self.prior_counts.mean(axis=0),
+            "max_likelihood": totals / (totals.sum() or np.nan),
+            "mean": self.theta.mean(axis=0),
+            "lower": lower,
+            "upper": upper,
+        }
+        note = "From the draws, with central 95% intervals."
+        return [Table("estimates", "Estimates", self._by_category(columns), note)]
 
     def tables(self) -> list[Table]:
         return self._tables
 
-    def has_independent_draws(self) -> bool:
-        return not self.model.hyperprior and "sample_stats" not in self.idata
-
     def answer(self) -> str:
         estimates = self._tables[0].frame
-        row = estimates.loc[name := estimates["mean"].idxmax()]
+        likeliest = estimates["mean"].idxmax()
+        row = estimates.loc[likeliest]
         return (
-            f"The likeliest next draw is {name}, with chance {row['mean']:.3g} (95% interval of "
-            f"its share: {row['lower']:.3g} to {row['upper']:.3g})."
+            f"The likeliest next draw is {likeliest}, with chance {row['mean']:.3g} (95% interval "
+            f"of its share: {row['lower']:.3g} to {row['upper']:.3g})."
         )
 
     def plots(self) -> Plots:
@@ -87,39 +94,45 @@ class ProportionSummary(Summary[Any, Counts]):
         return self.data.exports()
 
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
-        """With nothing, the next draw; with a number, a batch that large; or a table of batches."""
-        kind = "estimated" if self.model.hyperprior else "exact"
-        marginals = np.array([oracle.marginals(self.data, prior) for prior in self.prior_counts])
-        own, rest = marginals.swapaxes(0, 1)
-        if (size := 1 if new is None else batch_size(new)) is None:
+        """Predict the next draw; given a number, that many draws; given a table, each row."""
+        marginals = np.array([beta_marginals(self.data, counts) for counts in self.prior_counts])
+        a, b = marginals.swapaxes(0, 1)  # each is by draw and category
+        size = 1 if new is None else batch_size(new)
+        if size is None:
             batches = self.model.reader.read_new(datasets.resolve(new), self.data)
-            return _batch_probabilities(own, batches, kind)
-        total, index = own + rest, pd.Index(self.data.categories, name="category")
-        chance = own / total
-        if size == 1:
-            frame = pd.DataFrame({"probability": chance.mean(axis=0)}, index)
-            frame.attrs["note"] = f"The {kind} chance of each category on the next draw."
-            return frame
-        within = size * chance * rest / total * (total + size) / (total + 1)
-        sd = np.sqrt(within.mean(axis=0) + (size * chance).var(axis=0))
-        frame = pd.DataFrame({"expected": size * chance.mean(axis=0), "sd": sd}, index)
-        frame.attrs["note"] = f"The {kind} mean and sd of each count among the next {size:,} draws."
+            frame = _batch_probabilities(a, batches)
+            subject = "probability of each batch alone: in any order, and in a given one"
+        elif size == 1:
+            frame = self._by_category({"probability": (a / (a + b)).mean(axis=0)})
+            subject = "probability of each category on the next draw"
+        else:
+            frame = self._by_category(_beta_binomial_moments(size, a, b))
+            subject = f"mean and sd of each count among the next {size:,} draws"
+        frame.attrs["note"] = f"The {'exact' if self._is_exact else 'estimated'} {subject}."
         return frame
 
+    def _by_category(self, columns: dict[str, Any]) -> pd.DataFrame:
+        return pd.DataFrame(columns, pd.Index(self.data.categories, name="category"))
 
-def _batch_probabilities(shapes: np.ndarray, new: Counts, kind: str) -> pd.DataFrame:
-    by_draw = [dirichlet_multinomial_log_pmf(new.matrix, row) for row in shapes]
-    logs = logsumexp(by_draw, axis=0) - np.log(len(shapes))
-    frame = pd.DataFrame(
+
+def _beta_binomial_moments(size: int, a: np.ndarray, b: np.ndarray) -> dict[str, np.ndarray]:
+    """Return each count's mean and sd, over the draws of a and b on the first axis."""
+    total = a + b
+    probability = a / total
+    variance_given_draw = size * probability * b / total * (total + size) / (total + 1)
+    variance = variance_given_draw.mean(axis=0) + (size * probability).var(axis=0)
+    return {"expected": size * probability.mean(axis=0), "sd": np.sqrt(variance)}
+
+
+def _batch_probabilities(posterior_counts: np.ndarray, batches: Counts) -> pd.DataFrame:
+    by_draw = [dirichlet_multinomial_log_pmf(batches.matrix, row) for row in posterior_counts]
+    logs = logsumexp(by_draw, axis=0) - np.log(len(by_draw))
+    return pd.DataFrame(
         {
-            "size": new.matrix.sum(axis=1),
+            "size": batches.matrix.sum(axis=1),
             "probability": np.exp(logs),
             "log_probability": logs,
-            "log_probability_ordered": logs - log_multinomial_coefficients(new.matrix),
+            "log_probability_ordered": logs - log_multinomial_coefficients(batches.matrix),
         },
-        index=pd.Index(new.groups, name="batch"),
+        index=pd.Index(batches.groups, name="batch"),
     )
-    frame.attrs["note"] = (
-        f"The {kind} chance of each batch alone: in any order, and in a given one."
-    )
-    return frame

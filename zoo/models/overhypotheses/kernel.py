@@ -1,73 +1,119 @@
 """Slice sampling of each feature's alpha and beta, with theta integrated out."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from zoo.contract import Kernel, State
-from zoo.contract.unconverted import wrapped
 from zoo.data.counts import Counts
 from zoo.families.counts import concentration
 from zoo.families.counts.concentration import Tabulated
 from zoo.numerics.dirichlet import above_zero
 from zoo.numerics.variates import dirichlet_draws
-from zoo.priors import Prior, Priors
+from zoo.priors import Priors
 
 
-class CountKernel(Kernel):
-    """The state holds log(alpha * beta) of each feature, under `beta` or `beta_1`, `beta_2`..."""
+class GroupKernel(Kernel[Any, Counts]):
+    """What the kernels with and without covariates share.
 
-    def __init__(self, data: Counts, priors: Priors, keeps_theta: bool):
-        names = [f"beta_{n + 1}" for n in range(len(data.blocks))] if data.features else ["beta"]
-        self.columns = dict(zip(names, data.blocks.values(), strict=True))
-        self.tables = {k: Tabulated.of(data.matrix[:, at]) for k, at in self.columns.items()}
-        self.prior = wrapped(priors["alpha"]).compiled
-        self.handed = {k: v for k, v in priors.items() if not isinstance(v, Prior)}
-        self.shape = (len(names),) if data.features else ()
-        self.size = len(data.categories)
-        self.counts = data.dense() if keeps_theta else None
-        self.record_dims = {"theta": ("group", "category")} if keeps_theta else {}
+    Attributes
+    ----------
+    alpha_prior
+        The prior of alpha, as compiled code takes it.
+    dense_counts : (groups, categories) array or None
+        The counts, if draws of theta are recorded.
+    """
+
+    def __init__(self, model: Any, data: Counts, priors: Priors):
+        super().__init__(model, data, priors)
+        self.alpha_prior = priors["alpha"].compiled
+        self.dense_counts = None
+        if model.records_theta(data):
+            self.dense_counts = data.dense()
+            self.record_dims = {"theta": ("group", "category")}
+
+    @classmethod
+    def applies(cls, data: Counts, priors: Priors) -> bool:
+        """It does not if a user gave `build` an expression for beta, or an alpha for each group."""
+        shared_ndim = 1 if data.features else 0
+        alpha_varies_by_group = np.ndim(priors.fixed.get("alpha", 0)) > shared_ndim
+        return "beta" not in priors and not alpha_varies_by_group
+
+
+class CountKernel(GroupKernel):
+    """The kernel without covariates; `zoo.families.counts.concentration` has its moves.
+
+    Attributes
+    ----------
+    columns, tables
+        Each feature's columns and its tabulated counts, under the name of its array in the state.
+        That is `beta`, or with several features `beta_1`, `beta_2` and so on.
+    """
+
+    def __init__(self, model: Any, data: Counts, priors: Priors):
+        super().__init__(model, data, priors)
+        self.columns = {
+            f"beta_{number}" if data.features else "beta": columns
+            for number, columns in enumerate(data.blocks.values(), start=1)
+        }
+        self.tables = {
+            name: Tabulated.of(data.matrix[:, columns]) for name, columns in self.columns.items()
+        }
+        self.state_arrays = dict.fromkeys(
+            self.columns, "(the categories of one feature,): the log of its alpha * beta."
+        )
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
-        return self.handed | {
-            name: np.log(rng.dirichlet(np.ones(at.stop - at.start))) + rng.uniform(-3, 4)
-            for name, at in self.columns.items()
-        }
+        state = self.priors.fixed
+        for name, columns in self.columns.items():
+            beta = rng.dirichlet(np.ones(columns.stop - columns.start))
+            state[name] = np.log(beta) + rng.uniform(-3, 4)
+        return state
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
         alphas = np.resize((state | variables)["alpha"], len(self.columns))
-        for (name, at), alpha in zip(self.columns.items(), alphas, strict=True):
-            state[name] = np.log(alpha) + np.log(variables["beta"][at])
+        for (name, columns), alpha in zip(self.columns.items(), alphas, strict=True):
+            state[name] = np.log(alpha) + np.log(variables["beta"][columns])
 
-    def _rescale(self, state: State) -> None:
-        if not self.prior.is_learned:
-            alphas = np.resize(state["alpha"], len(self.columns))
-            for name, alpha in zip(self.columns, alphas, strict=True):
-                if abs(shift := np.log(alpha) - np.logaddexp.reduce(state[name])) > 1e-9:
-                    state[name] += shift
+    def _follow_given_alpha(self, state: State) -> None:
+        """Rescale each feature's prior counts to an alpha that is fixed, or that NUTS has moved."""
+        if self.alpha_prior.is_learned:
+            return
+        alphas = np.resize(state["alpha"], len(self.columns))
+        for name, alpha in zip(self.columns, alphas, strict=True):
+            shift = np.log(alpha) - np.logaddexp.reduce(state[name])
+            if abs(shift) > 1e-9:  # or rounding would depend on how sweeps are split into calls
+                state[name] += shift
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
-        self._rescale(state)
-        beta_prior = np.resize(state["beta_prior"], self.size)
+        self._follow_given_alpha(state)
+        beta_prior = np.resize(state["beta_prior"], len(self.data.categories))
         # Features take turns sweep by sweep, so that the split into calls makes no difference.
-        calls, each = (1, sweeps) if len(self.columns) == 1 else (sweeps, 1)
-        for _ in range(calls):
-            for name, at in self.columns.items():
-                arguments = self.tables[name], beta_prior[at], state[name], rng, each
-                if self.prior.is_learned:
-                    concentration.sweep(self.prior, *arguments)
+        turns = [sweeps] if len(self.columns) == 1 else [1] * sweeps
+        for sweeps_in_turn in turns:
+            for name, columns in self.columns.items():
+                arguments = self.tables[name], beta_prior[columns], state[name], rng, sweeps_in_turn
+                if self.alpha_prior.is_learned:
+                    concentration.sweep(self.alpha_prior, *arguments)
                 else:
                     concentration.sweep_given_total(*arguments)
 
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
-        totals = np.array([np.logaddexp.reduce(state[name]) for name in self.columns])
-        logs = [state[name] - total for name, total in zip(self.columns, totals, strict=True)]
-        drawn = {"alpha": totals.reshape(self.shape), "beta": np.concatenate(logs)}
-        return {name: above_zero(np.exp(value)) for name, value in drawn.items()}
+        log_alpha = np.array([np.logaddexp.reduce(state[name]) for name in self.columns])
+        log_beta = np.concatenate(
+            [state[name] - total for name, total in zip(self.columns, log_alpha, strict=True)]
+        )
+        if not self.data.features:
+            log_alpha = log_alpha.reshape(())
+        return {"alpha": above_zero(np.exp(log_alpha)), "beta": above_zero(np.exp(log_beta))}
 
     def record(self, state: State, rng: np.random.Generator) -> State:
-        if self.counts is None:
+        if self.dense_counts is None:
             return {}
-        self._rescale(state)
-        shapes = [np.exp(state[name]) + self.counts[:, at] for name, at in self.columns.items()]
-        return {"theta": np.hstack([dirichlet_draws(rng, each) for each in shapes])}
+        self._follow_given_alpha(state)
+        by_feature = [
+            dirichlet_draws(rng, np.exp(state[name]) + self.dense_counts[:, columns])
+            for name, columns in self.columns.items()
+        ]
+        return {"theta": np.hstack(by_feature)}

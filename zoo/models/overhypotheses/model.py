@@ -12,34 +12,35 @@ from zoo.contract import (
     Hyperparameter,
     Hyperparameters,
     Info,
+    Kernel,
     Model,
+    Oracle,
     Sampler,
     Schedule,
     State,
     Summary,
 )
-from zoo.contract.unconverted import Unconverted
 from zoo.data.counts import Counts, per_category
 from zoo.errors import InputError
-from zoo.families.oracles import over_hyperparameter
-from zoo.families.regression import prior as effects_prior
-from zoo.families.regression.prior import FREEDOM, SCALE_STORY
-from zoo.findings import Exact
-from zoo.models.overhypotheses import oracle, regression_oracle
+from zoo.families.regression.prior import FREEDOM, MONITORS, SCALE_STORY, effect_scale
 from zoo.models.overhypotheses.kernel import CountKernel
+from zoo.models.overhypotheses.oracle import CountOracle
 from zoo.models.overhypotheses.regression_kernel import RegressionKernel
+from zoo.models.overhypotheses.regression_oracle import RegressionOracle
 from zoo.models.overhypotheses.regression_summary import RegressionSummary
-from zoo.models.overhypotheses.summary import GroupSummary
+from zoo.models.overhypotheses.summary import CountSummary
 from zoo.options import Concentration, Items, Positive, option
-from zoo.priors import WIDE_CONCENTRATION, Prior, Priors
+from zoo.priors import WIDE_CONCENTRATION, Prior, named_prior
 from zoo.readers.counts.with_covariates import GroupCountReader
 
-_MAX_CELLS_DRAWN, _CELLS_OF_A_SLOW_SWEEP = 500, 5000
-_QUICK_SECONDS = 1.5
+_MAX_CELLS_DRAWN = 500
+_CELLS_OF_A_SLOW_SWEEP = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Overhypotheses(Unconverted, Model[Counts]):
+class Overhypotheses(Model[Counts]):
+    """Counts in many groups, each with proportions of its own. `info.story` gives the model."""
+
     info = Info(
         name="overhypotheses",
         summary="Counts in many groups: how alike the groups are, and what a new one holds.",
@@ -66,30 +67,45 @@ class Overhypotheses(Unconverted, Model[Counts]):
         ),
         default_data="bags",
     )
-    oracle_description = (
-        "Stirling numbers and one quadrature: any number of categories, up to about 100,000 "
-        "observations. Nested quadrature: two or three categories, counts of any size. "
-        "With covariates, importance sampling: about 50 observations."
-    )
-    monitors = effects_prior.MONITORS
+    monitors = MONITORS
 
     reader: GroupCountReader = GroupCountReader()
     alpha_rate: Positive | None = option(
-        None, "Give alpha the paper's exponential prior, with this rate.", metavar="RATE"
+        None,
+        "Give alpha, which says how alike the groups are, an exponential prior with this rate in "
+        "place of the wide default. Kemp et al. (2007) use a rate of 1.",
+        metavar="RATE",
     )
     beta_prior: Concentration | Items[Concentration] = option(
-        1.0, "Beta's prior count of every category, or of each in order.", metavar="B|A,B,C"
+        1.0,
+        "The counts of the Dirichlet prior on beta, the population's proportions: one number for "
+        "all categories, or one for each in the order of the output.",
+        metavar="B|A,B,C",
     )
-    keep_theta: bool = option(False, f"Keep draws of theta beyond {_MAX_CELLS_DRAWN} cells.")
+    keep_theta: bool = option(
+        default=False,
+        help="Keep draws of theta, each group's proportions, even if the table has more than "
+        f"{_MAX_CELLS_DRAWN} cells.",
+    )
     show_category: str | None = option(
-        None, "The category that pictures show; by default the commonest.", metavar="NAME"
+        None,
+        "The category whose share the pictures show. By default it is the commonest.",
+        metavar="NAME",
     )
     local_variances: bool = True
     """It has no flag. A saved fit in which it is false has normal effects, not Student's t."""
 
     @property
+    def kernel(self) -> type[Kernel[Any, Counts]]:
+        return RegressionKernel if self.reader.covariates else CountKernel
+
+    @property
+    def oracle(self) -> type[Oracle[Any, Counts]]:
+        return RegressionOracle if self.reader.covariates else CountOracle
+
+    @property
     def summary(self) -> type[Summary[Any, Counts]]:
-        return RegressionSummary if self.reader.covariates else GroupSummary
+        return RegressionSummary if self.reader.covariates else CountSummary
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -98,135 +114,128 @@ class Overhypotheses(Unconverted, Model[Counts]):
         if self.reader.covariates and self.show_category is not None:
             raise InputError("--show-category does not apply to the pictures of --covariates.")
 
+    @property
+    def degrees_of_freedom(self) -> float:
+        """The degrees of freedom of the effects' prior, which are infinite if it is normal."""
+        return FREEDOM if self.local_variances else np.inf
+
+    @property
+    def has_default_alpha_prior(self) -> bool:
+        """Whether alpha has the wide prior, whose tail can make up most of its posterior mean."""
+        return self.alpha_rate is None and "alpha" not in self.hyperprior_names
+
+    def records_theta(self, data: Counts) -> bool:
+        """Say whether a fit keeps draws of theta. If not, the summary averages theta instead."""
+        return self.keep_theta or data.cells <= _MAX_CELLS_DRAWN
+
+    def shown_column(self, data: Counts) -> int | None:
+        """Return the column that `show_category` names, if any, or refuse an unknown name."""
+        return None if self.show_category is None else data.place_of(self.show_category)
+
+    def read(self, source: Any) -> Counts:
+        data = self.reader.read(source)
+        self.shown_column(data)  # so that a misspelt name is refused before a long fit
+        return data
+
     def coords(self, data: Counts) -> dict[str, Any]:
         if not self.reader.covariates:
             return data.coords
         design = self.reader.design(data)
-        contrasts = {"contrast": tuple(design.linear_contrasts)}
-        return data.coords | {"term": design.terms, "column": design.columns} | contrasts
-
-    @property
-    def freedom(self) -> float:
-        return FREEDOM if self.local_variances else np.inf
+        return data.coords | {
+            "term": design.terms,
+            "column": design.columns,
+            "contrast": tuple(design.linear_contrasts),
+        }
 
     def hyperparameters(self, data: Counts) -> dict[str, Hyperparameter]:
+        self._refuse_an_improper_posterior(data)
         feature = ("feature",) if data.features else ()
-        scale = effects_prior.effect_scale(len(data.categories))
-        return {
-            **({"effect_scale": scale} if self.reader.covariates else {}),
-            "alpha": Hyperparameter(
-                Prior("exponential", (self.alpha_rate,)) if self.alpha_rate else WIDE_CONCENTRATION,
-                dims=feature,
-                may_vary_by=("group", *feature),
-                may_be_improper=all(
-                    np.diff(data.matrix[:, at].indptr).max() >= 2 for at in data.blocks.values()
-                ),
-                in_kernel=True,
-            ),
-            "beta": Hyperparameter(None, may_vary_by=("group", "category")),
-            "beta_prior": Hyperparameter(
-                per_category(self.beta_prior, data, "--beta-prior"), may_vary_by=("category",)
-            ),
-        }
+        records = {}
+        if self.reader.covariates:
+            records["effect_scale"] = effect_scale(len(data.categories))
+        records["alpha"] = Hyperparameter(
+            Prior("exponential", (self.alpha_rate,)) if self.alpha_rate else WIDE_CONCENTRATION,
+            dims=feature,
+            may_vary_by=("group", *feature),
+            may_be_improper=True,
+            in_kernel=True,
+        )
+        records["beta"] = Hyperparameter(None, may_vary_by=("group", "category"))
+        records["beta_prior"] = Hyperparameter(
+            per_category(self.beta_prior, data, "--beta-prior"), may_vary_by=("category",)
+        )
+        return records
+
+    def _refuse_an_improper_posterior(self, data: Counts) -> None:
+        """Only a group that holds two categories makes the likelihood vanish as alpha nears 0."""
+        prior = dict(map(named_prior, self.hyperprior)).get("alpha")
+        if prior is None or prior.is_proper:
+            return
+        for columns in data.blocks.values():
+            if data.matrix[:, columns].count_nonzero(axis=1).max() < 2:
+                raise InputError(
+                    f"No group holds two categories, so the {prior.family} hyperprior gives no "
+                    "proper posterior. Choose another."
+                )
 
     def declare(self, data: Counts, hyper: Hyperparameters) -> None:
         import pymc as pm
         import pytensor.tensor as pt
 
-        from zoo.distributions.counts import dirichlet_multinomial
-        from zoo.distributions.effects import coefficients
+        from zoo.distributions.counts import by_category, dirichlet_multinomial
+        from zoo.distributions.effects import coefficients, contrasts, linear_predictor
         from zoo.distributions.simplex import dirichlet
 
-        self.shown(data)
-        feature = ("feature",) if data.features else ()
         alpha = hyper("alpha")
         if "beta" in hyper.given:
             beta = hyper("beta")
         else:
             beta = dirichlet("beta", hyper("beta_prior"), dims="category", starts=data.starts)
-        by_feature = (alpha if feature else alpha[..., None]) * pt.ones(len(data.blocks))
-        by_category = by_feature[..., np.repeat(range(len(data.blocks)), np.diff(data.starts))]
         log_beta = pt.log(beta)
         if self.reader.covariates:
-            design = self.reader.design(data)
-            slopes, contrasts = (
-                coefficients(design, hyper, self.freedom, "category", True),
-                design.linear_contrasts,
-            )
-            effects = np.array(list(contrasts.values())) @ slopes
-            pm.Deterministic("effect", effects, dims=("contrast", "category"))
-            log_beta += design.matrix[design.row_of] @ slopes
+            x = self.reader.design(data)
+            coefficient = coefficients(x, hyper, self.degrees_of_freedom, "category", zero_sum=True)
+            pm.Deterministic("effect", contrasts(x, coefficient), dims=("contrast", "category"))
+            log_beta += linear_predictor(x, coefficient)
             log_beta -= pt.logsumexp(log_beta, axis=1, keepdims=True)
-        log_a = pt.log(by_category) + log_beta
+        log_a = pt.log(by_category(alpha, data)) + log_beta
         dirichlet_multinomial("counts", log_a, data.dense(), data.starts, ("group", "category"))
 
     def quantities(self, data: Counts, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
-        found = self.learned_draws(data, posterior, "alpha", "beta_prior")
-        if self._has_the_wide_prior:
-            found["log_alpha"] = np.log(posterior["alpha"])
-        found.update(self.learned_draws(data, posterior, "effect_scale"))
-        return found.merge(posterior[[n for n in ("effect", "beta", "theta") if n in posterior]])
-
-    @property
-    def _has_the_wide_prior(self) -> bool:
-        """Its tail can own the mean of alpha, so the log is reported as well."""
-        return self.alpha_rate is None and "alpha" not in self.hyperprior_names
-
-    def shown(self, data: Counts) -> int | None:
-        return None if self.show_category is None else data.place_of(self.show_category)
+        quantities = self.learned_draws(data, posterior, "alpha", "beta_prior")
+        if self.has_default_alpha_prior:
+            quantities["log_alpha"] = np.log(posterior["alpha"])
+        quantities.update(self.learned_draws(data, posterior, "effect_scale"))
+        names = [name for name in ("effect", "beta", "theta") if name in posterior]
+        return quantities.merge(posterior[names])
 
     def with_observations(self, like: Counts, drawn: State) -> Counts:
         return like.simulated(drawn["counts"], self.reader.covariate_names)
 
-    def make_kernel(self, data: Counts, priors: Priors) -> CountKernel | RegressionKernel | None:
-        if "beta" in priors or getattr(priors["alpha"], "ndim", 0) > bool(data.features):
-            return None  # a user's beta, or an alpha for each group
-        keeps_theta = self.keep_theta or data.cells <= _MAX_CELLS_DRAWN
-        if self.reader.covariates:
-            return RegressionKernel(
-                data.matrix, self.reader.design(data), priors, self.freedom, keeps_theta
-            )
-        return CountKernel(data, priors, keeps_theta)
-
     def schedule(self, data: Counts, sampler: Sampler) -> Schedule:
+        if sampler == "nuts":
+            return Schedule()
         is_costly = self.reader.covariates and data.matrix.nnz > _CELLS_OF_A_SLOW_SWEEP
-        return Schedule(tune=300, thin=1 if is_costly else 2) if sampler == "gibbs" else Schedule()
-
-    def exact(self, data: Counts) -> Exact:
-        priors: dict[str, Any] = self.bare_priors(data)
-        if self.reader.covariates:
-            return regression_oracle.posterior(
-                data, self.reader.design(data), priors, self.freedom, self._has_the_wide_prior
-            )
-
-        def exact_at(beta_prior: Any) -> Exact:
-            each = np.resize(beta_prior, len(data.categories))
-            return oracle.posterior(data, priors["alpha"], each, self._has_the_wide_prior)
-
-        if isinstance(priors["beta_prior"], Prior):
-            oracle.refuse_if_slow(data, repeats=300)
-            return over_hyperparameter(exact_at, "beta_prior", priors["beta_prior"])
-        return exact_at(priors["beta_prior"])
-
-    def exact_is_quick(self, data: Counts) -> bool:
-        is_plain = not self.reader.covariates and "beta_prior" not in self.hyperprior_names
-        return is_plain and oracle.seconds(data) < _QUICK_SECONDS
+        return Schedule(tune=300, thin=1 if is_costly else 2)
 
     @classmethod
     def cases(cls) -> list[Case]:
         mixed = [[6, 1, 0, 0], [2, 2, 3, 0], [0, 0, 0, 0], [9, 0, 4, 0], [1, 5, 1, 0]]
-        plots: dict[str, Any] = {"site": list("aabbcc"), "depth": [1.5, 3, 2, 6, 0.5, 4]}
-        plots |= {"moss": [4, 2, 0, 1, 2, 0], "fern": [0, 1, 3, 2, 1, 0], "ivy": [1, 2, 0, 3, 0, 2]}
+        plots = pd.DataFrame(
+            {
+                "site": list("aabbcc"),
+                "depth": [1.5, 3, 2, 6, 0.5, 4],
+                "moss": [4, 2, 0, 1, 2, 0],
+                "fern": [0, 1, 3, 2, 1, 0],
+                "ivy": [1, 2, 0, 3, 0, 2],
+            }
+        )
         return [
             Case("bags", cls(alpha_rate=1), "bags"),
             Case("four colours", cls(beta_prior=(2, 1, 1, 0.7)), mixed),
             Case("shape bias", cls(hyperprior=("gamma(2, 0.5)",)), "shape-bias"),
-            Case(
-                "covariates",
-                cls(alpha_rate=0.2).with_options(covariates="site + depth"),
-                pd.DataFrame(plots),
-            ),
+            Case("covariates", cls(alpha_rate=0.2).with_options(covariates="site + depth"), plots),
         ]
 
 

@@ -1,64 +1,80 @@
 """The oracle with covariates: the likelihood of each of many draws from the prior."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax, softmax
 
+from zoo.contract import Oracle
 from zoo.data.counts import Counts
 from zoo.errors import NoExactAnswer
 from zoo.families.regression import oracle
+from zoo.families.regression.oracle import BATCH
 from zoo.findings import Exact
 from zoo.numerics.dirichlet import log_multichoose_each
-from zoo.priors import Prior, Priors
+from zoo.priors import Priors
 from zoo.readers.covariates.design import Design
 
 _MAX_CELLS = 60
 
 
-def posterior(data: Counts, design: Design, priors: Priors, freedom: float, is_wide: bool) -> Exact:
-    """Under the wide prior, alpha's mean rests on too few draws, so its log is given instead."""
-    if data.cells > _MAX_CELLS:
-        raise NoExactAnswer(
-            f"With covariates, the oracle handles up to {_MAX_CELLS} cells of small counts. Sample "
-            "this table with `zoo fit`."
-        )
-    counts, size = data.dense().astype(float), len(data.categories)
-    sizes, contrasts = counts.sum(axis=1), np.array(list(design.linear_contrasts.values()))
+class RegressionOracle(Oracle[Any, Counts]):
+    """Weights draws of everything but theta, whose moments given each draw are known."""
 
-    def batch(rng: np.random.Generator) -> tuple[np.ndarray, oracle.Moments]:
-        alpha = oracle.prior_draws(priors["alpha"], (oracle.BATCH,), rng)
-        is_learned = isinstance(priors["beta_prior"], Prior)
-        shapes = oracle.prior_draws(
-            priors["beta_prior"], (oracle.BATCH, 1 if is_learned else size), rng
-        )
-        logs = (
-            np.log(rng.gamma(shapes + np.ones(size)))
-            + np.log(rng.random((oracle.BATCH, size))) / shapes
-        )
-        scales, slopes = oracle.coefficient_draws(
-            design, priors["effect_scale"], freedom, size, rng
-        )
-        slopes -= slopes.mean(axis=2, keepdims=True)
-        log_beta = log_softmax(logs[:, None] + design.matrix[design.row_of] @ slopes, axis=2)
-        log_a = np.log(alpha)[:, None, None] + log_beta
-        likelihood = log_multichoose_each(log_a, counts).sum(axis=(1, 2))
-        likelihood -= log_multichoose_each(np.log(alpha)[:, None], sizes).sum(axis=1)
+    description = "Importance sampling from the prior: about 50 observations."
 
+    def exact(self) -> Exact:
+        if self.data.cells > _MAX_CELLS:
+            raise NoExactAnswer(
+                f"With covariates, the oracle handles up to {_MAX_CELLS} cells of small counts. "
+                "Sample this table with `zoo fit`."
+            )
+        design = self.model.reader.design(self.data)
+        category: dict[str, Any] = {"category": list(self.data.categories)}
+        coords = {
+            "beta": category,
+            "effect_scale": {"term": design.terms},
+            "effect": {"contrast": list(design.linear_contrasts)} | category,
+            "theta": {"group": list(self.data.groups)} | category,
+        }
+        batch = partial(self._batch, design, self.model.priors(self.data))
+        return oracle.weighted(batch, coords, "the counts, in any order")
+
+    def _batch(
+        self, design: Design, priors: Priors, rng: np.random.Generator
+    ) -> tuple[np.ndarray, oracle.Moments]:
+        """Return the log likelihoods and the moments of a batch of draws from the prior."""
+        counts = self.data.dense().astype(float)
+        sizes = counts.sum(axis=1)
+        categories = counts.shape[1]
+        learns_beta_prior = priors["beta_prior"].is_learned
+
+        alpha = oracle.prior_draws(priors["alpha"], (BATCH,), rng)
+        shape = (BATCH, 1 if learns_beta_prior else categories)
+        beta_prior = oracle.prior_draws(priors["beta_prior"], shape, rng)
+        # Gamma(s) is Gamma(s + 1) U^(1 / s), whose log does not underflow when s is small.
+        intercepts = np.log(rng.gamma(beta_prior + np.ones(categories)))
+        intercepts += np.log(rng.random((BATCH, categories))) / beta_prior
+        scales, coefficients = oracle.coefficient_draws(
+            design, priors["effect_scale"], self.model.degrees_of_freedom, categories, rng
+        )
+        coefficients -= coefficients.mean(axis=2, keepdims=True)
+
+        predictor = intercepts[:, None] + design.matrix[design.row_of] @ coefficients
+        log_a = np.log(alpha)[:, None, None] + log_softmax(predictor, axis=2)
+        log_likelihoods = log_multichoose_each(log_a, counts).sum(axis=(1, 2))
+        log_likelihoods -= log_multichoose_each(np.log(alpha)[:, None], sizes).sum(axis=1)
+
+        # Under the default prior, alpha's mean rests on too few draws, so its log is given instead.
+        is_logged = self.model.has_default_alpha_prior
+        draws = {"log_alpha": np.log(alpha)} if is_logged else {"alpha": alpha}
+        draws["beta"] = softmax(intercepts, axis=1)
+        draws["effect_scale"] = scales
+        draws["effect"] = np.array(list(design.linear_contrasts.values())) @ coefficients
+        if learns_beta_prior:
+            draws["beta_prior"] = beta_prior[:, 0]
         totals = (alpha[:, None] + sizes)[..., None]
         theta = (np.exp(log_a) + counts) / totals
-        found = oracle.known(**({"log_alpha": np.log(alpha)} if is_wide else {"alpha": alpha}))
-        found |= oracle.known(beta=softmax(logs, axis=1), effect_scale=scales)
-        found |= oracle.known(
-            effect=contrasts @ slopes, **({"beta_prior": shapes[:, 0]} if is_learned else {})
-        )
-        return likelihood, found | {"theta": (theta, theta**2 + theta * (1 - theta) / (totals + 1))}
-
-    category: dict[str, Any] = {"category": list(data.categories)}
-    coords = {
-        "beta": category,
-        "effect_scale": {"term": design.terms},
-        "effect": {"contrast": list(design.linear_contrasts)} | category,
-        "theta": {"group": list(data.groups)} | category,
-    }
-    return oracle.weighted(batch, coords, "the counts, in any order")
+        theta_squared = theta**2 + theta * (1 - theta) / (totals + 1)
+        return log_likelihoods, oracle.known(**draws) | {"theta": (theta, theta_squared)}

@@ -1,146 +1,156 @@
 """What follows from draws of alpha and beta: theta, predictive checks and predictions."""
 
+from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import sparse
-from scipy.special import softmax
 
 from zoo import datasets
 from zoo.contract import Plots, State, Summary
 from zoo.data.counts import Counts, batch_size
 from zoo.families import predictive
+from zoo.families.counts import new_groups
+from zoo.families.counts.theta import (
+    FeatureDraws,
+    ThetaEstimates,
+    labelled,
+    theta_estimates,
+    theta_mean,
+)
 from zoo.findings import Averages, Concern
-from zoo.models.overhypotheses.shrinkage import labelled, theta_mean, theta_sd
-from zoo.numerics.dirichlet import log_multichoose_each
-from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
+from zoo.numerics.draws import pooled
 from zoo.numerics.variates import dirichlet_draws
 
-_MIN_WEIGHTED_DRAWS = 100
-_FEATURES_ANSWERED = 4
-MAX_CELLS_SUMMARISED = 200_000
-_BATCH_DRAWS, _BATCH_VALUES = 20_000, 2e7
-_WEIGHTS_AT_ONCE = 1_000_000
+_MAX_FEATURES_ANSWERED = 4
+_MAX_CELLS_SUMMARISED = 200_000
 
 
-class FeatureDraws(NamedTuple):
-    """One feature's columns, and its draws with the chains end to end."""
+class GroupSummary(Summary[Any, Counts], ABC):
+    """What the summaries with and without covariates share."""
 
-    columns: slice
-    alpha: np.ndarray
-    beta: np.ndarray
+    @abstractmethod
+    def theta_by_feature(self) -> list[ThetaEstimates]:
+        """Return theta's estimates, to which each draw contributes its conditional moments."""
 
-
-class GroupSummary(Summary[Any, Counts]):
     @cached_property
     def features(self) -> list[FeatureDraws]:
+        """Each feature's draws of alpha and beta."""
         posterior = self.idata["posterior"].dataset
-        alpha, beta = pooled(posterior["alpha"]), pooled(posterior["beta"])
+        beta = pooled(posterior["beta"])
+        alpha = pooled(posterior["alpha"]).reshape(len(beta), -1)
         return [
-            FeatureDraws(columns, alpha.reshape(len(beta), -1)[:, at], beta[:, columns])
-            for at, columns in enumerate(self.data.blocks.values())
+            FeatureDraws(columns, alpha[:, feature], beta[:, columns])
+            for feature, columns in enumerate(self.data.blocks.values())
+        ]
+
+    @cached_property
+    def _theta_averages(self) -> Averages:
+        by_estimate = zip(*self.theta_by_feature(), strict=True)
+        return Averages(*(labelled(self.data, theta=parts) for parts in by_estimate))
+
+    def averages(self) -> Averages | None:
+        if "theta" in self.idata["posterior"] or self.data.cells > _MAX_CELLS_SUMMARISED:
+            return None
+        return self._theta_averages
+
+    def concerns(self) -> list[Concern]:
+        notes = []
+        if not self.model.priors(self.data)["alpha"].has_moments:
+            notes.append("Under this hyperprior alpha has no finite mean, so its log is reported.")
+        elif any(draws.alpha.std() > 2 * draws.alpha.mean() for draws in self.features):
+            notes.append(
+                "Rare large values make up the mean of alpha, so read its interval or its log."
+            )
+        if "theta" not in self.idata["posterior"]:
+            notes.append(
+                "Theta is averaged over the draws of alpha and beta, and has none of its own; "
+                "`zoo export` writes it as a table."
+            )
+        return [Concern(note, fails=False) for note in notes]
+
+    def exports(self) -> dict[str, pd.DataFrame | str]:
+        files = {
+            f"theta_{name}.csv": estimate["theta"].to_pandas()
+            for name, estimate in self._theta_averages._asdict().items()
+        }
+        return files | self.data.exports()
+
+
+class CountSummary(GroupSummary):
+    """The summary without covariates."""
+
+    def theta_by_feature(self) -> list[ThetaEstimates]:
+        return [
+            theta_estimates(
+                self.data.matrix[:, draws.columns].toarray(), draws, draws.equal_weights
+            )
+            for draws in self.features
         ]
 
     def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        checks = [self._predictive_checks(draws, rng) for draws in self.features]
+        if not self.data.features:
+            return {"predictive_checks": checks[0]}
+        features = xr.DataArray(list(self.data.blocks), dims="feature", name="feature")
+        return {"predictive_checks": xr.concat(checks, features)}
+
+    def _predictive_checks(self, draws: FeatureDraws, rng: np.random.Generator) -> xr.Dataset:
         """Replicates get new thetas, so that the checks test what is shared between groups."""
 
-        def check(draws: FeatureDraws) -> xr.Dataset:
-            def theta(at: int, rows: np.ndarray) -> np.ndarray:
-                return dirichlet_draws(
-                    rng, np.tile(draws.alpha[at] * draws.beta[at], (len(rows), 1))
-                )
+        def new_theta(draw: int, rows: np.ndarray) -> np.ndarray:
+            prior_counts = draws.alpha[draw] * draws.beta[draw]
+            return dirichlet_draws(rng, np.tile(prior_counts, (len(rows), 1)))
 
-            counts = self.data.matrix[:, draws.columns]
-            advice = "The groups may be of several kinds, or more alike than chance allows."
-            return predictive.of_counts(counts, len(draws.alpha), theta, rng, advice)
-
-        checks = [check(draws) for draws in self.features]
-        features = xr.DataArray(list(self.data.blocks), dims="feature", name="feature")
-        return {
-            "predictive_checks": xr.concat(checks, features) if self.data.features else checks[0]
-        }
+        counts = self.data.matrix[:, draws.columns]
+        advice = "The groups may be of several kinds, or more alike than chance allows."
+        return predictive.of_counts(counts, len(draws.alpha), new_theta, rng, advice)
 
     def answer(self) -> str:
-        sentences = []
-        for name, draws in zip(self.data.blocks, self.features, strict=True):
-            low, middle, high = np.quantile(draws.alpha, [0.025, 0.5, 0.975])
-            # Given one observation in a category, the next is in it too with this chance.
-            same = np.mean((1 + draws.alpha * (draws.beta**2).sum(axis=1)) / (1 + draws.alpha))
-            apart = np.mean((draws.beta**2).sum(axis=1))
-            sentences.append(
-                f"{f'In {name}, two' if name else 'Two'} observations match with chance {same:.2f} "
-                f"within a group and {apart:.2f} between groups; alpha's median is {middle:.3g} "
-                f"(95% interval: {low:.3g} to {high:.3g})."
-            )
-        return " ".join([*sentences[:_FEATURES_ANSWERED], self._least_known_group()]).strip()
+        features = list(zip(self.data.blocks, self.features, strict=True))
+        sentences = [_how_alike(name, draws) for name, draws in features[:_MAX_FEATURES_ANSWERED]]
+        return " ".join([*sentences, self._smallest_group()]).strip()
 
-    def _least_known_group(self) -> str:
+    def _smallest_group(self) -> str:
+        """Return a sentence on the group that borrows most from the others, if one stands out."""
         sizes = self.data.matrix.sum(axis=1)
-        if self.data.features or not 0 < sizes[row := sizes.argmin()] < np.median(sizes):
+        row = sizes.argmin()
+        if self.data.features or not 0 < sizes[row] < np.median(sizes):
             return ""
-        [(_, alpha, beta)], counts = self.features, self.data.matrix[[row]].toarray()
-        [chances] = theta_mean(counts, alpha, np.full(len(alpha), 1 / len(alpha)), beta)
+        [draws] = self.features
+        counts = self.data.matrix[[row]].toarray()
+        [theta] = theta_mean(counts, draws.alpha, draws.equal_weights, draws.beta)
         return (
             f"The smallest group, {self.data.groups[row]}, next gives "
-            f"{self.data.categories[chances.argmax()]} with chance {chances.max():.3f}."
+            f"{self.data.categories[theta.argmax()]} with chance {theta.max():.3f}."
         )
-
-    def _average_theta(self) -> Averages:
-        """Return theta's moments, to which each draw contributes its conditional ones."""
-        parts = [
-            _weighted_theta(
-                self.data.matrix[:, at].toarray(), alpha, beta, np.full(len(alpha), 1 / len(alpha))
-            )
-            for at, alpha, beta in self.features
-        ]
-        return Averages(
-            *(labelled(self.data, theta=list(each)) for each in zip(*parts, strict=True))
-        )
-
-    def averages(self) -> Averages | None:
-        is_needed = "theta" not in self.idata["posterior"]
-        return (
-            self._average_theta() if is_needed and self.data.cells <= MAX_CELLS_SUMMARISED else None
-        )
-
-    def concerns(self) -> list[Concern]:
-        return notes_on_fit(self, [draws.alpha for draws in self.features])
 
     def plots(self) -> Plots:
         from zoo.models.overhypotheses import plots
 
-        shown = self.data, self.features, self.model.shown(self.data)
-        return {"shrinkage": lambda: plots.shrinkage(*shown), "joint": lambda: plots.joint(*shown)}
-
-    def exports(self) -> dict[str, pd.DataFrame | str]:
-        averages = self._average_theta()._asdict()
-        found = {f"theta_{name}.csv": one["theta"].to_pandas() for name, one in averages.items()}
-        return found | self.data.exports()
+        shown = plots.shown_categories(self.data, self.features, self.model.shown_column(self.data))
+        return {
+            "shrinkage": lambda: plots.shrinkage(self.data, shown),
+            "joint": lambda: plots.joint(shown),
+        }
 
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
-        """For each row of a table; for an unseen group; or, with a number, for its counts."""
+        """Predict an unseen group's theta; given a number, its counts; given a table, each row."""
         if size := batch_size(new):
             return self._new_counts(size, rng)
-        if new is not None:
-            return _predict_groups(
-                self.features, self.model.reader.read_new(datasets.resolve(new), self.data)
-            )
-        nothing = sparse.csr_array((1, len(self.data.categories)), dtype=np.int64)
-        return _predict_groups(self.features, replace(self.data, matrix=nothing, groups=("new",)))
+        if new is None:
+            no_counts = sparse.csr_array((1, len(self.data.categories)), dtype=np.int64)
+            groups = replace(self.data, matrix=no_counts, groups=("new",))
+        else:
+            groups = self.model.reader.read_new(datasets.resolve(new), self.data)
+        return new_groups.predicted_theta(self.features, groups)
 
     def _new_counts(self, size: int, rng: np.random.Generator) -> pd.DataFrame:
-        parts = []
-        for _, alpha, beta in self.features:
-            count = int(np.clip(_BATCH_VALUES / beta.shape[1], 1000, _BATCH_DRAWS))
-            picks = np.resize(evenly_spaced(len(alpha), count), count)
-            counts = rng.multinomial(size, dirichlet_draws(rng, alpha[picks, None] * beta[picks]))
-            lower, upper = np.quantile(counts, [0.025, 0.975], axis=0, method="inverted_cdf")
-            columns = {"expected": size * beta.mean(axis=0), "sd": counts.std(axis=0)}
-            parts.append(pd.DataFrame(columns | {"lower": lower, "upper": upper}))
+        parts = [new_groups.predicted_counts(draws, size, rng) for draws in self.features]
         frame = pd.concat(parts).set_axis(pd.Index(self.data.categories, name="category"))
         frame.attrs["note"] = (
             f"The estimated mean, sd and central 95% interval of each count among {size:,} "
@@ -149,77 +159,14 @@ class GroupSummary(Summary[Any, Counts]):
         return frame
 
 
-def notes_on_fit(summary: Summary[Any, Counts], alphas: list[np.ndarray]) -> list[Concern]:
-    notes = []
-    if not summary.model.bare_priors(summary.data)["alpha"].has_moments:
-        notes.append("Under this hyperprior alpha has no finite mean, so its log is reported.")
-    elif any(draws.std() > 2 * draws.mean() for draws in alphas):
-        notes.append(
-            "Rare large values make up the mean of alpha, so read its interval or its log."
-        )
-    if "theta" not in summary.idata["posterior"]:
-        notes.append(
-            "Theta is averaged over the draws of alpha and beta, and has none of its own; "
-            "`zoo export` writes it as a table."
-        )
-    return [Concern(note, fails=False) for note in notes]
-
-
-def _weighted_theta(
-    counts: np.ndarray, alpha: np.ndarray, beta: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    mean = theta_mean(counts, alpha, weights, beta)
-    runs = batches(len(alpha))
-    deviations = (
-        len(runs)
-        * (
-            theta_mean(counts, alpha[run], weights[..., run], beta[run])
-            - mean * weights[..., run].sum(axis=-1, keepdims=True)
-        )
-        for run in runs
+def _how_alike(feature: str, draws: FeatureDraws) -> str:
+    """Return a sentence on how probable it is that two observations are in the same category."""
+    lower, median, upper = np.quantile(draws.alpha, [0.025, 0.5, 0.975])
+    between_groups = (draws.beta**2).sum(axis=1)
+    within_a_group = (1 + draws.alpha * between_groups) / (1 + draws.alpha)
+    opening = f"In {feature}, two" if feature else "Two"
+    return (
+        f"{opening} observations match with chance {within_a_group.mean():.2f} within a group and "
+        f"{between_groups.mean():.2f} between groups; alpha's median is {median:.3g} "
+        f"(95% interval: {lower:.3g} to {upper:.3g})."
     )
-    return mean, theta_sd(counts, alpha, weights, beta, beta**2), batch_error(deviations)
-
-
-def _weights(counts: np.ndarray, alpha: np.ndarray, beta: np.ndarray) -> np.ndarray:
-    """Return each group's likelihood by draw, summing to 1. Equal cells are worked out once."""
-    rows, columns = counts.nonzero()
-    cells, cell_of = np.unique([columns, counts[rows, columns]], axis=1, return_inverse=True)
-    holds = sparse.csr_array((np.ones(len(rows)), (rows, cell_of)), (len(counts), cells.shape[1]))
-    sizes, size_of = np.unique(counts.sum(axis=1).astype(float), return_inverse=True)
-    logs = -log_multichoose_each(np.log(alpha), sizes[:, None])[size_of]
-    for run in batches(len(alpha)):
-        log_a = (np.log(alpha[run]) + np.log(beta[run].T))[cells[0]]
-        logs[:, run] += holds @ log_multichoose_each(log_a, cells[1, :, None].astype(float))
-    return softmax(logs, axis=1)
-
-
-def _predict_groups(features: list[FeatureDraws], new: Counts) -> pd.DataFrame:
-    """Return each new group's theta. Weighting the draws lets it inform alpha and beta too."""
-    figures, fewest, table = np.empty((*new.matrix.shape, 3)), np.inf, new.dense()
-    for columns, alpha, beta in features:
-        by_size = np.argsort(table[:, columns].sum(axis=1))  # neighbours then have equal cells
-        parts = min(len(table), -(-len(table) * len(alpha) // _WEIGHTS_AT_ONCE))
-        for rows in np.array_split(by_size, parts):
-            weights = _weights(counts := table[rows, columns], alpha, beta)
-            fewest = min(fewest, 1 / np.vecdot(weights, weights).max())
-            found = _weighted_theta(counts.astype(float), alpha, beta, weights)
-            figures[rows, columns] = np.stack(found, axis=-1)
-    return theta_table(new, figures, fewest)
-
-
-def theta_table(new: Counts, figures: np.ndarray, fewest: float) -> pd.DataFrame:
-    """Return new groups' thetas; `fewest` is the least effective number of draws behind one."""
-    index = pd.MultiIndex.from_product([new.groups, new.categories], names=["group", "category"])
-    frame = pd.DataFrame(figures.reshape(-1, 3), index, ["probability", "sd", "mcse"])
-    frame.insert(0, "seen", new.dense().ravel())
-    frame.attrs["note"] = (
-        "The estimated chance that the group's next observation is in each category, which is "
-        "the mean of its theta, with theta's sd and the Monte Carlo error."
-    )
-    if fewest < _MIN_WEIGHTED_DRAWS:
-        frame.attrs["note"] += (
-            f" UNRELIABLE: a group is so unlike the fitted ones that only {fewest:.0f} draws bear "
-            "on it. Add it to the data and fit again."
-        )
-    return frame

@@ -1,19 +1,20 @@
-"""Migrations of the count models' predictive checks."""
+"""Migrations of the predictive checks of `dirichlet-multinomial` and `overhypotheses`."""
 
 from typing import Any
 
 import xarray as xr
 
-_STATISTICS_OF_ONE_GROUP = [0, 3]
+_STATISTICS_OF_ONE_GROUP = [0, 3]  # the empty cells, and the commonest category
 
 
 def from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
-    """Format 1 kept statistics that mean nothing for one group, and had no note on its sample."""
+    """Drop the statistics that mean nothing for one group, and note if groups were sampled."""
     if "predictive_checks" not in idata:
         return
     checks = idata["predictive_checks"].to_dataset()
-    if checks.attrs["groups"] < checks.attrs["of_groups"]:
-        checks.attrs["note"] = f"On {checks.attrs['groups']:,} groups taken at random."
-    if checks.attrs["groups"] == 1:
+    groups_checked = checks.attrs["groups"]
+    if groups_checked < checks.attrs["of_groups"]:
+        checks.attrs["note"] = f"On {groups_checked:,} groups taken at random."
+    if groups_checked == 1:
         checks = checks.isel(statistic=_STATISTICS_OF_ONE_GROUP)
     idata["predictive_checks"] = checks

@@ -1,4 +1,4 @@
-"""Brings regressions that were saved in an earlier format up to date."""
+"""Migrations of the covariates of `overhypotheses` and `lda`."""
 
 from typing import Any
 
@@ -8,7 +8,11 @@ from zoo.priors import named_prior
 
 
 def from_format_2(idata: xr.DataTree, options: dict[str, Any]) -> None:
-    """In format 2 the prior was normal, and small effects were not weighed by themselves."""
+    """Name the normal prior, which was the only one, and add the evidence for small effects.
+
+    Format 2 did not weigh small effects by themselves. A log Bayes factor of 0 for them leaves
+    each term's verdict as it was.
+    """
     if options.get("covariates"):
         options["effect_prior"] = "normal"
     if "term_evidence" in idata:
@@ -17,9 +21,14 @@ def from_format_2(idata: xr.DataTree, options: dict[str, Any]) -> None:
 
 
 def from_format_3(idata: xr.DataTree, options: dict[str, Any]) -> None:
-    """Format 3 could have normal effects, whose scale was Exponential(1) unless given a prior."""
-    if options.pop("effect_prior", None) != "normal" or not options["covariates"]:
+    """Replace the option `effect_prior` by the two that say the same.
+
+    Its value "normal" meant no local variances, and scales that were Exponential(1) unless
+    `--hyperprior` gave them another prior.
+    """
+    effect_prior = options.pop("effect_prior", None)
+    if effect_prior != "normal" or not options["covariates"]:
         return
     options["local_variances"] = False
-    if "effect_scale" not in [named_prior(text)[0] for text in options["hyperprior"]]:
+    if "effect_scale" not in dict(map(named_prior, options["hyperprior"])):
         options["hyperprior"] = [*options["hyperprior"], "effect_scale=exponential(1)"]

@@ -1,0 +1,93 @@
+"""What the migrations of `overhypotheses`, and of covariates, must keep of a saved fit."""
+
+import shutil
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import zoo
+from tests.helpers import ROOT
+from zoo.inference.graph import Graph
+from zoo.numerics.draws import pooled
+from zoo.storage.migrations import regression
+
+FIXTURES = ROOT / "tests/fixtures"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "format-2-overhypotheses-covariates",
+        "format-2-lda-covariates",
+        "format-3-overhypotheses-normal-effects",
+    ],
+)
+def test_normal_effects_keep_their_prior_when_opened_and_resumed(name, tmp_path):
+    path = shutil.copy(FIXTURES / f"{name}.nc", tmp_path)
+    fit = zoo.load(path)
+    assert not fit.model.local_variances
+    assert str(fit.model.priors(fit.data)["effect_scale"]) == "exponential(1)"
+    graph = Graph(fit.model, fit.data)
+    log_prior = graph.log_prior({name: pooled(fit.idata["posterior"][name]) for name in graph.free})
+    assert {"effect_scale", "coefficient"} <= fit.idata["log_prior"].data_vars.keys()
+    for variable, saved in fit.idata["log_prior"].data_vars.items():
+        np.testing.assert_allclose(log_prior[variable], pooled(saved), atol=1e-8)
+
+    zoo.resume(path, draws=9, cores=1)
+    resumed = zoo.load(path)
+    assert resumed.model == fit.model and "local_variance" not in resumed.idata["posterior"]
+
+
+def test_student_t_effects_stay_so():
+    fit = zoo.load(FIXTURES / "format-3-overhypotheses-covariates.nc")
+    assert fit.model.local_variances and not fit.model.hyperprior
+
+
+@pytest.mark.parametrize(
+    ("given", "added"),
+    [("effect-scale ~ gamma(2, 2)", []), ("gamma(2, 2)", ["effect_scale=exponential(1)"])],
+)
+def test_normal_effects_keep_the_users_hyperpriors(given, added):
+    options = {"covariates": "site", "effect_prior": "normal", "hyperprior": [given]}
+    regression.from_format_3(xr.DataTree(), options)
+    assert options == {
+        "covariates": "site",
+        "local_variances": False,
+        "hyperprior": [given, *added],
+    }
+
+
+@pytest.mark.parametrize("data", ["mixed-bags", "shape-bias"])
+def test_a_checkpoint_of_format_1_resumes_with_a_theta_for_every_draw(data, tmp_path):
+    """In these files one chain has finished, one has 5 draws of its 12, and one has none."""
+    path = shutil.copy(FIXTURES / f"checkpoints/format-1-overhypotheses-{data}.nc", tmp_path)
+    with xr.open_datatree(path) as file:
+        saved = [file[f"zoo_chains/{chain}"].to_dataset().load() for chain in (0, 1)]
+    fit = zoo.resume(path, cores=1)
+    posterior = fit.idata["posterior"]
+    assert fit.model.alpha_rate == 1
+    assert posterior["theta"].shape == (3, 12, *fit.data.matrix.shape)
+
+    counts = fit.data.dense()
+    widths = np.diff(fit.data.starts)
+    errors = []
+    variances = []
+    for chain, before in enumerate(saved):
+        draws = len(before["draws_alpha"])
+        alpha, beta, theta = (
+            posterior[v].values[chain, :draws] for v in ("alpha", "beta", "theta")
+        )
+        np.testing.assert_array_equal(alpha, before["draws_alpha"])
+        np.testing.assert_array_equal(beta, before["draws_beta"])
+        np.testing.assert_allclose(np.add.reduceat(theta, fit.data.starts[:-1], axis=-1), 1)
+        shapes = (np.repeat(alpha.reshape(draws, -1), widths, axis=1) * beta)[:, None] + counts
+        totals = np.repeat(np.add.reduceat(shapes, fit.data.starts[:-1], axis=-1), widths, axis=-1)
+        mean = shapes / totals
+        errors.append(theta - mean)
+        variances.append(mean * (1 - mean) / (totals + 1))
+
+    # The Dirichlets of different draws and groups are independent, which gives a standard error.
+    excess = (np.concatenate(errors) ** 2 - np.concatenate(variances)).sum(axis=-1).ravel()
+    assert len(excess) > 100
+    assert abs(excess.mean()) < 4 * excess.std() / len(excess) ** 0.5
