@@ -87,7 +87,8 @@ def test_a_checkpoint_of_format_1_resumes_with_a_theta_for_every_draw(data, tmp_
         errors.append(theta - mean)
         variances.append(mean * (1 - mean) / (totals + 1))
 
-    # The Dirichlets of different draws and groups are independent, which gives a standard error.
-    excess = (np.concatenate(errors) ** 2 - np.concatenate(variances)).sum(axis=-1).ravel()
+    # The Dirichlets of each draw, group and feature are independent, which gives a standard error.
+    by_cell = np.concatenate(errors) ** 2 - np.concatenate(variances)
+    excess = np.add.reduceat(by_cell, fit.data.starts[:-1], axis=-1).ravel()
     assert len(excess) > 100
     assert abs(excess.mean()) < 4 * excess.std() / len(excess) ** 0.5

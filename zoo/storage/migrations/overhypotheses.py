@@ -13,23 +13,38 @@ _MAX_CELLS_DRAWN = 500  # as in format 2
 
 
 def from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
-    """Keep alpha's prior, and give each chain the draws of theta that it would have recorded.
-
-    Format 1 saved an `alpha_rate` even when a hyperprior replaced it. It drew theta after the
-    chains had finished, so a finished fit has it in its posterior, and a checkpoint has none.
-    """
-    if options["hyperprior"] is not None:
+    """Keep alpha's prior, and give each chain the draws that it would have made in format 2."""
+    if options["hyperprior"] is not None:  # a rate was saved even when this replaced it
         options["alpha_rate"] = None
     data = Counts.from_dataset(idata["zoo_data"].to_dataset())
-    if not options["keep_theta"] and data.cells > _MAX_CELLS_DRAWN:
-        return
-    for chain in (group for group in idata.subtree if "chain" in group.attrs):
-        in_posterior = json.loads(chain.attrs["draws_in_posterior"])
-        if in_posterior:
-            chain.attrs["draws_in_posterior"] = json.dumps([*in_posterior, "theta"])
-        elif "draws_alpha" in chain:
-            dims = [f"draws_theta_axis_{axis}" for axis in range(3)]
-            chain["draws_theta"] = xr.Variable(dims, _drawn_theta(chain, data))
+    for chain in [group for group in idata.subtree if "chain" in group.attrs]:
+        _drop_betas_of_features(chain, data)
+        if options["keep_theta"] or data.cells <= _MAX_CELLS_DRAWN:
+            _add_theta(chain, data)
+
+
+def _drop_betas_of_features(chain: xr.DataTree, data: Counts) -> None:
+    """Format 1 drew `beta_1`, `beta_2` and so on, beside the `beta` that joins them.
+
+    A chain that had finished would keep them, and then not match those that are resumed.
+    """
+    names = [f"beta_{number}" for number in range(1, len(data.blocks) + 1)]
+    for name in names:
+        if f"draws_{name}" in chain:
+            del chain[f"draws_{name}"]
+    in_posterior = json.loads(chain.attrs["draws_in_posterior"])
+    kept = [name for name in in_posterior if name not in names]
+    chain.attrs["draws_in_posterior"] = json.dumps(kept)
+
+
+def _add_theta(chain: xr.DataTree, data: Counts) -> None:
+    """Format 1 drew theta after sampling, so a finished fit has it, and a checkpoint has none."""
+    in_posterior = json.loads(chain.attrs["draws_in_posterior"])
+    if in_posterior:
+        chain.attrs["draws_in_posterior"] = json.dumps([*in_posterior, "theta"])
+    elif "draws_alpha" in chain:
+        dims = [f"draws_theta_axis_{axis}" for axis in range(3)]
+        chain["draws_theta"] = xr.Variable(dims, _drawn_theta(chain, data))
 
 
 def _drawn_theta(chain: xr.DataTree, data: Counts) -> np.ndarray:
