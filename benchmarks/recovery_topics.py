@@ -42,7 +42,9 @@ def planted(design, rng):
     weights = np.geomspace(design.unevenness, 1, design.topics)
     theta = np.zeros((design.documents, design.topics))
     for row in theta:
-        own = rng.choice(design.topics, rng.integers(1, 4), False, weights / weights.sum())
+        own = rng.choice(
+            design.topics, rng.integers(1, 4), replace=False, p=weights / weights.sum()
+        )
         row[own] = rng.uniform(0.2, 1, len(own))
     theta /= theta.sum(axis=1, keepdims=True)
     lengths = 1 + rng.poisson(design.length * rng.lognormal(-0.125, 0.5, design.documents))

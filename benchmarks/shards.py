@@ -17,7 +17,9 @@ import numpy as np
 from measure import run
 from scipy import sparse
 
-WORDS, TOPICS, LENGTH = 50_000, 100, 250
+WORDS = 50_000
+TOPICS = 100
+LENGTH = 250
 # Learned priors would add 120 sweeps to the start, and a few bytes a topic to every fifth sweep.
 MODEL = {"topics": TOPICS, "alpha": 0.1, "eta": 0.01}
 SAMPLING = {"seed": 1, "chains": 1, "tune": 4, "draws": 2, "thin": 2}
@@ -48,7 +50,7 @@ def peak() -> float:
 
 
 def idle() -> float:
-    import zoo.models.lda.shard  # noqa: F401
+    import zoo.families.topics.sampling.shard  # noqa: F401
 
     return peak()
 
@@ -63,7 +65,10 @@ def fit(path: str, option: str, count: int) -> dict:
     from zoo.runtime import cluster
     from zoo.runtime.team import Team
 
-    found, traffic, sweeps, client = {}, [], [], None
+    measured = {}
+    traffic = []
+    sweeps = []
+    client = None
     exchange, sweep, run_chains = Team._exchange, TopicKernel.sweep, gibbs.run
 
     def counted(team, message, only=None):
@@ -75,11 +80,11 @@ def fit(path: str, option: str, count: int) -> dict:
         start = time.perf_counter()
         sweep(kernel, state, rng, count)
         sweeps.append((time.perf_counter() - start) / count)
-        found["sweep bytes"] = traffic[-1:]
+        measured["sweep bytes"] = traffic[-1:]
 
     def sampled(*arguments):
         chains = run_chains(*arguments)
-        found.update(
+        measured.update(
             {"sampling": peak(), "checkpoint bytes": sum(up for _, up in traffic[-count:])}
         )
         return chains
@@ -88,24 +93,24 @@ def fit(path: str, option: str, count: int) -> dict:
     with ExitStack() as stack:
         if option == "shards":
             client = stack.enter_context(cluster.local(count))
-            found["idle"] = max(client.run(idle).values())
+            measured["idle"] = max(client.run(idle).values())
         start, model = time.perf_counter(), zoo.get("lda", **MODEL, **{option: count})
         data = model.prepare(path)
-        found |= {"reading": peak(), "reading seconds": time.perf_counter() - start}
+        measured |= {"reading": peak(), "reading seconds": time.perf_counter() - start}
         out = Path(path).with_suffix(".nc")
         done = zoo.fit(model, data, out=out, scheduler=client, **SAMPLING)
-        found["seconds"] = time.perf_counter() - start
-        found["workers"] = list(client.run(peak).values()) if client else []
-    found["file"] = out.stat().st_size / 1e6
+        measured["seconds"] = time.perf_counter() - start
+        measured["workers"] = list(client.run(peak).values()) if client else []
+    measured["file"] = out.stat().st_size / 1e6
     out.unlink()
-    found |= {"client": peak(), "sweep": np.median(sweeps)}
-    return found | {"draws": hashlib.sha256(done.idata["topics"]["sample_z"].values).hexdigest()}
+    measured |= {"client": peak(), "sweep": np.median(sweeps)}
+    return measured | {"draws": hashlib.sha256(done.idata["topics"]["sample_z"].values).hexdigest()}
 
 
-def stages(found: dict) -> str:
+def stages(measured: dict) -> str:
     return (
         "{reading:,.0f} after reading, {sampling:,.0f} after sampling, {client:,.0f} in all".format(
-            **found
+            **measured
         )
     )
 

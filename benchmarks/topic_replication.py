@@ -15,7 +15,8 @@ from threadpoolctl import threadpool_limits
 
 import zoo
 
-TOPICS, FIRST_SEED = 20, 101
+TOPICS = 20
+FIRST_SEED = 101
 
 
 def matched(first, second):
@@ -38,7 +39,7 @@ def replication(fit, other):
     reliable = own["status"].values == "reliable"
     shares = other.findings()["topics"]["share"].to_numpy()[match]
     words = np.take_along_axis(theirs["phi"].values[match], own["top_word"].values, axis=1)
-    files = fit.model.summary(fit.model, fit.data, fit.idata).exports()
+    files = fit.summarised.exports()
     documents = [files[f"document_topics_{bound}.csv"].to_numpy() for bound in ("lower", "upper")]
     theta = theirs["theta"].values[:, match]
     return {

@@ -18,8 +18,11 @@ from measure import real_data, run
 from numba import njit, uint64
 
 import zoo
-from zoo.families.topics.assignments import Tokens, cells_of, document_counts, log_joint
-from zoo.families.topics.sweeps import aligned_zeros, padded
+from zoo.families.topics.counts import cells_of, document_counts
+from zoo.families.topics.sampling.log_joint import log_joint
+from zoo.families.topics.sampling.sweepers import SparseSweeper
+from zoo.families.topics.sampling.sweeps import aligned_zeros, padded
+from zoo.families.topics.tokens import Tokens
 from zoo.models.lda.kernel import TopicKernel
 from zoo.numerics import lanes
 from zoo.storage.saved_fit import chains_of
@@ -53,9 +56,9 @@ def fit_zoo(data, topics):
         sweeping.append(time.process_time() - start)
 
     TopicKernel.sweep, start = timed, time.process_time()
-    found = fit(chains=CHAINS, tune=SWEEPS // 2, draws=SWEEPS // 20)
+    fitted = fit(chains=CHAINS, tune=SWEEPS // 2, draws=SWEEPS // 20)
     seconds = [sum(sweeping) / CHAINS, (time.process_time() - start) / CHAINS]
-    return seconds, chains_of(found.idata)[0].state["z"]
+    return seconds, chains_of(fitted.idata)[0].state["z"]
 
 
 def one(tool, topics):
@@ -67,18 +70,18 @@ def one(tool, topics):
     tokens, z = Tokens.of(data, model(topics).topic_priors(data)), z.astype(np.uint16)
     counts = cells_of(tokens, z), document_counts(tokens.starts, z, topics)
     joint = log_joint(tokens, *counts, np.full(topics, 0.1), 0.01) / data.size
-    print(json.dumps([joint, *(SWEEPS * data.size / each / 1e6 for each in seconds)]))
+    print(json.dumps([joint, *(SWEEPS * data.size / spent / 1e6 for spent in seconds)]))
 
 
 def peers():
     for topics in TOPICS:
         rates = {}
         for tool in ("zoo", "tomotopy", "mallet"):
-            found = run(sys.executable, __file__, "one", tool, topics, memory=True)
-            joint, *rates[tool] = json.loads(found.output)
+            measured = run(sys.executable, __file__, "one", tool, topics, memory=True)
+            joint, *rates[tool] = json.loads(measured.output)
             print(
                 f"{topics} topics, {tool}: {np.round(rates[tool], 1)} M tokens/s, log joint "
-                f"{joint:.3f}, {found.megabytes:.0f} MB"
+                f"{joint:.3f}, {measured.megabytes:.0f} MB"
             )
         sweeps, whole = np.divide(rates.pop("zoo"), max(rates.values()))
         print(f"  times the faster peer: sweeps {sweeps:.1f}, whole fit {whole:.1f}", flush=True)
@@ -95,8 +98,8 @@ def _read_rows(words, table, waits):
     size, total, offset = table.shape[1], lanes.repeat(0), uint64(0)
     for token in range(len(words)):
         word = words[uint64(token)] + offset
-        for at in range(0, size, lanes.WIDTH):
-            total = lanes.add(total, lanes.load(table, word * uint64(size) + uint64(at)))
+        for first in range(0, size, lanes.WIDTH):
+            total = lanes.add(total, lanes.load(table, word * uint64(size) + uint64(first)))
         if waits:
             offset = uint64(table[word, 0])
     return lanes.last(total)
@@ -117,7 +120,7 @@ def limits():
     for topics in TOPICS:
         kernel = model(topics).kernel_for(data)
         kernel.sweep(state := kernel.start(rng, 0), rng, 50)
-        width = padded(topics) if kernel.method == "dense" else 48
+        width = 48 if isinstance(kernel.sweeper, SparseSweeper) else padded(topics)
         table = aligned_zeros(len(data.words), width, np.uint16)
         table[:, 1] = 1  # or every row would be the system's one page of zeros
         sweep = nanoseconds(partial(kernel.sweep, state, rng, 5)) / 5

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import zoo
 from zoo.families.topics import heldout
-from zoo.families.topics.sweeps import aligned_zeros, padded
+from zoo.families.topics.sampling.sweeps import aligned_zeros, padded
 
 PATH = real_data() / "topics/ap"
 AP = zoo.get("lda").prepare(PATH)

@@ -6,7 +6,6 @@ import io
 import shutil
 import tempfile
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -84,11 +83,11 @@ def test_a_file_that_is_read_in_runs_is_the_same(
 ):
     content = around.format(WRITERS[name](counts)).replace("\n", newline).encode()
     path = write(gzip.compress(content), f"{name}.gz") if zipped else write(content, name)
-    expected = outcome(replace(WHOLE, min_documents=least), path)
+    expected = outcome(WHOLE.with_options(min_documents=least), path)
     with monkeypatch.context() as patch:
         patch.setattr(spool, "RUN", 8)
         patch.setattr(formats, "_LARGE_BYTES", 0)
-        assert outcome(replace(SHARDED, min_documents=least), path) == expected
+        assert outcome(SHARDED.with_options(min_documents=least), path) == expected
 
 
 @pytest.mark.parametrize(
@@ -109,7 +108,7 @@ def test_a_late_fault_gets_the_same_message(name, content, message, write, short
 def test_a_large_file_that_is_not_utf_8_asks_for_its_encoding(write, short_runs):
     path = write("café noir\nthé vert\n".encode("cp1252"), "a.txt")
     assert "--encoding" in outcome(SHARDED, path)
-    assert "café" in replace(SHARDED, encoding="cp1252").prepare(path).words
+    assert "café" in SHARDED.with_options(encoding="cp1252").prepare(path).words
 
 
 @pytest.mark.parametrize(
@@ -120,7 +119,9 @@ def test_folders_and_options_read_the_same(options, write, short_runs):
         folder = write("a b tax vote " * (3 + number), f"texts/{number}.txt").parent
     lines = write("doc1 x a b tax\ndoc2 y a vote vote\n", "mallet.txt")
     for path, more in [(folder, {}), (lines, {"text_column": "3"})]:
-        sharded, whole = (outcome(replace(m, **options, **more), path) for m in (SHARDED, WHOLE))
+        sharded, whole = (
+            outcome(m.with_options(**options, **more), path) for m in (SHARDED, WHOLE)
+        )
         assert sharded == whole and not isinstance(whole, str)
 
 
@@ -158,9 +159,7 @@ def test_a_spooled_fit_is_summarised_saved_and_resumed_the_same(tmp_path, monkey
     sampling = {"seed": 1, "chains": 2, "cores": 1, "tune": 4, "thin": 1}
     expected = zoo.fit(model, counts, draws=10, **sampling)
     tables, predicted = expected.findings(), expected.predict(counts[:3])
-    monkeypatch.setattr(
-        spool, "RUN", 500
-    )  # an even number, so the start's random bits are the same
+    monkeypatch.setattr(spool, "RUN", 500)  # even, so that the start's random bits are the same
 
     zoo.fit(model, SHARDED.prepare(counts), draws=5, out=(path := tmp_path / "fit.nc"), **sampling)
     zoo.resume(path, draws=10, cores=1)

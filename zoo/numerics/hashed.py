@@ -10,6 +10,7 @@ _STEP = 0x9E3779B97F4A7C15
 
 
 def new_seed(rng: np.random.Generator) -> np.uint64:
+    """Return a seed for the functions here, which takes one number from the generator."""
     return np.uint64(rng.bit_generator.random_raw())
 
 
@@ -20,19 +21,20 @@ def shifted(seed: np.uint64, positions: int) -> np.uint64:
 
 @njit(inline="always")
 def bits(seed: int, position: int) -> int:
-    x = uint64(seed) + uint64(position) * uint64(_STEP)
-    x = (x ^ (x >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return x ^ (x >> uint64(31))
+    """Return 64 random bits."""
+    mixed = uint64(seed) + uint64(position) * uint64(_STEP)
+    mixed = (mixed ^ (mixed >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return mixed ^ (mixed >> uint64(31))
 
 
 @njit(inline="always")
 def uniform32(seed: int, position: int) -> float:
-    """A float32 in [0, 1)."""
+    """Return a float32 in [0, 1)."""
     return float32(int64(bits(seed, position) >> uint64(40))) * float32(2.0**-24)
 
 
 @njit(inline="always")
 def uniform(seed: int, position: int) -> float:
-    """A float64 in (0, 1)."""
+    """Return a float64 in (0, 1)."""
     return (int64(bits(seed, position) >> uint64(12)) + 0.5) * 2.0**-52

@@ -2,6 +2,9 @@
 
 Numba vectorises sums by itself but not the scan and search of a categorical draw. The order of
 operations is fixed here, so the results are the same whatever the width of the registers.
+
+Every public function here can be called only from compiled code, and without its first parameter,
+which is Numba's typing context. None checks that an index is within its array.
 """
 
 from typing import Any
@@ -31,8 +34,8 @@ class _LanesModel(models.PrimitiveModel):
 _LANES = _LanesType()
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
-    return builder.gep(context.make_array(array_type)(context, builder, array).data, [at])
+def _address(context: Any, builder: Any, array_type: Any, array: Any, first: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [first])
 
 
 def _repeated(builder: Any, value: Any) -> Any:
@@ -40,9 +43,11 @@ def _repeated(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(builder.insert_element(empty, value, _INT(0)), empty, _INTS(None))
 
 
-def _vector(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
+def _vector(context: Any, builder: Any, array_type: Any, array: Any, first: Any) -> Any:
     kind = ir.VectorType(context.get_data_type(array_type.dtype), WIDTH)
-    address = builder.bitcast(_address(context, builder, array_type, array, at), kind.as_pointer())
+    address = builder.bitcast(
+        _address(context, builder, array_type, array, first), kind.as_pointer()
+    )
     return builder.load(address, align=array_type.dtype.bitwidth // 8)
 
 
@@ -51,8 +56,8 @@ def _bits(builder: Any, flags: Any) -> Any:
 
 
 @intrinsic
-def load(typing: Any, array: Any, at: Any) -> Any:
-    """Elements `at` to `at + 16` of a contiguous array of float32 or of counts, taken as flat."""
+def load(typing: Any, array: Any, first: Any) -> Any:
+    """Sixteen elements from `first` on, of a contiguous array of float32 or of counts, as flat."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = _vector(context, builder, array, *args)
@@ -65,7 +70,9 @@ def load(typing: Any, array: Any, at: Any) -> Any:
 
 
 @intrinsic
-def store(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
+def store(typing: Any, array: Any, first: Any, lanes: Any) -> Any:
+    """Write the lanes to a contiguous array of float32, from element `first` on."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _address(context, builder, array, *args[:2])
         builder.store(args[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
@@ -74,7 +81,9 @@ def store(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, at: Any) -> Any:
+def prefetch(typing: Any, array: Any, first: Any) -> Any:
+    """Ask the processor to bring that element into its cache, without waiting for it."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
@@ -86,27 +95,31 @@ def prefetch(typing: Any, array: Any, at: Any) -> Any:
 
 @intrinsic
 def repeat(typing: Any, value: Any) -> Any:
+    """The same value in every lane."""
     return _LANES(types.float32), lambda context, builder, _, args: _repeated(builder, args[0])
 
 
 @intrinsic
 def add(typing: Any, a: Any, b: Any) -> Any:
+    """The sum in each lane."""
     return _LANES(_LANES, _LANES), lambda context, builder, _, args: builder.fadd(*args)
 
 
 @intrinsic
 def subtract(typing: Any, a: Any, b: Any) -> Any:
+    """The difference in each lane."""
     return _LANES(_LANES, _LANES), lambda context, builder, _, args: builder.fsub(*args)
 
 
 @intrinsic
 def multiply(typing: Any, a: Any, b: Any) -> Any:
+    """The product in each lane."""
     return _LANES(_LANES, _LANES), lambda context, builder, _, args: builder.fmul(*args)
 
 
 @intrinsic
-def without(typing: Any, lanes: Any, at: Any, place: Any) -> Any:
-    """Zero in the lane for that place, if the sixteen places from `at` include it."""
+def without(typing: Any, lanes: Any, first: Any, place: Any) -> Any:
+    """The lanes, which stand for the places from `first` on, with zero at `place` if it is one."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         places = builder.add(_INTS(list(range(WIDTH))), _repeated(builder, args[1]))
@@ -118,6 +131,8 @@ def without(typing: Any, lanes: Any, at: Any, place: Any) -> Any:
 
 @intrinsic
 def running_sum(typing: Any, lanes: Any) -> Any:
+    """In each lane, the sum of the lanes up to and including it."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums = args[0]
         for shift in (1, 2, 4, 8):
@@ -130,6 +145,8 @@ def running_sum(typing: Any, lanes: Any) -> Any:
 
 @intrinsic
 def last(typing: Any, lanes: Any) -> Any:
+    """The value in the last lane."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.extract_element(args[0], _INT(WIDTH - 1))
 
@@ -142,8 +159,8 @@ def first_above(typing: Any, lanes: Any, level: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         above = builder.fcmp_ordered(">", args[0], _repeated(builder, args[1]))
-        first = builder.cttz(builder.bitcast(above, ir.IntType(WIDTH)), cgutils.false_bit)
-        return builder.zext(first, ir.IntType(64))
+        lane = builder.cttz(builder.bitcast(above, ir.IntType(WIDTH)), cgutils.false_bit)
+        return builder.zext(lane, ir.IntType(64))
 
     return types.int64(_LANES, types.float32), build
 
@@ -159,8 +176,8 @@ def below(typing: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def matches(typing: Any, array: Any, at: Any, value: Any) -> Any:
-    """A bit for each of sixteen integers that equals the value."""
+def matches(typing: Any, array: Any, first: Any, value: Any) -> Any:
+    """A bit for each of the sixteen integers from element `first` on that equals the value."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = _vector(context, builder, array, *args[:2])

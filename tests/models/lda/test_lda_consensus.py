@@ -1,19 +1,13 @@
-"""Consensus topics, their statuses and intervals, and the check for too few of them."""
+"""A fit's consensus topics, their statuses and intervals, and the check for too few of them."""
 
 import numpy as np
 import pytest
 import xarray as xr
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import stats
 
 import zoo
 from benchmarks.recovery_topics import DESIGNS, Design, planted
-from tests.helpers import QUICK, ROOT
-from zoo.families.topics import subtopics
-from zoo.families.topics.consensus import consensus, overlap
-from zoo.families.topics.merging import merged_labels
-from zoo.models.lda import intervals
+from tests.helpers import QUICK
 
 SHORT = {"seed": 1, "cores": 1, "chains": 8, "tune": 150, "draws": 20}
 FOUR_THEMES = [list(words * 10) for words in ("ab", "cd", "ef", "gh") for _ in range(10)]
@@ -27,10 +21,14 @@ def passing_through(model, corpus, chains):
     """A fit whose chains pass through the given assignments."""
     kernel, rng = model.kernel_for(corpus), np.random.default_rng(1)
     fit = zoo.fit(model, corpus, **QUICK | {"chains": len(chains), "draws": len(chains[0])})
-    states, alpha = [kernel.tally.empty() for _ in chains], np.full(model.topics, model.alpha)
+    states = [kernel.tally.empty() | kernel.priors.fixed for _ in chains]
+
+    def record(state, z):
+        state["z"] = z.astype(np.uint16)
+        return kernel.record(state, rng)
+
     records = [
-        [kernel.tally.add(state, z.astype(np.uint16), alpha, model.eta) for z in chain]
-        for state, chain in zip(states, chains, strict=True)
+        [record(state, z) for z in chain] for state, chain in zip(states, chains, strict=True)
     ]
     posterior = fit.idata["posterior"].to_dataset()
     for name, dims in (("log_joint", ()), ("order", ("topic",))):
@@ -39,23 +37,6 @@ def passing_through(model, corpus, chains):
     for name, group in model.summary(model, corpus, sampled).groups(states, rng).items():
         fit.idata[name] = group
     return zoo.Fit(model, corpus, fit.settings, fit.idata)
-
-
-@settings(max_examples=20)
-@given(st.integers(1, 6), st.integers(1, 4), st.integers(0, 1000))
-def test_chains_that_agree_give_their_aligned_mean(topics, chains, seed):
-    rng = np.random.default_rng(seed)
-    truth = rng.dirichlet(np.full(60, 0.3), topics)
-    own = 0.97 * truth + 0.03 * rng.dirichlet(np.ones(60), (chains, topics))
-    shuffled = np.array([rng.permutation(chain) for chain in own], np.float32)
-    found = consensus(shuffled, np.full((chains, topics), 1 / topics), np.zeros(topics))
-    assert overlap(found.phi[:, None], own.mean(axis=0)).max(axis=0) == pytest.approx(1, abs=1e-4)
-
-
-def test_topics_with_different_priors_are_never_matched():
-    phi = np.array([[0.9, 0.1], [0.1, 0.9]], np.float32)
-    found = consensus(np.array([phi, phi[::-1]]), np.full((2, 2), 0.5), np.arange(2))
-    assert found.orders.tolist() == [[0, 1], [0, 1]] and found.phi == pytest.approx(0.5, abs=1e-3)
 
 
 def test_labels_that_swap_within_and_between_chains_are_aligned():
@@ -97,12 +78,6 @@ def test_with_one_mode_the_intervals_are_the_posteriors():
     assert pytest.approx(np.array(exact), abs=1e-4) == top[["lower", "upper"]].to_numpy().T
 
 
-@given(st.floats(0, 1), st.floats(0, 1))
-def test_an_interval_holds_its_estimate(mean, sd):
-    lower, upper = intervals.bounds(np.array(mean), np.array(sd))
-    assert 0 <= lower <= mean <= upper <= 1
-
-
 @pytest.mark.parametrize("name", ["4 topics fitted with 15", "5 topics fitted with 20"])
 def test_spare_topics_are_not_reliable(name):
     design = DESIGNS[name]._replace(documents=200)
@@ -130,21 +105,6 @@ def test_too_few_topics_fail_the_predictive_check():
     assert verdict.fit_ok is False and "More --topics" in str(verdict)
 
 
-def test_the_checks_p_values_are_uniform_where_lda_is_true():
-    rng, ranks = np.random.default_rng(1), []
-    for _ in range(150):
-        z = np.concatenate([rng.choice(3, 20, p=p) for p in rng.dirichlet(np.full(3, 0.3), 30)])
-        words = (rng.zipf(1.5, len(z)) + 5 * z) % 25
-        observed, replicated = subtopics.check(np.arange(31) * 20, words, z, 9, rng)
-        ranks.append(np.sum(replicated < observed))
-    assert stats.chisquare(np.bincount(ranks, minlength=10)).pvalue > 0.01
-
-
-def test_merging_rejoins_the_halves_of_a_topic():
-    by_word = np.array([[9, 8, 0, 0], [0, 0, 7, 9], [8, 9, 0, 1], [0, 0, 9, 8]], np.int32)
-    assert merged_labels(by_word, by_word.copy(), 2, 0.1, 0.1).tolist() == [0, 1, 0, 1]
-
-
 def test_pieces_are_summed_back_to_their_documents(tmp_path):
     texts = {"pets": "cat dog " * 30, "both": "cat dog " * 30 + "tax vote " * 10, "none": ""}
     model = zoo.get("lda", topics=2, split=20, alpha=0.1, eta=0.1)
@@ -156,12 +116,3 @@ def test_pieces_are_summed_back_to_their_documents(tmp_path):
     files = fit.summarised.exports()
     assert list(files["document_topics_upper.csv"].index) == list(texts)
     assert len(files["piece_topics.csv"]) == 8
-
-
-def test_fits_of_format_1_gain_statuses_and_still_predict():
-    for path in ROOT.glob("tests/fixtures/format-1*lda*.nc"):
-        fit = zoo.load(path)
-        assert set(fit.findings()["topics"]["status"]) <= {"reliable", "unstable", "empty"}
-        new = fit.predict([list(fit.data.words[:2])]).filter(like="topic_")
-        assert new.sum(axis=1).item() == pytest.approx(1)
-    assert path

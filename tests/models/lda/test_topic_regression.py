@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 import zoo
 from zoo.families.regression.effects import Effects
+from zoo.families.topics.sampling.eta import JumpingEtaUpdate
 
 CASE = zoo.get("lda").cases()[-1]
 SHORT = {"seed": 1, "cores": 1, "chains": 4, "tune": 100, "draws": 50}
@@ -122,6 +123,7 @@ def test_the_oracle_with_no_effect_is_the_plain_one():
 
 
 @pytest.mark.slow
+@pytest.mark.oracle
 def test_the_bayes_factor_is_the_ratio_of_the_oracles_evidences():
     texts = [["cat"] * 3, ["cat"] * 3, ["tax"] * 3, ["tax"] * 3]
     table, options = (
@@ -135,11 +137,24 @@ def test_the_bayes_factor_is_the_ratio_of_the_oracles_evidences():
 
 
 @pytest.mark.slow
+@pytest.mark.oracle
 def test_nuts_moves_a_scale_whose_prior_the_kernel_lacks():
     model = zoo.get("lda", topics=2, covariates="year", hyperprior="effect_scale=half-normal(1)")
     assert (
         zoo.fit(model, CASE.source, seed=1, cores=1, chains=2, tune=300, draws=1200).check().agrees
     )
+
+
+@pytest.mark.slow
+@pytest.mark.oracle
+def test_the_jump_for_eta_matches_the_oracle(monkeypatch):
+    words = ["cat", "dog", "tax", *(f"unused{number}" for number in range(600))]
+    texts = [["cat", "cat", "dog"], ["dog", "dog", "tax"]]
+    model = zoo.get("lda", topics=2, alpha=1, covariates="party", vocabulary=words)
+    corpus = model.prepare(pd.DataFrame({"party": ["a", "b"], "text": texts}))
+    assert isinstance(model.kernel_for(corpus).eta_update, JumpingEtaUpdate)
+    check = zoo.fit(model, corpus, seed=1, cores=1, chains=2, tune=200, draws=3000).check()
+    assert check.agrees, check
 
 
 @pytest.mark.slow

@@ -10,82 +10,78 @@ import xarray as xr
 
 from zoo import datasets
 from zoo.contract import Plots, State
-from zoo.contract.unconverted import wrapped
 from zoo.data.corpus import Corpus
 from zoo.families.regression import evidence
 from zoo.families.regression.effects import Effects, terms_table, verdict_on_terms
 from zoo.families.regression.scales import Shrinkage
+from zoo.families.topics.summaries.tables import top_words
 from zoo.findings import Concern, Table
-from zoo.models.lda import agreement, tables
 from zoo.models.lda.summary import TopicSummary
 from zoo.numerics.dirichlet import above_zero
+from zoo.priors import Fixed
 from zoo.readers.covariates.design import Design
 
-_MOST_TRIPS, _WORDS_OF_A_NAME = 3, 3
+_MOST_TRIPS = 3  # along the path that gives a term's Bayes factor
+_WORDS_OF_A_NAME = 3
+_LARGEST_SHIFT = 50  # of log alpha, however far a new document's covariates lie from the fitted
 _UNIT = "change in the topic's expected share"
 
 
 class RegressionSummary(TopicSummary):
     @cached_property
     def design(self) -> Design:
+        """The fitted documents' covariates."""
         return self.model.reader.design(self.data)
 
     def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        found = super().groups(states, rng)
-        return found | evidence.group(self, states, rng, _MOST_TRIPS)
-
-    def _of_samples(self, topics: xr.Dataset, posterior: xr.Dataset, name: str) -> np.ndarray:
-        return posterior[name].values[topics["sample_chain"].values, topics["sample_draw"].values]
+        return super().groups(states, rng) | evidence.group(self, states, rng, _MOST_TRIPS)
 
     def alphas(
         self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset
     ) -> Iterator[np.ndarray]:
-        matrix = self.design.matrix_at(self.design.values(corpus.others, corpus.documents))
-        slopes = self._of_samples(topics, posterior, "coefficient")
-        for alpha, own in zip(topics["sample_alpha"].values, slopes, strict=True):
-            yield above_zero(alpha * np.exp(np.clip(matrix @ own, -50, 50)))
+        x = self.design.matrix_at(self.design.values(corpus.others, corpus.documents))
+        coefficients = _in_samples(posterior["coefficient"], topics)
+        for alpha, coefficient in zip(topics["sample_alpha"].values, coefficients, strict=True):
+            shifts = np.clip(x @ coefficient, -_LARGEST_SHIFT, _LARGEST_SHIFT)
+            yield above_zero(alpha * np.exp(shifts))
 
-    def sampled_state(self, at: int) -> State:
-        posterior, model = self.idata["posterior"].dataset, self.model
-        variables = {
-            name: self._of_samples(self.topics, posterior, name)[at]
-            for name in ("effect_scale", "local_variance", "coefficient")
-            if name in posterior
-        }
-        prior = wrapped(model.bare_priors(self.data)["effect_scale"]).compiled
-        shrinkage = Shrinkage(self.design.term_of, prior, model.freedom)
-        return super().sampled_state(at) | shrinkage.state_of(variables)
+    def sampled_state(self, sample: int) -> State:
+        posterior = self.idata["posterior"].dataset
+        names = ["effect_scale", "coefficient"]
+        if self.model.local_variances:
+            names.append("local_variance")
+        variables = {name: _in_samples(posterior[name], self.topics)[sample] for name in names}
+        shrinkage = Shrinkage(self.design.term_of, Fixed.compiled, self.model.degrees_of_freedom)
+        return super().sampled_state(sample) | shrinkage.state_of(variables)
 
     @cached_property
     def effects(self) -> Effects:
-        """Each chain's shares are taken to the consensus topics, as its documents' are."""
-        posterior, topics = self.idata["posterior"].dataset, self.topics
-        slopes = posterior["coefficient"].values
-        alpha = (
-            posterior["alpha"].values if "alpha" in posterior else topics["sample_alpha"].values[0]
-        )
-        intercepts = np.broadcast_to(np.log(alpha), slopes[:, :, 0].shape)
-        chains = zip(topics["parts"].values, topics["part_weights"].values, strict=True)
-        mixings = [agreement.mixing(*chain) for chain in chains]
-        return Effects(self.design, intercepts, slopes, topics["topic"].to_index(), mixings)
+        """The regression. Each chain's shares are taken to the consensus, as its documents' are."""
+        posterior = self.idata["posterior"].dataset
+        coefficients = posterior["coefficient"].values
+        prior = self.model.priors(self.data)["alpha"]
+        alpha = posterior["alpha"].values if prior.is_learned else prior.value
+        intercepts = np.broadcast_to(np.log(alpha), coefficients[:, :, 0].shape)
+        labels = self.topics["topic"].to_index()
+        return Effects(self.design, intercepts, coefficients, labels, self.mixings())
 
-    def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def _with_status(self, frame: pd.DataFrame) -> pd.DataFrame:
         topic = frame["topic"] if "topic" in frame else frame.index.get_level_values("topic")
         return frame.assign(status=self.topics["status"].values[np.asarray(topic) - 1])
 
     @cached_property
-    def _effects(self) -> pd.DataFrame:
+    def _effects_on_shares(self) -> pd.DataFrame:
         """Those on reliable topics come first."""
-        frame = self._marked(self.effects.on_shares())
+        frame = self._with_status(self.effects.on_shares())
         return frame.iloc[np.argsort(frame["status"] != "reliable", kind="stable")]
 
-    @cached_property
-    def _names(self) -> dict[int, str]:
-        words, status = tables.top_words(self.data, self.topics), self.topics["status"].values
-        return {
-            k: f"{k}{'' if own == 'reliable' else f' ({own})'}: {' '.join(top[:_WORDS_OF_A_NAME])}"
-            for k, own, top in zip(self.topics["topic"].values.tolist(), status, words, strict=True)
-        }
+    def _topic_names(self) -> dict[int, str]:
+        names = {}
+        words = top_words(self.data, self.topics)[:, :_WORDS_OF_A_NAME]
+        for k, status in enumerate(self.topics["status"].values):
+            warning = "" if status == "reliable" else f" ({status})"
+            names[k + 1] = f"{k + 1}{warning}: {' '.join(words[k])}"
+        return names
 
     def tables(self) -> list[Table]:
         note = (
@@ -93,31 +89,41 @@ class RegressionSummary(TopicSummary):
             "a level against the first. Intervals include the chains' disagreement. An effect on "
             "a topic that is not reliable may not come back in another run."
         )
-        first, *rest = super().tables()
-        effects = Table("effects", "Effects", self._effects, note)
-        shares = self.effects.shares_table(self._marked(self.effects.expected_shares))
-        return [first, terms_table(self.idata), effects, shares, *rest]
+        overview, *rest = super().tables()
+        effects = Table("effects", "Effects", self._effects_on_shares, note)
+        shares = self.effects.shares_table(self._with_status(self.effects.expected_shares))
+        return [overview, terms_table(self.idata), effects, shares, *rest]
 
     def answer(self) -> str:
         return f"{super().answer()} {verdict_on_terms(terms_table(self.idata).frame)}".strip()
 
     def concerns(self) -> list[Concern]:
-        message = (
-            "The pieces of a document count as independent evidence on its covariates, so the "
-            "effects describe these documents, and are too sure as claims about others."
-        )
-        return super().concerns() + [Concern(message, fails=False)] * bool(self.data.pieces)
+        concerns = super().concerns()
+        if self.data.pieces:
+            message = (
+                "The pieces of a document count as independent evidence on its covariates, so the "
+                "effects describe these documents, and are too sure as claims about others."
+            )
+            concerns.append(Concern(message, fails=False))
+        return concerns
 
     def plots(self) -> Plots:
         from zoo.families.regression.plots import pictures
 
-        return super().plots() | pictures(lambda: self._effects, self.effects, self._names, _UNIT)
+        names = self._topic_names()
+        return super().plots() | pictures(
+            lambda: self._effects_on_shares, self.effects, names, _UNIT
+        )
 
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
         """As without covariates; or, for a table of covariates alone, the expected shares."""
         source = None if new is None else datasets.resolve_or_text(new)
-        if (
-            found := self.model.reader.covariates_alone(source, self.design, self.data.words)
-        ) is None:
+        alone = self.model.reader.covariates_alone(source, self.design, self.data.words)
+        if alone is None:
             return super().predict(new, rng)
-        return self._marked(self.effects.predicted(found[0], found[1], "document"))
+        values, labels = alone
+        return self._with_status(self.effects.predicted(values, labels, "document"))
+
+
+def _in_samples(draws: xr.DataArray, topics: xr.Dataset) -> np.ndarray:
+    return draws.values[topics["sample_chain"].values, topics["sample_draw"].values]

@@ -35,7 +35,7 @@ STEPS: dict[int, dict[str, list[Migration]]] = {
         "overhypotheses": [regression.from_format_2],
     },
     3: {
-        "lda": [regression.from_format_3],
+        "lda": [regression.from_format_3, lda.from_format_3],
         "overhypotheses": [regression.from_format_3],
     },
 }

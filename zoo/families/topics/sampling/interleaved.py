@@ -1,14 +1,17 @@
 """Collapsed Gibbs over sixteen documents in turn, so that no token waits for the one before it.
 
-In a round, each open document weighs its next token. Most tokens surely keep their topic, and
-only the others are then visited, in order. Two things join the tokens of a round, and each is
-dealt with exactly:
+Each open document has a slot. In a round, every slot weighs its next token. Most tokens surely keep
+their topic, and only the others are then visited, in order. Two things join the tokens of a round,
+and each is dealt with exactly:
 
 - The topics' totals. Weights use bounds on them that hold for the whole round, and a move is
   accepted with the true weight's share of the bound, which is rejection sampling.
-- A shared word. Its later tokens were weighed with counts that may have changed.
+- A shared word. Its later tokens are stale: they were weighed with counts that may have changed.
 
-A token that is rejected or shares its word is drawn afresh from its true conditional.
+A token that is rejected or stale is drawn afresh from its true conditional.
+
+`sweeps.py` says what a topic's factor is. `size` is the number of topics, padded to whole vectors,
+and `eta_total` is eta times the number of words.
 """
 
 from typing import NamedTuple
@@ -17,71 +20,109 @@ import numpy as np
 from numba import float32, int64, njit, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from zoo.families.topics.assignments import Tokens
-from zoo.families.topics.sweeps import aligned_zeros, compiled, count_words, inlined, padded
+from zoo.families.topics.counts import count_words
+from zoo.families.topics.sampling.sweeps import aligned_zeros, compiled, inlined, padded
+from zoo.families.topics.tokens import Tokens
 from zoo.numerics import lanes
 from zoo.numerics.hashed import uniform32
 from zoo.numerics.lanes import WIDTH
 
 _ONE = np.float32(1)
 _SPARE = WIDTH  # the slot in which a token is drawn afresh
-_LEAST_SLACK, _TOTAL_TO_SLACK = 12, 128  # tight bounds reject less, but must be renewed more often
+# Tight bounds reject less, but must be renewed more often.
+_LEAST_SLACK = 12
+_TOKENS_PER_SLACK = 128
 _ROUNDS_OF_UNIFORMS = 8
 # Counting references to the arrays would cost more than the arithmetic.
 _uncounted = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 
 
 class Bounds(NamedTuple):
-    """By topic. They hold for a round that starts with each total from its floor to its ceiling."""
+    """Bounds on 1 / (total + eta_total), for each topic. All have the shape (size,).
+
+    Attributes
+    ----------
+    floors, ceilings
+        The bounds hold throughout any round that starts with every total between these.
+    highs, lows
+        The upper and the lower bound.
+    """
 
     floors: np.ndarray
     ceilings: np.ndarray
     highs: np.ndarray
-    """At least 1 / (total + the sum of eta)."""
     lows: np.ndarray
-    """At most that."""
 
 
 class Slots(NamedTuple):
-    """The open documents. In round r, slot s is at the token `offsets[s] + r`."""
+    """The open documents.
+
+    Attributes
+    ----------
+    offsets, stops : (slots,)
+        In round r, slot s is at the token `offsets[s] + r`. Its document ends at `stops[s]`.
+    counts, priors
+        The document's count and alpha of each topic. These and the rest are flat, of shape
+        ((slots + 1) * size,).
+    factors
+        At least the topic's factor, for a token that is not in the topic.
+    staying_factors
+        At most the topic's factor, for a token that is in it.
+    sums
+        The running sums of the current token's weights, down each lane.
+    """
 
     offsets: np.ndarray
     stops: np.ndarray
     counts: np.ndarray
-    """This and the rest are flat, by slot and topic."""
     priors: np.ndarray
     factors: np.ndarray
-    """At least the document's part of a topic's weight, for a token that is not in the topic."""
-    own_factors: np.ndarray
-    """At most that part, for a token that is in it."""
+    staying_factors: np.ndarray
     sums: np.ndarray
-    """The running sums of the current token's weights, down each lane."""
 
 
 class Round(NamedTuple):
-    """By slot: the token's word, and the two parts of its own topic's weight."""
+    """The tokens that the slots are at.
+
+    Attributes
+    ----------
+    words, cells, staying_factors : (slots,)
+        Each token's word, that word's count in the token's topic, and that topic's least factor.
+    uniforms
+        Random numbers for several rounds, one for each slot.
+    across
+        Sixteen zeros, then room for the running sum across the lanes.
+    """
 
     words: np.ndarray
     cells: np.ndarray
-    own_factors: np.ndarray
+    staying_factors: np.ndarray
     uniforms: np.ndarray
     across: np.ndarray
-    """Sixteen zeros, then room for the running sum across the lanes."""
 
 
 class Interleaved:
-    """Sweeps assignments in place, keeping their counts. Nothing else may change them meanwhile."""
+    """Sweeps z in place, keeping its counts. Nothing else may change z meanwhile.
+
+    Attributes
+    ----------
+    counts : (words, padded topics)
+    totals : (topics,)
+    """
 
     def __init__(self, tokens: Tokens, z: np.ndarray, topics: int):
-        self.starts, self.words, self.z = tokens.starts, tokens.words, z
-        edges = tokens.word_starts
+        self.starts = tokens.starts
+        self.words = tokens.words
+        self.z = z
         # Narrow counts keep more of the table in the processor's cache.
-        kind = np.uint16 if edges[-1] < 2**16 or np.diff(edges).max() < 2**16 else np.int32
-        self.counts = aligned_zeros(len(edges) - 1, padded(topics), kind)
+        is_narrow = tokens.word_starts[-1] < 2**16 or np.diff(tokens.word_starts).max() < 2**16
+        dtype = np.uint16 if is_narrow else np.int32
+        self.counts = aligned_zeros(tokens.vocabulary_size, padded(topics), dtype)
         self.totals = np.zeros(topics, np.int32)
         count_words(tokens.words, z, self.counts, self.totals)
 
     def sweep(self, alpha: np.ndarray, eta: float, seed: np.uint64) -> None:
+        """Make one sweep, given alpha of shape (topics,) or (documents, topics)."""
         # A tuple's length is part of its type, so the loops over topics are compiled unrolled.
         vectors = (0,) * (self.counts.shape[1] // WIDTH)
         priors = np.atleast_2d(alpha).astype(np.float32)
@@ -92,6 +133,7 @@ class Interleaved:
 
 @compiled
 def _floats(size: int) -> np.ndarray:
+    """Return zeros that start on a cache line."""
     room = np.zeros(size + WIDTH, np.float32)
     return room[-int64(room.ctypes.data) % 64 // 4 :][:size]
 
@@ -102,25 +144,27 @@ def _integers(size: int) -> np.ndarray:
 
 
 @inlined
-def _refactor(slots: Slots, bounds: Bounds, at: int, k: int) -> None:
-    count = float32(slots.counts[at])
-    slots.factors[at] = (count + slots.priors[at]) * bounds.highs[k]
-    slots.own_factors[at] = (count - _ONE + slots.priors[at]) * bounds.lows[k]
+def _set_factors(slots: Slots, bounds: Bounds, place: int, k: int) -> None:
+    count = float32(slots.counts[place])
+    slots.factors[place] = (count + slots.priors[place]) * bounds.highs[k]
+    slots.staying_factors[place] = (count - _ONE + slots.priors[place]) * bounds.lows[k]
 
 
 @_uncounted
-def _refactor_slot(slots: Slots, bounds: Bounds, slot: int) -> None:
+def _set_all_factors(slots: Slots, bounds: Bounds, slot: int) -> None:
     for k in range(len(bounds.highs)):
-        _refactor(slots, bounds, uint64(slot * len(bounds.highs) + k), k)
+        _set_factors(slots, bounds, uint64(slot * len(bounds.highs) + k), k)
 
 
 @_uncounted
-def _renew(bounds: Bounds, totals: np.ndarray, mass: float) -> None:
+def _renew(bounds: Bounds, totals: np.ndarray, eta_total: float) -> None:
+    """Centre the bounds on the totals. Within a round, each can move by one for every slot."""
     for k, total in enumerate(totals):
-        slack = _LEAST_SLACK + total // _TOTAL_TO_SLACK
-        bounds.floors[k], bounds.ceilings[k] = total - slack, total + slack
-        bounds.highs[k] = _ONE / (float32(max(0, total - slack - WIDTH)) + mass)
-        bounds.lows[k] = _ONE / (float32(total + slack + WIDTH) + mass)
+        slack = _LEAST_SLACK + total // _TOKENS_PER_SLACK
+        bounds.floors[k] = total - slack
+        bounds.ceilings[k] = total + slack
+        bounds.highs[k] = _ONE / (float32(max(0, total - slack - WIDTH)) + eta_total)
+        bounds.lows[k] = _ONE / (float32(total + slack + WIDTH) + eta_total)
 
 
 @_uncounted
@@ -128,60 +172,84 @@ def _open(slots: Slots, bounds: Bounds, slot: int, z: np.ndarray, prior: np.ndar
     """Give the slot the document whose assignments these are."""
     first = slot * len(bounds.highs)
     for k in range(len(prior)):
-        slots.counts[uint64(first + k)], slots.priors[uint64(first + k)] = 0, prior[k]
+        slots.counts[uint64(first + k)] = 0
+        slots.priors[uint64(first + k)] = prior[k]
     for topic in z:
         slots.counts[uint64(first + topic)] += 1
-    _refactor_slot(slots, bounds, slot)
+    _set_all_factors(slots, bounds, slot)
 
 
 @inlined
 def _weigh_others(
-    slots: Slots, slot: int, counts: np.ndarray, word: int, shift: float, old: int, size: int
+    slots: Slots, slot: int, counts: np.ndarray, word: int, eta: float, old: int, size: int
 ) -> None:
+    """Fill the slot's sums with the weights of every topic but `old`."""
     total = lanes.repeat(0)
-    for at in range(0, size, WIDTH):
-        cells = lanes.add(lanes.load(counts, int64(word) * size + at), lanes.repeat(shift))
-        weights = lanes.multiply(cells, lanes.load(slots.factors, slot * size + at))
-        total = lanes.add(total, lanes.without(weights, at, old))
-        lanes.store(slots.sums, slot * size + at, total)
+    for first in range(0, size, WIDTH):
+        cells = lanes.add(lanes.load(counts, int64(word) * size + first), lanes.repeat(eta))
+        weights = lanes.multiply(cells, lanes.load(slots.factors, slot * size + first))
+        total = lanes.add(total, lanes.without(weights, first, old))
+        lanes.store(slots.sums, slot * size + first, total)
 
 
 @inlined
 def _draw(slots: Slots, slot: int, now: Round, stay: float, u: float, old: int, size: int) -> int:
-    """Return a topic in proportion to the slot's weights; rounding may overshoot the last."""
+    """Return `old` by the weight `stay`, or another topic by the slot's weights.
+
+    Rounding may overshoot the last topic.
+    """
     across = lanes.running_sum(lanes.load(slots.sums, (slot + 1) * size - WIDTH))
     level = u * (stay + lanes.last(across)) - stay
     lane = lanes.first_above(across, level)
     lanes.store(now.across, WIDTH, across)
-    within, topic = level - now.across[uint64(WIDTH - 1 + lane)], lane
-    for at in range(0, size - WIDTH, WIDTH):
-        topic += WIDTH * (slots.sums[uint64(slot * size + at + lane)] <= within)
+    within_lane = level - now.across[uint64(WIDTH - 1 + lane)]
+    topic = lane
+    for first in range(0, size - WIDTH, WIDTH):
+        topic += WIDTH * (slots.sums[uint64(slot * size + first + lane)] <= within_lane)
     return uint64(old if level < 0 else topic if lane < WIDTH else size)
 
 
 @inlined
 def _fold_four(sums: np.ndarray, slot: int, size: int) -> float:
-    at = (slot + 1) * size - WIDTH
-    first = lanes.fold(lanes.load(sums, at), lanes.load(sums, at + size))
-    second = lanes.fold(lanes.load(sums, at + 2 * size), lanes.load(sums, at + 3 * size))
-    return lanes.fold(first, second)
+    """Return four partial sums of the weights of each of four slots, from this one on."""
+    last = (slot + 1) * size - WIDTH
+    first_two = lanes.fold(lanes.load(sums, last), lanes.load(sums, last + size))
+    other_two = lanes.fold(lanes.load(sums, last + 2 * size), lanes.load(sums, last + 3 * size))
+    return lanes.fold(first_two, other_two)
 
 
 @inlined
-def _sure_to_stay(sums: np.ndarray, now: Round, first: int, shift: float, size: int) -> int:
+def _sure_to_stay(sums: np.ndarray, now: Round, first_uniform: int, eta: float, size: int) -> int:
     """Return a bit for each slot whose token stays even if its own topic weighs its least."""
     others = lanes.fold(
         lanes.fold(_fold_four(sums, 0, size), _fold_four(sums, 4, size)),
         lanes.fold(_fold_four(sums, 8, size), _fold_four(sums, 12, size)),
     )
-    u, ones = lanes.load(now.uniforms, first), lanes.repeat(1)
-    cells = lanes.add(lanes.subtract(lanes.load(now.cells, 0), ones), lanes.repeat(shift))
-    stay = lanes.multiply(cells, lanes.load(now.own_factors, 0))
+    u = lanes.load(now.uniforms, first_uniform)
+    ones = lanes.repeat(1)
+    cells = lanes.add(lanes.subtract(lanes.load(now.cells, 0), ones), lanes.repeat(eta))
+    stay = lanes.multiply(cells, lanes.load(now.staying_factors, 0))
     return lanes.below(lanes.multiply(u, others), lanes.multiply(lanes.subtract(ones, u), stay))
 
 
+@inlined
+def _word_probability(count: int, total: int, eta: float, eta_total: float) -> float:
+    return (float32(count) + eta) / (float32(total) + eta_total)
+
+
+@inlined
+def _is_accepted(u: float, total: int, eta_total: float, high: float) -> bool:
+    """Say whether `u` is below the true weight's share of the bound that proposed the move."""
+    return u * (float32(total) + eta_total) * high < 1
+
+
+@inlined
+def _is_stale(stale: int, slot: int) -> int:
+    return (stale >> slot) & 1
+
+
 @_uncounted
-def _rounds(
+def _rounds(  # noqa: C901 (one hot loop)
     words: np.ndarray,
     z: np.ndarray,
     counts: np.ndarray,
@@ -189,71 +257,85 @@ def _rounds(
     slots: Slots,
     bounds: Bounds,
     now: Round,
-    shift: float,
-    mass: float,
+    eta: float,
+    eta_total: float,
     seed: int,
     vectors: tuple[int, ...],
     used: int,
     rounds: range,
 ) -> None:
-    size, topics = WIDTH * len(vectors), uint64(len(totals))
-    in_use, last_token = (1 << used) - 1, uint64(len(words) - 1)
+    """Run these rounds on the first `used` slots. A set of slots is an integer, a bit for each."""
+    size = WIDTH * len(vectors)
+    topics = uint64(len(totals))
+    in_use = (1 << used) - 1
+    last_token = uint64(len(words) - 1)
     for number in rounds:
-        first = number % _ROUNDS_OF_UNIFORMS * WIDTH
-        if first == 0:
-            for at in range(_ROUNDS_OF_UNIFORMS * WIDTH):
-                now.uniforms[at] = uniform32(seed, number * WIDTH + at)
+        first_uniform = number % _ROUNDS_OF_UNIFORMS * WIDTH
+        if first_uniform == 0:
+            for place in range(_ROUNDS_OF_UNIFORMS * WIDTH):
+                now.uniforms[place] = uniform32(seed, number * WIDTH + place)
+
+        # Weigh every slot's token.
         for slot in range(used):
             token = uint64(slots.offsets[slot] + number)
             ahead = int64(words[min(token + uint64(1), last_token)]) * size
-            for at in range(0, size, 2 * WIDTH):
-                lanes.prefetch(counts, ahead + at)
-            word, own = words[token], z[token]
-            now.words[slot], now.cells[slot] = word, counts[uint64(int64(word) * size + own)]
-            now.own_factors[slot] = slots.own_factors[uint64(slot * size + own)]
-            _weigh_others(slots, slot, counts, word, shift, own, size)
+            for place in range(0, size, 2 * WIDTH):
+                lanes.prefetch(counts, ahead + place)
+            word = words[token]
+            topic = z[token]
+            now.words[slot] = word
+            now.cells[slot] = counts[uint64(int64(word) * size + topic)]
+            now.staying_factors[slot] = slots.staying_factors[uint64(slot * size + topic)]
+            _weigh_others(slots, slot, counts, word, eta, topic, size)
 
-        waiting = in_use & ~_sure_to_stay(slots.sums, now, first, shift, size)
-        stale, bounds_hold = 0, True
+        # Visit those that may move.
+        waiting = in_use & ~_sure_to_stay(slots.sums, now, first_uniform, eta, size)
+        stale = 0
+        bounds_hold = True
         while waiting:
-            slot, waiting = int64(trailing_zeros(waiting)), waiting & (waiting - 1)
-            token, row = uint64(slots.offsets[uint64(slot)] + number), uint64(slot * size)
-            word, old = now.words[uint64(slot)], uint64(z[token])
-            cells = uint64(word) * uint64(size)
+            slot = int64(trailing_zeros(waiting))
+            waiting = waiting & (waiting - 1)
+            token = uint64(slots.offsets[uint64(slot)] + number)
+            row = uint64(slot * size)
+            word = now.words[uint64(slot)]
+            old = uint64(z[token])
+            word_row = uint64(word) * uint64(size)
             totals[old] -= 1
             slots.counts[row + old] -= 1
-            stay = (float32(counts[cells + old] - 1) + shift) / (float32(totals[old]) + mass)
+            stay = _word_probability(counts[word_row + old] - 1, totals[old], eta, eta_total)
             stay *= float32(slots.counts[row + old]) + slots.priors[row + old]
-            new = _draw(slots, slot, now, stay, now.uniforms[uint64(first + slot)], old, size)
+            u = now.uniforms[uint64(first_uniform + slot)]
+            new = _draw(slots, slot, now, stay, u, old, size)
             # Negative positions give other random numbers than the rounds' own.
             u = uniform32(seed, -1 - 2 * int64(token))
             if (
-                (stale >> slot) & 1
+                _is_stale(stale, slot)
                 or new >= topics
-                or not (new == old) | (u * (float32(totals[new]) + mass) * bounds.highs[new] < 1)
+                or not (new == old) | _is_accepted(u, totals[new], eta_total, bounds.highs[new])
             ):
                 for k in range(len(totals)):
                     weight = float32(slots.counts[row + uint64(k)]) + slots.priors[row + uint64(k)]
-                    slots.factors[_SPARE * size + k] = weight / (float32(totals[k]) + mass)
-                _weigh_others(slots, _SPARE, counts, word, shift, old, size)
+                    slots.factors[_SPARE * size + k] = weight / (float32(totals[k]) + eta_total)
+                _weigh_others(slots, _SPARE, counts, word, eta, old, size)
                 u = uniform32(seed, -2 - 2 * int64(token))
                 new = _draw(slots, _SPARE, now, stay, u, old, size)
                 new = new if new < topics else old
             z[token] = new
             totals[new] += 1
             slots.counts[row + new] += 1
-            counts[cells + old] -= 1
-            counts[cells + new] += 1
-            _refactor(slots, bounds, row + old, old)
-            _refactor(slots, bounds, row + new, new)
+            counts[word_row + old] -= 1
+            counts[word_row + new] += 1
+            _set_factors(slots, bounds, row + old, old)
+            _set_factors(slots, bounds, row + new, new)
             bounds_hold &= totals[old] >= bounds.floors[old]
             bounds_hold &= totals[new] <= bounds.ceilings[new]
-            later = lanes.matches(now.words, 0, word) & in_use & (-2 << slot)
-            stale, waiting = stale | later, waiting | later
+            later_with_this_word = lanes.matches(now.words, 0, word) & in_use & (-2 << slot)
+            stale = stale | later_with_this_word
+            waiting = waiting | later_with_this_word
         if not bounds_hold:
-            _renew(bounds, totals, mass)
+            _renew(bounds, totals, eta_total)
             for slot in range(used):
-                _refactor_slot(slots, bounds, slot)
+                _set_all_factors(slots, bounds, slot)
 
 
 @compiled
@@ -261,37 +343,51 @@ def _sweep(
     starts: np.ndarray,
     words: np.ndarray,
     z: np.ndarray,
-    counts: np.ndarray,
+    word_counts: np.ndarray,
     totals: np.ndarray,
     priors: np.ndarray,
-    eta: float,
+    exact_eta: float,
     seed: int,
     vectors: tuple[int, ...],
 ) -> None:
     """Run rounds until a document ends, give its slot to the next, and so on."""
-    size, shift = WIDTH * len(vectors), float32(eta)
-    room, offsets, stops = (WIDTH + 1) * size, np.zeros(WIDTH, np.int64), np.zeros(WIDTH, np.int64)
+    size = WIDTH * len(vectors)
+    room = (WIDTH + 1) * size
+    eta = float32(exact_eta)
+    eta_total = eta * float32(len(word_counts))
+    counts = word_counts.reshape(-1)
+    offsets = np.zeros(WIDTH, np.int64)
+    stops = np.zeros(WIDTH, np.int64)
     bounds = Bounds(_integers(size), _integers(size), _floats(size), _floats(size))
     slots = Slots(
         offsets, stops, _integers(room), _floats(room), _floats(room), _floats(room), _floats(room)
     )
-    uniforms, in_slots = _floats(_ROUNDS_OF_UNIFORMS * WIDTH), np.zeros(WIDTH, np.uint32)
-    now = Round(in_slots, _integers(WIDTH), _floats(WIDTH), uniforms, _floats(2 * WIDTH))
-    mass, flat = shift * float32(len(counts)), counts.reshape(-1)
-    _renew(bounds, totals, mass)
-    documents, unopened, used, done = np.zeros(WIDTH, np.int64), 0, WIDTH, 0
+    uniforms = _floats(_ROUNDS_OF_UNIFORMS * WIDTH)
+    slot_words = np.zeros(WIDTH, np.uint32)
+    now = Round(slot_words, _integers(WIDTH), _floats(WIDTH), uniforms, _floats(2 * WIDTH))
+    _renew(bounds, totals, eta_total)
+
+    documents = np.zeros(WIDTH, np.int64)
+    next_document = 0
+    used = WIDTH
+    done = 0
     while used:
-        slot, length = 0, len(words)
+        slot = 0
+        fewest_left = len(words)
         while slot < used:
             if offsets[slot] + done < stops[slot]:
-                length, slot = min(length, stops[slot] - offsets[slot] - done), slot + 1
+                fewest_left = min(fewest_left, stops[slot] - offsets[slot] - done)
+                slot += 1
                 continue
-            if unopened < len(starts) - 1:
-                documents[slot], offsets[slot] = unopened, starts[unopened] - done
-                stops[slot], unopened = starts[unopened + 1], unopened + 1
+            if next_document < len(starts) - 1:
+                documents[slot] = next_document
+                offsets[slot] = starts[next_document] - done
+                stops[slot] = starts[next_document + 1]
+                next_document += 1
             else:  # the last slot's document moves here, so that those in use stay together
                 used -= 1
-                documents[slot], offsets[slot] = documents[used], offsets[used]
+                documents[slot] = documents[used]
+                offsets[slot] = offsets[used]
                 stops[slot] = stops[used]
             if offsets[slot] + done < stops[slot]:
                 prior = priors[min(documents[slot], len(priors) - 1)]
@@ -299,8 +395,20 @@ def _sweep(
                 for token in range(offsets[slot] + done, stops[slot] + WIDTH, WIDTH):
                     lanes.prefetch(words, token)
         if used:
-            rounds = range(done, done + length)
+            rounds = range(done, done + fewest_left)
             _rounds(
-                words, z, flat, totals, slots, bounds, now, shift, mass, seed, vectors, used, rounds
+                words,
+                z,
+                counts,
+                totals,
+                slots,
+                bounds,
+                now,
+                eta,
+                eta_total,
+                seed,
+                vectors,
+                used,
+                rounds,
             )
-            done += length
+            done += fewest_left

@@ -5,11 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from zoo.families.topics.assignments import Cells
+from zoo.families.topics.counts import Cells
 
 
-class Table(NamedTuple):
-    """Word w's non-zero counts and their topics run from `starts[w]` to `starts[w + 1]`."""
+class Packed(NamedTuple):
+    """The counts that are not zero.
+
+    Attributes
+    ----------
+    starts : (words + 1,)
+        Word w has the cells from `starts[w]` to `starts[w + 1]`.
+    topics, counts : (cells,)
+    """
 
     starts: np.ndarray
     topics: np.ndarray
@@ -17,28 +24,33 @@ class Table(NamedTuple):
 
 
 @njit(cache=True, nogil=True)
-def packed(counts: np.ndarray) -> Table:
-    """Return the table of an array that is by word and topic."""
-    size, found = np.count_nonzero(counts), 0
+def packed(counts: np.ndarray) -> Packed:
+    """Return counts of shape (words, topics) without their zeros."""
+    size = np.count_nonzero(counts)
     starts = np.zeros(len(counts) + 1, np.int32)
-    topics, values = np.empty(size + 1, np.uint16), np.empty(size + 1, np.int32)
+    topics = np.empty(size + 1, np.uint16)
+    values = np.empty(size + 1, np.int32)
+    filled = 0
     for word in range(len(counts)):
         for k in range(counts.shape[1]):
-            topics[found], values[found] = k, counts[word, k]
-            found += counts[word, k] != 0
-        starts[word + 1] = found
-    return Table(starts, topics[:size], values[:size])
+            topics[filled] = k
+            values[filled] = counts[word, k]
+            filled += counts[word, k] != 0  # a zero is overwritten, which saves a branch
+        starts[word + 1] = filled
+    return Packed(starts, topics[:size], values[:size])
 
 
 @njit(cache=True, nogil=True)
-def add_to(counts: np.ndarray, table: Table, first: int) -> None:
-    """Add the table to an array whose rows are the words from `first` on."""
+def add_to(counts: np.ndarray, addition: Packed, first_word: int) -> None:
+    """Add to `counts`, of shape (words, topics), whose rows are the words from `first_word` on."""
     for row in range(len(counts)):
-        for at in range(table.starts[first + row], table.starts[first + row + 1]):
-            counts[row, table.topics[at]] += table.counts[at]
+        word = first_word + row
+        for cell in range(addition.starts[word], addition.starts[word + 1]):
+            counts[row, addition.topics[cell]] += addition.counts[cell]
 
 
 def cells_in(counts: np.ndarray) -> Cells:
-    table = packed(counts)
-    words = np.repeat(np.arange(len(counts), dtype=np.uint32), np.diff(table.starts))
-    return Cells(words, table.topics, table.counts, counts.sum(axis=0, dtype=np.int32))
+    """Return the cells of counts of shape (words, topics)."""
+    starts, topics, values = packed(counts)
+    words = np.repeat(np.arange(len(counts), dtype=np.uint32), np.diff(starts))
+    return Cells(words, topics, values, counts.sum(axis=0, dtype=np.int32))

@@ -1,23 +1,29 @@
 """A run of documents on its own worker, with everything that a chain holds about them."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from zoo.contract import State
-from zoo.families import kept
-from zoo.families.topics import tables
-from zoo.families.topics.assignments import document_counts, log_documents, table_counts
-from zoo.families.topics.parallel import Documents
-from zoo.families.topics.sweeps import count_words
-from zoo.models.lda.tally import add_documents
+from zoo.families.topics.counts import count_words, document_counts, table_counts
+from zoo.families.topics.sampling import packing, tally
+from zoo.families.topics.sampling.parallel import Documents, on_threads
 from zoo.numerics.hashed import shifted
 
 
 @dataclass(eq=False)
 class Shard:
+    """One member of the team in `sharded`, which calls these methods by name.
+
+    Attributes
+    ----------
+    documents, threads
+        What it sweeps, and on how many threads.
+    state
+        Its part of the state of the chain whose turn it is.
+    """
+
     documents: Documents
     threads: int
     state: State = field(default_factory=dict)
@@ -26,43 +32,49 @@ class Shard:
         self.state = state
 
     def give_back(self) -> State:
-        state, self.state = self.state, {}
+        state = self.state
+        self.state = {}
         return state
 
-    def table(self) -> tables.Table:
-        counts = np.zeros((len(self.documents.weights), self.documents.topics), np.int32)
-        totals = np.zeros(self.documents.topics, np.int32)
-        count_words(self.documents.words, self.state["z"], counts, totals)
-        return tables.packed(counts)
+    def word_counts(self) -> packing.Packed:
+        """Return the counts of its own tokens by word and topic."""
+        topics = self.documents.topics
+        counts = np.zeros((len(self.documents.word_starts) - 1, topics), np.int32)
+        count_words(self.documents.words, self.state["z"], counts, np.zeros(topics, np.int32))
+        return packing.packed(counts)
 
     def sweep(
-        self, whole: tables.Table, alpha: np.ndarray, eta: float, rng: np.random.Generator
-    ) -> tuple[tables.Table, np.ndarray, Any]:
-        """Return the new table, the scales of the phi that was drawn, and the generator's state.
+        self, corpus_counts: packing.Packed, alpha: np.ndarray, eta: float, rng: np.random.Generator
+    ) -> tuple[packing.Packed, np.ndarray, Any]:
+        """Sweep its documents, given the whole corpus's counts by word and topic.
 
         Every shard draws the same phi for itself, since the counts are far less to send.
+
+        Returns
+        -------
+        counts
+            Its new `word_counts`.
+        scales : (topics,)
+            Those that normalised phi, which show whether the shards did draw the same one.
+        generator
+            The state of `rng` afterwards.
         """
 
-        def counts(first: int, stop: int) -> np.ndarray:
-            rows = np.zeros((stop - first, self.documents.topics), np.int32)
-            tables.add_to(rows, whole, first)
-            return rows
+        def counts_of_words(first: int, stop: int) -> np.ndarray:
+            counts = np.zeros((stop - first, self.documents.topics), np.int32)
+            packing.add_to(counts, corpus_counts, first)
+            return counts
 
-        with ThreadPoolExecutor(self.threads) as pool:
-            run = pool.map if self.threads > 1 else map
-            scales = self.documents.sweep(run, counts, self.state["z"], alpha, eta, rng)
-        return self.table(), scales, rng.bit_generator.state
+        with on_threads(self.threads) as run:
+            scales = self.documents.sweep(run, counts_of_words, self.state["z"], alpha, eta, rng)
+        return self.word_counts(), scales, rng.bit_generator.state
 
     def table_counts(self, alpha: np.ndarray, seed: np.uint64) -> np.ndarray:
-        own_seed = shifted(seed, self.documents.first_token)
-        return table_counts(self.documents.starts, self.state["z"], alpha, own_seed)
+        seed = shifted(seed, self.documents.first_token)
+        return table_counts(self.documents.starts, self.state["z"], alpha, seed)
 
     def in_documents(self) -> np.ndarray:
         return document_counts(self.documents.starts, self.state["z"], self.documents.topics)
 
-    def record(self, alpha: np.ndarray, order: np.ndarray) -> np.ndarray:
-        """Tally this draw of the documents, and return their part of the log joint."""
-        counts, z = self.in_documents(), self.state["z"][: self.documents.starts[-1]]
-        add_documents(counts, np.atleast_2d(alpha), order, self.state["document_sums"])
-        kept.offer(self.state, lambda: {"z": np.argsort(order).astype(z.dtype)[z]})
-        return log_documents(counts, alpha)
+    def tally_documents(self, alpha: np.ndarray, order: np.ndarray) -> np.ndarray:
+        return tally.add_documents(self.state, self.documents.starts, alpha, order)

@@ -1,8 +1,17 @@
 """One Gibbs sweep over the topic of every token, in three forms; `interleaved.py` has a fourth.
 
-Most tokens keep their topic, so each form weighs staying against moving before it changes any
-count. Counts are integers; only the weights of a single draw are float32. Indices are unsigned
-because Numba checks signed ones for wrap-around. Alpha is by topic, or by document and topic.
+A token of word w in document d takes topic k with a weight of
+
+    (count of w in k + eta) * (count of k in d + alpha) / (total of k + words * eta),
+
+all counted without the token. What multiplies the first bracket is called the topic's `factor`.
+
+Most tokens keep their topic, so the quick forms weigh staying against moving before they change
+any count. Counts are integers; only the weights of a single draw are float32. Indices are unsigned
+because Numba checks signed ones for wrap-around.
+
+In every form, `starts` and `words` are as in `Tokens`, `z` and the counts are changed in place,
+`alpha` has the shape (topics,) or (documents, topics), and `seed` gives all the random numbers.
 """
 
 from typing import NamedTuple
@@ -14,7 +23,8 @@ from zoo.numerics import lanes
 from zoo.numerics.hashed import uniform, uniform32
 from zoo.numerics.lanes import WIDTH
 
-_LOOK_AHEAD, _CACHE_LINE = 4, 64
+_LOOK_AHEAD = 4  # in tokens
+_CACHE_LINE = 64  # in bytes
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 inlined = njit(inline="always")
 
@@ -30,46 +40,48 @@ class WordLists(NamedTuple):
 
 @compiled
 def padded(topics: int) -> int:
+    """Return the number of topics, rounded up to whole vectors."""
     return -(-topics // WIDTH) * WIDTH
 
 
 def aligned_zeros(rows: int, columns: int, dtype: type) -> np.ndarray:
-    """An array that starts on a cache line, so that no vector load straddles two."""
+    """Return a matrix that starts on a cache line, so that no vector load straddles two."""
     room: np.ndarray = np.zeros(rows * columns + _CACHE_LINE, dtype)
     first = -room.ctypes.data % _CACHE_LINE // room.itemsize
     return room[first:][: rows * columns].reshape(rows, columns)
-
-
-@compiled
-def count_words(words: np.ndarray, z: np.ndarray, counts: np.ndarray, totals: np.ndarray) -> None:
-    for token in range(len(z)):
-        counts[words[token], z[token]] += 1
-        totals[z[token]] += 1
 
 
 @inlined
 def _weigh_others(
     table: np.ndarray, row: int, shift: float, factors: np.ndarray, old: int, sums: np.ndarray
 ) -> float:
-    """Sum (table[row + k] + shift) * factors[k] over k other than `old`, down each lane."""
-    total, shifts = lanes.repeat(0), lanes.repeat(shift)
-    for at in range(0, len(factors), WIDTH):
-        cells = lanes.add(lanes.load(table, row + at), shifts)
-        weights = lanes.multiply(cells, lanes.load(factors, at))
-        total = lanes.add(total, lanes.without(weights, at, old))
-        lanes.store(sums, at, total)
+    """Weigh each topic k but `old` by (table[row + k] + shift) * factors[k].
+
+    `sums` gets the running sums down each lane. Returns the running sum across the lanes' totals.
+    """
+    total = lanes.repeat(0)
+    shifts = lanes.repeat(shift)
+    for first in range(0, len(factors), WIDTH):
+        cells = lanes.add(lanes.load(table, row + first), shifts)
+        weights = lanes.multiply(cells, lanes.load(factors, first))
+        total = lanes.add(total, lanes.without(weights, first, old))
+        lanes.store(sums, first, total)
     return lanes.running_sum(total)
 
 
 @inlined
 def _locate(across: float, level: float, sums: np.ndarray, size: int) -> int:
-    """The topic at `level`: first its lane, then its place in the lane. Rounding may overshoot."""
+    """Return the topic at `level`: first its lane, then its place in the lane.
+
+    Rounding may overshoot the last topic. After its first `size` values, `sums` has sixteen zeros
+    and room for `across`, so that the sum before any lane can be read without a branch.
+    """
     lane = lanes.first_above(across, level)
     lanes.store(sums, size + WIDTH, across)
     level -= sums[uint64(size + WIDTH - 1 + lane)]
     topic = lane
-    for at in range(lane, size - WIDTH, WIDTH):
-        topic += WIDTH * (sums[uint64(at)] <= level)
+    for place in range(lane, size - WIDTH, WIDTH):
+        topic += WIDTH * (sums[uint64(place)] <= level)
     return topic
 
 
@@ -80,8 +92,18 @@ def _count_document(z: np.ndarray, start: int, stop: int, counts: np.ndarray) ->
         counts[z[uint64(token)]] += 1
 
 
+@inlined
+def _weight_of_staying(count_with_token: int, eta: float, factor: float) -> float:
+    return (float32(count_with_token - 1) + float32(eta)) * factor
+
+
+@inlined
+def _weight_of_smoothing(eta: float, sum_of_other_factors: float) -> float:
+    return float32(eta * sum_of_other_factors)
+
+
 @compiled
-def sparse_sweep(
+def sparse_sweep(  # noqa: C901 (one hot loop)
     starts: np.ndarray,
     words: np.ndarray,
     z: np.ndarray,
@@ -91,76 +113,97 @@ def sparse_sweep(
     eta: float,
     seed: int,
 ) -> None:
-    """Collapsed Gibbs that visits only the topics a word is in, and the rest when eta is drawn."""
-    topics, size = alpha.shape[-1], padded(alpha.shape[-1])
+    """Collapsed Gibbs that seldom visits a topic which the token's word is not in.
+
+    A draw falls in one of three parts: the word's counts in other topics, eta's share of the other
+    topics (the smoothing), or staying. Only the second, which is small, needs every topic.
+    """
+    topics = alpha.shape[-1]
+    size = padded(topics)
     list_starts, lengths, listed, counts = lists
-    priors, mass = np.atleast_2d(alpha).astype(np.float32), float32(eta * len(lengths))
-    in_document, running = np.zeros(topics, np.int32), np.zeros(topics, np.float32)
-    factors, sums = np.zeros(size, np.float32), np.zeros(size + 2 * WIDTH, np.float32)
+    priors = np.atleast_2d(alpha).astype(np.float32)
+    eta_total = float32(eta * len(lengths))
+    in_document = np.zeros(topics, np.int32)
+    running = np.zeros(topics, np.float32)
+    factors = np.zeros(size, np.float32)
+    sums = np.zeros(size + 2 * WIDTH, np.float32)
     zeros = np.zeros(size, np.float32)
     for document in range(len(starts) - 1):
         prior = priors[min(document, len(priors) - 1)]
         _count_document(z, starts[document], starts[document + 1], in_document)
         factor_sum = 0.0
         for k in range(topics):
-            factors[k] = (float32(in_document[k]) + prior[k]) / (float32(totals[k]) + mass)
+            factors[k] = (float32(in_document[k]) + prior[k]) / (float32(totals[k]) + eta_total)
         for k in range(topics):
             factor_sum += factors[k]
         for token in range(starts[document], starts[document + 1]):
             ahead = list_starts[words[uint64(min(token + _LOOK_AHEAD, len(words) - 1))]]
             lanes.prefetch(listed, ahead)
             lanes.prefetch(counts, ahead)
-            word, old = words[uint64(token)], z[uint64(token)]
-            first, length = uint64(list_starts[word]), uint64(lengths[word])
-            held, factors[old] = factors[old], 0
-            shared, own = float32(0), uint64(0)
-            for at in range(length):
-                topic = listed[first + at]
-                shared += float32(counts[first + at]) * factors[topic]
-                running[at] = shared
-                own = at if topic == old else own
-            factor = (float32(in_document[old] - 1) + prior[old]) / (
-                float32(totals[old] - 1) + mass
-            )
-            stay = (float32(counts[first + own] - 1) + float32(eta)) * factor
-            smoothing = float32(eta * (factor_sum - held))
-            level = uniform32(seed, token) * (shared + smoothing + stay)
+            word = words[uint64(token)]
+            old = z[uint64(token)]
+            first = uint64(list_starts[word])
+            length = uint64(lengths[word])
 
-            place, new = uint64(0), uint64(topics)
-            if level < shared:
-                for at in range(length):
-                    place += uint64(running[at] <= level)
+            # Weigh the three parts.
+            old_factor = factors[old]
+            factors[old] = 0
+            of_counts = float32(0)
+            old_place = uint64(0)
+            for entry in range(length):
+                topic = listed[first + entry]
+                of_counts += float32(counts[first + entry]) * factors[topic]
+                running[entry] = of_counts
+                old_place = entry if topic == old else old_place
+            shrunk = (float32(in_document[old] - 1) + prior[old]) / (
+                float32(totals[old] - 1) + eta_total
+            )
+            stay = _weight_of_staying(counts[first + old_place], eta, shrunk)
+            smoothing = _weight_of_smoothing(eta, factor_sum - old_factor)
+            level = uniform32(seed, token) * (of_counts + smoothing + stay)
+
+            # Find the new topic, and its place in the word's list.
+            place = uint64(0)
+            new = uint64(topics)
+            if level < of_counts:
+                for entry in range(length):
+                    place += uint64(running[entry] <= level)
                 new = uint64(listed[first + place])
-            elif level < shared + smoothing:
+            elif level < of_counts + smoothing:
                 across = _weigh_others(zeros, 0, eta, factors, old, sums)
-                new = uint64(_locate(across, level - shared, sums, size))
+                new = uint64(_locate(across, level - of_counts, sums, size))
                 while place < length and listed[first + place] != new:
                     place += uint64(1)
             if new >= topics or new == old:
-                factors[old] = held
+                factors[old] = old_factor
                 continue
 
+            # Move the token.
             z[uint64(token)] = new
             in_document[old] -= 1
             totals[old] -= 1
-            factors[old] = factor
+            factors[old] = shrunk
             in_document[new] += 1
             totals[new] += 1
-            grown = (float32(in_document[new]) + prior[new]) / (float32(totals[new]) + mass)
-            factor_sum += (np.float64(grown) - factors[new]) + (np.float64(factor) - held)
+            grown = (float32(in_document[new]) + prior[new]) / (float32(totals[new]) + eta_total)
+            factor_sum += (np.float64(grown) - factors[new]) + (np.float64(shrunk) - old_factor)
             factors[new] = grown
             if place == length:  # every list has a place to spare
-                listed[first + place], counts[first + place] = new, 0
+                listed[first + place] = new
+                counts[first + place] = 0
                 length += uint64(1)
             counts[first + place] += 1
-            counts[first + own] -= 1
-            if counts[first + own] == 0:
+            counts[first + old_place] -= 1
+            if counts[first + old_place] == 0:
                 length -= uint64(1)
-                listed[first + own], counts[first + own] = (
-                    listed[first + length],
-                    counts[first + length],
-                )
+                listed[first + old_place] = listed[first + length]
+                counts[first + old_place] = counts[first + length]
             lengths[word] = length
+
+
+@inlined
+def _factor_without_token(count_with_token: int, prior: float, scale: float) -> float:
+    return (float32(count_with_token - 1) + prior) * scale
 
 
 @compiled
@@ -173,13 +216,22 @@ def sweep_given_topics(
     alpha: np.ndarray,
     seed: int,
 ) -> None:
-    """Gibbs with theta integrated out and phi[k, w] = weights[w, k] * scales[k] held fixed.
+    """Gibbs with theta integrated out and phi held fixed.
 
     Documents are then independent, so `starts` may cover any run of them.
+
+    Parameters
+    ----------
+    weights : (words, padded topics)
+    scales : (topics,)
+        `phi[k, w]` is `weights[w, k] * scales[k]`.
     """
-    topics, size = alpha.shape[-1], weights.shape[1]
-    priors, in_document = np.atleast_2d(alpha).astype(np.float32), np.zeros(topics, np.int32)
-    factors, sums = np.zeros(size, np.float32), np.zeros(size + 2 * WIDTH, np.float32)
+    topics = alpha.shape[-1]
+    size = weights.shape[1]
+    priors = np.atleast_2d(alpha).astype(np.float32)
+    in_document = np.zeros(topics, np.int32)
+    factors = np.zeros(size, np.float32)
+    sums = np.zeros(size + 2 * WIDTH, np.float32)
     for document in range(len(starts) - 1):
         prior = priors[min(document, len(priors) - 1)]
         _count_document(z, starts[document], starts[document + 1], in_document)
@@ -187,12 +239,13 @@ def sweep_given_topics(
             factors[k] = (float32(in_document[k]) + prior[k]) * scales[k]
         for token in range(starts[document], starts[document + 1]):
             ahead = int64(words[uint64(min(token + _LOOK_AHEAD, len(words) - 1))]) * size
-            for at in range(0, size, WIDTH):
-                lanes.prefetch(weights, ahead + at)
-            word, old = words[uint64(token)], z[uint64(token)]
+            for first in range(0, size, WIDTH):
+                lanes.prefetch(weights, ahead + first)
+            word = words[uint64(token)]
+            old = z[uint64(token)]
             across = _weigh_others(weights, int64(word) * size, 0, factors, old, sums)
-            factor = (float32(in_document[old] - 1) + prior[old]) * scales[old]
-            level = uniform32(seed, token) * (lanes.last(across) + weights[word, old] * factor)
+            shrunk = _factor_without_token(in_document[old], prior[old], scales[old])
+            level = uniform32(seed, token) * (lanes.last(across) + weights[word, old] * shrunk)
             if not level < lanes.last(across):
                 continue
             new = uint64(_locate(across, level, sums, size))
@@ -200,7 +253,7 @@ def sweep_given_topics(
                 continue
             z[uint64(token)] = new
             in_document[old] -= 1
-            factors[old] = factor
+            factors[old] = shrunk
             in_document[new] += 1
             factors[new] = (float32(in_document[new]) + prior[new]) * scales[new]
 
@@ -216,19 +269,29 @@ def general_sweep(
     eta: np.ndarray,
     seed: int,
 ) -> None:
-    """Plain collapsed Gibbs, for an eta that is by topic and word."""
-    priors, masses = np.atleast_2d(alpha), eta.sum(axis=1)
-    in_document, running = np.zeros(len(totals), np.int32), np.zeros(len(totals))
+    """Textbook collapsed Gibbs.
+
+    Parameters
+    ----------
+    word_counts : (words, topics)
+    totals : (topics,)
+    eta : (topics, words)
+    """
+    priors = np.atleast_2d(alpha)
+    eta_totals = eta.sum(axis=1)
+    in_document = np.zeros(len(totals), np.int32)
+    running = np.zeros(len(totals))
     for document in range(len(starts) - 1):
         prior = priors[min(document, len(priors) - 1)]
         _count_document(z, starts[document], starts[document + 1], in_document)
         for token in range(starts[document], starts[document + 1]):
-            word, total = words[token], 0.0
+            word = words[token]
             for counts in (word_counts[word], totals, in_document):
                 counts[z[token]] -= 1
+            total = 0.0
             for k in range(len(totals)):
-                chance = (word_counts[word, k] + eta[k, word]) / (totals[k] + masses[k])
-                total += chance * (in_document[k] + prior[k])
+                probability = (word_counts[word, k] + eta[k, word]) / (totals[k] + eta_totals[k])
+                total += probability * (in_document[k] + prior[k])
                 running[k] = total
             z[token] = np.searchsorted(running, uniform(seed, token) * total)
             for counts in (word_counts[word], totals, in_document):

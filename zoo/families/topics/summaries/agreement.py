@@ -1,21 +1,22 @@
 """From the chains' running means to consensus topics, and how well the chains agree on each."""
 
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
 import xarray as xr
-from scipy import sparse
 
 from zoo.contract import State
 from zoo.data.corpus import Corpus
+from zoo.data.runs import in_runs
 from zoo.families.kept import kept
-from zoo.families.topics.consensus import Consensus, consensus, overlap
-from zoo.models.lda import tally
+from zoo.families.topics.sampling import tally
+from zoo.families.topics.summaries.consensus import Consensus, consensus, mixing, overlap
+from zoo.families.topics.summaries.shares import shares
 from zoo.numerics.draws import evenly_spaced
-from zoo.runtime import spool
 
 _SAMPLES = 64
-_WORDS_OF_A_PART = 3
+_WORDS_OF_A_HALF = 3
 # A chain holds a topic in a part, or merged, if that accounts for this much of it.
 _SIZEABLE = 0.25
 
@@ -23,37 +24,48 @@ _SIZEABLE = 0.25
 def agreed_topics(
     corpus: Corpus, states: list[State], classes: np.ndarray
 ) -> tuple[xr.Dataset, np.ndarray]:
-    """Return the topics, by size among those with one prior, and each chain's labels for them.
+    """Return the consensus topics, numbered by size among those with the same prior.
 
-    Words that never occur are equally likely in any topic, so they can be matched as one word.
+    Parameters
+    ----------
+    corpus, states
+        What was fitted, and each chain's last state.
+    classes : (topics,)
+        As in `TopicPriors.classes`.
+
+    Returns
+    -------
+    topics
+        `phi` and `theta`; each topic's `top_word`s; its `overlap` with each chain's version and
+        its `stability`, the mean overlap between two chains' versions; the `parts` and
+        `part_weights` of `Consensus`; and the arrays of `_samples` and `_differences`.
+    orders : (chains, topics)
+        Each chain's label for each topic.
     """
+    # Words that never occur are equally likely in any topic, so they are matched as one word.
     words = min((state["tallied_words"] for state in states), key=len).astype(int)
     others = len(corpus.words) - len(words)
-    own_phi = np.array([tally.mean_phi(state, words, others) for state in states])
-    own_shares = np.array([tally.shares(corpus, s["document_sums"]) / s["offered"] for s in states])
-    found = consensus(own_phi, own_shares, classes).by_size(own_shares, classes)
-    for own, order in zip(own_phi, found.orders, strict=True):
-        own[:] = own[order]
-    own_shares = np.take_along_axis(own_shares, found.orders, axis=1)
+    chain_phi = np.array([tally.mean_phi(state, words, others) for state in states])
+    chain_shares = np.array(
+        [shares(corpus, state["document_sums"]) / state["offered"] for state in states]
+    )
+    agreed = consensus(chain_phi, chain_shares, classes).by_size(chain_shares, classes)
+    for chain, order in enumerate(agreed.orders):
+        chain_phi[chain] = chain_phi[chain, order]
+    chain_shares = np.take_along_axis(chain_shares, agreed.orders, axis=1)
 
-    theta = spool.zeros((len(corpus.documents), len(classes)), np.float32, corpus.on_disk)
-    for state, order, parts, weights in zip(states, *found[1:], strict=True):
-        matrix = mixing(parts, weights) / np.float32(len(states))
-        for rows in spool.runs(*theta.shape):
-            theta[rows] += tally.mean_theta(state, rows)[:, order] @ matrix
-    pairs = [overlap(*pair) for pair in combinations(own_phi, 2)] or [np.full(len(classes), np.nan)]
-    phi = np.repeat(found.phi[:, -1:] / max(others, 1), len(corpus.words), axis=1)
-    phi[:, words] = found.phi[:, : len(words)]
+    phi = np.repeat(agreed.phi[:, -1:] / max(others, 1), len(corpus.words), axis=1)
+    phi[:, words] = agreed.phi[:, : len(words)]
     top = words[np.argsort(-phi[:, words], axis=1, kind="stable")[:, : tally.TOP_WORDS]]
     topics = xr.Dataset(
         {
             "phi": (("topic", "word"), phi),
-            "theta": (("document", "topic"), theta),
-            "overlap": (("chain", "topic"), [overlap(own, found.phi) for own in own_phi]),
-            "stability": ("topic", np.mean(pairs, axis=0, dtype=float)),
+            "theta": (("document", "topic"), _theta(corpus, states, agreed)),
+            "overlap": (("chain", "topic"), [overlap(chain, agreed.phi) for chain in chain_phi]),
+            "stability": ("topic", _stability(chain_phi)),
             "top_word": (("topic", "rank"), top),
-            "parts": (("chain", "topic", "part"), found.parts),
-            "part_weights": (("chain", "topic", "part"), found.weights),
+            "parts": (("chain", "topic", "part"), agreed.parts),
+            "part_weights": (("chain", "topic", "part"), agreed.weights),
         },
         coords={
             "topic": np.arange(1, len(classes) + 1),
@@ -61,69 +73,115 @@ def agreed_topics(
             "document": list(corpus.documents),
         },
     )
-    samples = _samples(states, found.orders, corpus.on_disk)
-    return xr.merge([topics, samples, _readings(found, own_phi, own_shares, words)]), found.orders
+    samples = _samples(corpus, states, agreed.orders)
+    differences = _differences(agreed, chain_phi, chain_shares, words)
+    return xr.merge([topics, samples, differences]), agreed.orders
 
 
-def mixing(parts: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
-    """Return the matrix that takes proportions of one chain's topics to those of the consensus."""
-    rows = np.repeat(np.arange(len(parts)), parts.shape[1])
-    return sparse.csr_array((weights.ravel(), (rows, parts.ravel())), (len(parts), len(parts)))
+def aligned(posterior: xr.Dataset, chain_orders: np.ndarray) -> xr.Dataset:
+    """Return every draw relabelled: within its chain by its `order`, then to the consensus."""
+    order = np.take_along_axis(posterior["order"].values, chain_orders[:, None], axis=2)
+    posterior = posterior.drop_vars("order")
+    for name, array in posterior.data_vars.items():
+        if "topic" in array.dims:
+            other_axes = [axis for axis in range(2, array.ndim) if array.dims[axis] != "topic"]
+            places = np.expand_dims(order, tuple(other_axes))
+            values = np.take_along_axis(array.values, places, array.dims.index("topic"))
+            posterior[name] = array.copy(data=values)
+    return posterior
 
 
-def _samples(states: list[State], orders: np.ndarray, on_disk: bool) -> xr.Dataset:
-    """Return whole draws from every chain, relabelled. Predictions average over these."""
-    z, priors, chains, draws = spool.Growing(states[0]["kept_z"].dtype, on_disk), [], [], []
-    for chain, (state, order) in enumerate(zip(states, orders, strict=True)):
-        own = kept(state)
-        labels = np.argsort(order).astype(own["z"].dtype)
-        for slot in evenly_spaced(len(own["z"]), -(-_SAMPLES // len(states))):
-            for run in spool.runs(own["z"].shape[1]):
-                z.append(labels[own["z"][slot, run]])
-            priors.append(own["priors"][slot][[*order, -1]])
-            chains.append(chain)
-            draws.append(slot * int(state["stride"]))
+def _stability(chain_phi: np.ndarray) -> np.ndarray:
+    if len(chain_phi) == 1:
+        return np.full(chain_phi.shape[1], np.nan)
+    return np.mean([overlap(*pair) for pair in combinations(chain_phi, 2)], axis=0, dtype=float)
+
+
+def _theta(corpus: Corpus, states: list[State], agreed: Consensus) -> np.ndarray:
+    """Return the mean of the chains' proportions, each taken to the consensus topics."""
+    theta = corpus.zeros((len(corpus.documents), len(agreed.phi)), np.float32)
+    for chain, state in enumerate(states):
+        matrix = mixing(agreed.parts[chain], agreed.weights[chain]) / np.float32(len(states))
+        for rows in in_runs(theta):
+            theta[rows] += tally.mean_theta(state, rows)[:, agreed.orders[chain]] @ matrix
+    return theta
+
+
+def _samples(corpus: Corpus, states: list[State], orders: np.ndarray) -> xr.Dataset:
+    """Return whole draws from every chain, relabelled. Intervals and predictions use these.
+
+    They are `sample_z`, `sample_alpha` and `sample_eta`. `sample_chain` and `sample_draw` say where
+    in the posterior each comes from.
+    """
+    draws = [kept(state) for state in states]
+    per_chain = -(-_SAMPLES // len(states))
+    chosen = [
+        (chain, slot)
+        for chain in range(len(states))
+        for slot in evenly_spaced(len(draws[chain]["z"]), per_chain)
+    ]
+    dtype = states[0]["kept_z"].dtype
+
+    def relabelled_runs() -> Iterator[np.ndarray]:
+        for chain, slot in chosen:
+            labels = np.argsort(orders[chain]).astype(dtype)
+            z = draws[chain]["z"][slot]
+            yield from (labels[z[run]] for run in in_runs(z))
+
+    z = corpus.joined(relabelled_runs(), dtype).reshape(len(chosen), -1)
+    alpha = [draws[chain]["priors"][slot, orders[chain]] for chain, slot in chosen]
+    eta = [draws[chain]["priors"][slot, -1] for chain, slot in chosen]
+    numbers = [slot * int(states[chain]["stride"]) for chain, slot in chosen]
     return xr.Dataset(
         {
-            "sample_z": (("sample", "token"), z.finished().reshape(len(chains), -1)),
-            "sample_alpha": (("sample", "topic"), np.array(priors)[:, :-1]),
-            "sample_eta": ("sample", np.array(priors)[:, -1]),
-            "sample_chain": ("sample", chains),
-            "sample_draw": ("sample", draws),
+            "sample_z": (("sample", "token"), z),
+            "sample_alpha": (("sample", "topic"), alpha),
+            "sample_eta": ("sample", eta),
+            "sample_chain": ("sample", [chain for chain, _ in chosen]),
+            "sample_draw": ("sample", numbers),
         }
     )
 
 
-def _readings(
-    found: Consensus, own_phi: np.ndarray, own_shares: np.ndarray, words: np.ndarray
+def _differences(
+    agreed: Consensus, chain_phi: np.ndarray, chain_shares: np.ndarray, words: np.ndarray
 ) -> xr.Dataset:
-    """Return how each chain holds each topic: merged with another, in two parts, or not at all."""
-    chains, topics = own_shares.shape
+    """Return how each chain holds each consensus topic, if not as it is.
+
+    It may be missing (`is_absent`), in two halves (`is_split`), or one with another topic, whose
+    number is then in `merged_with` in place of 0. `split_words` tell the halves apart, in the chain
+    that splits the topic most.
+    """
+    chains, topics = chain_shares.shape
     every = np.arange(topics)
-    held, merged_with = np.zeros((chains, topics)), np.full((chains, topics), -1)
-    second_part, halves = np.zeros((chains, topics)), np.zeros((chains, topics, 2), int)
+    sizes = np.zeros((chains, topics))
+    merged_with = np.zeros((chains, topics), int)
+    second_share = np.zeros((chains, topics))
+    halves = np.zeros((chains, topics, 2), int)  # the two of the chain's topics that hold the most
     for chain in range(chains):
-        weights = mixing(found.parts[chain], found.weights[chain]).toarray()
-        tokens = weights * own_shares[chain, :, None]  # by the chain's topic and the consensus's
-        held[chain] = tokens.sum(axis=0)
+        # Rows are the chain's topics, and columns those of the consensus.
+        weights = mixing(agreed.parts[chain], agreed.weights[chain]).toarray()
+        tokens = weights * chain_shares[chain, :, None]
+        sizes[chain] = tokens.sum(axis=0)
         halves[chain] = np.argsort(-tokens, axis=0)[[0, min(1, topics - 1)]].T
         main, second = halves[chain].T
-        is_own_part = (weights[second, every] > 0.5) & (second != main)
-        second_part[chain] = is_own_part * tokens[second, every] / (held[chain] + 1e-30)
+        second_is_mostly_this = (weights[second, every] > 0.5) & (second != main)
+        second_share[chain] = second_is_mostly_this * tokens[second, every] / (sizes[chain] + 1e-30)
         sharing = np.where(main[:, None] == main, weights[main], 0)
         np.fill_diagonal(sharing, 0)
-        merged_with[chain] = np.where(sharing.max(axis=1) >= _SIZEABLE, sharing.argmax(axis=1), -1)
-    is_absent = held < _SIZEABLE * held.mean(axis=0)
+        is_merged = sharing.max(axis=1) >= _SIZEABLE
+        merged_with[chain] = np.where(is_merged, sharing.argmax(axis=1) + 1, 0)
+    is_absent = sizes < _SIZEABLE * sizes.mean(axis=0)
 
-    part_words = np.zeros((topics, 2, min(_WORDS_OF_A_PART, len(words))), int)
-    for k, chain in enumerate(second_part.argmax(axis=0)):
-        difference = np.subtract(*own_phi[chain, halves[chain, k], : len(words)])
-        part_words[k] = words[np.argsort([-difference, difference])[:, :_WORDS_OF_A_PART]]
+    split_words = np.zeros((topics, 2, min(_WORDS_OF_A_HALF, len(words))), int)
+    for k, chain in enumerate(second_share.argmax(axis=0)):
+        difference = np.subtract(*chain_phi[chain, halves[chain, k], : len(words)])
+        split_words[k] = words[np.argsort([-difference, difference])[:, :_WORDS_OF_A_HALF]]
     return xr.Dataset(
         {
             "is_absent": (("chain", "topic"), is_absent.astype(np.int8)),
-            "is_split": (("chain", "topic"), (second_part >= _SIZEABLE).astype(np.int8)),
-            "merged_with": (("chain", "topic"), np.where(is_absent, 0, merged_with + 1)),
-            "split_words": (("topic", "half", "split_rank"), part_words),
+            "is_split": (("chain", "topic"), (second_share >= _SIZEABLE).astype(np.int8)),
+            "merged_with": (("chain", "topic"), np.where(is_absent, 0, merged_with)),
+            "split_words": (("topic", "half", "split_rank"), split_words),
         }
     )

@@ -10,27 +10,39 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
 _TEMPERATURE = 0.4  # as a share of the distance between two chains' matched topics
 _LEAST_TEMPERATURE = 0.005
-_SOFT_ROUNDS, _SOFT_OPERATIONS, _BALANCING_ROUNDS = 20, 2e11, 30
-_PARTS, _ROUNDS_FOR_WEIGHTS, _ROUNDS = 4, 5, 20
-_SAME = 0.9
+_MOST_SOFT_ROUNDS = 20
+_MOST_SOFT_OPERATIONS = 2e11
+_SINKHORN_ROUNDS = 30
+_MOST_PARTS = 4
+_EM_ROUNDS_FOR_WEIGHTS_ALONE = 5
+_EM_ROUNDS = 20
+_OVERLAP_OF_ONE_PART = 0.9  # a topic this like its match is taken to be nothing else
 
 
 class Consensus(NamedTuple):
+    """The common topics, and how each chain's relate to them.
+
+    Attributes
+    ----------
+    phi : (topics, words)
+    orders : (chains, topics)
+        `orders[chain, k]` is the chain's topic that matches topic k, one to one.
+    parts, weights : (chains, topics, parts)
+        The consensus topics that this match is a mixture of, and their weights, which sum to 1.
+    """
+
     phi: np.ndarray
-    """By topic and word."""
     orders: np.ndarray
-    """`orders[chain, k]` is the chain's own topic that matches topic k, one to one."""
     parts: np.ndarray
-    """`parts[chain, k]` are the consensus topics that this match is a mixture of."""
     weights: np.ndarray
-    """Their weights in it, which sum to 1."""
 
     def by_size(self, shares: np.ndarray, classes: np.ndarray) -> "Consensus":
-        """Return the topics renumbered, largest first within each class."""
+        """Return the topics renumbered, largest first in each class. See `consensus`."""
         tokens = self.weights * np.take_along_axis(shares, self.orders, axis=1)[..., None]
         sizes = np.bincount(self.parts.ravel(), tokens.ravel(), len(classes))
         order = np.empty(len(classes), int)
@@ -44,19 +56,38 @@ def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.minimum(first, second).sum(axis=-1)
 
 
-def consensus(phi: np.ndarray, shares: np.ndarray, classes: np.ndarray) -> Consensus:
-    """Return the consensus of topics given by chain, topic and word, with their shares of tokens.
+def mixing(parts: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
+    """Return the matrix that takes proportions of one chain's topics to those of the consensus.
 
-    Only topics of one class, which have the same prior, are exchangeable.
+    Parameters
+    ----------
+    parts, weights : (topics, parts)
+        That chain's, from a `Consensus`.
+    """
+    rows = np.repeat(np.arange(len(parts)), parts.shape[1])
+    return sparse.csr_array((weights.ravel(), (rows, parts.ravel())), (len(parts), len(parts)))
+
+
+def consensus(phi: np.ndarray, shares: np.ndarray, classes: np.ndarray) -> Consensus:
+    """Return the consensus of several chains' topics.
+
+    Parameters
+    ----------
+    phi : (chains, topics, words)
+        As float32.
+    shares : (chains, topics)
+        Each topic's share of the tokens.
+    classes : (topics,)
+        Only topics with the same number here, which have the same prior, may be matched.
     """
     allowed = classes[:, None] == classes
-    roots, sizes = np.sqrt(phi), (shares + 1e-9).astype(np.float32)
+    roots = np.sqrt(phi)
+    sizes = (shares + 1e-9).astype(np.float32)
     centre = _soft_centre(phi, roots, sizes, allowed)
-    likeness = _likeness(roots, centre, allowed)
-    parts, weights, centre = _unmixed(phi, sizes, centre, likeness)
+    parts, weights, centre = _unmixed(phi, sizes, centre, _likeness(roots, centre, allowed))
     orders = _matched(_likeness(roots, centre, allowed))
-    matches = np.arange(len(phi))[:, None], orders
-    return Consensus(centre, orders, parts[matches], weights[matches])
+    chains = np.arange(len(phi))[:, None]
+    return Consensus(centre, orders, parts[chains, orders], weights[chains, orders])
 
 
 def _normalised(array: np.ndarray) -> np.ndarray:
@@ -69,7 +100,7 @@ def _likeness(roots: np.ndarray, centre: np.ndarray, allowed: np.ndarray) -> np.
 
 
 def _matched(likeness: np.ndarray) -> np.ndarray:
-    return np.array([linear_sum_assignment(-own.T)[1] for own in likeness])
+    return np.array([linear_sum_assignment(-of_chain.T)[1] for of_chain in likeness])
 
 
 def _soft_centre(
@@ -77,20 +108,22 @@ def _soft_centre(
 ) -> np.ndarray:
     """Return the mean of the chains under doubly stochastic matchings (Sinkhorn's scaling)."""
     chains, topics, _ = phi.shape
-    likeness = _likeness(roots, centre := phi[0], allowed)
+    centre = phi[0]
+    likeness = _likeness(roots, centre, allowed)
     orders = _matched(likeness)
     distances = 1 - np.take_along_axis(likeness, orders[:, None], axis=1)[1:, 0]
     temperature = _TEMPERATURE * np.sum(distances * _normalised(sizes[0])) / max(chains - 1, 1)
-    rounds = min(_SOFT_ROUNDS, int(_SOFT_OPERATIONS / (topics * phi.size)))
+    rounds = min(_MOST_SOFT_ROUNDS, int(_MOST_SOFT_OPERATIONS / (topics * phi.size)))
     if temperature < _LEAST_TEMPERATURE or rounds < 2:
         return phi[np.arange(chains)[:, None], orders].mean(axis=0)
     for _ in range(rounds):
-        plan = np.exp((likeness.astype(float) - 1) / temperature)
-        for _ in range(_BALANCING_ROUNDS):
-            plan /= plan.sum(axis=2, keepdims=True)
-            plan /= plan.sum(axis=1, keepdims=True)
-        plan = np.where(plan > 1e-9, plan, 0).astype(np.float32)  # denormal numbers are slow
-        centre = _normalised(np.tensordot(plan, phi, axes=([0, 1], [0, 1])))
+        matching = np.exp((likeness.astype(float) - 1) / temperature)
+        for _ in range(_SINKHORN_ROUNDS):
+            matching /= matching.sum(axis=2, keepdims=True)
+            matching /= matching.sum(axis=1, keepdims=True)
+        # Denormal numbers are slow.
+        matching = np.where(matching > 1e-9, matching, 0).astype(np.float32)
+        centre = _normalised(np.tensordot(matching, phi, axes=([0, 1], [0, 1])))
         likeness = _likeness(roots, centre, allowed)
     return centre
 
@@ -102,22 +135,23 @@ def _unmixed(
     matches = np.argsort(_matched(likeness), axis=1)
     ranked = likeness.copy()
     np.put_along_axis(ranked, matches[..., None], np.inf, axis=2)  # so no topic is left unused
-    parts = np.argsort(-ranked, axis=2, kind="stable")[..., :_PARTS].copy()
+    parts = np.argsort(-ranked, axis=2, kind="stable")[..., :_MOST_PARTS].copy()
     weights = np.isfinite(np.take_along_axis(likeness, parts, axis=2)).astype(np.float32)
-    for chain, own in enumerate(phi):
-        weights[chain, overlap(own, centre[matches[chain]]) >= _SAME, 1:] = 0
+    for chain, chain_phi in enumerate(phi):
+        has_one_part = overlap(chain_phi, centre[matches[chain]]) >= _OVERLAP_OF_ONE_PART
+        weights[chain, has_one_part, 1:] = 0
     weights = _normalised(weights)
-    for done in range(_ROUNDS_FOR_WEIGHTS + _ROUNDS):
+    for done in range(_EM_ROUNDS_FOR_WEIGHTS_ALONE + _EM_ROUNDS):
         sums = centre * np.float32(1e-12)
-        for chain, own in enumerate(phi):
-            _expect(own, sizes[chain], parts[chain], weights[chain], centre, sums)
-        if done >= _ROUNDS_FOR_WEIGHTS:
+        for chain, chain_phi in enumerate(phi):
+            _expectation_step(chain_phi, sizes[chain], parts[chain], weights[chain], centre, sums)
+        if done >= _EM_ROUNDS_FOR_WEIGHTS_ALONE:
             centre = np.maximum(_normalised(sums), np.float32(1e-20))
     return parts, _normalised(weights), centre
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def _expect(
+def _expectation_step(
     phi: np.ndarray,
     sizes: np.ndarray,
     parts: np.ndarray,
@@ -126,21 +160,25 @@ def _expect(
     sums: np.ndarray,
 ) -> None:
     """Share each word of a chain's topics among its parts: update `weights`, add to `sums`."""
-    ratios = np.empty(phi.shape[1], np.float32)
-    for own in range(len(phi)):
-        used = np.flatnonzero(weights[own] > 1e-6)
+    ratios = np.empty(phi.shape[1], np.float32)  # of the topic to its mixture, by word
+    for topic in range(len(phi)):
+        used = np.flatnonzero(weights[topic] > 1e-6)
         ratios[:] = 1e-30
-        for at in used:
-            weight, part = weights[own, at], centre[parts[own, at]]
+        for place in used:
+            weight = weights[topic, place]
+            part = centre[parts[topic, place]]
             for word in range(len(ratios)):
                 ratios[word] += weight * part[word]
         for word in range(len(ratios)):
-            ratios[word] = phi[own, word] / ratios[word]
-        for at in used:
-            weight, part, into = weights[own, at], centre[parts[own, at]], sums[parts[own, at]]
-            total, size = np.float32(0), sizes[own]
+            ratios[word] = phi[topic, word] / ratios[word]
+        for place in used:
+            weight = weights[topic, place]
+            part = centre[parts[topic, place]]
+            part_sums = sums[parts[topic, place]]
+            size = sizes[topic]
+            total = np.float32(0)
             for word in range(len(ratios)):
-                given = weight * part[word] * ratios[word]
-                total += given
-                into[word] += size * given
-            weights[own, at] = total
+                explained = weight * part[word] * ratios[word]
+                total += explained
+                part_sums[word] += size * explained
+            weights[topic, place] = total

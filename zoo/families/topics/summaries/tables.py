@@ -1,64 +1,40 @@
-"""The tables and exports of a topic model."""
-
-import json
-from dataclasses import replace
+"""The tables of a topic model."""
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from zoo.data.corpus import Corpus
-from zoo.families.topics.status import ALIKE, instability, needed_stability
+from zoo.data.runs import in_runs
+from zoo.families.topics.summaries import intervals
+from zoo.families.topics.summaries.quality import WORDS_JUDGED
+from zoo.families.topics.summaries.shares import by_whole, shares
+from zoo.families.topics.summaries.status import ALIKE, instability, needed_stability
 from zoo.findings import Table
-from zoo.models.lda import intervals, tally
-from zoo.models.lda.quality import WORDS_JUDGED
-from zoo.runtime import spool
 
-_TYPICAL = 8
+_TYPICAL_DOCUMENTS = 8
 
 
 def top_words(corpus: Corpus, topics: xr.Dataset) -> np.ndarray:
+    """Return each topic's likeliest words as text, of shape (topics, ranks)."""
     return np.array(corpus.words, dtype=object)[topics["top_word"].values]
 
 
-def shares(corpus: Corpus, topics: xr.Dataset) -> np.ndarray:
-    return tally.shares(corpus, topics["theta"].values)
-
-
 def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
-    index, words = topics["topic"].to_index(), top_words(corpus, topics)
-    lines, status = [" ".join(row[:WORDS_JUDGED]) for row in words], topics["status"].values
-    chains = topics.sizes["chain"]
-    overview = {
-        "status": status,
-        "share": shares(corpus, topics),
-        "chains": (topics["overlap"] >= ALIKE).sum("chain").values,
-        "stability": topics["stability"].values,
-        "words": lines,
-    }
-    unstable = index[status == "unstable"]
-    reasons = {"across chains": [instability(corpus, topics.sel(topic=k)) for k in unstable]}
-    quality = {
-        "share_lower": topics["share_interval"].values[0],
-        "share_upper": topics["share_interval"].values[1],
-        **{name: topics[name].values for name in ("coherence", "pairs_left_out", "exclusivity")},
-    }
-    by_word = {
-        "word": words.ravel(),
-        "probability": np.take_along_axis(
-            topics["phi"].values, topics["top_word"].values, 1
-        ).ravel(),
-        "lower": topics["top_word_interval"].values[0].ravel(),
-        "upper": topics["top_word_interval"].values[1].ravel(),
-    }
+    """Return a fit's findings, the overview of the topics first."""
+    overview = _overview(corpus, topics)
     headings = {
-        k: f"Topic {k}, {own}: {text}" for k, own, text in zip(index, status, lines, strict=True)
+        number: f"Topic {number}, {row['status']}: {row['words']}"
+        for number, row in overview.iterrows()
     }
+    unstable = overview.index[overview["status"] == "unstable"]
+    reasons = [instability(corpus, topics.sel(topic=number)) for number in unstable]
+    chains = topics.sizes["chain"]
     return [
         Table(
             "topics",
             "Topics",
-            pd.DataFrame(overview, index),
+            overview,
             "Stability is the probability that two chains' versions of a topic share, word for "
             f"word; a reliable topic has {min(needed_stability(chains), 1):.2f} or more. Chains "
             f"counts those, of {chains}, that share {ALIKE} with the topic shown.",
@@ -67,20 +43,20 @@ def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
         Table(
             "unstable_topics",
             "Unstable topics",
-            pd.DataFrame(reasons, unstable),
+            pd.DataFrame({"across chains": reasons}, unstable),
             rows_shown=12 if len(unstable) else 0,
         ),
         Table(
             "topic_quality",
             "Size and quality of the topics",
-            pd.DataFrame(quality, index),
+            _quality(topics),
             f"95% intervals of the share; NPMI and exclusivity of the top {WORDS_JUDGED} words.",
             rows_shown=5,
         ),
         Table(
             "top_words",
             "Top words",
-            pd.DataFrame(by_word, index.repeat(words.shape[1])),
+            _word_probabilities(corpus, topics),
             "Estimated means and 95% intervals.",
             rows_shown=5,
             headings=headings,
@@ -95,68 +71,92 @@ def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
     ]
 
 
-def _typical_documents(corpus: Corpus, topics: xr.Dataset) -> pd.DataFrame:
-    """Two standard errors are taken off the proportions, or the shortest documents would win."""
-    theta, places, scores = topics["theta"].values, [], []
-    for run in spool.runs(*theta.shape):
-        own, lengths = theta[run], corpus.lengths[run, None]
-        variance = np.maximum(own * (1 - own), 0) / (lengths + 1)
-        cautious = np.where(lengths, own - 2 * np.sqrt(variance), -np.inf)
-        best = np.argsort(-cautious, axis=0, kind="stable")[:_TYPICAL]
-        places.append(run.start + best)
-        scores.append(np.take_along_axis(cautious, best, 0))
-    best = np.argsort(-np.vstack(scores), axis=0, kind="stable")[:_TYPICAL]
-    rows = np.take_along_axis(np.vstack(places), best, 0).T
-    proportion = np.take_along_axis(theta.T, rows, 1).ravel()
-    typical = {
-        "document": [corpus.documents[row] for row in rows.ravel()],
-        "proportion": proportion,
-    }
-    if "theta_sd" in topics:  # fits of format 1 have none
-        sd = np.take_along_axis(topics["theta_sd"].values.T, rows, 1).ravel()
-        typical["lower"], typical["upper"] = intervals.bounds(proportion, sd)
-    typical["excerpt"] = [corpus.excerpt(row) for row in rows.ravel().tolist()]
-    return pd.DataFrame(typical, topics["topic"].to_index().repeat(rows.shape[1]))
-
-
 def proportions(corpus: Corpus, theta: np.ndarray, **counts: np.ndarray) -> pd.DataFrame:
-    """Return a row for each document as it was given, its pieces and their `counts` summed."""
-    counts, labels = {"tokens": corpus.lengths, **counts}, corpus.documents
+    """Return a row for each document as it was given, with any pieces put together again.
+
+    Parameters
+    ----------
+    corpus
+        Its other columns come first in the table.
+    theta : (documents, topics)
+    **counts : (documents,)
+        More columns to put beside the number of tokens. They are summed over pieces.
+    """
+    counts = {"tokens": corpus.lengths, **counts}
+    labels = corpus.documents
     others = corpus.others
     if corpus.pieces:
-        labels, rows = corpus.pieces
-        theta = intervals.by_whole(corpus) @ theta
-        counts = {name: np.bincount(rows, each).astype(int) for name, each in counts.items()}
-        others = others.select(np.unique(rows, return_index=True)[1])
-    about = counts | {"empty": counts["tokens"] == 0, "main_topic": theta.argmax(axis=1) + 1}
-    by_topic = {f"topic_{k + 1}": column for k, column in enumerate(theta.T)}
-    return others.after(pd.DataFrame(about | by_topic, pd.Index(labels, name="document")))
+        labels, whole_of = corpus.pieces
+        theta = by_whole(corpus) @ theta
+        counts = {
+            name: np.bincount(whole_of, values).astype(int) for name, values in counts.items()
+        }
+        first_pieces = np.unique(whole_of, return_index=True)[1]
+        others = others.select(first_pieces)
+    columns = counts | {"empty": counts["tokens"] == 0, "main_topic": theta.argmax(axis=1) + 1}
+    columns |= {f"topic_{k + 1}": column for k, column in enumerate(theta.T)}
+    return others.after(pd.DataFrame(columns, pd.Index(labels, name="document")))
 
 
-def exports(corpus: Corpus, topics: xr.Dataset) -> dict[str, pd.DataFrame | str]:
-    phi, theta = topics["phi"].values.astype(float), topics["theta"].values.astype(float)
-    phi, theta = (array / array.sum(axis=1, keepdims=True) for array in (phi, theta))
-    pyldavis = {
-        "topic_term_dists": phi.tolist(),
-        "doc_topic_dists": theta.tolist(),
-        "doc_lengths": corpus.lengths.tolist(),
-        "vocab": corpus.words,
-        "term_frequency": corpus.frequencies.tolist(),
-        "sort_topics": False,  # or it would renumber them by size
+def _overview(corpus: Corpus, topics: xr.Dataset) -> pd.DataFrame:
+    columns = {
+        "status": topics["status"].values,
+        "share": shares(corpus, topics["theta"].values),
+        "chains": (topics["overlap"] >= ALIKE).sum("chain").values,
+        "stability": topics["stability"].values,
+        "words": [" ".join(row[:WORDS_JUDGED]) for row in top_words(corpus, topics)],
     }
-    by_document = proportions(corpus, topics["theta"].values)
-    files: dict[str, pd.DataFrame | str] = {
-        "document_topics.csv": by_document,
-        "word_topics.csv": topics["phi"].T.to_pandas().add_prefix("topic_"),
-        "pyldavis.json": json.dumps(pyldavis),
+    return pd.DataFrame(columns, topics["topic"].to_index())
+
+
+def _quality(topics: xr.Dataset) -> pd.DataFrame:
+    lower, upper = topics["share_interval"].values
+    columns = {"share_lower": lower, "share_upper": upper}
+    for name in ("coherence", "pairs_left_out", "exclusivity"):
+        columns[name] = topics[name].values
+    return pd.DataFrame(columns, topics["topic"].to_index())
+
+
+def _word_probabilities(corpus: Corpus, topics: xr.Dataset) -> pd.DataFrame:
+    top = topics["top_word"].values
+    lower, upper = topics["top_word_interval"].values
+    columns = {
+        "word": top_words(corpus, topics).ravel(),
+        "probability": np.take_along_axis(topics["phi"].values, top, 1).ravel(),
+        "lower": lower.ravel(),
+        "upper": upper.ravel(),
     }
-    if corpus.pieces:
-        files["piece_topics.csv"] = proportions(
-            replace(corpus, pieces=None), topics["theta"].values
-        )
-    if (name := "whole_theta_sd" if corpus.pieces else "theta_sd") in topics:
-        means = by_document[[f"topic_{k}" for k in topics["topic"].values]]
-        found = intervals.bounds(means.to_numpy(), topics[name].values).astype(np.float32)
-        for bound, values in zip(("lower", "upper"), found, strict=True):
-            files[f"document_topics_{bound}.csv"] = pd.DataFrame(values, means.index, means.columns)
-    return files
+    return pd.DataFrame(columns, topics["topic"].to_index().repeat(top.shape[1]))
+
+
+def _typical_documents(corpus: Corpus, topics: xr.Dataset) -> pd.DataFrame:
+    rows = _typical_rows(corpus, topics["theta"].values)
+    proportion = np.take_along_axis(topics["theta"].values.T, rows, 1).ravel()
+    sd = np.take_along_axis(topics["theta_sd"].values.T, rows, 1).ravel()
+    lower, upper = intervals.bounds(proportion, sd)
+    columns = {
+        "document": [corpus.documents[row] for row in rows.ravel()],
+        "proportion": proportion,
+        "lower": lower,
+        "upper": upper,
+        "excerpt": [corpus.excerpt(row) for row in rows.ravel().tolist()],
+    }
+    return pd.DataFrame(columns, topics["topic"].to_index().repeat(rows.shape[1]))
+
+
+def _typical_rows(corpus: Corpus, theta: np.ndarray) -> np.ndarray:
+    """Return the documents with the most of each topic, of shape (topics, ranks).
+
+    Two standard errors are taken off the proportions, or the shortest documents would win.
+    """
+    candidates = []
+    scores = []
+    for run in in_runs(theta):
+        lengths = corpus.lengths[run, None]
+        variance = np.maximum(theta[run] * (1 - theta[run]), 0) / (lengths + 1)
+        cautious = np.where(lengths, theta[run] - 2 * np.sqrt(variance), -np.inf)
+        best = np.argsort(-cautious, axis=0, kind="stable")[:_TYPICAL_DOCUMENTS]
+        candidates.append(run.start + best)
+        scores.append(np.take_along_axis(cautious, best, 0))
+    best = np.argsort(-np.vstack(scores), axis=0, kind="stable")[:_TYPICAL_DOCUMENTS]
+    return np.take_along_axis(np.vstack(candidates), best, 0).T

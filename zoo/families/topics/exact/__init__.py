@@ -1,0 +1,1 @@
+"""Exact posteriors of tiny corpora. Nothing here shares code with the samplers."""
