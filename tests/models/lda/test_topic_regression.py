@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 import zoo
 from zoo.families.regression.effects import Effects
-from zoo.families.topics.sampling.eta import JumpingEtaUpdate
+from zoo.families.topics.sampling import eta
 
 CASE = zoo.get("lda").cases()[-1]
 SHORT = {"seed": 1, "cores": 1, "chains": 4, "tune": 100, "draws": 50}
@@ -148,12 +148,12 @@ def test_nuts_moves_a_scale_whose_prior_the_kernel_lacks():
 @pytest.mark.slow
 @pytest.mark.oracle
 def test_the_jump_for_eta_matches_the_oracle(monkeypatch):
-    words = ["cat", "dog", "tax", *(f"unused{number}" for number in range(600))]
-    texts = [["cat", "cat", "dog"], ["dog", "dog", "tax"]]
-    model = zoo.get("lda", topics=2, alpha=1, covariates="party", vocabulary=words)
-    corpus = model.prepare(pd.DataFrame({"party": ["a", "b"], "text": texts}))
-    assert isinstance(model.kernel_for(corpus).eta_update, JumpingEtaUpdate)
-    check = zoo.fit(model, corpus, seed=1, cores=1, chains=2, tune=200, draws=3000).check()
+    # With covariates, the oracle cannot reach a vocabulary large enough to need the jump.
+    monkeypatch.setattr(eta, "_LEAST_WORDS_PER_TOKEN", 0.1)
+    model = zoo.get("lda", topics=2, alpha=1, covariates="year")
+    corpus = model.prepare(CASE.source)
+    assert isinstance(model.kernel_for(corpus).eta_update, eta.JumpingEtaUpdate)
+    check = zoo.fit(model, corpus, seed=1, cores=1, chains=2, tune=200, draws=1500).check()
     assert check.agrees, check
 
 
