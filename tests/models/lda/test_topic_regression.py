@@ -141,7 +141,7 @@ def test_the_bayes_factor_is_the_ratio_of_the_oracles_evidences():
 def test_nuts_moves_a_scale_whose_prior_the_kernel_lacks():
     model = zoo.get("lda", topics=2, covariates="year", hyperprior="effect_scale=half-normal(1)")
     assert (
-        zoo.fit(model, CASE.source, seed=1, cores=1, chains=2, tune=300, draws=1200).check().agrees
+        zoo.fit(model, CASE.source, seed=1, cores=1, chains=2, tune=300, draws=3000).check().agrees
     )
 
 
