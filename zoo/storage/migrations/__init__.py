@@ -37,7 +37,7 @@ STEPS: dict[int, dict[str, list[Migration]]] = {
     },
     3: {
         "kinds": [kinds.from_format_3],
-        "lda": [regression.from_format_3],
+        "lda": [regression.from_format_3, lda.from_format_3],
         "overhypotheses": [regression.from_format_3],
     },
 }

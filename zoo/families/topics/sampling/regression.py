@@ -1,0 +1,199 @@
+"""The update of alpha under covariates (Mimno and McCallum 2008).
+
+A document's prior counts are alpha * exp(x @ coefficient). Given a table count for each document
+and topic, and a Beta variable for each document (Teh et al. 2006), the likelihood of alpha and the
+coefficients is that of a Poisson regression for each topic. The table counts are its responses and
+minus the Betas' logs its exposures. Documents with the same covariates are then one row.
+"""
+
+import math
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from numba import njit, uint64
+
+from zoo.contract import State
+from zoo.families.regression.sampler import Regression, curvature_of, with_intercept
+from zoo.families.regression.scales import Held, Shrinkage
+from zoo.families.topics.sampling.alpha import AlphaUpdate
+from zoo.families.topics.sampling.assignments import Assignments
+from zoo.numerics.dirichlet import above_zero
+from zoo.numerics.hashed import new_seed, uniform
+from zoo.numerics.hyperprior import log_hyperprior
+from zoo.priors import AnyPrior, CompiledPrior
+from zoo.readers.covariates.design import Design
+
+_PERIOD = 5
+_FINITE_DIFFERENCE = 1e-4
+
+
+class RegressionUpdate(AlphaUpdate):
+    """Moves alpha, the coefficients and their scales.
+
+    Parameters
+    ----------
+    assignments
+        They must be held in this process.
+    prior, scale_prior
+        Of alpha, and of each term's `effect_scale`.
+    design
+        The documents' covariates.
+    degrees_of_freedom
+        Of the coefficients' Student's t.
+    """
+
+    state_arrays = MappingProxyType(
+        {
+            "standard": "(columns, topics): each coefficient over its term's scale.",
+            "local": "(terms, topics): the local factor of those coefficients' variance.",
+        }
+    )
+
+    def __init__(
+        self,
+        assignments: Assignments,
+        prior: AnyPrior,
+        scale_prior: AnyPrior,
+        design: Design,
+        degrees_of_freedom: float,
+    ):
+        super().__init__(assignments, prior)
+        self.scale_prior = scale_prior
+        self.design = design
+        self.shrinkage = Shrinkage(design.term_of, scale_prior.compiled, degrees_of_freedom)
+
+    @property
+    def period(self) -> int:
+        return _PERIOD
+
+    def _by_row(self, state: State) -> np.ndarray:
+        """Return the prior counts, of shape (distinct rows of covariates, topics)."""
+        shifts = self.design.matrix @ self.shrinkage.slopes(state)
+        return above_zero(state["alpha"] * np.exp(shifts))
+
+    def values(self, state: State) -> np.ndarray:
+        return self._by_row(state)[self.design.row_of]
+
+    def start(self, state: State, rng: np.random.Generator) -> None:
+        scales = rng.uniform(0.05, 0.3, len(self.design.terms))
+        state["effect_scale"] = scales if self.scale_prior.is_learned else self.scale_prior.value
+        state["standard"] = rng.normal(0, 0.3, (len(self.design.term_of), self.tokens.topic_count))
+
+    def condition(self, state: State, variables: State) -> None:
+        super().condition(state, variables)
+        state |= self.shrinkage.state_of(state | variables)
+
+    def variables(self, state: State) -> State:
+        return super().variables(state) | self.shrinkage.variables(state)
+
+    def update(self, state: State, rng: np.random.Generator) -> None:
+        self.regress(state, rng)
+
+    def regress(
+        self, state: State, rng: np.random.Generator, held: Held | None = None
+    ) -> Regression:
+        """Make one update, and return its sampler. A term may be `held` on the way to zero."""
+        design = self.design
+        shrinkage = self.shrinkage
+        tables, exposures = _tables_and_exposures(
+            self.tokens.starts, state["z"], self._by_row(state), design.row_of, new_seed(rng), rng
+        )
+        matrix = with_intercept(design.matrix)
+        likelihood = _PoissonLikelihood(matrix, tables, exposures, self.prior.compiled)
+        intercepts = np.log(self.baseline(state))
+        coefficients = np.vstack([intercepts, shrinkage.slopes(state)])
+        scales = shrinkage.scales(state)
+        local = shrinkage.local(state)
+
+        regression = Regression(shrinkage, likelihood, coefficients, scales, local, held)
+        regression.update(rng, moves_intercepts=self.prior.is_learned)
+        shrinkage.keep(state, coefficients[1:], scales, local)
+        if self.prior.is_learned:
+            state["alpha"] = above_zero(np.exp(coefficients[0]))
+        return regression
+
+    def statistics(self, state: State) -> State:
+        return {"in_documents": self.assignments.in_documents(state), "standard": state["standard"]}
+
+    def log_tensor(self, hyper: Mapping[str, Any], statistics: Mapping[str, Any]) -> Any:
+        design = self.design
+        scales = (hyper["effect_scale"] * np.ones(len(design.terms)))[design.term_of, None]
+        shifts = design.matrix[design.row_of] @ (statistics["standard"] * scales)
+        return np.log(hyper["alpha"]) + shifts
+
+
+class _PoissonLikelihood:
+    """A `Likelihood` of coefficients of shape (1 + columns, topics), whose first row is log alpha.
+
+    Parameters
+    ----------
+    matrix : (rows, 1 + columns)
+    tables : (rows, topics)
+    exposures : (rows,)
+    prior
+        Of alpha.
+    """
+
+    def __init__(
+        self, matrix: np.ndarray, tables: np.ndarray, exposures: np.ndarray, prior: CompiledPrior
+    ):
+        self.matrix = matrix
+        self.exposures = exposures
+        self.prior = prior
+        self.observed = matrix.T @ tables
+        self.exposed = matrix.T * exposures
+        self.curvature = curvature_of(matrix, tables)
+        self.curvature[:, 0, 0] += max(prior.power, prior.precision, 1)
+
+    def log_density(self, coefficients: np.ndarray) -> float:
+        expected = np.sum(self.exposures @ np.exp(self.matrix @ coefficients))
+        log_prior = _log_priors(coefficients[0], self.prior).sum()
+        return np.vdot(self.observed, coefficients) - expected + log_prior
+
+    def gradient(self, coefficients: np.ndarray) -> np.ndarray:
+        gradient = self.observed - self.exposed @ np.exp(self.matrix @ coefficients)
+        # The gradient only shapes proposals, so a finite difference leaves the sampler exact.
+        here = _log_priors(coefficients[0], self.prior)
+        nudged = _log_priors(coefficients[0] + _FINITE_DIFFERENCE, self.prior)
+        gradient[0] += (nudged - here) / _FINITE_DIFFERENCE
+        return gradient
+
+
+@njit(cache=True)
+def _log_priors(log_alpha: np.ndarray, prior: CompiledPrior) -> np.ndarray:
+    return np.array([log_hyperprior(value, prior) for value in log_alpha])
+
+
+@njit(cache=True)
+def _tables_and_exposures(
+    starts: np.ndarray,
+    z: np.ndarray,
+    alphas: np.ndarray,
+    row_of: np.ndarray,
+    seed: int,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return, by distinct row of covariates, draws of the table counts and of the exposures."""
+    tables = np.zeros(alphas.shape)
+    exposures = np.zeros(len(alphas))
+    seated = np.zeros(alphas.shape[1], np.int32)
+    totals = alphas.sum(axis=1)
+    for document, row in enumerate(row_of):
+        length = starts[document + 1] - starts[document]
+        if length:
+            alpha = alphas[row]
+            row_tables = tables[row]
+            seated[:] = 0
+            for token in range(starts[document], starts[document + 1]):
+                k = z[uint64(token)]
+                row_tables[k] += uniform(seed, token) * (alpha[k] + seated[k]) < alpha[k]
+                seated[k] += 1
+            # This is -log Beta(total, length), in a form that neither underflows for a tiny total
+            # nor rounds for a huge one.
+            exposures[row] += rng.standard_exponential() / totals[row]
+            if length > 1:
+                odds = rng.standard_gamma(length - 1) / rng.standard_gamma(totals[row] + 1)
+                exposures[row] += math.log1p(odds)
+    return tables, exposures
