@@ -2,283 +2,222 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from scipy.special import entr, gammaln
+from scipy.special import entr
 
 from zoo.contract import CollapsedKernel, State
-from zoo.contract.unconverted import wrapped
 from zoo.families import kept
 from zoo.families.mixtures.cases import MixtureCases
-from zoo.families.mixtures.components import Components
+from zoo.families.mixtures.columns.collapsed import PARTS, ByType
+from zoo.families.mixtures.columns.kernel_part import KernelPart, log_rising
+from zoo.families.mixtures.components import DIMS, Components
+from zoo.families.mixtures.sweep import log_marginals, sweep
 from zoo.families.partitions import sticks
 from zoo.families.partitions.estimates import MAX_ROWS_IN_PAIRS
-from zoo.models.dp_mixture import base_measure, draws
-from zoo.models.dp_mixture.base_measure import Learning
-from zoo.models.dp_mixture.clusters import Base, Rows
-from zoo.models.dp_mixture.sweep import sweep
-from zoo.numerics.variates import log_gamma_draws
-from zoo.priors import Prior, Priors
+from zoo.priors import Priors
 
 _STARTING_CLUSTERS = (1, 20, 3, 8)
-_ROWS_THAT_MIX_FREELY, _PILOT_ROWS, _PILOT_SWEEPS = 50, 2000, 40
-_KEPT_MEGABYTES, _MAX_KEPT = 32, 256
-_IN_ONE_VECTOR = (
-    "prior_kappa",
-    "prior_df",
-    "prior_scale",
-    "dispersion",
-    "rating_prior",
-    "feature_prior",
-)
-# Rows pin down the clusters' variance, scale / df, and their spread, that over kappa.
-_MOVES = (
-    ("prior_kappa",),
-    ("prior_df",),
-    ("prior_df", "prior_scale"),
-    ("prior_kappa", "prior_scale"),
-)
+_ROWS_THAT_MIX_FREELY = 50
+_PILOT_ROWS = 2000
+_PILOT_SWEEPS = 40
+_KEPT_MEGABYTES = 32
+_MAX_KEPT = 256
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class MixtureKernel(CollapsedKernel):
-    optional = ("v", "mu", "Sigma", "p", "q")
+class MixtureKernel(CollapsedKernel[Any, MixtureCases]):
+    """Holds each row's cluster, with the weights and the clusters' parameters integrated out.
+
+    A cluster keeps its number while it moves along the stick. Its position there is the graph's
+    component. `components` is the truncation, if it is not the model's own for these data.
+    """
+
     record_dims = MappingProxyType({"together": ("pair",)})
 
-    data: MixtureCases
-    priors: Priors
-    components: int
-    finite: bool
-    rows: Rows
-    learning: Learning
-    shapes: dict[str, tuple[int, ...]]
-    """Of each hyperparameter, once it is broadcast."""
-
-    @classmethod
-    def of(cls, data: MixtureCases, priors: Priors, components: int, finite: bool) -> Self:
-        missing, typical = np.isnan(data.measurements), data.centres[data.counted]
-        rows = Rows(missing, missing.sum(axis=1), data.level_ids, data.starts, data.counts, typical)
-        shapes: dict[str, tuple[int, ...]] = {"alpha": (), "prior_kappa": (), "prior_df": ()}
-        shapes |= dict.fromkeys(("prior_mean", "prior_scale"), data.normal.shape)
-        shapes |= {"dispersion": data.counted.shape, "feature_prior": (data.level_starts[-1],)}
-        shapes["rating_prior"] = (data.starts[-1] - data.level_starts[-1],)
-        return cls(
-            data=data,
-            priors=priors,
-            components=components,
-            finite=finite,
-            rows=rows,
-            learning=_learning(data, priors, shapes),
-            shapes=shapes,
-        )
-
-    def _is_learned(self, name: str) -> bool:
-        return isinstance(self.priors.get(name), Prior)
-
-    def _value(self, state: State, name: str) -> np.ndarray:
-        return np.full(self.shapes[name], state.get(name, 1.0))
-
-    def _base(self, state: State) -> Base:
-        kappa, df, scale, dispersion, *levels = (self._value(state, n) for n in _IN_ONE_VECTOR)
-        mean = self._value(state, "prior_mean")
-        return Base(mean, float(kappa), float(df), scale, np.concatenate(levels), dispersion)
-
-    def _values(self, state: State) -> np.ndarray:
-        values = self.data.measurements.copy()
-        values[self.rows.missing] = state["filled"]
-        return values
-
-    def _positions(self, state: State) -> np.ndarray:
-        return np.argsort(state["order"])[state["z"]]
+    def __init__(
+        self, model: Any, data: MixtureCases, priors: Priors, components: int | None = None
+    ):
+        super().__init__(model, data, priors)
+        self.components: int = components or model.components(data)
+        self.finite: bool = model.is_finite
+        self.parts: list[KernelPart[Any]] = [
+            part(data.of_type(part.column_type), priors) for part in PARTS
+        ]
+        self.parts_with_columns = [part for part in self.parts if len(part.columns)]
+        self.hyperpriors = ByType(*(part.hyperpriors() for part in self.parts))
+        self.optional = ("v", *(name for part in self.parts for name in part.columns.variables))
+        self.state_arrays = {
+            "z": "(row,): each row's cluster.",
+            "order": "(component,): the cluster at each position along the stick.",
+            **{name: text for part in self.parts for name, text in part.state_arrays.items()},
+            "offered": "(): how many draws have been recorded.",
+            "stride": "(): one in so many of those is kept whole.",
+            "kept_z": "(slot, row): each row's component in the draws that are kept whole.",
+            **{f"kept_{name}": "(slot, ...): that hyperparameter in them." for name in priors},
+            **{
+                f"kept_{name}": f"(slot, {', '.join(dims)}): that array of `Components` in them."
+                for name, dims in DIMS.items()
+            },
+        }
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
         """Return a start from one cluster or from several, unless one from many does better."""
-        count, rows = _STARTING_CLUSTERS[chain % 4], len(self.data.rows)
-        state = self._around_seeds(count, rng)
-        if rows > _ROWS_THAT_MIX_FREELY:
+        clusters = _STARTING_CLUSTERS[chain % len(_STARTING_CLUSTERS)]
+        state = self._start_from(clusters, rng)
+        if len(self.data.rows) > _ROWS_THAT_MIX_FREELY:
             # A chain that starts with too few clusters learns a scale that keeps it from splitting.
-            some = self.data.select(rng.permutation(rows)[:_PILOT_ROWS])
-            pilot = self.of(some, self.priors, self.components, self.finite)
-            rivals = [pilot._around_seeds(each, rng) for each in (count, len(some.rows) // 4)]
+            subset = self.data.select(rng.permutation(len(self.data.rows))[:_PILOT_ROWS])
+            pilot = MixtureKernel(self.model, subset, self.priors, self.components)
+            rivals = [pilot._start_from(count, rng) for count in (clusters, len(subset.rows) // 4)]
             for rival in rivals:
                 pilot.sweep(rival, rng, _PILOT_SWEEPS)
             best = max(rivals, key=pilot._log_joint)
             state |= {name: best[name] for name in self.priors}
-            self._assign(state, pilot._components(best, rng), rng)
-        example = self._whole(state, np.random.default_rng(0))
+            self._assign(state, pilot._draw_components(best, rng), rng)
+        example = self._whole_draw(state, np.random.default_rng(0))
         size = sum(array.nbytes for array in example.values())
         return state | kept.room_for(kept.slots_within(_KEPT_MEGABYTES, size, _MAX_KEPT), **example)
 
-    def _log_joint(self, state: State) -> float:
-        sizes, alpha = np.bincount(state["z"], minlength=self.components), float(state["alpha"])
-        fit = self._log_marginal(self.rows, self._base(state), self._values(state), state["z"])
-        return fit + sticks.log_prior(sizes, state["order"], alpha, self.finite)
-
-    def _around_seeds(self, count: int, rng: np.random.Generator) -> State:
+    def _start_from(self, clusters: int, rng: np.random.Generator) -> State:
         """Return a state with that many clusters, and a base measure that suits them."""
-        data, columns = self.data, len(self.data.normal)
-        values = np.where(self.rows.missing, data.centres[data.normal], data.measurements)
-        z = self._seeded(values, count, rng)
-        found = base_measure.statistics(self.rows, values, z, z.max() + 1)
-        variances = data.spreads[data.normal] ** 2
-        within = np.diagonal(found.scatters.sum(axis=0)) / len(z) + variances / len(z) ** 2
-        guesses = {
-            "alpha": rng.lognormal(),
-            "prior_mean": data.centres[data.normal],
-            "prior_kappa": np.min(within / variances, initial=0.05) * rng.lognormal(),
-            "prior_df": 4.0 * (columns + 1),
-            "prior_scale": 4.0 * (columns + 1) * within,
-            "dispersion": 20.0,
-            "rating_prior": 1.0,
-        }
-        state = {"z": z, "order": np.arange(self.components), "filled": values[self.rows.missing]}
-        for name, prior in self.priors.items():
-            if isinstance(prior, Prior):
-                least = 2 * np.asarray(prior.lower) if np.any(prior.lower) else -np.inf
-                state[name] = np.full(self.shapes[name], np.maximum(guesses[name], least))
-            else:
-                state[name] = np.array(prior)
-        return state
+        z = self._seeded_clusters(min(clusters, self.components), rng)
+        state = {"z": z, "order": np.arange(self.components)}
+        guesses = {"alpha": np.array(rng.lognormal())}
+        shapes: dict[str, tuple[int, ...]] = {"alpha": ()}
+        for part in self.parts:
+            guesses |= part.start(z, rng)
+            shapes |= part.shapes
+            state |= {name: guesses[name] for name in part.state_arrays}
+        for name, prior in self.priors.learned.items():
+            least = 2 * np.asarray(prior.lower) if np.any(prior.lower) else -np.inf
+            state[name] = np.full(shapes[name], np.maximum(guesses[name], least))
+        return state | {name: value.copy() for name, value in self.priors.fixed.items()}
 
-    def _seeded(self, values: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    def _seeded_clusters(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Return clusters around rows that are chosen as by k-means++."""
-        points = np.column_stack([values, np.sqrt(self.rows.counts.clip(0))])
+        points = np.column_stack([array for part in self.parts for array in part.coordinates()])
         points = points / np.where(np.ptp(points, axis=0), points.std(axis=0), np.inf)
-        z, nearest = np.zeros(len(points), np.int64), np.full(len(points), 1e100)
-        for k in range(min(count, self.components)):
+        z = np.zeros(len(points), np.int64)
+        nearest = np.full(len(points), 1e100)
+        for k in range(count):
             centre = rng.choice(len(points), p=nearest / nearest.sum())
             distances = ((points - points[centre]) ** 2).sum(axis=1) + 1e-100
-            distances += (self.rows.levels != self.rows.levels[centre]).sum(axis=1)
-            z[distances < nearest], nearest = k, np.minimum(distances, nearest)
+            distances += sum(part.mismatches(centre) for part in self.parts)
+            z[distances < nearest] = k
+            nearest = np.minimum(distances, nearest)
         return z
+
+    def _log_joint(self, state: State) -> float:
+        sizes = np.bincount(state["z"], minlength=self.components)
+        log_prior = sticks.log_prior(sizes, state["order"], float(state["alpha"]), self.finite)
+        return self._log_likelihood(self._tables(state), state["z"]) + log_prior
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
         for name in self.priors.keys() & variables.keys():
             state[name] = np.array(variables[name], float)
-        dispersion = self._value(state, "dispersion")
-        self._assign(state, Components.from_variables(variables, dispersion), rng)
+        self._assign(state, Components.from_variables(self.data, state | variables), rng)
 
     def _assign(self, state: State, components: Components, rng: np.random.Generator) -> None:
-        state["z"], state["order"] = (
-            components.assignments(self.data, rng),
-            np.arange(self.components),
-        )
-        values = components.filled_in(self.data.measurements, state["z"], rng)
-        state["filled"] = values[self.rows.missing]
+        state["z"] = components.assignments(self.data, rng)
+        state["order"] = np.arange(self.components)
+        for part in self.parts_with_columns:
+            state |= part.condition(components.arrays, state["z"], rng)
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
-        values, base = self._values(state), self._base(state)
-        hyper = np.concatenate([[base.kappa, base.df], base.scale, base.dispersion, base.feature])
-        partition = state["z"], state["order"], float(state["alpha"]), self.finite
-        given = wrapped(self.priors["alpha"]).compiled, base.mean, hyper, self.learning
-        after = {"alpha": sweep(self.rows, values, *partition, *given, sweeps, rng)}
-        state["filled"][:] = values[self.rows.missing]
-        ends = np.cumsum([math.prod(self.shapes[name]) for name in _IN_ONE_VECTOR])
-        after |= dict(zip(_IN_ONE_VECTOR, np.split(hyper, ends[:-1]), strict=True))
-        for name, value in (after | {"prior_mean": base.mean}).items():
-            if self._is_learned(name):
-                state[name] = np.reshape(value, self.shapes[name]).copy()
-
-    def _components(self, state: State, rng: np.random.Generator) -> Components:
-        """Return a draw of every parameter given the assignments."""
-        base, z = self._base(state), self._positions(state)
-        values, starts = self._values(state), self.rows.level_starts
-        means, factors, logs, betas = draws.posteriors(
-            self.rows, base, values, z, self.components, rng
+        learned = self.priors.learned
+        tables = self._tables(state)
+        alpha = sweep(
+            tables,
+            self.hyperpriors,
+            any(name != "alpha" for name in learned),
+            state["z"],
+            state["order"],
+            float(state["alpha"]),
+            self.priors["alpha"].compiled,
+            self.finite,
+            sweeps,
+            rng,
         )
-        if logs.size:
-            logs = log_gamma_draws(rng, logs)
-            logs -= np.repeat(np.logaddexp.reduceat(logs, starts[:-1], 1), np.diff(starts), 1)
-        gammas = log_gamma_draws(rng, betas[..., :2]) if betas.size else betas
-        sizes = np.bincount(z, minlength=self.components)
-        breaks = sticks.draw_sticks(sizes, float(state["alpha"]), self.finite, rng)
-        odds = gammas[..., 0] - gammas[..., 1]
-        return Components(breaks, means, factors, logs, odds, base.dispersion)
+        if "alpha" in learned:
+            state["alpha"] = np.array(alpha)
+        for part, table in zip(self.parts, tables, strict=True):
+            for name, value in part.updated(table).items():
+                if name in learned or name in part.state_arrays:
+                    state[name] = np.array(value)
 
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
-        drawn = (
-            state
-            if state.keys() >= set(names)
-            else state | self._components(state, rng).variables()
-        )
+        drawn = state
+        if not state.keys() >= set(names):
+            drawn = state | self._draw_components(state, rng).variables(self.data)
         return {name: drawn[name].copy() for name in names}
 
-    def _whole(self, state: State, rng: np.random.Generator) -> State:
+    def _draw_components(self, state: State, rng: np.random.Generator) -> Components:
+        """Return a draw of every parameter given the assignments."""
+        z = _components_of_rows(state)
+        drawn = {}
+        for part in self.parts_with_columns:
+            drawn |= part.draw(part.table(state), z, self.components, rng)
+        sizes = np.bincount(z, minlength=self.components)
+        drawn["stick_log_odds"] = sticks.draw_sticks(sizes, float(state["alpha"]), self.finite, rng)
+        return Components.of(drawn)
+
+    def _whole_draw(self, state: State, rng: np.random.Generator) -> State:
         whole = {name: state[name] for name in self.priors}
-        whole["z"] = self._positions(state).astype(np.uint16)
-        return whole | self._components(state, rng)._asdict()
+        whole["z"] = _components_of_rows(state).astype(np.uint16)
+        return whole | self._draw_components(state, rng).arrays
 
     def record(self, state: State, rng: np.random.Generator) -> State:
-        kept.offer(state, lambda: self._whole(state, rng))
-        z = self._positions(state)
+        kept.offer(state, lambda: self._whole_draw(state, rng))
+        z = _components_of_rows(state)
         sizes = np.bincount(z)
-        found = {
+        observed = ByType(*(part.observed_table(state) for part in self.parts))
+        records = {
             "n_clusters": np.count_nonzero(sizes),
             "entropy": entr(np.sort(sizes[sizes > 0]) / len(z)).sum(),
-            "partition_fit": self._partition_fit(self._base(state), z),
+            "partition_fit": self._log_likelihood(observed, z),
             "last_used": np.int8(len(sizes) == self.components),
         }
         if 1 < len(z) <= MAX_ROWS_IN_PAIRS:
-            found["together"] = np.equal.outer(z, z)[np.triu_indices(len(z), 1)].astype(np.int8)
-        return {name: np.asarray(value) for name, value in found.items()}
+            records["together"] = np.equal.outer(z, z)[np.triu_indices(len(z), 1)].astype(np.int8)
+        return {name: np.asarray(value) for name, value in records.items()}
 
-    def _partition_fit(self, base: Base, z: np.ndarray) -> float:
-        # Incomplete rows lend no measurements, so that the filled-in values have no part in it.
-        gaps = np.where(self.rows.missing_counts, len(base.scale), 0)
-        rows = self.rows._replace(missing_counts=gaps)
-        return self._log_marginal(rows, base, self.data.measurements, z)
+    def _tables(self, state: State) -> ByType:
+        return ByType(*(part.table(state) for part in self.parts))
 
-    def _log_marginal(self, rows: Rows, base: Base, values: np.ndarray, z: np.ndarray) -> float:
-        """Return the log marginal likelihood, in units of a fixed scale or the columns' sds."""
-        total = math.fsum(draws.log_marginals(rows, base, values, z))
-        if self._is_learned("prior_scale"):
-            stretch = np.log(base.scale / self.data.spreads[self.data.normal] ** 2).sum()
-            total -= np.count_nonzero(rows.missing_counts < len(base.scale)) * stretch / 2
-        total -= (self.learning.repeats * gammaln(self.learning.distinct + 1)).sum()
-        coefficients = base_measure.log_count_coefficients
-        return total + sum(
-            coefficients(self.learning, *each) for each in enumerate(base.dispersion)
-        )
+    def _log_likelihood(self, tables: ByType, z: np.ndarray) -> float:
+        """Return log p(cells | z, hyperparameters), with measurements in standardised units."""
+        total = math.fsum(log_marginals(tables, z))
+        for part, table in zip(self.parts, tables, strict=True):
+            if part in self.parts_with_columns:
+                total += part.log_constant(table)
+        return total
 
     def statistics(self, state: State) -> State:
-        z = self._positions(state)
-        found = base_measure.statistics(self.rows, self._values(state), z, self.components)
-        return found._asdict() | {
-            "scatters": found.scatters + np.tril(found.scatters, -1).mT,
-            "sizes": np.bincount(z, minlength=self.components).astype(float),
-        }
+        z = _components_of_rows(state)
+        statistics = {"sizes": np.bincount(z, minlength=self.components).astype(float)}
+        for part in self.parts_with_columns:
+            statistics |= part.statistics(part.table(state), z, self.components)
+        return statistics
 
     def log_marginal(self, hyper: Mapping[str, Any], statistics: Mapping[str, Any]) -> Any:
-        from zoo.models.dp_mixture.marginal import log_marginal
+        import pytensor.tensor as pt
 
-        return log_marginal(self.rows, self.learning, self.finite, self.shapes, hyper, statistics)
+        from zoo.distributions.mixture import BEYOND_PYMC
+
+        alpha = hyper["alpha"]
+        sizes = statistics["sizes"]
+        if self.finite:
+            total = log_rising(alpha, sizes).sum() - log_rising(alpha * sizes.shape[0], sizes.sum())
+        else:
+            rows_beyond = (sizes.sum() - pt.cumsum(sizes))[:-1]
+            total = (pt.log(alpha) - log_rising(alpha + rows_beyond, 1 + sizes[:-1])).sum()
+        for part in self.parts_with_columns:
+            total += part.log_marginal(hyper, statistics, BEYOND_PYMC)
+        return total
 
 
-def _learning(
-    data: MixtureCases, priors: Priors, shapes: Mapping[str, tuple[int, ...]]
-) -> Learning:
-    owners, elements = [], []
-    for name in _IN_ONE_VECTOR:
-        for at in range(int(np.prod(shapes[name]))):
-            prior = priors.get(name, np.ones(()))
-            owners.append(name)
-            elements.append(prior.element(at) if isinstance(prior, Prior) else prior)
-    learned = {name for name, prior in priors.items() if isinstance(prior, Prior)}
-    moves = [[name in move for name in owners] for move in _MOVES if learned >= set(move)]
-    tallies = [np.unique(column[column >= 0], return_counts=True) for column in data.counts.T]
-    padded = np.zeros((2, len(tallies), max((len(each[0]) for each in tallies), default=0)))
-    for column, tally in enumerate(tallies):
-        padded[:, column, : len(tally[0])] = tally
-    mean = priors.get("prior_mean")
-    parts = mean.parameters if isinstance(mean, Prior) else ()
-    return Learning(
-        bool(learned - {"alpha"}),
-        np.array([wrapped(prior).compiled for prior in elements], float),
-        np.array([getattr(prior, "lower", 0) for prior in elements], float),
-        np.array(moves, float).reshape(len(moves), len(owners)),
-        np.array([np.full(len(data.normal), part) for part in parts], float).reshape(2, -1),
-        *padded,
-    )
+def _components_of_rows(state: State) -> np.ndarray:
+    """Return the position along the stick of each row's cluster."""
+    return np.argsort(state["order"])[state["z"]]

@@ -1,0 +1,1 @@
+"""Counts: negative binomial in a component, under a beta prior."""

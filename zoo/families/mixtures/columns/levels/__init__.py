@@ -1,0 +1,1 @@
+"""Ratings and categories: categorical in a component, under a Dirichlet prior."""

@@ -1,0 +1,1 @@
+"""Measurements: jointly normal in a component, under a normal-inverse-Wishart prior."""
