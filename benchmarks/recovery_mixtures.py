@@ -29,7 +29,7 @@ def _at(centres, sizes, sds=1.0):
     return partial(normals, centres=centres, sizes=sizes, sds=sds)
 
 
-def _changed(base, change, keeps_truth=True):
+def _changed(base, change, *, keeps_truth=True):
     def make(rng):
         frame, labels, truth = base(rng)
         return change(frame, rng), labels, truth if keeps_truth else {}
@@ -55,10 +55,12 @@ def _counts(rng, means, size, dispersion=1e6):
     return frame.add_prefix("n"), labels, truth
 
 
-def _ratings(rng, chances, columns, size):
-    chances, labels = np.array(chances), np.repeat(np.arange(len(chances)), size)
-    cells = [rng.choice(chances.shape[1], (size, columns), p=each) + 1 for each in chances]
-    means = chances @ np.arange(1, chances.shape[1] + 1)
+def _ratings(rng, probabilities, columns, size):
+    probabilities, labels = np.array(probabilities), np.repeat(np.arange(len(probabilities)), size)
+    cells = [
+        rng.choice(probabilities.shape[1], (size, columns), p=each) + 1 for each in probabilities
+    ]
+    means = probabilities @ np.arange(1, probabilities.shape[1] + 1)
     frame = pd.DataFrame(np.vstack(cells)).add_prefix("q")
     return frame, labels, {f"mean[{name}]": means for name in frame}
 
@@ -85,7 +87,7 @@ KNOWN = {
     "a column coded 1/2": _changed(_TWO, lambda x, rng: x.assign(sex=rng.integers(1, 3, len(x)))),
     "shares of 100": _shares,
     "one Poisson(1)": partial(_counts, means=[[1, 1, 1]], size=200),
-    "one set of ratings": partial(_ratings, chances=[[0.2] * 5], columns=3, size=200),
+    "one set of ratings": partial(_ratings, probabilities=[[0.2] * 5], columns=3, size=200),
 }
 OTHERS = {
     "one blob, 1,000 x 1": _at([0], 1000),
@@ -114,7 +116,7 @@ OTHERS = {
     "three kinds of counts": partial(_counts, means=[[1, 12, 3], [12, 1, 3], [8, 8, 25]], size=70),
     "two kinds of raters": partial(
         _ratings,
-        chances=[[0.4, 0.35, 0.15, 0.07, 0.03], [0.03, 0.07, 0.15, 0.35, 0.4]],
+        probabilities=[[0.4, 0.35, 0.15, 0.07, 0.03], [0.03, 0.07, 0.15, 0.35, 0.4]],
         columns=8,
         size=100,
     ),
@@ -131,8 +133,8 @@ OTHERS = {
 TRUTHS = KNOWN | OTHERS
 
 
-def agreement(labels, found):
-    return adjusted_rand_index(pd.crosstab(labels, np.asarray(found)).to_numpy())
+def agreement(labels, clusters):
+    return adjusted_rand_index(pd.crosstab(labels, np.asarray(clusters)).to_numpy())
 
 
 def coverage(findings, labels, truth):

@@ -97,7 +97,7 @@ def test_the_declared_density_is_scipys():
     weights = np.append(at["v"], 1) * np.append(1, np.cumprod(1 - at["v"]))
     right = np.tile(np.log(weights), (7, 1))
     for row, k in np.ndindex(right.shape):
-        x, visits = data.measurements[row], TANGLED["visits"][row]
+        x, visits = data.measurements.values[row], TANGLED["visits"][row]
         if (seen := ~np.isnan(x)).any():
             normal = stats.multivariate_normal(
                 at["mu"][k, seen], at["Sigma"][k][np.ix_(seen, seen)]
@@ -106,12 +106,10 @@ def test_the_declared_density_is_scipys():
         if not np.isnan(visits):
             right[row, k] += stats.nbinom(at["dispersion"][0], 1 - at["q"][k, 0]).logpmf(visits)
         for name in (f"stars={TANGLED['stars'][row]:.0f}", f"kind={TANGLED['kind'][row]}"):
-            if name in data.level_names:
-                right[row, k] += np.log(at["p"][k, data.level_names.index(name)])
+            if name in data.coords["level"]:
+                right[row, k] += np.log(at["p"][k, data.coords["level"].index(name)])
     assert graph.log_likelihood(draws)["rows"][0] == pytest.approx(logsumexp(right, axis=1))
-    assert Components.from_variables(at, at["dispersion"]).given(data).log_joint == pytest.approx(
-        right
-    )
+    assert Components.from_variables(data, at).log_joint(data) == pytest.approx(right)
 
     prior, wishart = (
         graph.log_prior(draws),
@@ -151,12 +149,12 @@ def test_the_collapsed_densities_sum_to_the_oracles_evidence(components):
         fixed |= dict.fromkeys(["rating_prior", "feature_prior", "prior_scale"], b)
         model = zoo.get(NAME, prior_df=3 + a, **fixed, **components)
         data = zoo.get(NAME, counts="visits").prepare(COMPLETE)
-        kernel = model.kernel(data, priors := model.bare_priors(data))
+        kernel = model.kernel_for(data)
         state = kernel.start(np.random.default_rng(1), 0)
         inputs = {
             k: pytensor.tensor.constant(v).type(k) for k, v in kernel.statistics(state).items()
         }
-        marginal = kernel.log_marginal(priors, inputs)
+        marginal = kernel.log_marginal(kernel.priors.fixed, inputs)
         marginal = pytensor.function([*inputs.values()], marginal, mode="FAST_COMPILE")
         ours, theirs = [], []
         for z in map(np.array, itertools.product(range(2), repeat=6)):
@@ -188,7 +186,9 @@ def test_the_oracles_estimate_is_within_its_error_of_quadrature():
     assert mean == pytest.approx(np.average(means, weights=weights), abs=2e-3)
 
 
-@pytest.mark.parametrize("table", ["every kind", pytest.param("penguins", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "table", ["every kind", pytest.param("penguins", marks=[pytest.mark.slow, pytest.mark.oracle])]
+)
 def test_the_defaults_agree_with_the_oracle(table):
     model = zoo.get(NAME, counts="visits" if table == "every kind" else None)
     data = model.prepare().select(range(0, 340, 29)) if table == "penguins" else COMPLETE
@@ -203,10 +203,10 @@ def test_sweeps_keep_the_joint_distribution_of_every_hyperparameter():
         NAME, truncation=4, counts="visits", hyperprior=[*priors, "dispersion=gamma(3, 1)"]
     )
     graph, rng, pairs = Graph(model, model.prepare(TANGLED)), np.random.default_rng(1), []
-    priors = model.bare_priors(graph.data)
+    priors = model.priors(graph.data)
     for _ in range(1000):
         truth, observed = graph.simulate(rng)
-        kernel = model.kernel(model.with_observations(graph.data, observed), priors)
+        kernel = model.kernel_for(model.with_observations(graph.data, observed), priors)
         kernel.condition(state := kernel.start(rng, 0), truth, rng)
         kernel.sweep(state, rng, 20)
         both = truth, kernel.draw(state, rng, graph.free)
@@ -216,6 +216,7 @@ def test_sweeps_keep_the_joint_distribution_of_every_hyperparameter():
 
 
 @pytest.mark.slow
+@pytest.mark.oracle
 def test_nuts_can_update_every_hyperparameter_beside_the_kernel():
     """None of these priors is one that the kernel compiles."""
     names = ["alpha", "kappa", "scale", "dispersion", "rating_prior", "feature_prior"]

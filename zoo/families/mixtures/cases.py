@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import combinations
 from typing import Any, Self, cast
 
 import numpy as np
@@ -12,7 +11,7 @@ from zoo.data.cases import Cases
 from zoo.families.mixtures.columns import COLUMN_TYPES
 from zoo.families.mixtures.columns.column_type import ColumnType, Continuous, Discrete, Outcome
 from zoo.families.mixtures.columns.measurements.definition import Measurements
-from zoo.families.partitions.estimates import MAX_ROWS_IN_PAIRS
+from zoo.families.partitions.estimates import pair_labels
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -93,13 +92,13 @@ class MixtureCases(Cases):
         labels = {"row": list(self.rows), "column": list(self.columns)}
         for columns in self.column_types:
             labels |= columns.coords
-        if len(self.rows) <= MAX_ROWS_IN_PAIRS:
-            labels["pair"] = [f"{first}, {second}" for first, second in combinations(self.rows, 2)]
+        labels["pair"] = pair_labels(self.rows)
         return {dim: values for dim, values in labels.items() if values}
 
     def select(self, rows: Any) -> Self:
         rows = np.asarray(rows, dtype=int)
-        return replace(Cases.select(self, rows), dither=self.dither[rows], classes=self.classes[rows])
+        cases: Any = Cases.select(self, rows)
+        return replace(cases, dither=self.dither[rows], classes=self.classes[rows])
 
     def with_cells(self, cells: np.ndarray) -> Self:
         """Return the data with other `cells`, and so with no known classes."""

@@ -6,7 +6,6 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from scipy.special import entr
 
 from zoo.contract import CollapsedKernel, State
 from zoo.families import kept
@@ -16,7 +15,7 @@ from zoo.families.mixtures.columns.kernel_part import KernelPart, log_rising
 from zoo.families.mixtures.components import DIMS, Components
 from zoo.families.mixtures.sweep import log_marginals, sweep
 from zoo.families.partitions import sticks
-from zoo.families.partitions.estimates import MAX_ROWS_IN_PAIRS
+from zoo.families.partitions.estimates import label_free
 from zoo.priors import Priors
 
 _STARTING_CLUSTERS = (1, 20, 3, 8)
@@ -160,7 +159,9 @@ class MixtureKernel(CollapsedKernel[Any, MixtureCases]):
         for part in self.parts_with_columns:
             drawn |= part.draw(part.table(state), z, self.components, rng)
         sizes = np.bincount(z, minlength=self.components)
-        drawn["stick_log_odds"] = sticks.draw_sticks(sizes, float(state["alpha"]), self.finite, rng)
+        drawn["stick_log_odds"] = sticks.draw_sticks(
+            sizes, float(state["alpha"]), finite=self.finite, rng=rng
+        )
         return Components.of(drawn)
 
     def _whole_draw(self, state: State, rng: np.random.Generator) -> State:
@@ -171,17 +172,9 @@ class MixtureKernel(CollapsedKernel[Any, MixtureCases]):
     def record(self, state: State, rng: np.random.Generator) -> State:
         kept.offer(state, lambda: self._whole_draw(state, rng))
         z = _components_of_rows(state)
-        sizes = np.bincount(z)
         observed = ByType(*(part.observed_table(state) for part in self.parts))
-        records = {
-            "n_clusters": np.count_nonzero(sizes),
-            "entropy": entr(np.sort(sizes[sizes > 0]) / len(z)).sum(),
-            "partition_fit": self._log_likelihood(observed, z),
-            "last_used": np.int8(len(sizes) == self.components),
-        }
-        if 1 < len(z) <= MAX_ROWS_IN_PAIRS:
-            records["together"] = np.equal.outer(z, z)[np.triu_indices(len(z), 1)].astype(np.int8)
-        return {name: np.asarray(value) for name, value in records.items()}
+        partition_fit = np.asarray(self._log_likelihood(observed, z))
+        return label_free(z, self.components, "n_clusters") | {"partition_fit": partition_fit}
 
     def _tables(self, state: State) -> ByType:
         return ByType(*(part.table(state) for part in self.parts))

@@ -1,8 +1,6 @@
 """A Dirichlet-process mixture: clusters, with their number learned from the data."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -21,23 +19,23 @@ from zoo.contract import (
     Schedule,
     State,
 )
-from zoo.contract.unconverted import Unconverted, bare
-from zoo.data.cases import Cases
-from zoo.errors import InputError, listed
-from zoo.families.mixtures.cases import ORDINAL, MixtureCases, cases_of, without_classes
+from zoo.errors import InputError
+from zoo.families.mixtures import prediction
+from zoo.families.mixtures.cases import MixtureCases
+from zoo.families.mixtures.columns.levels.definition import Levels
+from zoo.families.mixtures.reader import MixtureReader
 from zoo.families.partitions import estimates
 from zoo.families.partitions.sticks import MAX_TRUNCATION, enough_components
-from zoo.findings import Exact, Score
-from zoo.models.dp_mixture import oracle, prediction
+from zoo.findings import Score
 from zoo.models.dp_mixture.kernel import MixtureKernel
+from zoo.models.dp_mixture.oracle import MixtureOracle
 from zoo.models.dp_mixture.summary import MixtureSummary
 from zoo.numerics.draws import pooled
-from zoo.options import Finite, Items, Positive, flag, option
-from zoo.priors import Prior, Priors
-from zoo.readers.cases.reader import CaseReader
+from zoo.options import Finite, Items, Positive, option
+from zoo.priors import Prior
 
 Moderate = Annotated[float, Field(ge=1e-6, le=1e6)]
-Components = Annotated[int, Field(ge=2, le=MAX_TRUNCATION)]
+Truncation = Annotated[int, Field(ge=2, le=MAX_TRUNCATION)]
 _MAX_ROWS_IN_A_MATRIX = 20_000
 _MAX_NUTS_WORK = 2_000_000
 _ROW_UPDATES = 14_000_000
@@ -45,7 +43,9 @@ _HELD_OUT_SHARE = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
-class DPMixture(Unconverted, Model[MixtureCases]):
+class DPMixture(Model[MixtureCases]):
+    """The options and the story. `zoo.families.mixtures.columns` has each column type's part."""
+
     info = Info(
         name="dp-mixture",
         summary="Clusters among the rows of a table: how many, how sure, and who is with whom.",
@@ -72,51 +72,69 @@ class DPMixture(Unconverted, Model[MixtureCases]):
         ),
         default_data="penguins",
     )
-    oracle_description = (
-        f"A sum over all partitions, for the declared truncation: {oracle.MAX_ROWS} rows. A "
-        "learned base measure is integrated out by importance sampling."
-    )
+    kernel = MixtureKernel
+    oracle = MixtureOracle
     summary = MixtureSummary
     monitors = ("partition_fit",)
 
-    reader: CaseReader = CaseReader()
-    normal: Items[str] | None = option(
-        None, "Numeric columns to take as measurements, however tied.", metavar="A,B"
-    )
-    counts: Items[str] | None = option(None, "Numeric columns to take as counts.", metavar="A,B")
-    classes: str | None = option(
-        None, "Known classes: left out, and compared with the clusters.", metavar="COLUMN"
-    )
+    reader: MixtureReader = MixtureReader()
     clusters: Annotated[int, Field(ge=1, le=MAX_TRUNCATION)] | None = option(
-        None, "Fit a finite mixture, with Dirichlet(alpha) weights.", metavar="K"
+        None,
+        "Fit a finite mixture of this many components, with Dirichlet(alpha) weights.",
+        metavar="K",
     )
     alpha: Moderate | None = option(
-        None, "Fix the concentration; else it is learned, or 1 with --clusters.", metavar="A"
+        None,
+        "Fix the concentration, which says how readily rows start new clusters. By default it is "
+        "learned, or is 1 with --clusters.",
+        metavar="A",
     )
-    truncation: Components | None = option(
-        None, "Fix the number of components; else it grows as needed.", metavar="T"
+    truncation: Truncation | None = option(
+        None,
+        "Fix the number of components at which the Dirichlet process is cut off. By default it "
+        "grows until it does not matter.",
+        metavar="T",
     )
-    min_truncation: Components = option(50, "The least that it grows from.", metavar="T")
+    min_truncation: Truncation = option(
+        50, "Start with at least this many components, unless --truncation fixes them.", metavar="T"
+    )
     prior_mean: Items[Finite] | None = option(
         None,
-        "For all normal columns, or each; learned, or with --prior-scale their means.",
+        "Fix the prior mean of the clusters' centres: one value, or one for each column of "
+        "measurements. By default it is learned, or with --prior-scale is each column's mean.",
         metavar="M|A,B",
     )
     prior_kappa: Moderate | None = option(
-        None, "How many rows the prior mean is worth; learned if left out.", metavar="KAPPA"
+        None,
+        "Fix how many rows the prior mean of a cluster's centre is worth. By default it is learned.",
+        metavar="KAPPA",
     )
     prior_df: Moderate | None = option(
-        None, "Of the inverse Wishart; learned, or with --prior-scale columns + 2.", metavar="DF"
+        None,
+        "Fix the degrees of freedom of the inverse Wishart prior on the clusters' covariances. By "
+        "default they are learned, or with --prior-scale are 2 more than the measured columns.",
+        metavar="DF",
     )
     prior_scale: Items[Positive] | None = option(
-        None, "In squared units, taking all numbers as normal; else learned.", metavar="S|A,B"
+        None,
+        "Fix the scale of the inverse Wishart prior on the clusters' covariances, in squared units: "
+        "one value, or one for each column. Every numeric column that --counts does not name is "
+        "then a measurement. By default it is learned.",
+        metavar="S|A,B",
     )
-    feature_prior: Moderate = option(1.0, "The prior count of each category.", metavar="B")
+    feature_prior: Moderate = option(
+        1.0, "The prior count of each category in each cluster.", metavar="B"
+    )
     rating_prior: Moderate | None = option(
-        None, "The prior count of each rating; learned if left out.", metavar="B"
+        None,
+        "Fix the prior count of each rating in each cluster. By default it is learned.",
+        metavar="B",
     )
     dispersion: Moderate | None = option(
-        None, "Of counts, which are Poisson if it is large; learned if left out.", metavar="R"
+        None,
+        "Fix the negative binomial dispersion of counts, which are Poisson when it is large. By "
+        "default it is learned.",
+        metavar="R",
     )
 
     def __post_init__(self) -> None:
@@ -124,142 +142,45 @@ class DPMixture(Unconverted, Model[MixtureCases]):
         if self.clusters and self.truncation:
             raise InputError("--clusters and --truncation both set the components; give one.")
 
-    def read(self, source: Any) -> MixtureCases:
-        classes, named = None, {"normal": self.normal or (), "counts": self.counts or ()}
-        if isinstance(source, Cases):
-            records = source
-        else:
-            grid = self.reader.read_grid(source)
-            named = {kind: tuple(grid.column(name).name for name in named[kind]) for kind in named}
-            grid.kept |= {name.casefold() for names in named.values() for name in names}
-            records = self.reader.read_columns(
-                grid, grid.column(self.classes) if self.classes else None
-            )
-            if self.classes:
-                records, classes = without_classes(records)
-        if self.prior_scale:
-            named["normal"] = tuple(set(records.numeric) - set(named["counts"]))
-        cases = cases_of(records, named["normal"], named["counts"], not self.prior_scale)
-        return cases if classes is None else replace(cases, classes=classes)
-
-    def hyperparameters(self, data: MixtureCases) -> dict[str, Hyperparameter]:
-        found: dict[str, Any] = {}
-        found["alpha"] = self.alpha or (1.0 if self.clusters else Prior("exponential", (1.0,)))
-        if columns := len(data.normal):
-            centres, variances = data.centres[data.normal], data.spreads[data.normal] ** 2
-            mean = Prior("normal", (tuple(centres), tuple(3 * np.sqrt(variances))))
-            # The floor on the scale keeps Sigma invertible when columns depend on each other.
-            floors = np.minimum(1e-8 * variances, data.steps[data.normal] ** 2)
-            scale = Prior(
-                "lognormal", (tuple(np.log((columns + 1) * variances)), 3.0), tuple(floors)
-            )
-            df = Prior("lognormal", (np.log(columns + 1) + 2, 2.0), lower=columns + 1.0)
-            found |= {
-                "prior_mean": self._per_column(
-                    "prior_mean", data, centres if self.prior_scale else mean
-                ),
-                # Were kappa free to grow, clusters could coincide, in any number.
-                "prior_kappa": self.prior_kappa or Prior("gamma", (0.25, 10.0)),
-                "prior_df": self.prior_df or (columns + 2.0 if self.prior_scale else df),
-                "prior_scale": self._per_column("prior_scale", data, scale),
-            }
-        if ORDINAL in data.likelihoods:
-            found["rating_prior"] = self.rating_prior or Prior("exponential", (2.0,))
-        if data.levels:
-            found["feature_prior"] = self.feature_prior
-        if len(data.counted):
-            found["dispersion"] = self.dispersion or Prior("lognormal", (3.0, 2.0))
-        extra: dict[str, dict[str, Any]] = {
-            "prior_mean": {"dims": ("measure",), "support": "real"},
-            "prior_scale": {"dims": ("measure",)},
-            "prior_df": {"lower": float(columns)},
-            "rating_prior": {"dims": ("rating",)},
-            "feature_prior": {"may_vary_by": ("category",), "in_kernel": False},
-            "dispersion": {"dims": ("counted",)},
-        }
-        return {
-            name: Hyperparameter(value, **{"in_kernel": True} | extra.get(name, {}))
-            for name, value in found.items()
-        }
-
-    def declare(self, data: MixtureCases, hyper: Hyperparameters) -> None:
-        import pymc as pm
-
-        from zoo.distributions.mixture import Layout, mixture_rows
-        from zoo.distributions.normal_wishart import inverse_wishart, normal
-        from zoo.distributions.simplex import dirichlet
-        from zoo.distributions.sticks import stick_breaking
-
-        coords = data.coords
-        log_weights = stick_breaking(hyper("alpha"), self.components(data), bool(self.clusters))
-        parts = {}
-        if "measure" in coords:
-            df, scale = hyper("prior_df"), hyper("prior_scale")
-            mean, kappa = hyper("prior_mean"), hyper("prior_kappa")
-            dims = "component", "measure"
-            parts["Sigma"] = inverse_wishart("Sigma", df, scale, (*dims, "other_measure"))
-            parts["mu"] = normal("mu", mean, parts["Sigma"] / kappa, dims)
-        if "level" in coords:
-            counts = [hyper("rating_prior")] if "rating" in coords else []
-            if "category" in coords:
-                feature = hyper("feature_prior")
-                counts.append(feature * np.ones(len(coords["category"])))
-            parts["p"] = dirichlet(
-                "p", pm.math.concatenate(counts), ("component", "level"), data.starts
-            )
-        if "counted" in coords:
-            r = parts["dispersion"] = hyper("dispersion")
-            typical = data.centres[data.counted]
-            parts["q"] = pm.Beta("q", 1, 1 + r / typical, dims=("component", "counted"))
-        layout = Layout(data.normal, data.counted, data.levelled, data.supports)
-        dither = np.pad(data.dither, [(0, 0), (0, len(data.levels))])
-        mixture_rows("rows", log_weights, layout, data.cells, dither, ("row", "column"), **parts)
-
-    def quantities(self, data: MixtureCases, idata: xr.DataTree) -> xr.Dataset:
-        posterior = idata["posterior"].to_dataset()
-        found = posterior[["n_clusters"]].merge(self.learned_draws(data, posterior, "alpha"))
-        names = "entropy", "partition_fit", "together"
-        return found.merge(posterior[[name for name in names if name in posterior]])
+    @property
+    def is_finite(self) -> bool:
+        """Whether the weights are a symmetric Dirichlet, and not a Dirichlet process."""
+        return self.clusters is not None
 
     def components(self, data: MixtureCases) -> int:
         """Return the number of components in the graph."""
         enough = enough_components(len(data.rows), max(self.alpha or 0, 4))
         return self.clusters or self.truncation or max(enough, self.min_truncation)
 
-    def _per_column(self, name: str, data: MixtureCases, default: Any) -> Any:
-        if (given := getattr(self, name)) is None:
-            return default
-        if len(given) == len(data.numeric):
-            return np.array(given)[data.normal]
-        if len(given) not in (1, len(data.normal)):
-            names = listed(data.names(data.normal))
-            raise InputError(f"{flag(name)} takes one value, or one for each of {names}.")
-        return np.full(len(data.normal), given)
+    def read(self, source: Any) -> MixtureCases:
+        # A given scale states the whole normal model, so the reader is to assume nothing.
+        return self.reader.read(source, as_measured=self.prior_scale is not None)
 
-    def priors(self, data: MixtureCases) -> Priors:
-        priors, columns = super().priors(data), len(data.normal)
-        if not columns:
-            return priors
-        df, mean, scale = (bare(priors)[name] for name in ("prior_df", "prior_mean", "prior_scale"))
-        if not isinstance(df, Prior) and df < columns:
-            raise InputError(
-                f"--prior-df must be at least {columns}, the number of normal columns."
-            )
-        mean = data.centres[data.normal] if isinstance(mean, Prior) else mean
-        scale = data.spreads[data.normal] ** 2 if isinstance(scale, Prior) else scale
-        if (self.prior_mean or self.prior_scale) and (
-            abs(data.measurements - mean) > 1e7 * np.sqrt(scale)
-        ).any():
-            raise InputError(
-                "--prior-mean and --prior-scale are far from the data; check their units."
-            )
-        return priors
+    def hyperparameters(self, data: MixtureCases) -> dict[str, Hyperparameter]:
+        usual_alpha = 1.0 if self.is_finite else Prior("exponential", (1.0,))
+        records = {"alpha": Hyperparameter(self.alpha or usual_alpha, in_kernel=True)}
+        for columns in data.column_types:
+            records |= columns.hyperparameters(self.option_values())
+        return records
+
+    def declare(self, data: MixtureCases, hyper: Hyperparameters) -> None:
+        from zoo.distributions.mixture import BEYOND_PYMC, mixture_rows
+        from zoo.distributions.sticks import stick_breaking
+
+        log_weights = stick_breaking(hyper("alpha"), self.components(data), finite=self.is_finite)
+        parameters = {}
+        for columns in data.column_types:
+            parameters |= columns.declare(hyper, BEYOND_PYMC)
+        mixture_rows("rows", data, log_weights, parameters)
+
+    def quantities(self, data: MixtureCases, idata: xr.DataTree) -> xr.Dataset:
+        posterior = idata["posterior"].to_dataset()
+        alpha = self.learned_draws(data, posterior, "alpha")
+        others = [name for name in ("entropy", "partition_fit", "together") if name in posterior]
+        return posterior[["n_clusters"]].merge(alpha).merge(posterior[others])
 
     def with_observations(self, like: MixtureCases, drawn: State) -> MixtureCases:
         return like.with_cells(drawn["rows"])
-
-    def make_kernel(self, data: MixtureCases, priors: Priors) -> MixtureKernel:
-        return MixtureKernel.of(data, priors, self.components(data), bool(self.clusters))
 
     def schedule(self, data: MixtureCases, sampler: Sampler) -> Schedule:
         rows = len(data.rows)
@@ -267,30 +188,24 @@ class DPMixture(Unconverted, Model[MixtureCases]):
             if data.cells.size * self.components(data) > _MAX_NUTS_WORK:
                 raise InputError("NUTS would take hours on this table. Use --sampler gibbs.")
             return Schedule()
-        # Rows move between clusters more slowly the more columns they have.
-        columns = len(data.columns) + len(data.levelled)
+        # Rows move between clusters more slowly the more columns they have; levels count twice.
+        columns = len(data.columns) + len(data.of_type(Levels))
         wanted = 1000 * (10 if rows <= 100 else np.clip(3 + columns, 5, 30))
         sweeps = int(np.clip(_ROW_UPDATES / rows, 250, wanted))
-        return Schedule(max(150, sweeps // 10), min(sweeps, 1000), max(1, sweeps // 1000))
+        return Schedule(
+            tune=max(150, sweeps // 10), draws=min(sweeps, 1000), thin=max(1, sweeps // 1000)
+        )
 
     def co_clustering(self, idata: xr.DataTree) -> pd.DataFrame:
-        """Return, for every two rows, the estimated chance that they are in one cluster."""
+        """Return, for every two rows, the estimated probability that they are in one cluster."""
         z = idata["mixture"].dataset["z"]
         if z.sizes["row"] > _MAX_ROWS_IN_A_MATRIX:
             raise InputError(f"The matrix is limited to {_MAX_ROWS_IN_A_MATRIX:,} rows.")
         rows = z["row"].to_index()
         return pd.DataFrame(estimates.co_clustering(pooled(z)), rows, list(rows))
 
-    def exact(self, data: MixtureCases) -> Exact:
-        return oracle.posterior(
-            data, self.bare_priors(data), self.components(data), bool(self.clusters)
-        )
-
-    def exact_is_quick(self, data: MixtureCases) -> bool:
-        return len(data.rows) <= (8 if oracle.learned_sizes(data, self.bare_priors(data)) else 13)
-
     def score(self, data: MixtureCases, rng: np.random.Generator, fit: Fitter) -> Score | None:
-        if oracle.covers(data, self.bare_priors(data)):
+        if MixtureOracle(self, data).enumeration.is_in_reach:
             return None
         rows = rng.permutation(len(data.rows))
         test, training = np.split(rows, [max(2, round(_HELD_OUT_SHARE * len(rows)))])
@@ -312,10 +227,11 @@ class DPMixture(Unconverted, Model[MixtureCases]):
         )
         counted = pd.DataFrame({"x": [-1.1, -0.6, 0.2, 1.3], "visits": [0, 3, None, 1]})
         fixed = cls(truncation=4, prior_kappa=1, prior_df=5, prior_scale=(2,))
+        finite = cls(clusters=3, prior_kappa=1, reader=MixtureReader(counts=("visits",)))
         return [
             Case("mixed, incomplete", fixed, mixed),
             Case("six items", cls(alpha=7 / 3, truncation=6), "six-items"),
-            Case("finite, learned", cls(clusters=3, counts=("visits",), prior_kappa=1), counted),
+            Case("finite, learned", finite, counted),
         ]
 
 

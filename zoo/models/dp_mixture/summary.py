@@ -1,7 +1,5 @@
 """What a mixture's fit comes to: the best partition, its tables and pictures, and predictions."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any
 
@@ -13,16 +11,21 @@ from scipy.special import logsumexp
 from zoo import datasets
 from zoo.contract import Plots, State
 from zoo.families import kept
-from zoo.families.mixtures.cases import MixtureCases, as_new_rows
+from zoo.families.mixtures import checks, parameters, prediction
+from zoo.families.mixtures.cases import MixtureCases
 from zoo.families.mixtures.components import DIMS, Components
+from zoo.families.mixtures.reader import as_new_rows
+from zoo.families.mixtures.separation import separation
 from zoo.families.partitions import estimates
 from zoo.families.partitions.summary import PartitionSummary
 from zoo.findings import Concern, Table
-from zoo.models.dp_mixture import checks, crp, oracle, parameters, prediction
+from zoo.models.dp_mixture import crp
+from zoo.models.dp_mixture.oracle import MixtureOracle
 from zoo.numerics.draws import evenly_spaced, pooled
 
 _MAX_ROWS_EXPORTED_IN_PAIRS = 2000
-_FEWEST_POINTWISE_DRAWS, _SIZES_SHOWN = 25, 8
+_FEWEST_POINTWISE_DRAWS = 25
+_SIZES_SHOWN = 8
 
 
 class MixtureSummary(PartitionSummary[MixtureCases]):
@@ -30,7 +33,7 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
 
     @property
     def is_finite(self) -> bool:
-        return bool(self.model.clusters)
+        return self.model.is_finite
 
     def concentration(self) -> float:
         return self.model.alpha or float(self.posterior["alpha"].quantile(0.9))
@@ -50,41 +53,40 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
         return groups
 
     def _log_likelihood(self, whole: xr.Dataset) -> xr.Dataset:
-        """Return it for the whole draws, where the posterior lacks the components."""
-        chains, draws = whole.sizes["chain"], whole.sizes["draw"]
-        each = min(draws, prediction.affordable_draws(self.data, whole) // chains)
-        if each < min(draws, _FEWEST_POINTWISE_DRAWS):
+        """Return each row's log likelihood in some whole draws, if enough are affordable."""
+        chains = whole.sizes["chain"]
+        available = whole.sizes["draw"]
+        draws = min(available, prediction.affordable_draws(self.data, whole) // chains)
+        if draws < min(available, _FEWEST_POINTWISE_DRAWS):
             return xr.Dataset()
-        some = whole.isel(draw=evenly_spaced(draws, each))
-        picked = Components.each(some, np.arange(chains * each))
-        logs = np.array([logsumexp(one.given(self.data).log_joint, axis=1) for one in picked])
+        thinned = whole.isel(draw=evenly_spaced(available, draws))
+        picked = Components.from_kept(thinned, np.arange(chains * draws))
+        logs = np.array([logsumexp(draw.log_joint(self.data), axis=1) for draw in picked])
         return xr.Dataset(
-            {"rows": (("chain", "draw", "row"), logs.reshape(chains, each, -1))},
-            {"chain": range(chains), "draw": some["draw"], "row": some["row"]},
+            {"rows": (("chain", "draw", "row"), logs.reshape(chains, draws, -1))},
+            {"chain": range(chains), "draw": thinned["draw"], "row": thinned["row"]},
         )
 
     def draws(self, count: int, rng: np.random.Generator) -> State:
         picks = self.picks(count)
-        drawn = [each.variables() for each in Components.each(self.whole, picks)]
-        found = {name: np.array([each[name] for each in drawn]) for name in drawn[0]}
-        found = {name: x for name, x in found.items() if x.size or name == "v"}
-        learned = [name for name in self.model.bare_priors(self.data) if name in self.posterior]
-        return found | {name: pooled(self.whole[name])[picks] for name in learned}
+        drawn = [draw.variables(self.data) for draw in Components.from_kept(self.whole, picks)]
+        variables = {name: np.array([draw[name] for draw in drawn]) for name in drawn[0]}
+        learned = [name for name in self.model.priors(self.data) if name in self.posterior]
+        return variables | {name: pooled(self.whole[name])[picks] for name in learned}
 
     def concerns(self) -> list[Concern]:
-        separation = checks.separation(self.data, self.whole, self._profiles, self.is_finite)
-        return [*super().concerns(), *separation]
+        overlap = separation(self.data, self.sizes, self._profiles, finite=self.is_finite)
+        return [*super().concerns(), *overlap]
 
     def answer(self) -> str:
-        sizes = self.sizes
-        large = sizes[estimates.is_sizeable(sizes)]
-        text = f"The rows form {len(large)} cluster{'s' * (len(large) > 1)}"
+        large = self.sizes[estimates.is_sizeable(self.sizes)]
+        text = f"The rows form {len(large)} {'clusters' if len(large) > 1 else 'cluster'}"
         if 1 < len(large) <= _SIZES_SHOWN:
             text += f", of {', '.join(f'{size:,}' for size in large[:-1])} and {large[-1]:,} rows"
         elif len(large) > 1:
             text += f", of {large[-1]:,} to {large[0]:,} rows"
-        if strays := sizes.sum() - large.sum():
-            text += f"; {strays:,} other row{'s stand' if strays > 1 else ' stands'} apart"
+        if strays := self.sizes.sum() - large.sum():
+            text += f"; {strays:,} other {'rows stand' if strays > 1 else 'row stands'} apart"
         text += f". A row's mean certainty is {self.whole['certainty'].values.mean():.2f}."
         text += self.undecided_split()
         if self._agreement is not None:
@@ -94,7 +96,9 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
 
     @cached_property
     def _agreement(self) -> pd.DataFrame | None:
-        if not (known := self.data.classes != "").any():
+        """The known classes by cluster, if any row has one."""
+        known = self.data.classes != ""
+        if not known.any():
             return None
         table = pd.crosstab(self.data.classes[known], self.whole["cluster"].values[known] + 1)
         return table.add_prefix("cluster_").rename_axis(index="class", columns=None)
@@ -112,9 +116,9 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
         return parameters.densities(self.data, self.whole)
 
     def tables(self) -> list[Table]:
-        found = [
+        tables = [
             self.cluster_table(
-                _descriptions(self.data, self.memberships),
+                parameters.descriptions(self.data, self.memberships["cluster"]),
                 "Shown: its rows' means, and their commonest categories.",
             )
         ]
@@ -124,9 +128,9 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
                 {"value": index}, pd.Index(["adjusted_rand_index"], name="measure")
             )
             note = f"The adjusted Rand index is {index:.3f}: 1 is full agreement, and 0 is chance."
-            found.append(Table("classes", "Known classes by cluster", self._agreement, note))
-            found.append(Table("agreement", "Agreement with the classes", scores, rows_shown=0))
-        found += [
+            tables.append(Table("classes", "Known classes by cluster", self._agreement, note))
+            tables.append(Table("agreement", "Agreement with the classes", scores, rows_shown=0))
+        tables += [
             self._counts,
             Table(
                 "cluster_parameters",
@@ -138,55 +142,39 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
             self.row_table(),
         ]
         if self.data.numeric:
-            found.append(Table("density", "Predictive density", self._densities, rows_shown=0))
-        return found
+            tables.append(Table("density", "Predictive density", self._densities, rows_shown=0))
+        return tables
 
     def plots(self) -> Plots:
+        from zoo.families.mixtures import plots
         from zoo.families.partitions.plots import number_of_clusters
-        from zoo.models.dp_mixture import plots
 
-        found: Plots = {}
+        pictures: Plots = {}
         if self.data.numeric:
-            found["density"] = lambda: plots.density(self.data, self._densities)
+            pictures["density"] = lambda: plots.density(self.data, self._densities)
         if len(self.data.numeric) > 1:
-            found["partition"] = lambda: plots.partition(self.data, self.whole)
-        found["n_clusters"] = lambda: number_of_clusters(self._counts.frame)
-        return found | {"co_clustering": lambda: plots.together(self.data, self.whole)}
+            pictures["partition"] = lambda: plots.partition(self.data, self.whole)
+        pictures["n_clusters"] = lambda: number_of_clusters(self._counts.frame)
+        pictures["co_clustering"] = lambda: plots.together(self.data, self.whole)
+        return pictures
 
     def exports(self) -> dict[str, pd.DataFrame | str]:
-        small = len(self.data.rows) <= _MAX_ROWS_EXPORTED_IN_PAIRS
-        return {"co_clustering.csv": self.model.co_clustering(self.idata)} if small else {}
+        if len(self.data.rows) > _MAX_ROWS_EXPORTED_IN_PAIRS:
+            return {}
+        return {"co_clustering.csv": self.model.co_clustering(self.idata)}
 
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
         """Return predictions for new rows and their missing cells, or else for the fitted rows."""
-        data, priors = self.data, self.model.bare_priors(self.data)
-
-        def log_evidence(cases: MixtureCases) -> float:
-            if oracle.learned_sizes(cases, priors) or not oracle.covers(cases, priors):
-                return np.nan
-            parts = self.model.components(data), bool(self.model.clusters)
-            return getattr(oracle.posterior(cases, priors, *parts).evidence, "value", np.nan)
-
+        data = self.data
         rows = data if new is None else self.model.reader.read_new(datasets.resolve(new), data)
         rows = as_new_rows(rows, data)
+        enumeration = MixtureOracle(self.model, data).enumeration
         table = prediction.predict(rows, self.whole)
-        table = table.join(prediction.exact_predictions(data, rows, log_evidence))
+        table = table.join(prediction.exact_predictions(enumeration, rows))
         note = (
             "Estimates for each row as a new one, apart from the others: the log density of its "
-            "observed cells, the chance of a new cluster and of each cluster of the best "
+            "observed cells, the probability of a new cluster and of each cluster of the best "
             "partition, and its missing cells."
         )
         table.attrs = {"note": note, "mean_log_density": table["log_density"].mean()}
         return table
-
-
-def _descriptions(data: MixtureCases, rows: pd.DataFrame) -> pd.DataFrame:
-    def commonest(cells: pd.Series) -> str:
-        shares = cells.value_counts(normalize=True)
-        return f"{shares.index[0]} {shares.iloc[0]:.0%}" if cells.notna().any() else ""
-
-    summaries = dict.fromkeys(data.numeric, "mean") | dict.fromkeys(data.levels, commonest)
-    frame = data.to_frame().astype(dict.fromkeys(data.levels, object))
-    profiles = frame.groupby(rows["cluster"]).agg(summaries)
-    profiles.columns = [f"{'mean' if c in data.numeric else 'mode'}[{c}]" for c in profiles]
-    return profiles

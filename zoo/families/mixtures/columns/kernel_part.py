@@ -1,4 +1,4 @@
-"""What a type of column does for the Gibbs kernel, in Python. `collapsed` lists what is compiled."""
+"""What a type of column does for the Gibbs kernel in Python; `collapsed` has the compiled part."""
 
 import math
 from abc import ABC, abstractmethod

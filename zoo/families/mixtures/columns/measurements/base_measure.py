@@ -142,7 +142,7 @@ def _update_mean(  # noqa: C901
     units = _units(positive)
     inverses = _inverses(statistics, mean, 0.0, units)
 
-    # The standardised step to the new mean is normal. `step` begins as its precision times its mean.
+    # The standardised step to the new mean is normal. `step` begins as precision @ its mean.
     precision = np.zeros((columns, columns))
     step = np.empty(columns)
     for j in range(columns):
