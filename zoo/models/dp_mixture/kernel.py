@@ -155,7 +155,7 @@ class MixtureKernel(CollapsedKernel[Any, MixtureCases]):
     def _draw_components(self, state: State, rng: np.random.Generator) -> Components:
         """Return a draw of every parameter given the assignments."""
         z = _components_of_rows(state)
-        drawn = {}
+        drawn: State = {}
         for part in self.parts_with_columns:
             drawn |= part.draw(part.table(state), z, self.components, rng)
         sizes = np.bincount(z, minlength=self.components)

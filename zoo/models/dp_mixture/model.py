@@ -106,7 +106,7 @@ class DPMixture(Model[MixtureCases]):
     )
     prior_kappa: Moderate | None = option(
         None,
-        "Fix how many rows the prior mean of a cluster's centre is worth. By default it is learned.",
+        "Fix how many rows the prior mean of the centres is worth. By default it is learned.",
         metavar="KAPPA",
     )
     prior_df: Moderate | None = option(
@@ -117,7 +117,7 @@ class DPMixture(Model[MixtureCases]):
     )
     prior_scale: Items[Positive] | None = option(
         None,
-        "Fix the scale of the inverse Wishart prior on the clusters' covariances, in squared units: "
+        "Fix the scale of the inverse Wishart prior on the covariances, in squared units: "
         "one value, or one for each column. Every numeric column that --counts does not name is "
         "then a measurement. By default it is learned.",
         metavar="S|A,B",
@@ -168,7 +168,7 @@ class DPMixture(Model[MixtureCases]):
         from zoo.distributions.sticks import stick_breaking
 
         log_weights = stick_breaking(hyper("alpha"), self.components(data), finite=self.is_finite)
-        parameters = {}
+        parameters: dict[str, Any] = {}
         for columns in data.column_types:
             parameters |= columns.declare(hyper, BEYOND_PYMC)
         mixture_rows("rows", data, log_weights, parameters)
