@@ -30,7 +30,8 @@ def runs_of(counts: sparse.csr_array) -> Iterator[sparse.csr_array]:
 
 def stacked(
     runs: Iterable[sparse.csr_array],
-    on_disk: bool,  # noqa: FBT001
+    *,
+    on_disk: bool,
     least_width: int = 0,
 ) -> sparse.csr_array:
     """Return runs of documents one below another.

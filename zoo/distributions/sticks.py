@@ -7,7 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 
-def stick_breaking(alpha: Any, components: int, finite: bool = False) -> Any:  # noqa: FBT001, FBT002
+def stick_breaking(alpha: Any, components: int, *, finite: bool = False) -> Any:
     """Add the breaks `v` and the `weights` to the open model.
 
     It also adds their coordinates, `stick` and `component`, which are numbered from 1.

@@ -28,4 +28,4 @@ def log_hyperprior(log_value: float, prior: CompiledPrior) -> float:
     density = prior.constant + prior.power * log_value
     density -= prior.rate * math.exp(prior.exponent * log_value)
     density -= prior.precision * offset**2 / 2
-    return density - log_add(0.0, 2 * offset) if prior.cauchy else density
+    return density - prior.cauchy * log_add(0.0, 2 * offset) if prior.cauchy else density

@@ -48,7 +48,7 @@ def mapped(file: IO[bytes], dtype: Any) -> np.ndarray:
 class Growing:
     """A flat array that is given in parts."""
 
-    def __init__(self, dtype: Any, on_disk: bool):
+    def __init__(self, dtype: Any, *, on_disk: bool):
         self.dtype = dtype
         self.parts = [np.empty(0, dtype)]
         with explained():
@@ -67,20 +67,20 @@ class Growing:
             return mapped(self.file, self.dtype) if self.file else np.concatenate(self.parts)
 
 
-def joined(parts: Iterable[np.ndarray], dtype: Any, on_disk: bool) -> np.ndarray:
+def joined(parts: Iterable[np.ndarray], dtype: Any, *, on_disk: bool) -> np.ndarray:
     """Return the parts' values in one flat array."""
-    whole = Growing(dtype, on_disk)
+    whole = Growing(dtype, on_disk=on_disk)
     for part in parts:
         whole.append(part)
     return whole.finished()
 
 
-def zeros(shape: tuple[int, ...], dtype: Any, on_disk: bool) -> np.ndarray:
+def zeros(shape: tuple[int, ...], dtype: Any, *, on_disk: bool) -> np.ndarray:
     """Return an array of zeros, spooled or in memory."""
     if not on_disk:
         return np.zeros(shape, dtype)
     parts = (np.zeros(run.stop - run.start, dtype) for run in runs(math.prod(shape)))
-    return joined(parts, dtype, on_disk).reshape(shape)
+    return joined(parts, dtype, on_disk=on_disk).reshape(shape)
 
 
 def holds(array: Any) -> bool:

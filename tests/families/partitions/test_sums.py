@@ -21,7 +21,7 @@ def test_the_sums_over_partitions_match_every_assignment(seed, alpha, components
             np.bincount(z, minlength=components), np.arange(components), alpha, finite
         )
         logs.append(prior + blocks[np.bincount(z, 2 ** np.arange(4)).astype(int)].sum())
-    prior = sums.log_priors(shapes, np.array([alpha]), components, finite)[:, 0]
+    prior = sums.log_priors(shapes, np.array([alpha]), components, finite=finite)[:, 0]
     evidence, _, together = sums.posterior(shapes, blocks, prior)
     assert evidence == pytest.approx(logsumexp(logs))
     assert together[0] == pytest.approx(

@@ -77,7 +77,7 @@ class GrammarReader(SentenceReader):
         if self.grammar and self.start:
             raise InputError("--start is for the search, and with --grammar there is none.")
 
-    def read(self, source: Any) -> GrammarCorpus:
+    def read(self, source: Any) -> GrammarCorpus:  # type: ignore[override]
         notes: list[str] = []
         given = read_grammars(self.grammar or self.start, notes)
         corpus = self.read_sentences(source)

@@ -115,7 +115,7 @@ def _without_empty(z: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, int]:
     renumbered = np.empty_like(z)
     for row, k in enumerate(z):
         renumbered[row] = numbers[k]
-    return renumbered, occupied
+    return renumbered, int(occupied)
 
 
 @compiled

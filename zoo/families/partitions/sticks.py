@@ -43,7 +43,8 @@ def enough_components(rows: int, alpha: float) -> int:
 def draw_sticks(
     sizes: np.ndarray,
     alpha: float,
-    finite: bool,  # noqa: FBT001
+    *,
+    finite: bool,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Draw the breaks v from their posterior.

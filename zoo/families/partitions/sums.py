@@ -61,7 +61,7 @@ def shapes_of(rows: int) -> Shapes:
     return Shapes(parts, starts, np.array(grown), members.astype(float), members.sum(axis=1))
 
 
-def log_priors(shapes: Shapes, alpha: np.ndarray, components: int, finite: bool) -> np.ndarray:  # noqa: FBT001
+def log_priors(shapes: Shapes, alpha: np.ndarray, components: int, *, finite: bool) -> np.ndarray:
     """Return the log prior of any one partition of each whole shape.
 
     Parameters

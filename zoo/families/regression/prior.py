@@ -3,7 +3,7 @@
 from zoo.contract import Hyperparameter
 from zoo.priors import Prior
 
-FREEDOM = 3.0
+DEGREES_OF_FREEDOM = 3.0
 """The degrees of freedom of the effects' Student's t.
 
 They are the fewest that leave an effect with a variance where a level lacks a category.

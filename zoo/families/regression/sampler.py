@@ -162,7 +162,7 @@ class Regression(NamedTuple):
         precisions = self.shrinkage.precisions(self.scales, self.local, self.held)
         return np.vstack([np.zeros(precisions.shape[1]), precisions])
 
-    def update(self, rng: np.random.Generator, moves_intercepts: bool = True) -> None:  # noqa: FBT001, FBT002
+    def update(self, rng: np.random.Generator, *, moves_intercepts: bool = True) -> None:
         """Move the coefficients, the local factors, and every learned scale that is not held."""
         shrinkage = self.shrinkage
         with np.errstate(all="ignore"):  # a proposal that overflows is rejected

@@ -35,7 +35,7 @@ from zoo.models.lda.regression_summary import RegressionSummary
 from zoo.models.lda.summary import TopicSummary
 from zoo.options import Items, Positive, Repeated, option
 from zoo.priors import Prior, named_prior
-from zoo.readers.documents.with_covariates import TopicCorpusReader
+from zoo.readers.documents.reader import CorpusReader
 from zoo.readers.documents.word_counts import as_counts
 
 # The range in which the float32 weights of a sweep neither underflow nor overflow.
@@ -61,7 +61,7 @@ class LDA(Model[Corpus]):
             "    word[d, i]    ~ Categorical(phi[z[d, i]])\n\n"
             "With covariates x and K topics, each document has an alpha of its own:\n\n"
             f"    effect_scale[term] ~ {effects_prior.SCALE_STORY}\n"
-            f"    coefficient[j, k]  ~ StudentT({effects_prior.FREEDOM:g}, 0, "
+            f"    coefficient[j, k]  ~ StudentT({effects_prior.DEGREES_OF_FREEDOM:g}, 0, "
             "effect_scale[term of column j])\n"
             "    alpha[d]           = alpha * exp(x[d] @ coefficient)"
         ),
@@ -77,7 +77,7 @@ class LDA(Model[Corpus]):
     )
     monitors = effects_prior.MONITORS
 
-    reader: TopicCorpusReader = TopicCorpusReader()
+    reader: CorpusReader = CorpusReader()
     topics: Annotated[int, Field(ge=1, le=5000)] = option(
         20, "How many topics to fit.", metavar="K"
     )
@@ -200,7 +200,7 @@ class LDA(Model[Corpus]):
     @property
     def degrees_of_freedom(self) -> float:
         """Those of the coefficients' Student's t."""
-        return effects_prior.FREEDOM if self.local_variances else np.inf
+        return effects_prior.DEGREES_OF_FREEDOM if self.local_variances else np.inf
 
     def topic_priors(self, data: Corpus) -> TopicPriors:
         """Return the priors of theta and phi, with the seed words looked up in the corpus."""

@@ -22,7 +22,7 @@ from zoo.contract import (
 )
 from zoo.data.counts import Counts, per_category
 from zoo.errors import InputError
-from zoo.families.regression.prior import FREEDOM, MONITORS, SCALE_STORY, effect_scale
+from zoo.families.regression.prior import DEGREES_OF_FREEDOM, MONITORS, SCALE_STORY, effect_scale
 from zoo.models.overhypotheses.kernel import CountKernel
 from zoo.models.overhypotheses.oracle import CountOracle
 from zoo.models.overhypotheses.regression_kernel import RegressionKernel
@@ -55,7 +55,8 @@ class Overhypotheses(Model[Counts]):
             "    counts[i] ~ Multinomial(n[i], theta[i])\n\n"
             "With covariates x and K categories, each group has a beta of its own:\n\n"
             f"    effect_scale[term] ~ {SCALE_STORY}\n"
-            f"    raw[j, k]          ~ StudentT({FREEDOM:g}, 0, effect_scale[term of column j])\n"
+            f"    raw[j, k]          ~ StudentT({DEGREES_OF_FREEDOM:g}, 0, "
+            "effect_scale[term of column j])\n"
             "    coefficient[j]     = raw[j] - mean(raw[j])\n"
             "    beta[i]            = softmax(log beta + x[i] @ coefficient)"
         ),
@@ -117,7 +118,7 @@ class Overhypotheses(Model[Counts]):
     @property
     def degrees_of_freedom(self) -> float:
         """The degrees of freedom of the effects' prior, which are infinite if it is normal."""
-        return FREEDOM if self.local_variances else np.inf
+        return DEGREES_OF_FREEDOM if self.local_variances else np.inf
 
     @property
     def has_default_alpha_prior(self) -> bool:

@@ -35,7 +35,7 @@ def counted(
         sparse.csr_array((run.data, ranks[run.indices], run.indptr), run.shape).sorted_indices()
         for run in runs_of(counts)
     )
-    return stacked(runs, on_disk), tuple(words)
+    return stacked(runs, on_disk=on_disk), tuple(words)
 
 
 def excerpt(text: str) -> str:

@@ -81,7 +81,7 @@ def without_words(corpus: Corpus, rules: Mapping[str, np.ndarray], *, on_disk: b
     runs = (run[:, is_kept] for run in runs_of(corpus.counts))
     return replace(
         corpus,
-        counts=stacked(runs, on_disk, is_kept.sum()),
+        counts=stacked(runs, on_disk=on_disk, least_width=is_kept.sum()),
         words=tuple(corpus.words[word] for word in np.flatnonzero(is_kept)),
         numbering=corpus.words if has_new_ids else (),
         notes=tuple(notes),
@@ -110,7 +110,9 @@ def in_vocabulary(corpus: Corpus, words: tuple[str, ...]) -> Corpus:
         entries = cells.data[is_known], (cells.row[is_known], columns[is_known])
         return as_counts(sparse.coo_array(entries, (run.shape[0], len(words))))
 
-    counts = stacked(map(moved, runs_of(corpus.counts)), corpus.on_disk, len(words))
+    counts = stacked(
+        map(moved, runs_of(corpus.counts)), on_disk=corpus.on_disk, least_width=len(words)
+    )
     return replace(corpus, counts=counts, words=words)
 
 

@@ -58,7 +58,7 @@ def from_runs(runs: Iterable[Any], min_words: int, *, on_disk: bool) -> sparse.c
             _refuse_size(tokens)
             yield run
 
-    return stacked(checked(), on_disk, min_words)
+    return stacked(checked(), on_disk=on_disk, least_width=min_words)
 
 
 def from_rows(rows: Iterable[Row], min_words: int = 0, *, on_disk: bool) -> sparse.csr_array:
