@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 from numba import njit
 
 from zoo.distributions.compiled import core, differentiable, distribution
-from zoo.distributions.counts import log_multichoose_slope
+from zoo.distributions.counts import log_multichoose_derivative
 from zoo.distributions.simplex import random_simplexes
 from zoo.numerics.dirichlet import log_multichoose
 
@@ -53,7 +53,7 @@ def _row_gradient(
     gradient = np.zeros(log_a.shape)
     for cell in range(len(rows)):
         for c in range(len(log_a)):
-            derivative = log_multichoose_slope(log_a[c, columns[cell]], float(counts[cell]))
+            derivative = log_multichoose_derivative(log_a[c, columns[cell]], float(counts[cell]))
             gradient[c, columns[cell]] += cotangent[rows[cell], c] * derivative
     return gradient
 

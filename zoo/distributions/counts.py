@@ -111,7 +111,7 @@ def log_probability(counts: Any, log_a: Any, starts: np.ndarray | None = None) -
 
 
 @njit(cache=True)
-def log_multichoose_slope(log_x: float, n: float) -> float:
+def log_multichoose_derivative(log_x: float, n: float) -> float:
     """Return the derivative of `log_multichoose` in log x: x (digamma(x + n) - digamma(x)).
 
     The first terms are by recurrence, and the rest by Stirling's series.
@@ -162,7 +162,7 @@ def _row_terms_gradient(
     for cell in range(len(rows)):
         row = min(rows[cell], len(log_a) - 1)
         k = columns[cell]
-        derivative = log_multichoose_slope(log_a[row, k], float(counts[cell]))
+        derivative = log_multichoose_derivative(log_a[row, k], float(counts[cell]))
         gradient[row, k] += cotangent[rows[cell]] * derivative
     return gradient
 

@@ -59,7 +59,7 @@ class _TermEvidence(NamedTuple):
     log_best_factor: float
 
 
-def group(
+def term_evidence(
     summary: Summary[Any, Any], states: list[State], rng: np.random.Generator, max_trips: int
 ) -> dict[str, xr.Dataset]:
     """Return the group `term_evidence`, by its name.

@@ -70,12 +70,12 @@ def coefficient_draws(
     return scales, standardised * scales[:, design.term_of, None]
 
 
-def known(**draws: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+def moments_of(**draws: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Return the `Moments` of quantities that each draw determines."""
     return {name: (values, values**2) for name, values in draws.items()}
 
 
-def weighted(
+def importance_sampled(
     batch: Callable[[np.random.Generator], tuple[np.ndarray, Moments]],
     coords: Mapping[str, Mapping[str, object]],
     of: str,

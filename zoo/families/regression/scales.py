@@ -132,7 +132,7 @@ class Shrinkage(NamedTuple):
         categories = state["standard"].shape[1]
         return state.get("local", np.ones((self.terms, categories))).copy()
 
-    def slopes(self, state: State) -> np.ndarray:
+    def coefficients(self, state: State) -> np.ndarray:
         """Return the coefficients."""
         return state["standard"] * self.scales(state)[self.term_of, None]
 
@@ -143,7 +143,7 @@ class Shrinkage(NamedTuple):
             by_term[held.term] += held.cap**-2.0
         return by_term[self.term_of]
 
-    def keep(
+    def store(
         self, state: State, coefficients: np.ndarray, scales: np.ndarray, local: np.ndarray
     ) -> None:
         """Write these values into the state."""
@@ -163,7 +163,7 @@ class Shrinkage(NamedTuple):
 
     def variables(self, state: State) -> State:
         """Return the graph's variables. A model that centres its coefficients has yet to do so."""
-        variables = {"effect_scale": state["effect_scale"], "coefficient": self.slopes(state)}
+        variables = {"effect_scale": state["effect_scale"], "coefficient": self.coefficients(state)}
         if self.has_local_factors:
             variables["local_variance"] = self.local(state) * self.scales(state)[:, None] ** 2
         return variables
@@ -175,13 +175,13 @@ class Shrinkage(NamedTuple):
         """
         scales = self.scales(state)
         local = self.local(state)
-        coefficients = self.slopes(state)
+        coefficients = self.coefficients(state)
         last_cap = float(state.get("cap", np.inf))
         before = self.precisions(scales, local, held._replace(cap=last_cap))
         scales[held.term] = held.scale
         state["cap"] = np.array(held.cap)
         variance_ratios = np.minimum(1, before / self.precisions(scales, local, held))
-        self.keep(state, coefficients * np.sqrt(variance_ratios), scales, local)
+        self.store(state, coefficients * np.sqrt(variance_ratios), scales, local)
 
     def update(
         self,

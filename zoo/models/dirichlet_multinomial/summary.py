@@ -77,8 +77,8 @@ class ProportionSummary(Summary[Any, Counts]):
         likeliest = estimates["mean"].idxmax()
         row = estimates.loc[likeliest]
         return (
-            f"The likeliest next draw is {likeliest}, with chance {row['mean']:.3g} (95% interval "
-            f"of its share: {row['lower']:.3g} to {row['upper']:.3g})."
+            f"The likeliest next draw is {likeliest}, with probability {row['mean']:.3g} "
+            f"(95% interval of its share: {row['lower']:.3g} to {row['upper']:.3g})."
         )
 
     def plots(self) -> Plots:

@@ -34,7 +34,7 @@ class RegressionSummary(TopicSummary):
         return self.model.reader.design(self.data)
 
     def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        return super().groups(states, rng) | evidence.group(self, states, rng, _MOST_TRIPS)
+        return super().groups(states, rng) | evidence.term_evidence(self, states, rng, _MOST_TRIPS)
 
     def alphas(
         self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset

@@ -77,7 +77,7 @@ class RegressionKernel(GroupKernel):
 
     def _coefficients(self, state: State) -> np.ndarray:
         """Return log beta as the intercepts, and below it the centred coefficients."""
-        uncentred = self.shrinkage.slopes(state)
+        uncentred = self.shrinkage.coefficients(state)
         return np.vstack([state["log_beta"], uncentred - uncentred.mean(axis=1, keepdims=True)])
 
     def _step(self, state: State, rng: np.random.Generator, held: Held | None = None) -> Regression:
@@ -102,7 +102,7 @@ class RegressionKernel(GroupKernel):
         regression = Regression(shrinkage, likelihood, coefficients, scales, local, held)
         regression.update(rng)
         state["log_beta"] = coefficients[0] - np.logaddexp.reduce(coefficients[0])
-        shrinkage.keep(state, coefficients[1:], scales, local)
+        shrinkage.store(state, coefficients[1:], scales, local)
         return regression
 
 

@@ -39,7 +39,7 @@ class RegressionOracle(Oracle[Any, Counts]):
             "theta": {"group": list(self.data.groups)} | category,
         }
         batch = partial(self._batch, design, self.model.priors(self.data))
-        return oracle.weighted(batch, coords, "the counts, in any order")
+        return oracle.importance_sampled(batch, coords, "the counts, in any order")
 
     def _batch(
         self, design: Design, priors: Priors, rng: np.random.Generator
@@ -77,4 +77,4 @@ class RegressionOracle(Oracle[Any, Counts]):
         totals = (alpha[:, None] + sizes)[..., None]
         theta = (np.exp(log_a) + counts) / totals
         theta_squared = theta**2 + theta * (1 - theta) / (totals + 1)
-        return log_likelihoods, oracle.known(**draws) | {"theta": (theta, theta_squared)}
+        return log_likelihoods, oracle.moments_of(**draws) | {"theta": (theta, theta_squared)}

@@ -67,7 +67,7 @@ class RegressionSummary(GroupSummary):
 
         advice = "A covariate may be missing from the formula, or need a spline."
         checks = predictive.of_counts(self.data.matrix, len(self._alpha), new_theta, rng, advice)
-        return {"predictive_checks": checks} | evidence.group(self, states, rng, _MAX_TRIPS)
+        return {"predictive_checks": checks} | evidence.term_evidence(self, states, rng, _MAX_TRIPS)
 
     @cached_property
     def _terms(self) -> Table:

@@ -126,7 +126,7 @@ class CountSummary(GroupSummary):
         [theta] = theta_mean(counts, draws.alpha, draws.equal_weights, draws.beta)
         return (
             f"The smallest group, {self.data.groups[row]}, next gives "
-            f"{self.data.categories[theta.argmax()]} with chance {theta.max():.3f}."
+            f"{self.data.categories[theta.argmax()]} with probability {theta.max():.3f}."
         )
 
     def plots(self) -> Plots:
@@ -166,7 +166,7 @@ def _how_alike(feature: str, draws: FeatureDraws) -> str:
     within_a_group = (1 + draws.alpha * between_groups) / (1 + draws.alpha)
     opening = f"In {feature}, two" if feature else "Two"
     return (
-        f"{opening} observations match with chance {within_a_group.mean():.2f} within a group and "
-        f"{between_groups.mean():.2f} between groups; alpha's median is {median:.3g} "
+        f"{opening} observations match with probability {within_a_group.mean():.2f} "
+        f"within a group and {between_groups.mean():.2f} between groups; alpha's median is {median:.3g} "
         f"(95% interval: {lower:.3g} to {upper:.3g})."
     )

@@ -93,7 +93,7 @@ def posterior(
         log_likelihood = np.log(running[:, -1]) + highest - log_denominator
 
         drawn = (running < rng.random((oracle.BATCH, 1)) * running[:, -1:]).sum(axis=1)
-        moments = oracle.known(effect_scale=scales, alpha_total=alpha.sum(axis=1))
+        moments = oracle.moments_of(effect_scale=scales, alpha_total=alpha.sum(axis=1))
         moments["eta"] = (tables.eta[drawn, 0], tables.eta[drawn, 1])
         moments = {name: pair for name, pair in moments.items() if prior_of[name].is_learned}
         moments["next_word"] = _next_word_moments(tables, drawn, log_alphas)
@@ -103,7 +103,7 @@ def posterior(
         "effect_scale": {"term": design.terms},
         "next_word": {"document": list(corpus.documents), "word": list(corpus.words)},
     }
-    return oracle.weighted(batch, coords, "the words in their order")
+    return oracle.importance_sampled(batch, coords, "the words in their order")
 
 
 def _refuse_if_large(corpus: Corpus, priors: TopicPriors) -> None:

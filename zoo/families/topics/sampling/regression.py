@@ -70,7 +70,7 @@ class RegressionUpdate(AlphaUpdate):
 
     def _by_row(self, state: State) -> np.ndarray:
         """Return the prior counts, of shape (distinct rows of covariates, topics)."""
-        shifts = self.design.matrix @ self.shrinkage.slopes(state)
+        shifts = self.design.matrix @ self.shrinkage.coefficients(state)
         return above_zero(state["alpha"] * np.exp(shifts))
 
     def values(self, state: State) -> np.ndarray:
@@ -103,13 +103,13 @@ class RegressionUpdate(AlphaUpdate):
         matrix = with_intercept(design.matrix)
         likelihood = _PoissonLikelihood(matrix, tables, exposures, self.prior.compiled)
         intercepts = np.log(self.baseline(state))
-        coefficients = np.vstack([intercepts, shrinkage.slopes(state)])
+        coefficients = np.vstack([intercepts, shrinkage.coefficients(state)])
         scales = shrinkage.scales(state)
         local = shrinkage.local(state)
 
         regression = Regression(shrinkage, likelihood, coefficients, scales, local, held)
         regression.update(rng, moves_intercepts=self.prior.is_learned)
-        shrinkage.keep(state, coefficients[1:], scales, local)
+        shrinkage.store(state, coefficients[1:], scales, local)
         if self.prior.is_learned:
             state["alpha"] = above_zero(np.exp(coefficients[0]))
         return regression

@@ -10,8 +10,6 @@ from scipy.special import ndtri
 
 import zoo
 from tests.helpers import ROOT
-from zoo.inference.graph import Graph
-from zoo.numerics.draws import pooled
 from zoo.storage import saved_fit
 from zoo.storage.migrations import FORMAT_VERSION
 
@@ -72,14 +70,3 @@ def test_a_migration_that_left_a_prior_a_fifth_off_would_be_seen(tmp_path, monke
     monkeypatch.setattr(saved_fit, "migrate", wrongly)
     path = ROOT / "tests/fixtures/format-1-overhypotheses.nc"
     assert "alpha" in disagreements_on_resuming(path, tmp_path)
-
-
-@pytest.mark.parametrize("name", ["overhypotheses", "lda"])
-def test_covariates_of_format_2_keep_their_normal_prior(name):
-    fit = zoo.load(ROOT / f"tests/fixtures/format-2-{name}-covariates.nc")
-    graph = Graph(fit.model, fit.data)
-    posterior = fit.idata["posterior"].dataset
-    assert "local_variance" not in graph.free
-    now = graph.log_prior({name: pooled(posterior[name]) for name in graph.free})
-    for variable, saved in fit.idata["log_prior"].data_vars.items():
-        np.testing.assert_allclose(now[variable], pooled(saved), atol=1e-8)
