@@ -167,6 +167,6 @@ def _how_alike(feature: str, draws: FeatureDraws) -> str:
     opening = f"In {feature}, two" if feature else "Two"
     return (
         f"{opening} observations match with probability {within_a_group.mean():.2f} "
-        f"within a group and {between_groups.mean():.2f} between groups; alpha's median is {median:.3g} "
-        f"(95% interval: {lower:.3g} to {upper:.3g})."
+        f"within a group and {between_groups.mean():.2f} between groups; "
+        f"alpha's median is {median:.3g} (95% interval: {lower:.3g} to {upper:.3g})."
     )
