@@ -82,7 +82,7 @@ def test_each_bayes_factor_is_the_ratio_of_the_oracles_evidences(prior):
 @pytest.mark.oracle
 def test_nuts_moves_a_scale_whose_prior_the_kernel_lacks():
     model = zoo.get(
-        NAME, covariates="site + depth", alpha_rate=0.2, hyperprior="effect_scale=half-normal(2)"
+        NAME, covariates="site + depth", alpha_rate=0.2, hyperprior="effect_scale=half-normal(1)"
     )
     fit = zoo.fit(model, CASE.source, seed=1, cores=1, chains=2, draws=2000)
     assert fit.check().agrees and "matters" not in fit.findings()["terms"]
