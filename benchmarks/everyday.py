@@ -97,7 +97,7 @@ def main(names: list[str], repeats: int, scratch: Path) -> None:
             if name != "groups":
                 fits[size] = measured(*command, repeats=repeats)
                 continue
-            fits[size] = measured(*command, "--out", saved, repeats=repeats)
+            fits[size] = measured(*command, "--out", saved, "--overwrite", repeats=repeats)
             predictions[size] = measured(*ZOO, "predict", saved, *data, repeats=repeats)
             print(
                 f"{name}, size {size:,}: a file of {saved.stat().st_size / 1e6:.1f} MB; predicting "
