@@ -20,9 +20,12 @@ class Columns:
     ----------
     cells
         By name, an array of text with a cell for each row of the data. The decimal mark is a point.
+    groupings
+        Those that the reader made group-level terms of, although the formula does not name them.
     """
 
     cells: Mapping[str, np.ndarray] = field(default_factory=dict)
+    groupings: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.cells)
@@ -42,7 +45,8 @@ class Columns:
 
     def select(self, rows: np.ndarray) -> "Columns":
         """Return these rows. Row -1 is one of empty cells."""
-        return Columns({name: np.append(cells, "")[rows] for name, cells in self.cells.items()})
+        selected = {name: np.append(cells, "")[rows] for name, cells in self.cells.items()}
+        return Columns(selected, self.groupings)
 
     def after(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return a table that has a row for each of ours, with these columns after its own."""
@@ -64,19 +68,22 @@ class Columns:
         return Columns(safe).after(table).to_csv(sep=separator, lineterminator="\n")
 
     def only(self, names: Iterable[str]) -> "Columns":
-        """Return those of these columns that are here."""
-        wanted = set(map(self.find, names))
+        """Return those of these columns that are here, and the `groupings`."""
+        wanted = {*map(self.find, names), *self.groupings}
         kept = {name: cells for name, cells in self.cells.items() if name in wanted}
-        return self if len(kept) == len(self.cells) else Columns(kept)
+        return self if len(kept) == len(self.cells) else Columns(kept, self.groupings)
 
     def to_variables(self, dim: str) -> dict[str, Any]:
         """Return the variables to save in a dataset whose rows have the dimension `dim`."""
         if not self:
             return {}
-        return {
+        variables: dict[str, Any] = {
             "other_names": (("other",), np.array(list(self.cells), object)),
             "other_cells": (("other", dim), np.array(list(self.cells.values()), object)),
         }
+        if self.groupings:
+            variables["other_groupings"] = (("other_grouping",), np.array(self.groupings, object))
+        return variables
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self:
@@ -84,4 +91,6 @@ class Columns:
         if "other_names" not in dataset:
             return cls()
         cells = dataset["other_cells"].values.astype(object)
-        return cls(dict(zip(dataset["other_names"].values.tolist(), cells, strict=True)))
+        names = dataset["other_names"].values.tolist()
+        added = dataset["other_groupings"].values.tolist() if "other_groupings" in dataset else []
+        return cls(dict(zip(names, cells, strict=True)), tuple(added))

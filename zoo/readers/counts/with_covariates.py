@@ -21,7 +21,7 @@ class GroupCountReader(CovariateReader, CountReader):
                 f"--covariates takes one column of categories, and found {listed(data.blocks)}. "
                 "Choose one with --columns."
             )
-        return self.with_covariates(data, data.groups)
+        return self.with_covariates(data, data.groups, data.matrix)
 
     def design(self, data: Counts) -> Design:
         """Return the design matrix of `--covariates` for these groups."""

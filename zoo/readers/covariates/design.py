@@ -9,8 +9,12 @@ import numpy as np
 
 from zoo.data.columns import Columns
 from zoo.errors import InputError, listed
-from zoo.readers.covariates.formula import factors_of, terms_of
+from zoo.readers.covariates.formula import factors_of, groupings_of, terms_of
+from zoo.readers.covariates.groupings import Grouping, missing_rows
 from zoo.readers.covariates.variables import MAX_COLUMNS, Variable
+
+MAX_OUTER_LEVELS = 300
+"""The most levels of all group-level terms but the largest, which may have any number."""
 
 _COLLINEAR = 1e-11
 _STEP = 1e-3  # as a share of an sd, for a derivative
@@ -53,6 +57,9 @@ class Design:
         The design matrix.
     term_of : (columns,)
         The place of each column's term.
+    groupings
+        The group-level terms, from the fewest levels to the most: the formula's, and those that the
+        reader added. Each has its `codes` by row. All the other attributes leave them out.
     """
 
     def __init__(self, formula: str, columns: Columns, rows: Sequence[str]):
@@ -84,6 +91,11 @@ class Design:
             self._standards.append((mean, sd or 1.0))
         self.matrix = self.matrix_at(self.distinct)
 
+        named = [*groupings_of(formula), *((name,) for name in columns.groupings)]
+        groupings = [Grouping.of(names, columns) for names in named]
+        distinct = {grouping.columns: grouping for grouping in groupings}.values()
+        self.groupings = sorted(distinct, key=lambda grouping: len(grouping.levels))
+
     def values(self, columns: Columns, rows: Sequence[str]) -> np.ndarray:
         """Return the variables' values, by row and variable."""
         return np.column_stack([variable.values(columns, rows) for variable in self.variables])
@@ -113,7 +125,34 @@ class Design:
             for number in range(1, size + 1)
         ]
 
-    def checked(self) -> list[str]:
+    @property
+    def coords(self) -> dict[str, list[str]]:
+        """The labels of the terms and columns, and of any group-level terms and their levels."""
+        coords = {"term": self.terms, "column": self.columns}
+        if self.groupings:
+            coords["grouping"] = [grouping.name for grouping in self.groupings]
+            coords["level"] = [
+                f"{grouping.name}[{level}]"
+                for grouping in self.groupings
+                for level in grouping.levels
+            ]
+        return coords
+
+    @property
+    def grouping_of(self) -> np.ndarray:
+        """The place of each level's grouping, with all the groupings' levels end to end."""
+        sizes = [len(grouping.levels) for grouping in self.groupings]
+        return np.repeat(np.arange(len(sizes)), np.array(sizes, int))
+
+    @cached_property
+    def level_of(self) -> np.ndarray:
+        """Each row's places among those levels, of the shape (groupings, rows)."""
+        places = np.zeros((len(self.groupings), len(self.row_of)), int)
+        for place, grouping in enumerate(self.groupings):
+            places[place] = np.sum(self.grouping_of < place) + grouping.codes
+        return places
+
+    def checked(self, columns: Columns) -> list[str]:
         """Refuse terms whose effects the data cannot tell apart, and return notes on weak ones."""
         notes = []
         for variable, values in zip(self.variables, self.distinct.T, strict=True):
@@ -133,7 +172,34 @@ class Design:
                         "found of those levels rests on that row and on the prior."
                     )
         self._refuse_collinear()
+        self._refuse_idle_groupings()
+        for grouping in self.groupings:
+            if missing := missing_rows(grouping.columns, columns).sum():
+                notes.append(
+                    f"{grouping} is missing in {missing:,} row(s), each of which was taken as a "
+                    "group by itself."
+                )
         return notes
+
+    def _refuse_idle_groupings(self) -> None:
+        categories = [(variable.factor.column,) for variable in self.variables if variable.levels]
+        for place, grouping in enumerate(self.groupings):
+            if len(grouping.levels) == 1:
+                raise InputError(f"In --covariates, {grouping} has every row in one group.")
+            if grouping.columns in categories:
+                raise InputError(
+                    f"--covariates has both {grouping.name} and {grouping}, which explain the same "
+                    "differences. Drop one."
+                )
+            for other in filter(grouping.is_same_as, self.groupings[:place]):
+                raise InputError(
+                    f"In --covariates, {other} and {grouping} put the same rows together. Drop one."
+                )
+        if sum(len(grouping.levels) for grouping in self.groupings[:-1]) > MAX_OUTER_LEVELS:
+            raise InputError(
+                f"Besides {self.groupings[-1]}, the group-level terms may have "
+                f"{MAX_OUTER_LEVELS} levels in all. Drop one of them."
+            )
 
     def _refuse_collinear(self) -> None:
         for place, term in enumerate(self.terms):

@@ -27,9 +27,13 @@ _TOKEN = re.compile(
     rf"|(?P<column>{_NAME})(?![\w.]|\s*\()"
     r"|(?P<operator>(?:\*\*|\^)\s*[23](?![\w.])|[-+*:/()]|1(?![\w.])))\s*"
 )
+_GROUP_TERM = re.compile(
+    rf"`[^`]+`|(?:^|\+)\s*\(\s*1\s*\|(?P<groups>\s*(?:{_NAME})(?:\s*[:/]\s*(?:{_NAME}))*)\s*\)"
+    r"\s*(?=$|[-+])"
+)
 _HELP = (
     "A formula joins columns with +, : and *, and may use C(x), log(x), sqrt(x) and spline(x) or "
-    "spline(x, 8). Put a name with spaces in `backticks`."
+    "spline(x, 8). Add (1 | subject) for rows in groups. Put a name with spaces in `backticks`."
 )
 
 
@@ -91,9 +95,41 @@ def terms_of(formula: str) -> tuple[Term, ...]:
     return tuple(tuple(factors[place] for place in term) for term in sorted(terms, key=len))
 
 
+def _without_group_terms(formula: str) -> tuple[str, list[tuple[str, ...]]]:
+    """Return the rest of the formula, and the columns of each group-level term."""
+    groupings: list[tuple[str, ...]] = []
+
+    def taken_out(match: re.Match[str]) -> str:
+        if not match["groups"]:  # a name in backticks, which may hold anything
+            return match[0]
+        columns: list[str] = []
+        for name, operator in re.findall(rf"({_NAME})\s*([:/]?)", match["groups"]):
+            columns.append(name.strip("`"))
+            if operator != ":":
+                groupings.append(tuple(dict.fromkeys(columns)))
+        return ""
+
+    text = formula.strip().removeprefix("~")
+    if len(text) <= _MAX_LENGTH:
+        text = _GROUP_TERM.sub(taken_out, text)
+    return text.strip(), list(dict.fromkeys(groupings))
+
+
+def groupings_of(formula: str) -> list[tuple[str, ...]]:
+    """Return the columns of each group-level term. `(1 | a/b)` is `(1 | a) + (1 | a:b)`."""
+    return _without_group_terms(formula)[1]
+
+
 def _with_safe_names(formula: str) -> tuple[list[Factor], list[str]]:
     """Return the distinct factors, and the formula's tokens with x0, x1, ... in their places."""
-    text = formula.strip().removeprefix("~")
+    text, groupings = _without_group_terms(formula)
+    if groupings and not text:
+        raise InputError("--covariates needs a covariate too, as in 'treatment + (1 | subject)'.")
+    if "|" in re.sub("`[^`]+`", "", text):
+        raise InputError(
+            "In --covariates, a group-level term is added to the others, and is written "
+            "(1 | subject), or (1 | site/plot) for plots within sites. Slopes cannot vary by group."
+        )
     factors: list[Factor] = []
     tokens = []
     position = 0

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from zoo import datasets
 from zoo.data.columns import Columns
@@ -14,8 +16,10 @@ from zoo.data.labels import spelling_key
 from zoo.errors import InputError, listed
 from zoo.options import option
 from zoo.readers.covariates.carrying import CarryReader
+from zoo.readers.covariates.clustering import dependent_groupings
 from zoo.readers.covariates.design import Design, design_of
-from zoo.readers.covariates.formula import factors_of
+from zoo.readers.covariates.formula import factors_of, groupings_of
+from zoo.readers.covariates.groupings import Grouping
 from zoo.readers.covariates.joining import best_join
 from zoo.readers.tables import names
 from zoo.readers.tables.cells import COVARIATE, IGNORED, Column, Grid
@@ -34,7 +38,8 @@ class CovariateReader(CarryReader):
 
     covariates: str | None = option(
         None,
-        "Let the shares depend on other columns, by a formula such as 'party * spline(year)'.",
+        "Let the shares depend on other columns, by a formula such as 'party * spline(year)', or "
+        "'treatment + (1 | subject)' if a subject has several rows.",
         metavar="FORMULA",
     )
     metadata: Path | None = option(
@@ -50,7 +55,10 @@ class CovariateReader(CarryReader):
 
     @property
     def covariate_names(self) -> list[str]:
-        return [factor.column for factor in factors_of(self.covariates)] if self.covariates else []
+        if not self.covariates:
+            return []
+        grouping = [name for columns in groupings_of(self.covariates) for name in columns]
+        return [*(factor.column for factor in factors_of(self.covariates)), *grouping]
 
     def second_table(self) -> Grid | None:
         if self.metadata is None:
@@ -58,8 +66,20 @@ class CovariateReader(CarryReader):
         reader = TableReader(encoding=self.encoding, decimal=self.decimal, missing=self.missing)
         return reader.read_grid(datasets.resolve(self.metadata), fitted=())
 
-    def with_covariates[D: Any](self, data: D, rows: tuple[str, ...]) -> D:
-        """Return the data with the second table joined, having checked the formula against both."""
+    def with_covariates[D: Any](
+        self, data: D, rows: tuple[str, ...], counts: sparse.csr_array
+    ) -> D:
+        """Return the data with the second table joined, having checked the formula against both.
+
+        Parameters
+        ----------
+        data
+            With all of its table's other columns.
+        rows
+            Each row's label as the user knows it. Pieces of one document have the same.
+        counts : (rows, categories or words)
+            They tell whether the formula lacks a group-level term.
+        """
         others = data.others
         notes = list(data.notes)
         if second := self.second_table():
@@ -70,8 +90,40 @@ class CovariateReader(CarryReader):
                     f"--covariates needs the column {self.covariate_names[0]!r}, and "
                     "these data have no other columns. Give a table that has it as --metadata."
                 )
-            notes += design_of(self.covariates, others, rows).checked()
+            notes += design_of(self.covariates, others, rows).checked(others)
+            others = self._with_documents(others, rows, notes)
+            others = self._with_groupings(others, rows, counts, notes)
         return self.without_unused(replace(data, others=others, notes=tuple(notes)))
+
+    def _with_documents(self, others: Columns, rows: tuple[str, ...], notes: list[str]) -> Columns:
+        """Return the columns with a group-level term for the pieces of each document, if any."""
+        if len(set(rows)) in (1, len(rows)):
+            return others
+        name = "document"
+        while others.find(name):
+            name += "_"
+        labelled = Columns({**others.cells, name: np.array(rows, object)}, (name,))
+        documents = Grouping.of([name], labelled)
+        if any(map(documents.is_same_as, design_of(self.covariates, others, rows).groupings)):
+            return others
+        notes.append(f"Added {documents} to --covariates, as a document's pieces are alike.")
+        design_of(self.covariates, labelled, rows).checked(labelled)
+        return labelled
+
+    def _with_groupings(
+        self, others: Columns, rows: tuple[str, ...], counts: sparse.csr_array, notes: list[str]
+    ) -> Columns:
+        """Return the columns with a group-level term for each by which the rows are dependent."""
+        added = dependent_groupings(design_of(self.covariates, others, rows), others, counts)
+        for grouping in added:
+            notes.append(
+                f"Added {grouping} to --covariates: rows with the same {grouping.name!r} are "
+                f"alike, so an effect is judged against the differences among its "
+                f"{len(grouping.levels):,} groups. The fit keeps that column; "
+                f"--ignore {quote(grouping.name)} takes the rows as independent."
+            )
+        names = tuple(grouping.name for grouping in added)
+        return replace(others, groupings=others.groupings + names) if added else others
 
     def _joined(
         self, grid: Grid, rows: Sequence[str], others: Columns, notes: list[str]

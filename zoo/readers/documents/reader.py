@@ -97,7 +97,7 @@ class CorpusReader(CovariateReader, Reader[Corpus]):
         if not corpus.size or len(corpus.words) < 2:
             raise InputError(" ".join(["The corpus has fewer than two words.", *corpus.notes]))
         corpus = replace(corpus, notes=(*corpus.notes, *_note_on_empty_documents(corpus)))
-        corpus = self.with_covariates(corpus, _given_labels(corpus))
+        corpus = self.with_covariates(corpus, _given_labels(corpus), corpus.counts)
         if self.reference is None:
             return corpus
         reference, unseen = self.read_new(datasets.resolve(str(self.reference)), corpus)
