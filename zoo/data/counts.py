@@ -32,6 +32,8 @@ class Counts(Data):
         adjacent and are labelled `feature, value`.
     features
         The feature of each category; empty when there is only one.
+    is_ordered
+        Whether the categories are the steps of a scale, from lowest to highest.
     others
         What else the table says of each group.
     reading
@@ -42,6 +44,7 @@ class Counts(Data):
     groups: tuple[str, ...]
     categories: tuple[str, ...]
     features: tuple[str, ...] = ()
+    is_ordered: bool = False
     others: Columns = field(default_factory=Columns)
     reading: str = "given as counts"
 
@@ -167,7 +170,7 @@ class Counts(Data):
                 **self.others.to_variables("group"),
             },
             coords={"group": list(self.groups), "category": list(self.categories)},
-            attrs={"reading": self.reading},
+            attrs={"reading": self.reading} | ({"is_ordered": 1} if self.is_ordered else {}),
         )
 
     @classmethod
@@ -179,6 +182,7 @@ class Counts(Data):
             groups=tuple(dataset["group"].values.tolist()),
             categories=tuple(dataset["category"].values.tolist()),
             features=features if any(features) else (),
+            is_ordered="is_ordered" in dataset.attrs,
             others=Columns.from_dataset(dataset),
             reading=dataset.attrs["reading"],
         )

@@ -3,6 +3,7 @@
 A variance for each term and category makes them Student's t, so one can stand out from the rest.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,60 +14,77 @@ from pymc.logprob.transforms import Transform
 
 from zoo.contract import Hyperparameters
 from zoo.distributions.compiled import distribution
+from zoo.families.regression.prior import FIXED, GROUP_LEVEL, Names
 from zoo.readers.covariates.design import Design
 
 
-def coefficients(
+def linear_predictor(
     design: Design, hyper: Hyperparameters, degrees_of_freedom: float, dim: str, *, zero_sum: bool
-) -> Any:
-    """Declare `effect_scale`, `local_variance` and `coefficient`, and return the last.
+) -> tuple[Any, Any]:
+    """Declare the coefficients, any groups' effects, and the scales and local variances of both.
 
     Parameters
     ----------
     design
-        The covariates. The graph must have its terms as `term` and its columns as `column`.
+        The covariates. The graph must have its `coords`.
     hyper
-        The model's hyperparameters, among which is `effect_scale`.
+        The model's hyperparameters, among which are the scales.
     degrees_of_freedom
-        Of the Student's t. If they are infinite, the coefficients are normal and there is no
-        `local_variance`.
+        Of the Student's t. If they are infinite, the coefficients are normal and there are no
+        local variances.
     dim
-        The dimension of the shares: "category" or "topic".
+        The dimension along which each term has coefficients, such as "category" or "topic".
     zero_sum
-        Whether each column's coefficients are less their mean.
+        Whether each column's coefficients, and each level's effects, are less their mean.
 
     Returns
     -------
-    (columns, categories) tensor
+    predictor : (rows, categories) tensor
+        For every row of the data, x @ coefficient and the effects of its groups.
+    coefficient : (columns, categories) tensor
     """
+    declared = partial(_coefficients, hyper, degrees_of_freedom, dim, zero_sum=zero_sum)
+    coefficient = declared(FIXED, design.term_of)
+    predictor = design.matrix[design.row_of] @ coefficient
+    if design.groupings:
+        group_effect = declared(GROUP_LEVEL, design.grouping_of)
+        for levels in design.level_of:
+            predictor += group_effect[levels]
+    return predictor, coefficient
+
+
+def _coefficients(
+    hyper: Hyperparameters,
+    degrees_of_freedom: float,
+    dim: str,
+    names: Names,
+    term_of: np.ndarray,
+    *,
+    zero_sum: bool,
+) -> Any:
     categories = len(pm.modelcontext(None).coords[dim])
-    scales = hyper("effect_scale")[..., None] * pt.ones((len(design.terms), categories))
+    scales = hyper(names.scale)[..., None] * pt.ones((term_of[-1] + 1, categories))
     variance = scales**2
     if np.isfinite(degrees_of_freedom):
         variance = pm.InverseGamma(
-            "local_variance",
+            names.variance,
             degrees_of_freedom / 2,
             degrees_of_freedom / 2 * variance,
             default_transform=_LogRelative(),
-            dims=("term", dim),
+            dims=(names.term_dim, dim),
         )
     return distribution(
         "CentredNormal" if zero_sum else "Normal",
-        "coefficient",
-        variance[design.term_of],
-        scales[design.term_of],  # for the transform alone
+        names.coefficient,
+        variance[term_of],
+        scales[term_of],  # for the transform alone
         logp=_centred_logp if zero_sum else _normal_logp,
         random=_centred_random if zero_sum else _normal_random,
         support_point=lambda variable, *_: pt.zeros(variable.shape),
         signature="(k),(k)->(k)",
         default_transform=_Standardised(zero_sum=zero_sum),
-        dims=("column", dim),
+        dims=(names.coefficient_dim, dim),
     )
-
-
-def linear_predictor(design: Design, coefficient: Any) -> Any:
-    """Return x @ coefficient for every row of the data, of the shape (rows, categories)."""
-    return design.matrix[design.row_of] @ coefficient
 
 
 def contrasts(design: Design, coefficient: Any) -> Any:

@@ -1,17 +1,18 @@
 """The likelihood of a Dirichlet-multinomial regression, at a cost that does not grow with counts.
 
-Group i has the prior counts `alpha * softmax(x[i] @ coefficients)`. Coefficients have the shape
-(1 + columns, categories), with the intercepts first. Groups with the same covariates share a row of
-the design, and so their shares.
+Group i has the prior counts `alpha * softmax(x[i] @ coefficients)`. Coefficients are those of a
+`Predictor`, with the intercepts first. Groups with the same covariates and levels share one of its
+rows, and so their shares.
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 from numba import njit
 from scipy import sparse
 
-from zoo.families.regression.sampler import curvature_of, with_intercept
+from zoo.families.regression.predictor import Curvature, Predictor
 from zoo.numerics.dirichlet import log_multichoose
 from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
@@ -110,8 +111,8 @@ class Cells:
         Each cell's count, its group, and its place in the flattened result of `shares`.
     sizes : (groups,) array
         Each group's total.
-    matrix : (distinct rows, 1 + columns) array
-        The design, after a column of ones.
+    predictor
+        Of the logs of the shares.
     """
 
     def __init__(self, table: sparse.csr_array, design: Design):
@@ -120,13 +121,13 @@ class Cells:
         self.counts = cells.data[order].astype(float)
         self.group_of = cells.row[order]
         category_of = cells.col[order].astype(int)
-        self.share_of = category_of * len(design.matrix) + design.row_of[self.group_of]
+        self.predictor = predictor = Predictor(design)
+        self.share_of = category_of * predictor.rows + predictor.row_of[self.group_of]
         self.sizes = table.sum(axis=1).astype(float)
-        self.matrix = with_intercept(design.matrix)
 
     def shares(self, coefficients: np.ndarray) -> np.ndarray:
         """Return the expected shares, of the shape (categories, distinct rows)."""
-        logs = coefficients.T @ self.matrix.T
+        logs = self.predictor(coefficients)
         logs -= logs.max(axis=0)
         shares = np.exp(logs, out=logs)
         return np.multiply(shares, 1 / shares.sum(axis=0), out=shares)
@@ -160,14 +161,24 @@ class CountLikelihood:
         self.cells = cells
         self.alpha = alpha
         self.beta_prior = beta_prior
+
+    @cached_property
+    def information(self) -> np.ndarray:
+        """A guess at what each distinct row says of its log shares, by category and row."""
+        cells = self.cells
         # Under a large alpha, the information in a cell is its count. Under a small one, all that
         # matters is that the cell is not empty.
-        weight = (alpha / (alpha + cells.sizes))[cells.group_of]
+        weight = (self.alpha / (self.alpha + cells.sizes))[cells.group_of]
         by_cell = weight * cells.counts + 0.8 * (1 - weight)
-        categories = len(beta_prior)
-        information = np.bincount(cells.share_of, by_cell, len(cells.matrix) * categories)
-        self.curvature = curvature_of(cells.matrix, information.reshape(categories, -1).T)
-        self.curvature[:, 0, 0] += beta_prior
+        shape = len(self.beta_prior), cells.predictor.rows
+        return np.bincount(cells.share_of, by_cell, math.prod(shape)).astype(float).reshape(shape)
+
+    @cached_property
+    def curvature(self) -> Curvature:
+        """A guess at minus the Hessian in each category's coefficients."""
+        curvature = self.cells.predictor.curvature(self.information)
+        curvature.dense[:, 0, 0] += self.beta_prior
+        return curvature
 
     def log_density(self, coefficients: np.ndarray) -> float:
         """Return the log likelihood plus the intercepts' log prior, up to a constant."""
@@ -182,7 +193,7 @@ class CountLikelihood:
         in_log_shares = _log_rising_gradient(
             shares.ravel(), cells.share_of, cells.counts, self.alpha
         ).reshape(shares.shape)
-        through_normaliser = shares @ (cells.matrix * in_log_shares.sum(axis=0)[:, None])
-        gradient = (in_log_shares @ cells.matrix - through_normaliser).T
+        shares *= in_log_shares.sum(axis=0)  # the part that goes through the normaliser
+        gradient = cells.predictor.gradient(np.subtract(in_log_shares, shares, out=shares))
         gradient[0] += self.beta_prior - np.exp(coefficients[0])
         return gradient

@@ -4,6 +4,7 @@ On tiny data that needs no chain and no proposal, and its error is known.
 """
 
 from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -11,7 +12,7 @@ from scipy.special import logsumexp
 
 from zoo.errors import NoExactAnswer
 from zoo.findings import Evidence, Exact
-from zoo.priors import AnyPrior
+from zoo.priors import AnyPrior, Priors
 from zoo.readers.covariates.design import Design
 
 BATCH = 5000
@@ -35,39 +36,65 @@ def prior_draws(prior: AnyPrior, shape: tuple[int, ...], rng: np.random.Generato
     return np.maximum(prior.draw(rng, shape), 1e-300)
 
 
-def coefficient_draws(
+class EffectDraws(NamedTuple):
+    """A batch of draws from the prior of the effects, none of which is centred.
+
+    Attributes
+    ----------
+    scales
+        `effect_scale` by draw and term, and any `group_scale` by draw and grouping.
+    coefficients : (BATCH, columns, categories) array
+    predictor : (BATCH, rows, categories) array
+        What the covariates and the groups add to each row of the data.
+    """
+
+    scales: dict[str, np.ndarray]
+    coefficients: np.ndarray
+    predictor: np.ndarray
+
+
+def effect_draws(
     design: Design,
-    prior: AnyPrior,
+    priors: Priors,
     degrees_of_freedom: float,
     categories: int,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> EffectDraws:
     """Return a batch of draws from the prior of the effects.
 
     Parameters
     ----------
-    design, prior
-        The covariates, and the prior of each term's scale.
+    design, priors
+        The covariates, and the model's priors, among which are those of the scales.
     degrees_of_freedom
         Of the coefficients' Student's t; infinite if they are normal.
     categories
-        The number of categories or topics.
+        The number of categories or topics that have coefficients of their own.
     rng
         The source of randomness.
-
-    Returns
-    -------
-    scales : (BATCH, terms) array
-    coefficients : (BATCH, columns, categories) array
-        They are not centred.
     """
-    scales = prior_draws(prior, (BATCH, len(design.terms)), rng)
-    standardised = rng.normal(size=(BATCH, len(design.term_of), categories))
-    if np.isfinite(degrees_of_freedom):  # a term's coefficients on one category are multivariate t
-        size = (*scales.shape, categories)
-        precisions = rng.gamma(degrees_of_freedom / 2, 2 / degrees_of_freedom, size)
-        standardised /= np.sqrt(precisions)[:, design.term_of]
-    return scales, standardised * scales[:, design.term_of, None]
+    scales = {}
+
+    def drawn(name: str, term_of: np.ndarray) -> np.ndarray:
+        scales[name] = prior_draws(priors[name], (BATCH, term_of[-1] + 1), rng)
+        standardised = rng.normal(size=(BATCH, len(term_of), categories))
+        if np.isfinite(degrees_of_freedom):  # a term's effects on one category are multivariate t
+            size = (*scales[name].shape, categories)
+            precisions = rng.gamma(degrees_of_freedom / 2, 2 / degrees_of_freedom, size)
+            standardised /= np.sqrt(precisions)[:, term_of]
+        return standardised * scales[name][:, term_of, None]
+
+    coefficients = drawn("effect_scale", design.term_of)
+    predictor = design.matrix[design.row_of] @ coefficients
+    if design.groupings:
+        predictor += drawn("group_scale", design.grouping_of)[:, design.level_of].sum(axis=1)
+    return EffectDraws(scales, coefficients, predictor)
+
+
+def coords_of_scales(design: Design) -> dict[str, dict[str, Any]]:
+    """Return the scales' labels, as `importance_sampled` takes them."""
+    groupings = [grouping.name for grouping in design.groupings]
+    return {"effect_scale": {"term": design.terms}, "group_scale": {"grouping": groupings}}
 
 
 def moments_of(**draws: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:

@@ -1,16 +1,18 @@
 """Exact updates of regression coefficients and their scales, with nothing to tune.
 
-Coefficients have the shape (1 + columns, categories); row 0 holds the intercepts. The others are
+Coefficients are by row and category, with the rows as in `predictor.py`. All but the intercepts are
 normal about zero, given the scales and local factors of `scales.py`. A likelihood supplies a guess
 at its own curvature that does not depend on the coefficients, which only shapes proposals.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numba import njit
 
+from zoo.families.regression.predictor import Curvature, Whitening
 from zoo.families.regression.scales import Held, Shrinkage
 from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
@@ -23,46 +25,22 @@ _RIDGE = 0.5
 _SHORT_STEP_PROBABILITY = 0.1
 # When the data's precision is this many times the prior's, a rescaling is tried half the time.
 _PINNING_RATIO = 5
+_WALK = 2.0  # the length of a random walk's step, in sds of its target
+_LOCAL = 4.0  # about the prior precision of the log of a local factor's root
 
 
 class Likelihood(Protocol):
-    """The log likelihood of the coefficients, plus the log prior of the intercepts.
+    """The log likelihood of the coefficients, plus the log prior of the intercepts."""
 
-    Attributes
-    ----------
-    curvature : (categories, 1 + columns, 1 + columns) array
-        A guess at minus the Hessian in each category's coefficients.
-    """
-
-    curvature: np.ndarray
+    @property
+    def curvature(self) -> Curvature:
+        """A guess at minus the Hessian in each category's coefficients."""
 
     def log_density(self, coefficients: np.ndarray) -> float:
         """Return the log density, up to a constant."""
 
     def gradient(self, coefficients: np.ndarray) -> np.ndarray:
         """Return its gradient, in the shape of the coefficients."""
-
-
-def with_intercept(matrix: np.ndarray) -> np.ndarray:
-    """Return a design matrix with a column of ones before its own."""
-    return np.column_stack([np.ones(len(matrix)), matrix])
-
-
-def curvature_of(matrix: np.ndarray, information: np.ndarray) -> np.ndarray:
-    """Return X'WX for each category.
-
-    Parameters
-    ----------
-    matrix : (rows, columns) array
-        The design X.
-    information : (rows, categories) array
-        The diagonal of each category's W: the information in each row on its linear predictor.
-
-    Returns
-    -------
-    (categories, columns, columns) array
-    """
-    return np.stack([information.T @ (matrix * column[:, None]) for column in matrix.T], axis=1)
 
 
 @njit(cache=True)
@@ -139,8 +117,9 @@ class Regression(NamedTuple):
     ----------
     shrinkage, likelihood
         The prior of the coefficients, and what the data say of them.
-    coefficients : (1 + columns, categories) array
+    coefficients : (rows, categories) array
     scales : (terms,) array
+        Here and below, the group-level terms follow the others.
     local : (terms, categories) array
         The local factors of the coefficients' variances.
     held
@@ -154,22 +133,28 @@ class Regression(NamedTuple):
     local: np.ndarray
     held: Held | None
 
+    @property
+    def _intercept_rows(self) -> int:
+        return len(self.coefficients) - len(self.shrinkage.term_of)
+
     def _rows(self, term: int) -> np.ndarray:
-        return 1 + np.flatnonzero(self.shrinkage.term_of == term)
+        return self._intercept_rows + np.flatnonzero(self.shrinkage.term_of == term)
 
     def _precisions(self) -> np.ndarray:
         """The intercepts have none here, since their prior is part of the likelihood."""
         precisions = self.shrinkage.precisions(self.scales, self.local, self.held)
-        return np.vstack([np.zeros(precisions.shape[1]), precisions])
+        return np.vstack([np.zeros((self._intercept_rows, precisions.shape[1])), precisions])
 
     def update(self, rng: np.random.Generator, *, moves_intercepts: bool = True) -> None:
         """Move the coefficients, the local factors, and every learned scale that is not held."""
         shrinkage = self.shrinkage
         with np.errstate(all="ignore"):  # a proposal that overflows is rejected
-            log_density = self._hamiltonian(rng, first_row=0 if moves_intercepts else 1)
+            log_density = self._hamiltonian(rng, 0 if moves_intercepts else self._intercept_rows)
             for term in range(len(self.scales)):
                 is_held = self.held and self.held.term == term
-                if shrinkage.prior.is_learned and not is_held:
+                if term >= shrinkage.fixed_terms:
+                    log_density = self._stretch(term, log_density, rng)
+                elif shrinkage.prior.is_learned and not is_held:
                     log_density = self._rescale(term, log_density, rng)
                 coefficients = self.coefficients[self._rows(term)]
                 shrinkage.update(term, coefficients, self.scales, self.local, rng, self.held)
@@ -178,14 +163,10 @@ class Regression(NamedTuple):
         """Make one step of Hamiltonian Monte Carlo, and return the likelihood's new log density."""
         likelihood = self.likelihood
         precisions = self._precisions()
-        diagonals = (precisions.T + _RIDGE)[:, None] * np.eye(len(precisions))
-        mass = (likelihood.curvature + diagonals)[:, first_row:, first_row:]
-        # Under this change of variables the mass is the identity. Rows before the first stay put.
-        whitening = np.zeros_like(likelihood.curvature)
-        whitening[:, first_row:, first_row:] = np.linalg.inv(np.linalg.cholesky(mass))
+        whitening = Whitening(likelihood.curvature, precisions + _RIDGE, first_row)
 
         def force(position: np.ndarray) -> np.ndarray:
-            return np.matvec(whitening, (likelihood.gradient(position) - precisions * position).T)
+            return whitening.force(likelihood.gradient(position) - precisions * position)
 
         def quadratic_energy(position: np.ndarray, momentum: np.ndarray) -> float:
             """Return the kinetic energy, and the potential energy that is due to the prior."""
@@ -202,7 +183,7 @@ class Regression(NamedTuple):
 
         momentum += step_size / 2 * force(position)
         for steps_left in range(steps, 0, -1):
-            position += step_size * np.vecmat(momentum, whitening).T
+            position += step_size * whitening.velocity(momentum)
             momentum += (step_size if steps_left > 1 else step_size / 2) * force(position)
 
         new_log_density = likelihood.log_density(position)
@@ -223,7 +204,7 @@ class Regression(NamedTuple):
         rows = self._rows(term)
         # In these units, all of the term's coefficients have the scale as their prior sd.
         units = np.sqrt(self.local[term])
-        curvature = likelihood.curvature[:, rows[:, None], rows] * units[:, None, None] ** 2
+        curvature = likelihood.curvature.dense[:, rows[:, None], rows] * units[:, None, None] ** 2
         mean_information = curvature.diagonal(0, 1, 2).mean()
         log_attempt = _log_attempt_probability(self.scales[term], mean_information)
         if log_attempt < -rng.standard_exponential():
@@ -248,6 +229,45 @@ class Regression(NamedTuple):
         self.scales[term] = new.scale
         return new_log_density
 
+    def _stretch(self, term: int, log_density: float, rng: np.random.Generator) -> float:
+        """Move a group-level term's scale and then its local factors, with its effects in step.
+
+        Where each group says little, its effect is mostly the prior's doing, and so the effects
+        would let their variances move only slowly (Yu and Meng 2011). Returns the new log density.
+        """
+        shrinkage = self.shrinkage
+        rows = self._rows(term)
+        information = self.likelihood.curvature.whole_diagonal()[rows].sum(axis=0)
+        categories = len(information)
+
+        def precisions() -> np.ndarray:
+            """Guess the precision of the log of each category's sd, from data and prior."""
+            return information * self.local[term] * self.scales[term] ** 2
+
+        def walk(widths: Callable[[], np.ndarray], *, of_scale: bool) -> float:
+            saved = self.coefficients[rows], self.scales[term], self.local[term].copy()
+            forward = widths()
+            steps = rng.normal(0, forward)
+            log_ratio = -shrinkage.log_prior(term, self.scales, self.local) - log_density
+            self.coefficients[rows] *= np.exp(steps)
+            if of_scale:
+                self.scales[term] *= np.exp(steps)
+            else:
+                self.local[term] *= np.exp(2 * steps)
+            new_log_density = self.likelihood.log_density(self.coefficients)
+            log_ratio += shrinkage.log_prior(term, self.scales, self.local) + new_log_density
+            if _is_accepted(log_ratio + _log_hastings_ratio(steps, forward, widths()), rng):
+                return new_log_density
+            self.coefficients[rows], self.scales[term], self.local[term] = saved
+            return log_density
+
+        if shrinkage.group_prior.is_learned:
+            log_density = walk(lambda: _WALK / np.sqrt(1 + precisions().sum()), of_scale=True)
+        if shrinkage.has_local_factors:
+            width = _WALK / np.sqrt(categories)
+            log_density = walk(lambda: width / np.sqrt(_LOCAL + precisions()), of_scale=False)
+        return log_density
+
     def evidence_slope(self, held: Held) -> float:
         """Return a value whose mean at this point is d log p(data | scale, cap) / d log cap.
 
@@ -258,10 +278,16 @@ class Regression(NamedTuple):
         coefficients = self.coefficients[rows]
         score = self.likelihood.gradient(self.coefficients)[rows]
         precisions = self._precisions()[rows]
-        weight = precisions / (precisions + self.likelihood.curvature[:, rows, rows].T)
+        weight = precisions / (precisions + self.likelihood.curvature.dense[:, rows, rows].T)
         by_prior = precisions * coefficients**2 - 1
         in_log_sd = weight * coefficients * score + (1 - weight) * by_prior
         return float(np.sum(in_log_sd / precisions) / held.cap**2)
+
+
+def _log_hastings_ratio(steps: np.ndarray, forward: np.ndarray, backward: np.ndarray) -> float:
+    """Return it for normal steps, whose sds depend on where they start."""
+    squares = (steps / forward) ** 2 - (steps / backward) ** 2
+    return np.sum(np.log(forward / backward) + squares / 2)
 
 
 def _is_accepted(log_ratio: float, rng: np.random.Generator) -> bool:

@@ -5,21 +5,25 @@ factor as their variance. The factors are inverse gamma, which makes the coeffic
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
 
 from zoo.contract import State
+from zoo.families.regression.prior import FIXED, GROUP_LEVEL
 from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
-from zoo.priors import CompiledPrior
+from zoo.priors import CompiledPrior, Fixed, Priors
+from zoo.readers.covariates.design import Design
 
 STATE_ARRAYS = {
-    "standard": "(columns, categories): the coefficients, each divided by its term's scale.",
-    "local": "(terms, categories): the local factors, from the first update on, if there are any.",
+    "standard": "(columns + levels, categories): the coefficients and then any groups' effects, "
+    "each divided by its term's scale.",
+    "local": "(terms + groupings, categories): the local factors, from the first update on, if "
+    "there are any.",
 }
-"""What `Shrinkage` keeps in a kernel's state, besides the hyperparameter `effect_scale`."""
+"""What `Shrinkage` keeps in a kernel's state, besides `effect_scale` and any `group_scale`."""
 
 
 class Held(NamedTuple):
@@ -93,30 +97,69 @@ def _update_capped_local(
 class Shrinkage(NamedTuple):
     """The prior of the coefficients, and the part of a kernel's state that goes with it.
 
-    The state holds `effect_scale` and the `STATE_ARRAYS`. These are relative to the scales, so that
+    The state holds the scales and the `STATE_ARRAYS`. These are relative to the scales, so that
     they stay as they are when NUTS moves a scale.
 
-    In its methods, `scales` has the shape (terms,), `local` has the shape (terms, categories), and
-    coefficients have the shape (columns, categories), with no intercepts.
+    A group-level term is one more term, whose coefficients are its levels' effects. In the methods,
+    `scales` has the shape (terms,), `local` has the shape (terms, categories), and coefficients
+    have the shape (columns + levels, categories), with no intercepts.
 
     Attributes
     ----------
-    term_of : (columns,) array
-        The term of each column of the design.
-    prior
-        The prior of each scale.
+    term_of : (columns + levels,) array
+        The term of each column of the design, and then of each level.
+    prior, group_prior
+        The priors of each `effect_scale` and of each `group_scale`.
     degrees_of_freedom
         If they are infinite, the coefficients are normal and the state holds no local factors.
+    fixed_terms
+        How many terms come before the group-level ones.
     """
 
     term_of: np.ndarray
     prior: CompiledPrior
+    group_prior: CompiledPrior
     degrees_of_freedom: float
+    fixed_terms: int
+
+    @classmethod
+    def of(cls, design: Design, priors: Priors, degrees_of_freedom: float) -> Self:
+        """Return it for a design, under a kernel's priors. A scale that has none is not moved."""
+        scale, group_scale = (
+            priors.get(name, Fixed).compiled for name in ("effect_scale", "group_scale")
+        )
+        term_of = np.concatenate([design.term_of, len(design.terms) + design.grouping_of])
+        return cls(term_of, scale, group_scale, degrees_of_freedom, len(design.terms))
 
     @property
     def terms(self) -> int:
-        """The number of terms."""
+        """The number of terms, with the group-level ones."""
         return self.term_of[-1] + 1
+
+    @property
+    def groupings(self) -> int:
+        """The number of group-level terms."""
+        return self.terms - self.fixed_terms
+
+    def prior_of(self, term: int) -> CompiledPrior:
+        """Return the prior of a term's scale."""
+        return self.prior if term < self.fixed_terms else self.group_prior
+
+    def log_prior(self, term: int, scales: np.ndarray, local: np.ndarray) -> float:
+        """Return the density of the logs of a term's scale and local factors, up to a constant."""
+        prior = self.prior_of(term)
+        total = log_hyperprior(np.log(scales[term]), prior) if prior.is_learned else 0.0
+        if self.has_local_factors:
+            total -= self.degrees_of_freedom / 2 * np.sum(np.log(local[term]) + 1 / local[term])
+        return total
+
+    def start(self, categories: int, greatest_scale: float, rng: np.random.Generator) -> State:
+        """Return this part of a first state. The caller replaces any scale that is fixed."""
+        state = {"effect_scale": rng.uniform(0.05, greatest_scale, self.fixed_terms)}
+        state["standard"] = rng.normal(0, 0.3, (len(self.term_of), categories))
+        if self.groupings:
+            state["group_scale"] = rng.uniform(0.1, 1, self.groupings)
+        return state
 
     @property
     def has_local_factors(self) -> bool:
@@ -125,7 +168,10 @@ class Shrinkage(NamedTuple):
 
     def scales(self, state: State) -> np.ndarray:
         """Return a copy of the scales."""
-        return state["effect_scale"] * np.ones(self.terms)
+        scales = state["effect_scale"] * np.ones(self.fixed_terms)
+        if not self.groupings:
+            return scales
+        return np.concatenate([scales, state["group_scale"] * np.ones(self.groupings)])
 
     def local(self, state: State) -> np.ndarray:
         """Return a copy of the local factors. A chain starts with all of them at 1."""
@@ -149,23 +195,34 @@ class Shrinkage(NamedTuple):
         """Write these values into the state."""
         state["standard"] = coefficients / scales[self.term_of, None]
         if self.prior.is_learned:
-            state["effect_scale"] = scales
+            state["effect_scale"] = scales[: self.fixed_terms]
+        if self.group_prior.is_learned:
+            state["group_scale"] = scales[self.fixed_terms :]
         if self.has_local_factors:
             state["local"] = local
 
     def state_of(self, variables: State) -> State:
         """Return the part of a state that these variables of the graph determine."""
         scales = self.scales(variables)[:, None]
-        state = {"standard": variables["coefficient"] / scales[self.term_of]}
+        names = [FIXED, GROUP_LEVEL] if self.groupings else [FIXED]
+        state = {name.scale: np.array(variables[name.scale]) for name in names}
+        coefficients = np.vstack([variables[name.coefficient] for name in names])
+        state["standard"] = coefficients / scales[self.term_of]
         if self.has_local_factors:
-            state["local"] = variables["local_variance"] / scales**2
-        return state | {"effect_scale": np.array(variables["effect_scale"])}
+            state["local"] = np.vstack([variables[name.variance] for name in names]) / scales**2
+        return state
 
-    def variables(self, state: State) -> State:
-        """Return the graph's variables. A model that centres its coefficients has yet to do so."""
-        variables = {"effect_scale": state["effect_scale"], "coefficient": self.coefficients(state)}
-        if self.has_local_factors:
-            variables["local_variance"] = self.local(state) * self.scales(state)[:, None] ** 2
+    def variables(self, state: State, coefficients: np.ndarray) -> State:
+        """Return the graph's variables, with these coefficients, which a model may have centred."""
+        variances = self.local(state) * self.scales(state)[:, None] ** 2
+        is_fixed = np.arange(self.terms) < self.fixed_terms
+        variables = {}
+        for names, is_own in ((FIXED, is_fixed), (GROUP_LEVEL, ~is_fixed)):
+            if is_own.any():
+                variables[names.scale] = state[names.scale]
+                variables[names.coefficient] = coefficients[is_own[self.term_of]]
+                if self.has_local_factors:
+                    variables[names.variance] = variances[is_own]
         return variables
 
     def hold(self, state: State, held: Held) -> None:
@@ -195,8 +252,8 @@ class Shrinkage(NamedTuple):
         """Move one term's scale and local factors in place, given that term's coefficients."""
         squares = np.sum(coefficients**2, axis=0)
         cap = held.cap if held and held.term == term else None
-        if self.prior.is_learned and cap is None:
-            context = self.prior, squares, coefficients.size, self.degrees_of_freedom
+        if self.prior_of(term).is_learned and cap is None:
+            context = self.prior_of(term), squares, coefficients.size, self.degrees_of_freedom
             scales[term] = _drawn_scale(scales[term], context, rng)
         if not self.has_local_factors:
             return

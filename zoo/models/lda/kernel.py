@@ -88,12 +88,9 @@ class TopicKernel(CollapsedKernel[Any, Corpus]):
     def _alpha_update(self) -> AlphaUpdate:
         if not self.model.reader.covariates:
             return AlphaUpdate(self.assignments, self.priors["alpha"])
+        design = self.model.reader.design(self.data)
         return RegressionUpdate(
-            self.assignments,
-            self.priors["alpha"],
-            self.priors["effect_scale"],
-            self.model.reader.design(self.data),
-            self.model.degrees_of_freedom,
+            self.assignments, self.priors, design, self.model.degrees_of_freedom
         )
 
     def start(self, rng: np.random.Generator, chain: int) -> State:

@@ -63,7 +63,8 @@ class LDA(Model[Corpus]):
             f"    effect_scale[term] ~ {effects_prior.SCALE_STORY}\n"
             f"    coefficient[j, k]  ~ StudentT({effects_prior.DEGREES_OF_FREEDOM:g}, 0, "
             "effect_scale[term of column j])\n"
-            "    alpha[d]           = alpha * exp(x[d] @ coefficient)"
+            "    alpha[d]           = alpha * exp(x[d] @ coefficient)\n\n"
+            + effects_prior.GROUP_STORY
         ),
         tags=("text", "topics"),
         references=(
@@ -172,8 +173,7 @@ class LDA(Model[Corpus]):
         coords = {**data.coords, "topic": range(1, self.topics + 1)}
         if not self.reader.covariates:
             return coords
-        design = self.reader.design(data)
-        return coords | {"term": design.terms, "column": design.columns}
+        return coords | self.reader.design(data).coords
 
     def hyperparameters(self, data: Corpus) -> dict[str, Hyperparameter]:
         records = {
@@ -188,7 +188,7 @@ class LDA(Model[Corpus]):
             ),
         }
         if self.reader.covariates:
-            records["effect_scale"] = effects_prior.effect_scale(self.topics)
+            records |= effects_prior.scales(self.reader.design(data), self.topics)
         return records
 
     @property
@@ -212,18 +212,17 @@ class LDA(Model[Corpus]):
         import pymc as pm
 
         from zoo.distributions.documents import topic_mixture
-        from zoo.distributions.effects import coefficients
+        from zoo.distributions.effects import linear_predictor
         from zoo.distributions.simplex import dirichlet
 
         has_covariates = bool(self.reader.covariates)
         alpha = hyper("alpha")
         if has_covariates:
             design = self.reader.design(data)
-            x = design.matrix[design.row_of]
-            coefficient = coefficients(
+            predictor, _ = linear_predictor(
                 design, hyper, self.degrees_of_freedom, "topic", zero_sum=False
             )
-            alpha = alpha * pm.math.exp(x @ coefficient)
+            alpha = alpha * pm.math.exp(predictor)
 
         eta = hyper("eta")
         if self.seed_words:
@@ -239,7 +238,7 @@ class LDA(Model[Corpus]):
     def quantities(self, data: Corpus, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
         quantities = posterior[["log_joint"]]
-        learned = self.learned_draws(data, posterior, "alpha", "eta", "effect_scale")
+        learned = self.learned_draws(data, posterior, "alpha", "eta", "effect_scale", "group_scale")
         for name, draws in learned.items():
             if "topic" in draws.dims:  # labels differ between chains, but a sum over them does not
                 quantities[f"{name}_total"] = draws.sum("topic")
@@ -324,9 +323,11 @@ class LDA(Model[Corpus]):
     def cases(cls) -> list[Case]:
         tiny = [["cat", "cat", "dog"], ["tax", "tax", "vote"], ["cat", "dog", "tax"]]
         dated = pd.DataFrame({"year": [1990, 1992, 2001, 2004], "text": [["cat"] * 3, *tiny[::-1]]})
+        spoken = dated.assign(by=["Ann", "Bo", "Bo", "Ann"])
         return [
             Case("fixed priors", cls(topics=2, alpha=0.5, eta=0.5), tiny),
             Case("learned priors, threads", cls(topics=2, threads=1), tiny),
+            Case("speakers", cls(topics=2).with_options(covariates="year + (1 | by)"), spoken),
             Case("covariates", cls(topics=2).with_options(covariates="year"), dated),
         ]
 

@@ -28,7 +28,7 @@ class RegressionOracle(TopicOracle):
             self.data,
             self.model.reader.design(self.data),
             self.model.topic_priors(self.data),
-            self.model.priors(self.data)["effect_scale"],
+            self.model.priors(self.data),
             self.model.degrees_of_freedom,
         )
 

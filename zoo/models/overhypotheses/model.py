@@ -22,7 +22,8 @@ from zoo.contract import (
 )
 from zoo.data.counts import Counts, per_category
 from zoo.errors import InputError
-from zoo.families.regression.prior import DEGREES_OF_FREEDOM, MONITORS, SCALE_STORY, effect_scale
+from zoo.families.regression import prior as effects_prior
+from zoo.families.regression.prior import DEGREES_OF_FREEDOM, GROUP_STORY, MONITORS, SCALE_STORY
 from zoo.models.overhypotheses.kernel import CountKernel
 from zoo.models.overhypotheses.oracle import CountOracle
 from zoo.models.overhypotheses.regression_kernel import RegressionKernel
@@ -58,7 +59,10 @@ class Overhypotheses(Model[Counts]):
             f"    raw[j, k]          ~ StudentT({DEGREES_OF_FREEDOM:g}, 0, "
             "effect_scale[term of column j])\n"
             "    coefficient[j]     = raw[j] - mean(raw[j])\n"
-            "    beta[i]            = softmax(log beta + x[i] @ coefficient)"
+            "    beta[i]            = softmax(log beta + x[i] @ coefficient)\n\n"
+            f"{GROUP_STORY}\n"
+            "With ordered categories, coefficient[j] is one such raw number times\n"
+            "their scores, which rise evenly from -1/2 to 1/2."
         ),
         tags=("counts", "hierarchical"),
         references=(
@@ -142,18 +146,16 @@ class Overhypotheses(Model[Counts]):
         if not self.reader.covariates:
             return data.coords
         design = self.reader.design(data)
-        return data.coords | {
-            "term": design.terms,
-            "column": design.columns,
-            "contrast": tuple(design.linear_contrasts),
-        }
+        coords = data.coords | design.coords | {"contrast": tuple(design.linear_contrasts)}
+        return coords | ({"direction": ("upwards",)} if data.is_ordered else {})
 
     def hyperparameters(self, data: Counts) -> dict[str, Hyperparameter]:
         self._refuse_an_improper_posterior(data)
         feature = ("feature",) if data.features else ()
         records = {}
         if self.reader.covariates:
-            records["effect_scale"] = effect_scale(len(data.categories))
+            categories = 1 if data.is_ordered else len(data.categories)
+            records |= effects_prior.scales(self.reader.design(data), categories)
         records["alpha"] = Hyperparameter(
             Prior("exponential", (self.alpha_rate,)) if self.alpha_rate else WIDE_CONCENTRATION,
             dims=feature,
@@ -180,11 +182,9 @@ class Overhypotheses(Model[Counts]):
                 )
 
     def declare(self, data: Counts, hyper: Hyperparameters) -> None:
-        import pymc as pm
         import pytensor.tensor as pt
 
         from zoo.distributions.counts import by_category, dirichlet_multinomial
-        from zoo.distributions.effects import coefficients, contrasts, linear_predictor
         from zoo.distributions.simplex import dirichlet
 
         alpha = hyper("alpha")
@@ -194,20 +194,36 @@ class Overhypotheses(Model[Counts]):
             beta = dirichlet("beta", hyper("beta_prior"), dims="category", starts=data.starts)
         log_beta = pt.log(beta)
         if self.reader.covariates:
-            x = self.reader.design(data)
-            coefficient = coefficients(x, hyper, self.degrees_of_freedom, "category", zero_sum=True)
-            pm.Deterministic("effect", contrasts(x, coefficient), dims=("contrast", "category"))
-            log_beta += linear_predictor(x, coefficient)
+            log_beta += self._declare_effects(data, hyper)
             log_beta -= pt.logsumexp(log_beta, axis=1, keepdims=True)
         log_a = pt.log(by_category(alpha, data)) + log_beta
         dirichlet_multinomial("counts", log_a, data.dense(), data.starts, ("group", "category"))
+
+    def _declare_effects(self, data: Counts, hyper: Hyperparameters) -> Any:
+        """Return what the covariates add to each group's log shares."""
+        import pymc as pm
+
+        from zoo.distributions.effects import contrasts, linear_predictor
+
+        x = self.reader.design(data)
+        dim = "direction" if data.is_ordered else "category"
+        predictor, coefficient = linear_predictor(
+            x, hyper, self.degrees_of_freedom, dim, zero_sum=not data.is_ordered
+        )
+        effect = contrasts(x, coefficient)
+        if data.is_ordered:
+            scores = effects_prior.scores(len(data.categories))
+            predictor = predictor @ scores[None]
+            effect *= scores[1] - scores[0]
+        pm.Deterministic("effect", effect, dims=("contrast", dim))
+        return predictor
 
     def quantities(self, data: Counts, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
         quantities = self.learned_draws(data, posterior, "alpha", "beta_prior")
         if self.has_default_alpha_prior:
             quantities["log_alpha"] = np.log(posterior["alpha"])
-        quantities.update(self.learned_draws(data, posterior, "effect_scale"))
+        quantities.update(self.learned_draws(data, posterior, "effect_scale", "group_scale"))
         names = [name for name in ("effect", "beta", "theta") if name in posterior]
         return quantities.merge(posterior[names])
 
@@ -232,10 +248,14 @@ class Overhypotheses(Model[Counts]):
                 "ivy": [1, 2, 0, 3, 0, 2],
             }
         )
+        nested = plots.drop(columns="depth").assign(mown=list("yyyynn"))
+        by_site = cls(alpha_rate=0.2).with_options(covariates="mown + (1 | site)")
         return [
             Case("bags", cls(alpha_rate=1), "bags"),
             Case("four colours", cls(beta_prior=(2, 1, 1, 0.7)), mixed),
             Case("shape bias", cls(hyperprior=("gamma(2, 0.5)",)), "shape-bias"),
+            Case("plots in sites", by_site, nested),
+            Case("ordered", by_site.with_options(ordered=True), nested),
             Case("covariates", cls(alpha_rate=0.2).with_options(covariates="site + depth"), plots),
         ]
 

@@ -1,7 +1,8 @@
 """The kernel with covariates: a Dirichlet-multinomial regression, with theta integrated out.
 
 Shares do not change when a row of coefficients is shifted. Within a sweep the rows are free to
-shift, which makes the categories' priors independent, and draws are centred afterwards.
+shift, which makes the categories' priors independent, and draws are centred afterwards. Ordered
+categories have one coefficient in each row, and no such freedom.
 """
 
 from collections.abc import Sequence
@@ -12,8 +13,10 @@ import numpy as np
 
 from zoo.contract import State
 from zoo.data.counts import Counts
+from zoo.families.counts.ordered import OrderedLikelihood
 from zoo.families.counts.regression import Cells, CountLikelihood
-from zoo.families.regression.sampler import Regression
+from zoo.families.regression.prior import scores
+from zoo.families.regression.sampler import Likelihood, Regression
 from zoo.families.regression.scales import STATE_ARRAYS, Held, Shrinkage
 from zoo.models.overhypotheses.kernel import GroupKernel
 from zoo.numerics.dirichlet import above_zero
@@ -31,20 +34,17 @@ class RegressionKernel(GroupKernel):
     def __init__(self, model: Any, data: Counts, priors: Priors):
         super().__init__(model, data, priors)
         design = model.reader.design(data)
-        self.row_of = design.row_of
         self.cells = Cells(data.matrix, design)
-        self.shrinkage = Shrinkage(
-            design.term_of, priors["effect_scale"].compiled, model.degrees_of_freedom
-        )
+        self.shrinkage = Shrinkage.of(design, priors, model.degrees_of_freedom)
+        self.scores = scores(len(data.categories)) if data.is_ordered else None
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
         categories = len(self.data.categories)
         log_totals = np.log(self.data.matrix.sum(axis=0) + 1.0) + rng.normal(0, 0.3, categories)
         return {
             "alpha": np.array(rng.lognormal(2, 1)),
-            "effect_scale": rng.uniform(0.05, 0.5, self.shrinkage.terms),
             "log_beta": log_totals - np.logaddexp.reduce(log_totals),
-            "standard": rng.normal(0, 0.3, (len(self.shrinkage.term_of), categories)),
+            **self.shrinkage.start(categories if self.scores is None else 1, 0.5, rng),
         } | self.priors.fixed
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
@@ -63,22 +63,28 @@ class RegressionKernel(GroupKernel):
         return self._step(state, rng, held).evidence_slope(held)
 
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
-        return self.shrinkage.variables(state) | {
+        return self.shrinkage.variables(state, self._in_graph(state)) | {
             "alpha": state["alpha"],
             "beta": above_zero(np.exp(state["log_beta"])),
-            "coefficient": self._coefficients(state)[1:],
         }
 
     def record(self, state: State, rng: np.random.Generator) -> State:
         if self.dense_counts is None:
             return {}
-        shares = self.cells.shares(self._coefficients(state)).T[self.row_of]
+        shares = self.cells.shares(self._coefficients(state)).T[self.cells.predictor.row_of]
         return {"theta": dirichlet_draws(rng, state["alpha"] * shares + self.dense_counts)}
 
+    def _in_graph(self, state: State) -> np.ndarray:
+        """Return the coefficients and the groups' effects, centred unless they are shifts."""
+        coefficients = self.shrinkage.coefficients(state)
+        if self.scores is not None:
+            return coefficients
+        return coefficients - coefficients.mean(axis=1, keepdims=True)
+
     def _coefficients(self, state: State) -> np.ndarray:
-        """Return log beta as the intercepts, and below it the centred coefficients."""
-        uncentred = self.shrinkage.coefficients(state)
-        return np.vstack([state["log_beta"], uncentred - uncentred.mean(axis=1, keepdims=True)])
+        """Return log beta as the intercepts, and below it each category's coefficients."""
+        below = self._in_graph(state)
+        return np.vstack([state["log_beta"], below if self.scores is None else below * self.scores])
 
     def _step(self, state: State, rng: np.random.Generator, held: Held | None = None) -> Regression:
         shrinkage = self.shrinkage
@@ -94,15 +100,21 @@ class RegressionKernel(GroupKernel):
 
         # The data say nothing of a shift in any row, so each is drawn from its prior.
         coefficients[0] += log_gamma_draws(rng, np.asarray(beta_prior.sum()))
-        precisions = shrinkage.precisions(scales, local, held)
-        shift_mean, shift_sd = _shift_prior(coefficients[1:], precisions)
-        coefficients[1:] -= rng.normal(shift_mean, shift_sd)[:, None]
+        counts = CountLikelihood(self.cells, state["alpha"].item(), beta_prior)
+        likelihood: Likelihood = counts
+        if self.scores is None:
+            precisions = shrinkage.precisions(scales, local, held)
+            shift_mean, shift_sd = _shift_prior(coefficients[1:], precisions)
+            coefficients[1:] -= rng.normal(shift_mean, shift_sd)[:, None]
+        else:
+            likelihood = OrderedLikelihood(counts, self.scores)
+            coefficients = np.vstack([coefficients[0, :, None], self._in_graph(state)])
 
-        likelihood = CountLikelihood(self.cells, state["alpha"].item(), beta_prior)
         regression = Regression(shrinkage, likelihood, coefficients, scales, local, held)
         regression.update(rng)
-        state["log_beta"] = coefficients[0] - np.logaddexp.reduce(coefficients[0])
-        shrinkage.store(state, coefficients[1:], scales, local)
+        intercepts, rest = np.split(coefficients, [-len(shrinkage.term_of)])
+        state["log_beta"] = intercepts.ravel() - np.logaddexp.reduce(intercepts.ravel())
+        shrinkage.store(state, rest, scales, local)
         return regression
 
 

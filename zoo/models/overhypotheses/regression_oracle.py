@@ -34,8 +34,9 @@ class RegressionOracle(Oracle[Any, Counts]):
         category: dict[str, Any] = {"category": list(self.data.categories)}
         coords = {
             "beta": category,
-            "effect_scale": {"term": design.terms},
-            "effect": {"contrast": list(design.linear_contrasts)} | category,
+            **oracle.coords_of_scales(design),
+            "effect": {"contrast": list(design.linear_contrasts)}
+            | ({"direction": ["upwards"]} if self.data.is_ordered else category),
             "theta": {"group": list(self.data.groups)} | category,
         }
         batch = partial(self._batch, design, self.model.priors(self.data))
@@ -56,12 +57,17 @@ class RegressionOracle(Oracle[Any, Counts]):
         # Gamma(s) is Gamma(s + 1) U^(1 / s), whose log does not underflow when s is small.
         intercepts = np.log(rng.gamma(beta_prior + np.ones(categories)))
         intercepts += np.log(rng.random((BATCH, categories))) / beta_prior
-        scales, coefficients = oracle.coefficient_draws(
-            design, priors["effect_scale"], self.model.degrees_of_freedom, categories, rng
+        is_ordered = self.data.is_ordered
+        scales, coefficients, predictor = oracle.effect_draws(
+            design, priors, self.model.degrees_of_freedom, 1 if is_ordered else categories, rng
         )
-        coefficients -= coefficients.mean(axis=2, keepdims=True)
+        if is_ordered:  # each category takes one more step than the last; the softmax centres them
+            coefficients /= categories - 1
+            predictor = predictor * np.arange(categories) / (categories - 1)
+        else:
+            coefficients -= coefficients.mean(axis=2, keepdims=True)
 
-        predictor = intercepts[:, None] + design.matrix[design.row_of] @ coefficients
+        predictor += intercepts[:, None]
         log_a = np.log(alpha)[:, None, None] + log_softmax(predictor, axis=2)
         log_likelihoods = log_multichoose_each(log_a, counts).sum(axis=(1, 2))
         log_likelihoods -= log_multichoose_each(np.log(alpha)[:, None], sizes).sum(axis=1)
@@ -70,7 +76,7 @@ class RegressionOracle(Oracle[Any, Counts]):
         is_logged = self.model.has_default_alpha_prior
         draws = {"log_alpha": np.log(alpha)} if is_logged else {"alpha": alpha}
         draws["beta"] = softmax(intercepts, axis=1)
-        draws["effect_scale"] = scales
+        draws |= scales
         draws["effect"] = np.array(list(design.linear_contrasts.values())) @ coefficients
         if learns_beta_prior:
             draws["beta_prior"] = beta_prior[:, 0]

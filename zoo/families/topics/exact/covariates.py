@@ -17,7 +17,7 @@ from zoo.families.topics.exact import enumeration
 from zoo.families.topics.next_words import has_next_words
 from zoo.families.topics.priors import TopicPriors
 from zoo.findings import Exact
-from zoo.priors import AnyPrior, Fixed
+from zoo.priors import Fixed, Priors
 from zoo.readers.covariates.design import Design
 
 _MOST_WORK = 1e8
@@ -50,7 +50,7 @@ def posterior(
     corpus: Corpus,
     design: Design,
     priors: TopicPriors,
-    scale_prior: AnyPrior,
+    scale_priors: Priors,
     degrees_of_freedom: float,
 ) -> Exact:
     """Return the mean and sd of the quantities, and the evidence, with their Monte Carlo error.
@@ -59,8 +59,8 @@ def posterior(
     ----------
     corpus, design
         The documents and their covariates.
-    priors, scale_prior
-        Of theta and phi, and of each term's `effect_scale`.
+    priors, scale_priors
+        Of theta and phi, and of the terms' scales.
     degrees_of_freedom
         Of the coefficients' Student's t.
     """
@@ -73,15 +73,13 @@ def posterior(
     # Multiplying by this picks, for each table, the entry for every cell's count, and sums them.
     is_count = tables.counts[..., None] == np.arange(longest + 1)
     picker = is_count.reshape(len(is_count), -1).T.astype(float)
-    prior_of = {"effect_scale": scale_prior, "alpha_total": priors.alpha, "eta": priors.eta}
+    prior_of = {**scale_priors, "alpha_total": priors.alpha, "eta": priors.eta}
 
     def batch(rng: np.random.Generator) -> tuple[np.ndarray, oracle.Moments]:
         alpha = oracle.prior_draws(priors.alpha, (oracle.BATCH, topics), rng)
-        scales, coefficients = oracle.coefficient_draws(
-            design, scale_prior, degrees_of_freedom, topics, rng
-        )
+        scales, _, predictor = oracle.effect_draws(design, scale_priors, degrees_of_freedom, topics, rng)
         # By draw, document and topic.
-        log_alphas = np.log(alpha)[:, None] + design.matrix[design.row_of] @ coefficients
+        log_alphas = np.log(alpha)[:, None] + predictor
 
         # Each document's counts are Dirichlet-multinomial: rising factorials over one for the sum.
         log_numerators = _log_rising(log_alphas, longest).reshape(oracle.BATCH, -1) @ picker
@@ -93,14 +91,14 @@ def posterior(
         log_likelihood = np.log(running[:, -1]) + highest - log_denominator
 
         drawn = (running < rng.random((oracle.BATCH, 1)) * running[:, -1:]).sum(axis=1)
-        moments = oracle.moments_of(effect_scale=scales, alpha_total=alpha.sum(axis=1))
+        moments = oracle.moments_of(**scales, alpha_total=alpha.sum(axis=1))
         moments["eta"] = (tables.eta[drawn, 0], tables.eta[drawn, 1])
         moments = {name: pair for name, pair in moments.items() if prior_of[name].is_learned}
         moments["next_word"] = _next_word_moments(tables, drawn, log_alphas)
         return log_likelihood, moments
 
     coords = {
-        "effect_scale": {"term": design.terms},
+        **oracle.coords_of_scales(design),
         "next_word": {"document": list(corpus.documents), "word": list(corpus.words)},
     }
     return oracle.importance_sampled(batch, coords, "the words in their order")

@@ -3,7 +3,7 @@
 A document's prior counts are alpha * exp(x @ coefficient). Given a table count for each document
 and topic, and a Beta variable for each document (Teh et al. 2006), the likelihood of alpha and the
 coefficients is that of a Poisson regression for each topic. The table counts are its responses and
-minus the Betas' logs its exposures. Documents with the same covariates are then one row.
+minus the Betas' logs its exposures. Documents alike in covariates and levels are one row.
 """
 
 import math
@@ -15,14 +15,15 @@ import numpy as np
 from numba import njit, uint64
 
 from zoo.contract import State
-from zoo.families.regression.sampler import Regression, curvature_of, with_intercept
-from zoo.families.regression.scales import Held, Shrinkage
+from zoo.families.regression.predictor import Predictor
+from zoo.families.regression.sampler import Regression
+from zoo.families.regression.scales import STATE_ARRAYS, Held, Shrinkage
 from zoo.families.topics.sampling.alpha import AlphaUpdate
 from zoo.families.topics.sampling.assignments import Assignments
 from zoo.numerics.dirichlet import above_zero
 from zoo.numerics.hashed import new_seed, uniform
 from zoo.numerics.hyperprior import log_hyperprior
-from zoo.priors import AnyPrior, CompiledPrior
+from zoo.priors import CompiledPrior, Priors
 from zoo.readers.covariates.design import Design
 
 _PERIOD = 5
@@ -36,33 +37,23 @@ class RegressionUpdate(AlphaUpdate):
     ----------
     assignments
         They must be held in this process.
-    prior, scale_prior
-        Of alpha, and of each term's `effect_scale`.
+    priors
+        The kernel's, among which are those of alpha and of the terms' scales.
     design
         The documents' covariates.
     degrees_of_freedom
         Of the coefficients' Student's t.
     """
 
-    state_arrays = MappingProxyType(
-        {
-            "standard": "(columns, topics): each coefficient over its term's scale.",
-            "local": "(terms, topics): the local factor of those coefficients' variance.",
-        }
-    )
+    state_arrays = MappingProxyType(STATE_ARRAYS)
 
     def __init__(
-        self,
-        assignments: Assignments,
-        prior: AnyPrior,
-        scale_prior: AnyPrior,
-        design: Design,
-        degrees_of_freedom: float,
+        self, assignments: Assignments, priors: Priors, design: Design, degrees_of_freedom: float
     ):
-        super().__init__(assignments, prior)
-        self.scale_prior = scale_prior
+        super().__init__(assignments, priors["alpha"])
         self.design = design
-        self.shrinkage = Shrinkage(design.term_of, scale_prior.compiled, degrees_of_freedom)
+        self.predictor = Predictor(design)
+        self.shrinkage = Shrinkage.of(design, priors, degrees_of_freedom)
 
     @property
     def period(self) -> int:
@@ -70,23 +61,24 @@ class RegressionUpdate(AlphaUpdate):
 
     def _by_row(self, state: State) -> np.ndarray:
         """Return the prior counts, of shape (distinct rows of covariates, topics)."""
-        shifts = self.design.matrix @ self.shrinkage.coefficients(state)
-        return above_zero(state["alpha"] * np.exp(shifts))
+        coefficients = self.shrinkage.coefficients(state)
+        shifts = self.predictor(np.vstack([np.zeros(coefficients.shape[1]), coefficients]))
+        return above_zero(state["alpha"] * np.exp(shifts.T, order="C"))
 
     def values(self, state: State) -> np.ndarray:
-        return self._by_row(state)[self.design.row_of]
+        return self._by_row(state)[self.predictor.row_of]
 
     def start(self, state: State, rng: np.random.Generator) -> None:
-        scales = rng.uniform(0.05, 0.3, len(self.design.terms))
-        state["effect_scale"] = scales if self.scale_prior.is_learned else self.scale_prior.value
-        state["standard"] = rng.normal(0, 0.3, (len(self.design.term_of), self.tokens.topic_count))
+        # A scale that is fixed is in the state already.
+        state |= self.shrinkage.start(self.tokens.topic_count, 0.3, rng) | state
 
     def condition(self, state: State, variables: State) -> None:
         super().condition(state, variables)
         state |= self.shrinkage.state_of(state | variables)
 
     def variables(self, state: State) -> State:
-        return super().variables(state) | self.shrinkage.variables(state)
+        coefficients = self.shrinkage.coefficients(state)
+        return super().variables(state) | self.shrinkage.variables(state, coefficients)
 
     def update(self, state: State, rng: np.random.Generator) -> None:
         self.regress(state, rng)
@@ -95,13 +87,12 @@ class RegressionUpdate(AlphaUpdate):
         self, state: State, rng: np.random.Generator, held: Held | None = None
     ) -> Regression:
         """Make one update, and return its sampler. A term may be `held` on the way to zero."""
-        design = self.design
+        row_of = self.predictor.row_of
         shrinkage = self.shrinkage
         tables, exposures = _tables_and_exposures(
-            self.tokens.starts, state["z"], self._by_row(state), design.row_of, new_seed(rng), rng
+            self.tokens.starts, state["z"], self._by_row(state), row_of, new_seed(rng), rng
         )
-        matrix = with_intercept(design.matrix)
-        likelihood = _PoissonLikelihood(matrix, tables, exposures, self.prior.compiled)
+        likelihood = _PoissonLikelihood(self.predictor, tables, exposures, self.prior.compiled)
         intercepts = np.log(self.baseline(state))
         coefficients = np.vstack([intercepts, shrinkage.coefficients(state)])
         scales = shrinkage.scales(state)
@@ -119,17 +110,21 @@ class RegressionUpdate(AlphaUpdate):
 
     def log_tensor(self, hyper: Mapping[str, Any], statistics: Mapping[str, Any]) -> Any:
         design = self.design
+        columns = len(design.term_of)
         scales = (hyper["effect_scale"] * np.ones(len(design.terms)))[design.term_of, None]
-        shifts = design.matrix[design.row_of] @ (statistics["standard"] * scales)
+        shifts = design.matrix[design.row_of] @ (statistics["standard"][:columns] * scales)
+        for grouping, levels in enumerate(design.level_of):
+            scale = (hyper["group_scale"] * np.ones(len(design.groupings)))[grouping]
+            shifts += scale * statistics["standard"][columns + levels]
         return np.log(hyper["alpha"]) + shifts
 
 
 class _PoissonLikelihood:
-    """A `Likelihood` of coefficients of shape (1 + columns, topics), whose first row is log alpha.
+    """A `Likelihood` of a predictor's coefficients, whose first row is log alpha.
 
     Parameters
     ----------
-    matrix : (rows, 1 + columns)
+    predictor
     tables : (rows, topics)
     exposures : (rows,)
     prior
@@ -137,23 +132,24 @@ class _PoissonLikelihood:
     """
 
     def __init__(
-        self, matrix: np.ndarray, tables: np.ndarray, exposures: np.ndarray, prior: CompiledPrior
+        self, predictor: Predictor, tables: np.ndarray, exposures: np.ndarray, prior: CompiledPrior
     ):
-        self.matrix = matrix
+        self.predictor = predictor
         self.exposures = exposures
         self.prior = prior
-        self.observed = matrix.T @ tables
-        self.exposed = matrix.T * exposures
-        self.curvature = curvature_of(matrix, tables)
-        self.curvature[:, 0, 0] += max(prior.power, prior.precision, 1)
+        self.observed = predictor.gradient(tables.T)
+        self.curvature = predictor.curvature(tables.T)
+        self.curvature.dense[:, 0, 0] += max(prior.power, prior.precision, 1)
+
+    def _expected(self, coefficients: np.ndarray) -> np.ndarray:
+        return self.exposures * np.exp(self.predictor(coefficients))
 
     def log_density(self, coefficients: np.ndarray) -> float:
-        expected = np.sum(self.exposures @ np.exp(self.matrix @ coefficients))
         log_prior = _log_priors(coefficients[0], self.prior).sum()
-        return np.vdot(self.observed, coefficients) - expected + log_prior
+        return np.vdot(self.observed, coefficients) - self._expected(coefficients).sum() + log_prior
 
     def gradient(self, coefficients: np.ndarray) -> np.ndarray:
-        gradient = self.observed - self.exposed @ np.exp(self.matrix @ coefficients)
+        gradient = self.observed - self.predictor.gradient(self._expected(coefficients))
         # The gradient only shapes proposals, so a finite difference leaves the sampler exact.
         here = _log_priors(coefficients[0], self.prior)
         nudged = _log_priors(coefficients[0] + _FINITE_DIFFERENCE, self.prior)
