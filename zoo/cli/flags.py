@@ -14,8 +14,21 @@ from zoo.options import Options, flag
 def flags_of(cls: type[Options], only: Collection[str] | None = None) -> list[click.Option]:
     """Return flags that pass their text on unparsed, and None when they are not given."""
     fields = cls.option_fields().values()
+    wanted = [field for field in fields if field.metadata and (only is None or field.name in only)]
+    return [made for field in wanted for made in _flags(field)]
+
+
+def _flags(field: dataclasses.Field[Any]) -> list[click.Option]:
+    """A metavar in brackets is of a value that may be left out, and its flag may be negated."""
+    metavar = field.metadata["metavar"]
+    if not metavar.startswith("["):
+        return [_flag(field)]
+    name = flag(field.name)
+    with_value = {"is_flag": False, "flag_value": "true", "metavar": metavar}
+    negated = {"flag_value": "false", "help": f"Turn {name} off."}
     return [
-        _flag(field) for field in fields if field.metadata and (only is None or field.name in only)
+        click.Option([name, field.name], help=field.metadata["help"], default=None, **with_value),
+        click.Option([flag(f"no_{field.name}"), field.name], default=None, **negated),
     ]
 
 

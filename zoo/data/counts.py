@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,8 @@ class Counts(Data):
         The feature of each category; empty when there is only one.
     is_ordered
         Whether the categories are the steps of a scale, from lowest to highest.
+    named_in
+        Where the table named the categories, if it did. It is not saved.
     others
         What else the table says of each group.
     reading
@@ -45,6 +47,7 @@ class Counts(Data):
     categories: tuple[str, ...]
     features: tuple[str, ...] = ()
     is_ordered: bool = False
+    named_in: Literal["header", "cells"] | None = None
     others: Columns = field(default_factory=Columns)
     reading: str = "given as counts"
 

@@ -82,6 +82,8 @@ class Effects:
             "Estimated means and 95% intervals, were every row at that level or value, with its "
             "other covariates as they are."
         )
+        if self.design.groupings:
+            note += " They are those of a typical group, whose own effect is 0."
         return Table("expected_shares", "Expected shares", shares, note, rows_shown=0)
 
     def predicted(self, values: np.ndarray, rows: Sequence[str], name: str) -> pd.DataFrame:
@@ -209,7 +211,7 @@ def terms_table(idata: xr.DataTree) -> Table:
     note = "The scale is the typical size of a term's effects on the log of a share. "
     if "term_evidence" not in idata:
         note += "Under these hyperpriors there is no Bayes factor."
-        return Table("terms", title, frame, note, rows_shown=30)
+        return Table("terms", title, _with_groupings(frame, idata), note, rows_shown=30)
 
     evidence = idata["term_evidence"].dataset
     log_factor = evidence["log_bayes_factor"].values
@@ -228,7 +230,17 @@ def terms_table(idata: xr.DataTree) -> Table:
         "sampling; the probability is from even odds. Yes and no need a factor of 10, beyond "
         "twice the error, and no needs smaller effects not to be favoured by as much."
     )
-    return Table("terms", title, frame, note, rows_shown=30)
+    return Table("terms", title, _with_groupings(frame, idata), note, rows_shown=30)
+
+
+def _with_groupings(terms: pd.DataFrame, idata: xr.DataTree) -> pd.DataFrame:
+    """Add each group-level term's scale. Those terms are allowed for, and not judged."""
+    posterior = idata["posterior"].dataset
+    if "group_scale" not in posterior:
+        return terms
+    scales = posterior["group_scale"].median(("chain", "draw")).to_pandas()
+    groupings = scales.rename(index="(1 | {})".format).rename_axis("term").to_frame("scale")
+    return pd.concat([terms, groupings]).fillna({"matters": ""})
 
 
 def verdict_on_terms(terms: pd.DataFrame) -> str:

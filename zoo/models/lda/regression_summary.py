@@ -13,12 +13,13 @@ from zoo.contract import Plots, State
 from zoo.data.corpus import Corpus
 from zoo.families.regression import evidence
 from zoo.families.regression.effects import Effects, terms_table, verdict_on_terms
+from zoo.families.regression.levels import effects_of_new_rows
 from zoo.families.regression.scales import Shrinkage
 from zoo.families.topics.summaries.tables import top_words
 from zoo.findings import Concern, Table
 from zoo.models.lda.summary import TopicSummary
 from zoo.numerics.dirichlet import above_zero
-from zoo.priors import Fixed
+from zoo.priors import Priors
 from zoo.readers.covariates.design import Design
 
 _MOST_TRIPS = 3  # along the path that gives a term's Bayes factor
@@ -40,18 +41,18 @@ class RegressionSummary(TopicSummary):
         self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset
     ) -> Iterator[np.ndarray]:
         x = self.design.matrix_at(self.design.values(corpus.others, corpus.documents))
-        coefficients = _in_samples(posterior["coefficient"], topics)
-        for alpha, coefficient in zip(topics["sample_alpha"].values, coefficients, strict=True):
-            shifts = np.clip(x @ coefficient, -_LARGEST_SHIFT, _LARGEST_SHIFT)
-            yield above_zero(alpha * np.exp(shifts))
+        rng = np.random.default_rng(0)
+        for sample, alpha in enumerate(topics["sample_alpha"].values):
+            draw = _in_sample(posterior, topics, sample)
+            shifts = x @ draw["coefficient"].values
+            if self.design.groupings:
+                shifts += effects_of_new_rows(self.design, draw, corpus.others, len(x), rng)
+            yield above_zero(alpha * np.exp(np.clip(shifts, -_LARGEST_SHIFT, _LARGEST_SHIFT)))
 
     def sampled_state(self, sample: int) -> State:
-        posterior = self.idata["posterior"].dataset
-        names = ["effect_scale", "coefficient"]
-        if self.model.local_variances:
-            names.append("local_variance")
-        variables = {name: _in_samples(posterior[name], self.topics)[sample] for name in names}
-        shrinkage = Shrinkage(self.design.term_of, Fixed.compiled, self.model.degrees_of_freedom)
+        draw = _in_sample(self.idata["posterior"].dataset, self.topics, sample)
+        variables = {str(name): values.values for name, values in draw.items()}
+        shrinkage = Shrinkage.of(self.design, Priors(), self.model.degrees_of_freedom)
         return super().sampled_state(sample) | shrinkage.state_of(variables)
 
     @cached_property
@@ -99,7 +100,7 @@ class RegressionSummary(TopicSummary):
 
     def concerns(self) -> list[Concern]:
         concerns = super().concerns()
-        if self.data.pieces:
+        if self.data.pieces and not self.design.groupings:
             message = (
                 "The pieces of a document count as independent evidence on its covariates, so the "
                 "effects describe these documents, and are too sure as claims about others."
@@ -125,5 +126,6 @@ class RegressionSummary(TopicSummary):
         return self._with_status(self.effects.predicted(values, labels, "document"))
 
 
-def _in_samples(draws: xr.DataArray, topics: xr.Dataset) -> np.ndarray:
-    return draws.values[topics["sample_chain"].values, topics["sample_draw"].values]
+def _in_sample(posterior: xr.Dataset, topics: xr.Dataset, sample: int) -> xr.Dataset:
+    chain = topics["sample_chain"].values[sample]
+    return posterior.isel(chain=chain, draw=topics["sample_draw"].values[sample])

@@ -57,6 +57,7 @@ def wide(grid: Grid, group: Column | None, trials: Column | None, *, exact: bool
         groups=tuple(groups[rows]),
         others=other_columns(grid).select(np.flatnonzero(rows)),
         categories=tuple(categories),
+        named_in="header" if grid.has_header else None,
         reading=f"read as a wide table with {roles}",
         notes=grid.all_notes(),
     )
@@ -157,6 +158,7 @@ def stacked(
         categories=tuple(categories),
         features=tuple(feature_of),
         others=other_columns(grid, rows).select(np.flatnonzero(kept)),
+        named_in="cells",
         reading=f"read as {how}, {roles}categories in {listed(labels)}",
         notes=grid.all_notes(),
     )

@@ -156,7 +156,13 @@ class CountReader(CarryReader, Reader[Counts]):
         if not categories:
             raise InputError(f"Read as {layout}, the table has no column of categories.")
         group = group and grid.labels(group, exact=self.exact_labels)
+        if layout == "observations":
+            group = group or self.group_of_observations(grid)
         return stacked(grid, group, categories, count, name_features=name_features)
+
+    def group_of_observations(self, grid: Grid) -> Column | None:
+        """Return the groups of observations that no column groups; by default, they are all one."""
+        return None
 
     def _keep_chosen(
         self, grid: Grid, group: Column | None, flagged: list[Column], chosen: list[Column]

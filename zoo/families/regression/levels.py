@@ -1,0 +1,42 @@
+"""Draws of the groups' effects, for the rows of a fit and for new ones."""
+
+import numpy as np
+import xarray as xr
+
+from zoo.data.columns import Columns
+from zoo.readers.covariates.design import Design
+
+
+def effects_of_new_rows(
+    design: Design, draws: xr.Dataset, others: Columns, rows: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Return what their groups add to the linear predictor of some rows.
+
+    A row in a fitted group has that group's effect. Any other has one drawn from the groups' prior.
+
+    Parameters
+    ----------
+    design
+        The fit's. It must have a group-level term.
+    draws
+        Of the posterior, with a single dimension first, or none for a single draw.
+    others, rows
+        The new rows' columns, which need not name their groups, and how many rows there are.
+    rng
+        The source of randomness.
+
+    Returns
+    -------
+    (..., rows, categories) array
+    """
+    fitted = draws["group_effect"].values
+    sds = draws["group_scale"].values[..., None]
+    if "group_variance" in draws:
+        sds = np.sqrt(draws["group_variance"].values)
+    total = np.zeros((*fitted.shape[:-2], rows, fitted.shape[-1]))
+    for place, grouping in enumerate(design.groupings):
+        codes = grouping.codes_of(others, rows)
+        known = fitted[..., np.sum(design.grouping_of < place) + codes, :]
+        unknown = sds[..., [place], :] * rng.standard_normal(total.shape)
+        total += np.where(codes[:, None] < 0, unknown, known)
+    return total
