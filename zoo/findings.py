@@ -145,19 +145,61 @@ class Concern(NamedTuple):
     Attributes
     ----------
     message
-        What is the matter, and what to do about it. If it is empty, the question was only judged.
+        What is the matter, what that means for the answer, and the flags that would help, with
+        values. If it is empty, the question was only judged.
     fails
         Whether it makes the verdict on its question bad. If not, it is a note.
     question
-        Which of the verdict's three questions it bears on.
+        Which of the verdict's three questions it belongs to.
     longer_helps
         Whether a longer run could mend it. False also silences the advice to run longer.
-    headline
-        If it fails, this replaces the usual headline of its question, as too sweeping.
+    bears_on_answer
+        Whether its failure makes the fit unreportable; None if that cannot be told.
+    reason
+        A clause for the verdict's first sentence, in place of the usual one of its question.
     """
 
     message: str
     fails: bool
     question: Literal["sampler", "prior", "fit"] = "sampler"
     longer_helps: bool | None = None
-    headline: str = ""
+    bears_on_answer: bool | None = True
+    reason: str = ""
+
+
+class Departure(NamedTuple):
+    """A statistic of the data that lies further than chance allows from those that a fit simulates.
+
+    Attributes
+    ----------
+    statistic
+        Its name.
+    observed
+        Its value in the data.
+    lower, upper
+        The central 95% of its values in the simulated data sets.
+    """
+
+    statistic: str
+    observed: float
+    lower: float
+    upper: float
+
+    @property
+    def nearest(self) -> float:
+        """The end of the simulated range that is nearer to the data."""
+        return self.upper if self.observed > (self.lower + self.upper) / 2 else self.lower
+
+    @property
+    def excess(self) -> float:
+        """How far the data are above the simulated range; negative if they are below it."""
+        return self.observed - self.nearest
+
+    @property
+    def ratio(self) -> float:
+        """The data's value over the nearer end of the simulated range."""
+        return self.observed / self.nearest if self.nearest else math.inf
+
+    def is_beyond(self, factor: float) -> bool:
+        """Say whether the data are outside the range by more than this factor, on either side."""
+        return not 1 / factor <= self.ratio <= factor

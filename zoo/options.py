@@ -52,6 +52,11 @@ type Repeated[T] = Annotated[tuple[T, ...], BeforeValidator(_as_several)]
 """A tuple, given as a sequence or as one value."""
 
 
+def as_typed(value: Any) -> str:
+    """Return an option's value as it is written after its flag."""
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
 def flag(name: str) -> str:
     """Return the command-line flag for an option's name."""
     return "--" + name.replace("_", "-")

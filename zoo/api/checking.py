@@ -12,7 +12,7 @@ from zoo.api.arguments import ModelOrName, as_model, as_settings
 from zoo.api.sampling import sample
 from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement
 from zoo.checks.calibration import Calibration, calibration
-from zoo.checks.diagnostics import MIN_ESS
+from zoo.checks.convergence import MIN_ESS
 from zoo.contract import Case, Model
 from zoo.errors import InputError
 from zoo.findings import Exact

@@ -11,10 +11,11 @@ from typing import Any
 from zoo.api.arguments import ModelOrName, as_model, as_settings
 from zoo.api.lengthening import MAX_LENGTHENING, deadline_after, run_to_the_end
 from zoo.api.sampling import sample
+from zoo.checks.judge import CUT_SHORT
 from zoo.errors import InputError
 from zoo.inference.chains import Chain
 from zoo.inference.settings import Settings
-from zoo.results.fit import CUT_SHORT, Fit
+from zoo.results.fit import Fit
 from zoo.runtime import tasks
 from zoo.storage import locks, saved_fit
 from zoo.storage.checkpoints import Destination, beside
@@ -32,7 +33,7 @@ def fit(
     scheduler: Any = None,
     **sampling: Any,
 ) -> Fit:
-    """Sample the posterior, and warn if the verdict is bad.
+    """Sample the posterior, and warn if the answer is not reportable.
 
     Parameters
     ----------

@@ -1,15 +1,17 @@
-"""One run of a sampler, at a given length, with checkpoints as it goes."""
+"""One run of a sampler, with checkpoints as it goes."""
 
 import logging
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
+from zoo.checks.judge import CUT_SHORT
 from zoo.contract import Model
 from zoo.inference.chains import Chain
 from zoo.inference.settings import Settings
-from zoo.results.fit import CUT_SHORT, Fit
+from zoo.results.fit import Fit
 from zoo.storage import saved_fit
 from zoo.storage.checkpoints import Checkpoints, Destination
 
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
     from zoo.inference.graph import Graph
 
 _log = logging.getLogger("zoo")
+
+type Longer = Callable[[Fit], Settings | None]
+"""Given a draft of the fit so far, returns settings with more draws, or None to end the run."""
 
 
 def sample(
@@ -28,8 +33,9 @@ def sample(
     shorter: xr.DataTree | None = None,
     *,
     deadline: float = math.inf,
+    longer: Longer = lambda fit: None,
 ) -> Fit:
-    """Return one run, of the length that the settings give.
+    """Return one run, of the length that the settings give or that `longer` takes it to.
 
     Parameters
     ----------
@@ -43,6 +49,9 @@ def sample(
         The finished fit that those chains extend, which checkpoints leave whole.
     deadline
         When to stop with the draws so far, by `time.monotonic`.
+    longer
+        Asked whenever Gibbs chains have reached their length. They carry on from there, so the
+        result is that of a run which was asked for at its final length.
     """
     settings = settings.with_defaults(model, data)
     from zoo.inference.graph import Graph  # only now, so that bad settings are refused at once
@@ -50,19 +59,17 @@ def sample(
     graph = Graph(model, data)
     settings.refuse_if_too_large(graph)
     if settings.sampler == "nuts":
-        idata = _by_nuts(graph, settings, out if shorter is None else None, deadline)
-    else:
-        idata = _by_gibbs(graph, settings, out, chains, shorter, deadline)
-    return Fit(model, data, settings, idata)
+        return _by_nuts(graph, settings, out if shorter is None else None, deadline)
+    return _by_gibbs(graph, settings, out, chains, shorter, deadline, longer)
 
 
-def _by_nuts(
-    graph: "Graph", settings: Settings, out: Destination | None, deadline: float
-) -> xr.DataTree:
-    from zoo.inference import assembly, nuts
+def _by_nuts(graph: "Graph", settings: Settings, out: Destination | None, deadline: float) -> Fit:
+    from zoo.inference import nuts
+    from zoo.inference.assembly import Assembly
 
     def assembled(chains: list[nuts.NutsChain]) -> xr.DataTree:
-        idata = assembly.from_nuts(graph, settings.seed, chains)
+        assembly = Assembly(graph, settings.seed)
+        assembly.complete(idata := assembly.from_nuts(chains))
         return saved_fit.stamped(idata, graph.model, graph.data, settings)
 
     try:
@@ -74,7 +81,7 @@ def _by_nuts(
         raise
     idata = assembled(chains)
     _mark_if_cut_short(idata, settings, in_warm_up=chains[0].is_warm_up)
-    return idata
+    return Fit(graph.model, graph.data, settings, idata)
 
 
 def _by_gibbs(
@@ -84,8 +91,10 @@ def _by_gibbs(
     chains: list[Chain] | None,
     shorter: xr.DataTree | None,
     deadline: float,
-) -> xr.DataTree:
-    from zoo.inference import assembly, gibbs
+    longer: Longer,
+) -> Fit:
+    from zoo.inference import gibbs
+    from zoo.inference.assembly import Assembly
 
     def checkpoint(chains: list[Chain]) -> xr.DataTree:
         if shorter is not None:
@@ -93,12 +102,20 @@ def _by_gibbs(
         return saved_fit.stamped(xr.DataTree(), graph.model, graph.data, settings, chains)
 
     chains = chains or [Chain.new(settings.seed, n) for n in range(settings.schedule.chains)]
+    assembly = Assembly(graph, settings.seed)
     with Checkpoints(out, checkpoint, chains) as checkpoints:
-        chains = gibbs.run(graph, settings, chains, checkpoints.offer if out else None, deadline)
-        presentable = gibbs.presentable(graph, settings, chains)
-        idata = assembly.from_gibbs(graph, settings.seed, presentable)
-    _mark_if_cut_short(idata, settings, in_warm_up=not any(chain.draws for chain in chains))
-    return saved_fit.stamped(idata, graph.model, graph.data, settings, chains)
+        watch = checkpoints.offer if out else None
+        while True:
+            chains = gibbs.run(graph, settings, chains, watch, deadline)
+            idata = assembly.from_gibbs(gibbs.presentable(graph, settings, chains))
+            _mark_if_cut_short(idata, settings, in_warm_up=not any(each.draws for each in chains))
+            fit = Fit(graph.model, graph.data, settings, idata)
+            if CUT_SHORT in idata.attrs or not (extended := longer(fit)):
+                break
+            settings = extended
+        assembly.complete(idata)
+    saved_fit.stamped(idata, graph.model, graph.data, settings, chains)
+    return fit
 
 
 def _mark_if_cut_short(idata: xr.DataTree, settings: Settings, *, in_warm_up: bool) -> None:

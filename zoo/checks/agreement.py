@@ -8,7 +8,7 @@ import xarray as xr
 from scipy.special import ndtri
 
 from zoo.checks import labels
-from zoo.checks.diagnostics import MIN_ESS, standardised
+from zoo.checks.convergence import MIN_ESS, standardised
 from zoo.errors import NoExactAnswer, listed
 from zoo.findings import Exact
 

@@ -142,7 +142,7 @@ def fit(
     all_rows: bool,
     **flags: Any,
 ) -> None:
-    """Sample the posterior, and say whether the answer can be trusted."""
+    """Sample the posterior, and say whether the answer can be reported."""
     run = partial(
         api.fit, _chosen(model, flags), data, out=out, overwrite=overwrite, **_sampling(flags)
     )
@@ -221,10 +221,10 @@ def check(*, model: str | None, data: str | None, json: bool, all_rows: bool, **
 @json_flag
 @all_flag
 def diagnose(*, path: str, json: bool, all_rows: bool) -> None:
-    """Give the verdict on a saved fit."""
+    """Give the verdict on a saved fit. The exit status is 1 unless its answer is reportable."""
     result = api.load(path)
     View(json=json, all_rows=all_rows).diagnosis(result)
-    sys.exit(0 if result.diagnose().converged else 1)
+    sys.exit(0 if result.reportable else 1)
 
 
 @zoo.command()

@@ -9,7 +9,7 @@ import pandas as pd
 from zoo import registry
 from zoo.api.checking import Check
 from zoo.checks.calibration import FALSE_ALARM_RATE, Calibration
-from zoo.checks.diagnostics import Diagnosis
+from zoo.checks.diagnostics import Diagnosis, Part
 from zoo.cli.printing import as_json, by_row, say, table, with_legible_text
 from zoo.contract import Model
 from zoo.findings import Evidence, Table
@@ -46,10 +46,10 @@ class View:
             as_json(_about(fit) | {"quantities": by_row(quantities)})
             return
         _heading(fit)
-        worst = quantities.assign(fine=quantities["status"] != "failed").sort_values(
-            ["fine", "ess"]
-        )
-        shown = worst[["mcse", "ess", "ess_tail", "r_hat", "status"]].rename(columns=HEADINGS)
+        ranked = quantities.assign(fine=quantities["status"] != "failed")
+        worst = ranked.sort_values(["fine", "reported", "ess"], ascending=[True, False, True])
+        columns = ["mcse", "ess", "ess_tail", "r_hat", "status", "reported"]
+        shown = worst[columns].rename(columns=HEADINGS)
         table(shown, "Diagnostics, worst first", rows=self._rows(_QUANTITIES_SHOWN))
 
     def exact(self, answer: ExactAnswer) -> None:
@@ -128,8 +128,8 @@ class View:
             about = {"model": fit.model.info.name, **_outcomes(diagnosis)}
             as_json(about | predicted.attrs | {"predictions": predicted})
             return
-        if not diagnosis.passes:
-            _verdict(diagnosis)
+        if not diagnosis.reportable:
+            _lead(diagnosis.lead())
         figures = dict(predicted.attrs)
         table(predicted, note=figures.pop("note", ""), rows=self._rows(40))
         for name, value in figures.items():
@@ -220,42 +220,46 @@ def _data(data: Any) -> dict[str, Any]:
 
 
 def _outcomes(diagnosis: Diagnosis) -> dict[str, bool | None]:
-    return {name: getattr(diagnosis, name) for name in ("converged", "prior_ok", "fit_ok")}
+    names = "reportable", "converged", "prior_ok", "fit_ok"
+    return {name: getattr(diagnosis, name) for name in names}
 
 
 def _about(fit: Fit) -> dict[str, Any]:
     diagnosis = fit.diagnose()
-    _, on_prior, on_fit = diagnosis.parts()
     return {
         "model": fit.model.info.name,
         "options": fit.model.options_to_share(),
         "data": _data(fit.data),
         **fit.settings.options(),
         **_outcomes(diagnosis),
+        "verdict": diagnosis.headline,
+        "obstacles": diagnosis.lead().details,
         "answer": diagnosis.answer,
         **fit.summarised.facts(),
         "divergences": diagnosis.divergences,
         "problems": diagnosis.problems,
         "notes": diagnosis.notes,
-        "prior_notes": on_prior.details,
-        "fit_notes": on_fit.details,
+        "prior_notes": diagnosis.messages("prior"),
+        "fit_notes": diagnosis.messages("fit"),
     }
 
 
 def _heading(fit: Fit) -> None:
-    say(fit.title, "bold")
+    diagnosis = fit.diagnose()
+    _lead(diagnosis.lead())
+    if diagnosis.answer:
+        say(f"\n{diagnosis.answer}", "bold")
+    say(f"\n{fit.title}")
     say(fit.data.describe())
-    say()
-    _verdict(fit.diagnose())
-    if answer := fit.diagnose().answer:
-        say(f"\n{answer}", "bold")
+    for part in diagnosis.parts():
+        say("\n".join(part.lines()), "dim")
 
 
-def _verdict(diagnosis: Diagnosis) -> None:
-    for outcome, headline, details in diagnosis.parts():
-        say(headline, {True: "bold green", False: "bold red", None: "bold"}[outcome])
-        for line in details:
-            say(f"- {line}")
+def _lead(lead: Part) -> None:
+    headline, *obstacles = lead.lines()
+    say(headline, {True: "bold green", False: "bold red", None: "bold"}[lead.outcome])
+    for line in obstacles:
+        say(line)
 
 
 def _evidence(evidence: Evidence | None) -> None:

@@ -20,12 +20,16 @@ type State = dict[str, np.ndarray]
 
 
 class Schedule(NamedTuple):
-    """The length of a run. Each chain makes `tune + draws * thin` sweeps."""
+    """The length of a run. Each chain makes `tune + draws * thin` sweeps.
+
+    A Gibbs run that was given no length starts with at most `first_draws`, and goes on as needed.
+    """
 
     tune: int = 1000
     draws: int = 1000
     thin: int = 1
     chains: int = 4
+    first_draws: int = 250
 
     @property
     def sweeps(self) -> int:

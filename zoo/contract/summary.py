@@ -10,12 +10,14 @@ import numpy as np
 
 from zoo.contract.kernel import State
 from zoo.errors import InputError
-from zoo.findings import Averages, Concern, Evidence, Table
+from zoo.findings import Averages, Concern, Departure, Evidence, Table
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
     from matplotlib.figure import Figure
+
+_HARMLESS_FACTOR = 1.25
 
 type Plots = dict[str, Callable[[], Figure]]
 """Pictures by name. Each is drawn only when it is called."""
@@ -37,23 +39,26 @@ class Summary[M, D]:
     data: D
     idata: xr.DataTree
 
-    # Just after sampling.
+    # Groups to add to the fit or replace in it, by name, which are saved with it. Whatever is slow
+    # or random goes in one of these three. Each `rng` is seeded by the fit's seed, and `states` are
+    # the kernel's last state in each chain.
+
+    def data_groups(self, rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        """Return groups that need no draws, such as an evidence. They are worked out once."""
+        return {}
 
     def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        """Return groups to add to the fit or replace in it. Whatever is slow or random goes here.
+        """Return the groups that `reported`, `concerns` and `refit` read.
 
-        Parameters
-        ----------
-        states
-            The kernel's last state in each chain.
-        rng
-            Seeded by the fit's seed.
+        They are worked out each time that a run pauses, to see whether it has gone far enough.
+        """
+        return {}
 
-        Returns
-        -------
-        dict
-            Groups by name, which are saved with the fit. `predictive_checks` is the one that
-            `fit_ok` is judged by; `zoo.families.predictive` makes it.
+    def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        """Return the other groups, which are worked out once the run has ended.
+
+        `predictive_checks` is the one that `fit_ok` is judged by; `zoo.families.predictive` makes
+        it. The fit has its `log_likelihood` by now, if that follows from `posterior`.
         """
         return {}
 
@@ -63,9 +68,42 @@ class Summary[M, D]:
 
     # The verdict.
 
+    def reported(self, quantities: xr.Dataset) -> xr.Dataset:
+        """Return draws of what the answer rests on; by default, all of the model's quantities.
+
+        A default run goes on until these have converged, and only they can make a fit unreportable
+        by not converging or by being held back by a prior.
+
+        Parameters
+        ----------
+        quantities
+            What `Model.quantities` gave.
+
+        Returns
+        -------
+        Dataset
+            Some of those, and any others under new names, by `chain` and `draw`. The draws may be
+            fewer than the posterior's, under their own numbers.
+        """
+        return quantities
+
     def concerns(self) -> list[Concern]:
-        """Return the model's own additions to the verdict."""
+        """Return the model's own additions to the verdict, without reading `last_groups`."""
         return []
+
+    def last_concerns(self) -> list[Concern]:
+        """Return any further additions that do need `last_groups`."""
+        return []
+
+    def misfit(self, departure: Departure) -> str:
+        """Say what a failed predictive check means for the answer, and which flags would help.
+
+        That makes the fit unreportable. Return nothing if it is too small to bear on the answer,
+        which by default it is within a quarter of the simulated range's nearer end.
+        """
+        if not departure.is_beyond(_HARMLESS_FACTOR):
+            return ""
+        return "The model's estimates and intervals may then be far off, so try another model."
 
     def has_independent_draws(self) -> bool:
         """Say whether the draws came from a closed form, so that their ESS is known."""

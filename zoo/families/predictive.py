@@ -11,6 +11,7 @@ import xarray as xr
 from scipy import sparse
 
 from zoo.contract import State
+from zoo.findings import Departure
 from zoo.numerics.draws import evenly_spaced
 
 REPLICATES = 400
@@ -18,6 +19,9 @@ REPLICATES = 400
 
 _MAX_CELLS = 12_000
 _MIN_GROUPS = 30
+# Intervals that should be wider by the root of this still cover 9 times in 10.
+_HARMLESS_SPREAD = 1.4
+_HARMLESS_FACTOR = 1.25
 _SUMMARIES: dict[str, Callable[..., float]] = {
     "mean": np.mean,
     "sd": np.std,
@@ -38,8 +42,7 @@ def checks(
     replicated
         The same statistics of each replicate.
     **attrs
-        `note` goes under the table of checks. If a check fails, `advice` goes into the verdict,
-        under the `headline` if one is given. `upper_only` names the statistics whose small values
+        `note` goes under the table of checks. `upper_only` names the statistics whose small values
         do no harm, with "; " between them.
     """
     rows = [[replicate[name] for name in observed] for replicate in replicated]
@@ -70,7 +73,6 @@ def of_counts(
     draws: int,
     theta: Callable[[int, np.ndarray], np.ndarray],
     rng: np.random.Generator,
-    advice: str,
 ) -> xr.Dataset:
     """Return the checks of a table of counts. A large table is checked on a sample of its groups.
 
@@ -85,8 +87,6 @@ def of_counts(
         under that draw, as an array that broadcasts to (rows, categories).
     rng
         The source of randomness.
-    advice
-        What the verdict tells the user to do if a check fails.
     """
     group_count, category_count = counts.shape
     sample_size = max(_MIN_GROUPS, _MAX_CELLS // category_count)
@@ -100,10 +100,16 @@ def of_counts(
         _count_statistics(observed),
         replicates,
         note=f"On {len(rows):,} groups taken at random." if len(rows) < group_count else "",
-        advice=advice,
         # A balanced design makes the categories' totals more even than sampling would.
         upper_only="commonest category",
     )
+
+
+def is_large_for_counts(departure: Departure) -> bool:
+    """Say whether a failed check of `of_counts` is off by enough to bear on an answer."""
+    if departure.statistic == "spread of groups":  # too little of it only makes intervals cautious
+        return departure.ratio > _HARMLESS_SPREAD
+    return departure.is_beyond(_HARMLESS_FACTOR)
 
 
 def of_any_variables(observed: State, replicated: State) -> xr.Dataset:

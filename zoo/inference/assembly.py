@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from zoo.contract import State
+from zoo.contract import State, Summary
 from zoo.families import predictive
 from zoo.inference.chains import Chain
 from zoo.inference.deferred import deferred
@@ -21,25 +22,84 @@ _POINTWISE_VALUES_STORED = 1_000_000
 _SAMPLE_DIMS = ("chain", "draw")
 
 
-def from_gibbs(graph: Graph, seed: int | None, chains: list[Chain]) -> xr.DataTree:
-    """Return the groups of a fit, from equally long Gibbs chains."""
-    draws = [chain.draws for chain in chains]
-    states = [chain.state or {} for chain in chains]
-    stats = [{"diverging": of["diverging"] > 0} if "diverging" in of else {} for of in draws]
-    return _assembled(graph, draws, states, stats, seed)
+class Assembly:
+    """Makes a fit's groups in two steps, so that a run can be judged before the costly ones.
+
+    `from_gibbs` or `from_nuts` gives a draft, as often as a run pauses. `complete` then adds the
+    rest to the last draft.
+    """
+
+    def __init__(self, graph: Graph, seed: int | None):
+        self.graph = graph
+        self.seed = seed
+        self._states: list[State] = []
+
+    def from_gibbs(self, chains: list[Chain]) -> xr.DataTree:
+        """Return a draft, from equally long Gibbs chains."""
+        draws = [chain.draws for chain in chains]
+        stats = [{"diverging": of["diverging"] > 0} if "diverging" in of else {} for of in draws]
+        return self._draft(draws, [chain.state or {} for chain in chains], stats)
+
+    def from_nuts(self, chains: list[NutsChain]) -> xr.DataTree:
+        """Return a draft, with what the model's kernel would have recorded of each draw."""
+        graph = self.graph
+        draws = [graph.inside(chain.variables) for chain in chains]
+        states = []
+        if graph.model.kernel:
+            rng = np.random.default_rng(self.seed)
+            for number, variables in enumerate(draws):
+                recorded, state = graph.gibbs.recorded(_unstacked(variables), rng, number)
+                draws[number] = stacked(recorded)
+                states.append(state)
+        return self._draft(draws, states, [chain.stats for chain in chains])
+
+    def complete(self, draft: xr.DataTree) -> None:
+        """Add the densities, the predictive checks and the model's last groups, in place."""
+        graph = self.graph
+        rng = np.random.default_rng(self.seed)
+        posterior = draft["posterior"].to_dataset()
+        draws = _free_draws(graph, posterior)
+        if "log_likelihood" not in draft:
+            _add(draft, {"log_likelihood": _log_likelihood(graph, posterior)})
+        _add(draft, self._summary(draft).last_groups(self._states, rng))
+
+        log_prior = _labelled_like(graph, posterior, _never_constant(graph.log_prior(draws)))
+        _add(draft, {"log_prior": log_prior, "scaled_priors": _scaled_priors(graph, posterior)})
+        if "predictive_checks" not in draft and len(draws) == len(graph.free):
+            total = posterior.sizes["chain"] * posterior.sizes["draw"]
+            chosen = evenly_spaced(total, predictive.REPLICATES)
+            replicated = graph.replicated({name: draws[name][chosen] for name in draws}, rng)
+            checks = predictive.of_any_variables(graph.observed, replicated)
+            _add(draft, {"predictive_checks": checks})
+        for name in [name for name, group in draft.children.items() if not group.data_vars]:
+            del draft[name]
+
+    def _draft(self, chains: list[State], states: list[State], stats: list[State]) -> xr.DataTree:
+        graph = self.graph
+        self._states = states
+        draft = xr.DataTree()
+        groups = {
+            "posterior": as_posterior(graph, chains),
+            "observed_data": graph.labelled(graph.observed),
+            "sample_stats": graph.labelled(stacked(stats), _SAMPLE_DIMS),
+        }
+        _add(draft, groups | self._data_groups)
+        _add(draft, self._summary(draft).groups(states, np.random.default_rng(self.seed)))
+        return draft
+
+    @cached_property
+    def _data_groups(self) -> dict[str, xr.Dataset]:
+        return self._summary(xr.DataTree()).data_groups(np.random.default_rng(self.seed))
+
+    def _summary(self, idata: xr.DataTree) -> Summary[Any, Any]:
+        return self.graph.model.summary(self.graph.model, self.graph.data, idata)
 
 
-def from_nuts(graph: Graph, seed: int | None, chains: list[NutsChain]) -> xr.DataTree:
-    """Return the groups of a fit, with what the model's kernel would have recorded of each draw."""
-    draws = [graph.inside(chain.variables) for chain in chains]
-    states = []
-    if graph.model.kernel:
-        rng = np.random.default_rng(seed)
-        for number, variables in enumerate(draws):
-            recorded, state = graph.gibbs.recorded(_unstacked(variables), rng, number)
-            draws[number] = stacked(recorded)
-            states.append(state)
-    return _assembled(graph, draws, states, [chain.stats for chain in chains], seed)
+def _add(idata: xr.DataTree, groups: dict[str, xr.Dataset]) -> None:
+    """Empty checks are added too, and dropped at the end: a model gives them to have none."""
+    for name, group in groups.items():
+        if group or name == "predictive_checks":
+            idata[name] = xr.DataTree(group)
 
 
 def stacked(draws: Sequence[State]) -> State:
@@ -62,38 +122,6 @@ def as_posterior(graph: Graph, chains: Sequence[State]) -> xr.Dataset:
 def pointwise(graph: Graph, name: str, posterior: xr.Dataset) -> np.ndarray:
     """Return one observed variable's log likelihood, with the chains end to end."""
     return _never_constant(graph.log_likelihood(_free_draws(graph, posterior), [name]))[name]
-
-
-def _assembled(
-    graph: Graph, chains: list[State], states: list[State], stats: list[State], seed: int | None
-) -> xr.DataTree:
-    rng = np.random.default_rng(seed)
-    posterior = as_posterior(graph, chains)
-    groups = {
-        "posterior": posterior,
-        "observed_data": graph.labelled(graph.observed),
-        "log_likelihood": _log_likelihood(graph, posterior),
-        "sample_stats": graph.labelled(stacked(stats), _SAMPLE_DIMS),
-    }
-    added = graph.model.summary(graph.model, graph.data, _tree(groups)).groups(states, rng)
-    if "posterior" in added and groups["log_likelihood"]:  # it must follow from the draws as saved
-        groups["log_likelihood"] = _log_likelihood(graph, added["posterior"])
-    groups |= added
-
-    posterior = groups["posterior"]
-    draws = _free_draws(graph, posterior)
-    groups["log_prior"] = _labelled_like(graph, posterior, _never_constant(graph.log_prior(draws)))
-    groups["scaled_priors"] = _scaled_priors(graph, posterior)
-    if "predictive_checks" not in groups and len(draws) == len(graph.free):
-        total = posterior.sizes["chain"] * posterior.sizes["draw"]
-        chosen = evenly_spaced(total, predictive.REPLICATES)
-        replicated = graph.replicated({name: values[chosen] for name, values in draws.items()}, rng)
-        groups["predictive_checks"] = predictive.of_any_variables(graph.observed, replicated)
-    return _tree(groups)
-
-
-def _tree(groups: dict[str, xr.Dataset]) -> xr.DataTree:
-    return xr.DataTree.from_dict({name: group for name, group in groups.items() if group})
 
 
 def _by_chain(chains: Sequence[State]) -> State:

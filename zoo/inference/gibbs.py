@@ -50,8 +50,8 @@ def run(
     schedule = settings.schedule
     chains = list(chains)
     # Chains that have draws already go on with the variables that those hold.
-    held = next((chain.draws for chain in chains if chain.draws), graph.free)
-    names = [name for name in graph.traced("gibbs") if name in held]
+    held = next((chain.draws for chain in chains if chain.draws), graph.traced("gibbs"))
+    names = [name for name in graph.free if name in held]
     kernel = graph.gibbs.kernel
     seconds = _seconds_a_task(is_watched=bool(watch), is_sharded=bool(kernel.team))
     graph.gibbs.nuts  # noqa: B018 (compiled here, before the workers are forked)

@@ -26,7 +26,7 @@ from zoo.inference.by_draw import ByDraw
 from zoo.inference.sampler import Gibbs
 from zoo.runtime.interpreting import interpreting, shape_of
 
-MAX_VALUES_A_DRAW = 4000
+MAX_VALUES_A_DRAW = 300
 """Beyond this, a Gibbs fit leaves out the variables that its kernel calls optional."""
 _WORK_AN_OBSERVATION = 30
 

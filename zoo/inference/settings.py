@@ -56,7 +56,9 @@ class Settings(Options):
         1.0, "Refuse to start a run whose draws would take more gigabytes than this.", metavar="GB"
     )
     until_converged: bool = option(
-        False, "Keep doubling the number of draws until the chains have converged."
+        False,
+        "Go on drawing until every quantity has converged, and not only those that the answer "
+        "rests on.",
     )
     max_minutes: Positive | None = option(
         None, "End the run within this many minutes, with the draws that it has.", metavar="M"
@@ -85,6 +87,9 @@ class Settings(Options):
         if sampler not in model.samplers():
             raise InputError(f"{model.info.name} has no {sampler} sampler.")
         defaults = model.schedule(data, sampler)._asdict()
+        first_draws = defaults.pop("first_draws")
+        if self.lengthening > 1 and sampler == "gibbs":
+            defaults["draws"] = min(defaults["draws"], first_draws)
         missing = {name: value for name, value in defaults.items() if getattr(self, name) is None}
         return replace(self.seeded(), sampler=sampler, **missing)
 

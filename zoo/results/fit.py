@@ -12,12 +12,13 @@ import pandas as pd
 import xarray as xr
 
 from zoo import datasets
-from zoo.checks import labels, predictive, sensitivity
+from zoo.checks import labels, predictive
 from zoo.checks.agreement import FALSE_ALARM_RATE, Agreement, agreement
-from zoo.checks.diagnostics import Diagnosis, diagnose
+from zoo.checks.diagnostics import Diagnosis
+from zoo.checks.judge import Judge
 from zoo.contract import Model, Summary
 from zoo.errors import InputError, NoExactAnswer
-from zoo.findings import Concern, Evidence, Exact, Table
+from zoo.findings import Evidence, Exact, Table
 from zoo.inference.settings import Settings
 from zoo.numerics.draws import pooled
 from zoo.results.formatting import HEADINGS, spreadsheet_csv
@@ -28,8 +29,6 @@ if TYPE_CHECKING:
     from zoo.drawing import Pictures
 
 _MAX_GIGABYTES_DRAWN = 8
-CUT_SHORT = "zoo_cut_short"
-"""The attribute of a fit that its time limit ended: "warm-up" or "draws", where it was."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,44 +97,20 @@ class Fit:
         sizes = self.idata["posterior"].sizes
         return f"{sizes['chain']} x {sizes['draw']:,} draws"
 
-    def _shortfall(self) -> str:
-        """Return what the verdict says of a run that ended early, or nothing."""
-        asked = f"{self.settings.chains} x {self.settings.draws:,} draws"
-        if not (stage := self.idata.attrs.get(CUT_SHORT)):
-            return "" if self._drawn == asked else f"The run was interrupted: it has {self._drawn}."
-        remedy = "Fit again with more time."
-        if self.settings.sampler == "gibbs":
-            remedy = "If it was saved, `zoo resume` finishes it."
-        if stage == "warm-up":
-            return (
-                f"The run was cut short by --max-minutes before its warm-up ended, so its "
-                f"{self._drawn} may be far from the posterior. {remedy}"
-            )
-        return f"The run was cut short by --max-minutes, at {self._drawn} of {asked}. {remedy}"
-
     @cached_property
-    def _diagnosis(self) -> Diagnosis:
-        stats = self._group("sample_stats")
-        divergences = int(stats["diverging"].sum()) if stats and "diverging" in stats else 0
-        concerns = self.summarised.concerns()
-        if shortfall := self._shortfall():
-            concerns = [Concern(shortfall, fails=True), *concerns]
-        if log_priors := self._group("scaled_priors"):
-            answers = self.quantities.drop_vars(self.model.monitors, errors="ignore")
-            concerns += sensitivity.concerns(answers, log_priors)
-        if checks := self._group("predictive_checks"):
-            concerns += predictive.concerns(checks)
-        return diagnose(
-            self.quantities,
-            divergences,
-            concerns,
-            self.summarised.answer(),
-            independent=self.summarised.has_independent_draws(),
-        )
+    def judge(self) -> Judge:
+        """What makes the verdict."""
+        can_resume = self.settings.sampler == "gibbs"
+        return Judge(self.summarised, self.quantities, self.settings.schedule, can_resume)
 
     def diagnose(self) -> Diagnosis:
-        """Return the verdict on the sampler, the prior and the model, and what to do about it."""
-        return self._diagnosis
+        """Return the verdict: whether the answer is `reportable` and, if not, what would help."""
+        return self.judge.whole
+
+    @property
+    def reportable(self) -> bool | None:
+        """Whether the answer can be reported as it stands; None if that cannot be told."""
+        return self.diagnose().reportable
 
     def draws(self, count: int = 100) -> xr.DataTree:
         """Return that many joint draws of every free variable, from all the chains, as one chain.
@@ -170,13 +145,13 @@ class Fit:
         -------
         DataFrame
             `mean`, `sd`, and the central 95% interval from `lower` to `upper`; the diagnostics
-            `mcse`, `ess`, `ess_tail`, `r_hat` and `status`; and `exact_mean` and `exact_sd` where
-            the oracle is quick.
+            `mcse`, `ess`, `ess_tail`, `r_hat` and `status`; whether it is `reported`, so that the
+            answer rests on it; and `exact_mean` and `exact_sd` where the oracle is quick.
         """
         table = self.diagnose().table.copy()
         if averages := self.summarised.averages():
-            averaged = labels.flat_table(**averages._asdict()).assign(status="averaged")
-            table = pd.concat([table, averaged])
+            averaged = labels.flat_table(**averages._asdict())
+            table = pd.concat([table, averaged.assign(status="averaged", reported=False)])
         if exact := self.quick_exact:
             truth = labels.flat_table(exact_mean=exact.mean, exact_sd=exact.sd)
             table = table.assign(**truth[~truth.index.duplicated(keep=False)].reindex(table.index))
@@ -270,7 +245,7 @@ class Fit:
         summary = self.summary()
         if "exact_mean" in summary and summary["ess"].notna().any():
             makers["exact"] = lambda: plots.against_exact(summary)
-        makers |= plots.chain_plots(self.quantities, self.diagnose())
+        makers |= plots.chain_plots(self.quantities, self.judge.reported, self.diagnose())
         makers["graph"] = lambda: plots.graph(Graph(self.model, self.data).built)
         return Pictures.drawn(makers, names)
 
@@ -311,7 +286,7 @@ class Fit:
         return f"{self.model.info.name} by {settings.sampler}: {self._drawn}, seed {settings.seed}"
 
     def __repr__(self) -> str:
-        return f"{self.title}\n{self.diagnose()}"
+        return f"{self.diagnose()}\n\n{self.title}"
 
     def _repr_html_(self) -> str:
         from zoo.results.pages import for_notebook

@@ -16,7 +16,7 @@ from zoo.checks.diagnostics import Diagnosis
 from zoo.contract import Data, Model
 from zoo.findings import Evidence, Table
 from zoo.inference.settings import Settings
-from zoo.options import Options, flag
+from zoo.options import Options, as_typed, flag
 from zoo.results.formatting import cell, evidence_lines, holds_figures, with_index_shown
 from zoo.storage.files import Kind
 
@@ -48,10 +48,6 @@ def for_notebook(**parts: Any) -> str:
 
 def _flags(options: Options) -> list[str]:
     """Return the flags that differ from the defaults."""
-
-    def text(value: Any) -> str:
-        return ",".join(map(str, value)) if isinstance(value, list) else str(value)
-
     shared = options.options_to_share()
     fields = options.option_fields()
     words = []
@@ -62,7 +58,7 @@ def _flags(options: Options) -> list[str]:
             words.append(flag(name if shared[name] else f"no_{name}"))
         else:
             values = shared[name] if fields[name].metadata["repeatable"] else [shared[name]]
-            words += [f"{flag(name)}={text(value)}" for value in values]
+            words += [f"{flag(name)}={as_typed(value)}" for value in values]
     return words
 
 

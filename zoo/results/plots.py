@@ -19,9 +19,18 @@ _MOST_TRACED = 4
 _MOST_COMPARED = 16
 
 
-def chain_plots(quantities: xr.Dataset, diagnosis: Diagnosis) -> dict[str, Callable[[], Figure]]:
-    """Return ArviZ's traces and ranks, of the quantities with the fewest effective draws."""
-    ess = diagnosis.table["ess"].to_numpy()
+def chain_plots(
+    quantities: xr.Dataset, reported: xr.Dataset, diagnosis: Diagnosis
+) -> dict[str, Callable[[], Figure]]:
+    """Return ArviZ's traces and ranks of what has the fewest effective draws.
+
+    They are of what is reported, unless nothing is or it is all constant.
+    """
+    table = diagnosis.table
+    if table.loc[table["reported"], "ess"].notna().any():
+        quantities = reported
+    names = quantity_labels.names(quantities)
+    ess = table["ess"].groupby(level=0).min().reindex(names).to_numpy()
     worst = np.sort(np.argsort(ess)[: min(_MOST_TRACED, np.isfinite(ess).sum())])
     draws = quantity_labels.flat_draws(quantities)[worst]
 
@@ -36,7 +45,7 @@ def chain_plots(quantities: xr.Dataset, diagnosis: Diagnosis) -> dict[str, Calla
             made = getattr(az, kind)(chosen, backend="matplotlib", col_wrap=2, figure_kwargs=sizes)
         figure: Figure = made.viz["figure"].item()
         plt.close(figure)
-        for axes, name in zip(figure.axes, diagnosis.table.index[worst], strict=False):
+        for axes, name in zip(figure.axes, names[worst], strict=False):
             axes.set_title(label(name))
             for text in list(axes.texts):  # ArviZ prints its p-values over the lines
                 text.remove()

@@ -83,7 +83,6 @@ def checks(
         statistics(observed),
         list(map(statistics, replicates)),
         note=f"Each matches the lengths of {len(observed)} of the sentences.",
-        advice="The sampled grammar misses some pattern, so a better one may exist.",
     )
 
 

@@ -21,10 +21,6 @@ from zoo.numerics.variates import dirichlet_draws
 
 _POINTWISE_WORK = 2e8
 _FEWEST_POINTWISE_DRAWS = 25
-_ADVICE = (
-    "Within a kind, categories may vary together or by more than one alpha allows, and then kinds "
-    "can stand for stretches of a gradient."
-)
 
 
 def variables(data: Counts, whole: xr.Dataset, pick: int) -> State:
@@ -69,7 +65,7 @@ def predictive_checks(data: Counts, whole: xr.Dataset, rng: np.random.Generator)
         return dirichlet_draws(rng, np.exp(log_a[:, columns]))
 
     checks = [
-        predictive.of_counts(data.matrix[:, columns], len(z), partial(theta, columns), rng, _ADVICE)
+        predictive.of_counts(data.matrix[:, columns], len(z), partial(theta, columns), rng)
         for columns in data.blocks.values()
     ]
     if not data.features:

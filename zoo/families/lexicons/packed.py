@@ -13,6 +13,17 @@ def unpacked(packed: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     return bits.reshape(shape).view(np.int8)
 
 
+def frequencies(draws: np.ndarray) -> np.ndarray:
+    """Return how often each bit is on: (draws, bytes) gives (8 * bytes,)."""
+    by_bit = [((draws >> shift) & 1).mean(axis=0) for shift in range(7, -1, -1)]
+    return np.column_stack(by_bit).ravel()
+
+
+def at(draws: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Return the links at these flat places: (..., bytes) gives (..., places)."""
+    return (draws[..., places // 8] >> (7 - places % 8)) & 1
+
+
 def link_estimates(chains: np.ndarray, shape: tuple[int, int]) -> dict[str, np.ndarray]:
     """Estimate each link's probability, unpacking one draw at a time.
 
@@ -26,8 +37,7 @@ def link_estimates(chains: np.ndarray, shape: tuple[int, int]) -> dict[str, np.n
     Returns
     -------
     dict of (words, objects)
-        The `probability`, its `mcse`, the widest `gap` between its estimates from halves of
-        chains, and the split `r_hat`.
+        The `probability` and its `mcse`.
     """
 
     def mean(draws: np.ndarray) -> np.ndarray:
@@ -36,12 +46,7 @@ def link_estimates(chains: np.ndarray, shape: tuple[int, int]) -> dict[str, np.n
 
     pooled = chains.reshape(-1, chains.shape[2])
     probability = mean(pooled)
-    halves = np.array([mean(half) for chain in chains for half in np.array_split(chain, 2)])
-    # The variance of a binary variable follows from its mean.
-    within = np.maximum((halves * (1 - halves)).mean(axis=0), 1 / len(pooled))
     return {
         "probability": probability,
         "mcse": batch_error(mean(pooled[batch]) - probability for batch in batches(len(pooled))),
-        "gap": np.ptp(halves, axis=0),
-        "r_hat": np.sqrt(1 + halves.var(axis=0, ddof=1) / within),
     }

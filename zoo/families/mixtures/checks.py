@@ -76,6 +76,5 @@ def predictive_checks(data: MixtureCases, kept: xr.Dataset, rng: np.random.Gener
             "note": "They are of residuals within clusters; skewness and correlation are the "
             "largest over the columns.",
             "upper_only": "skewness; correlation",
-            "advice": "Transform or leave out the columns at fault, or see --normal and --counts.",
         },
     )

@@ -71,10 +71,6 @@ def of_classes(
         statistics(sample.classes),
         replicates,
         note=note,
-        advice=(
-            "The network misses a pattern. Raise --hidden, leave --prior-scale to be learned, or "
-            "--ignore columns that tell nothing."
-        ),
         upper_only=f"{_NEAREST}; {_ADJACENT}",
     )
 

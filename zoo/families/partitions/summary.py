@@ -143,9 +143,11 @@ class PartitionSummary[D](Summary[Any, D], ABC):
         if self.is_truncated:
             message = (
                 f"The truncation matters: {last} {used.mean():.0%} of draws, so this is not a "
-                "Dirichlet process. Raise --truncation, or leave it out."
+                f"Dirichlet process, and there may be more {self.cluster}s than it can show. Leave "
+                f"--truncation out, or give --truncation {2 * self.model.components(self.data)}."
             )
-            return [Concern(message, fails=True, longer_helps=False)]
+            reason = "the truncation is too small"
+            return [Concern(message, fails=True, longer_helps=False, reason=reason)]
         message = f"The truncation does not matter: {last} {used.sum()} of {used.size:,} draws."
         return [Concern(message, fails=False)]
 

@@ -1,6 +1,5 @@
 """What a fit reports: the evidence of each architecture, and the classes that they predict."""
 
-import logging
 from functools import cached_property
 from typing import Any
 
@@ -15,8 +14,10 @@ from zoo.errors import InputError
 from zoo.families.networks import averaging, checks
 from zoo.families.networks.evidence import annealed
 from zoo.families.networks.examples import Examples, Target, has_inputs, is_complete
-from zoo.findings import Concern, Evidence, Table
+from zoo.findings import Concern, Departure, Evidence, Table
 
+_NEGLIGIBLE_WEIGHT = 0.01
+_HARMLESS_DISAGREEMENT = 0.02  # as a share of the rows
 _MAX_EVIDENCE_ERROR = 1.0
 _DECISIVE_LEAD = 3.0
 """The best architecture is settled if it leads by this many nats, plus as many standard errors."""
@@ -25,32 +26,43 @@ _DECISIVE_LEAD = 3.0
 class NetworkSummary(Summary[Any, Cases]):
     """Averages over weights by their draws, and over architectures by their evidence."""
 
-    def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        """Return the evidences, the checks, and the observations of the best architecture alone.
-
-        Every architecture has a copy of the data, and `az.loo` must see only one.
-        """
+    def data_groups(self, rng: np.random.Generator) -> dict[str, xr.Dataset]:
         evidences = self.model.estimate_evidences(self.data, rng)
-        best = max(evidences, key=lambda hidden: evidences[hidden].value)
         estimates = {
             "value": ("hidden", [evidence.value for evidence in evidences.values()]),
             "se": ("hidden", [evidence.se for evidence in evidences.values()]),
         }
+        return {"evidence": xr.Dataset(estimates, {"hidden": list(evidences)})}
+
+    def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        """The checks come early, so that a network which is too small is not run for long."""
         examples = Examples.of(self.data)
-        return {
-            "log_likelihood": self.idata["log_likelihood"].dataset[[f"class_{best}"]],
-            "observed_data": self.idata["observed_data"].dataset[[f"class_{best}"]],
-            "predictive_checks": checks.of_classes(examples, self._posterior, evidences, rng),
-            "evidence": xr.Dataset(estimates, {"hidden": list(evidences)}),
-        }
+        made = checks.of_classes(examples, self._posterior, self._evidences, rng)
+        return {"predictive_checks": made}
+
+    def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        """Keep the best architecture's copy of the data alone, since `az.loo` must see only one."""
+        best = max(self._evidences, key=lambda hidden: self._evidences[hidden].value)
+        names = "log_likelihood", "observed_data"
+        return {name: self.idata[name].dataset[[f"class_{best}"]] for name in names}
 
     def refit(self) -> Any:
-        if not checks.is_underfitted(self.idata["predictive_checks"].to_dataset()):
-            return None
-        if larger := self.model.grown(self.data):
-            message = f"The network underfits: starting again, with {larger.hidden[-1]} units."
-            logging.getLogger("zoo").warning(message)
-        return larger
+        is_underfitted = checks.is_underfitted(self.idata["predictive_checks"].to_dataset())
+        return self.model.grown(self.data) if is_underfitted else None
+
+    def reported(self, quantities: xr.Dataset) -> xr.Dataset:
+        """Return the predictions of the architectures that have any weight in the average."""
+        has_weight = averaging.architecture_probabilities(self._evidences) > _NEGLIGIBLE_WEIGHT
+        return quantities[["log_likelihood", "own_class"]].isel(hidden=has_weight)
+
+    def misfit(self, departure: Departure) -> str:
+        if departure.excess < _HARMLESS_DISAGREEMENT:
+            return ""
+        larger = min(4 * max(*self.model.architectures, 2), 64)
+        advice = f"Give --hidden 0,{larger}, or --ignore columns that tell nothing."
+        if self.model.prior_scale:
+            advice = "Leave --prior-scale out, so that it is learned."
+        return f"The network misses a pattern, so it predicts worse than it could. {advice}"
 
     def concerns(self) -> list[Concern]:
         """Return the evidence's error if large: a failure if it could change the architecture."""
@@ -66,7 +78,8 @@ class NetworkSummary(Summary[Any, Cases]):
         if is_settled:
             message += ", which changes no prediction; --effort lowers it."
             return [Concern(message, fails=False)]
-        return [Concern(f"{message}. Raise --effort.", fails=True)]
+        message += ", so another architecture may be the likeliest."
+        return [Concern(f"{message} Give --effort {4 * self.model.effort:g}.", fails=True)]
 
     def evidence(self) -> Evidence:
         return averaging.overall_evidence(self._evidences)

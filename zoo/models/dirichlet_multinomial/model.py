@@ -138,7 +138,7 @@ class DirichletMultinomial(Model[Counts]):
 
     def schedule(self, data: Counts, sampler: Sampler) -> Schedule:
         has_independent_draws = sampler == "gibbs" and not self.hyperprior
-        return Schedule(tune=0) if has_independent_draws else Schedule()
+        return Schedule(tune=0, first_draws=1000) if has_independent_draws else Schedule()
 
     @classmethod
     def cases(cls) -> list[Case]:

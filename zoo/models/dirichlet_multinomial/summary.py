@@ -12,7 +12,7 @@ from zoo import datasets
 from zoo.contract import Plots, State, Summary
 from zoo.data.counts import Counts, batch_size
 from zoo.families import predictive
-from zoo.findings import Table
+from zoo.findings import Departure, Table
 from zoo.models.dirichlet_multinomial.oracle import ConjugateOracle, beta_marginals
 from zoo.numerics.dirichlet import dirichlet_multinomial_log_pmf, log_multinomial_coefficients
 from zoo.numerics.draws import evenly_spaced, pooled
@@ -42,12 +42,24 @@ class ProportionSummary(Summary[Any, Counts]):
     def _is_exact(self) -> bool:
         return not self.model.hyperprior
 
-    def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        advice = "If the groups differ, fit overhypotheses; if not, weaken the prior."
+    def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         checks = predictive.of_counts(
-            self.data.matrix, len(self.theta), lambda draw, rows: self.theta[draw], rng, advice
+            self.data.matrix, len(self.theta), lambda draw, rows: self.theta[draw], rng
         )
         return {"predictive_checks": checks}
+
+    def misfit(self, departure: Departure) -> str:
+        if not predictive.is_large_for_counts(departure):
+            return ""
+        if len(self.data.groups) > 1:
+            return (
+                "The rows do not share one set of proportions, so the intervals are too narrow. "
+                "`zoo fit overhypotheses` lets each row have its own."
+            )
+        return (
+            "The prior does not suit these counts, and distorts the shares of the rare categories. "
+            'Let the data choose it, with --hyperprior "alpha=lognormal(0, 4)".'
+        )
 
     def has_independent_draws(self) -> bool:
         return self._is_exact and "sample_stats" not in self.idata

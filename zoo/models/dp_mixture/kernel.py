@@ -46,7 +46,8 @@ class MixtureKernel(CollapsedKernel[Any, MixtureCases]):
         ]
         self.parts_with_columns = [part for part in self.parts if len(part.columns)]
         self.hyperpriors = ByType(*(part.hyperpriors() for part in self.parts))
-        self.optional = ("v", *(name for part in self.parts for name in part.columns.variables))
+        of_components = [name for part in self.parts for name in part.columns.variables]
+        self.optional = () if model.keep_draws else ("v", *of_components)
         self.state_arrays = {
             "z": "(row,): each row's cluster.",
             "order": "(component,): the cluster at each position along the stick.",

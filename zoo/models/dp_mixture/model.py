@@ -136,6 +136,10 @@ class DPMixture(Model[MixtureCases]):
         "default it is learned.",
         metavar="R",
     )
+    keep_draws: bool = option(
+        default=False,
+        help="Keep every draw of every component's weight and parameters, however large they are.",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

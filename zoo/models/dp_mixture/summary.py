@@ -18,7 +18,7 @@ from zoo.families.mixtures.reader import as_new_rows
 from zoo.families.mixtures.separation import separation
 from zoo.families.partitions import estimates
 from zoo.families.partitions.summary import PartitionSummary
-from zoo.findings import Concern, Table
+from zoo.findings import Concern, Departure, Table
 from zoo.models.dp_mixture import crp
 from zoo.models.dp_mixture.oracle import MixtureOracle
 from zoo.numerics.draws import evenly_spaced, pooled
@@ -26,6 +26,7 @@ from zoo.numerics.draws import evenly_spaced, pooled
 _MAX_ROWS_EXPORTED_IN_PAIRS = 2000
 _FEWEST_POINTWISE_DRAWS = 25
 _SIZES_SHOWN = 8
+_HARMLESS_FACTOR = 1.5
 
 
 class MixtureSummary(PartitionSummary[MixtureCases]):
@@ -45,11 +46,12 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
     def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         names = [name for name in kept.kept(states[0]) if name in self.posterior]
         dims: dict[str, Any] = {name: self.posterior[name].dims[2:] for name in names}
-        whole = self.whole_draws(states, dims | DIMS, self.data.rows)
-        groups = {"mixture": whole}
-        groups["predictive_checks"] = checks.predictive_checks(self.data, whole, rng)
+        return {"mixture": self.whole_draws(states, dims | DIMS, self.data.rows)}
+
+    def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        groups = {"predictive_checks": checks.predictive_checks(self.data, self.whole, rng)}
         if "log_likelihood" not in self.idata:
-            groups["log_likelihood"] = self._log_likelihood(whole)
+            groups["log_likelihood"] = self._log_likelihood(self.whole)
         return groups
 
     def _log_likelihood(self, whole: xr.Dataset) -> xr.Dataset:
@@ -74,9 +76,19 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
         learned = [name for name in self.model.priors(self.data) if name in self.posterior]
         return variables | {name: pooled(self.whole[name])[picks] for name in learned}
 
-    def concerns(self) -> list[Concern]:
-        overlap = separation(self.data, self.sizes, self._profiles, finite=self.is_finite)
-        return [*super().concerns(), *overlap]
+    def reported(self, quantities: xr.Dataset) -> xr.Dataset:
+        return quantities[["n_clusters", "entropy"]]
+
+    def last_concerns(self) -> list[Concern]:
+        return separation(self.data, self.sizes, self._profiles, finite=self.is_finite)
+
+    def misfit(self, departure: Departure) -> str:
+        if not departure.is_beyond(_HARMLESS_FACTOR):
+            return ""
+        return (
+            "The clusters may then follow the columns' shapes and not real groups. Take logs of "
+            "skewed columns, or leave columns out with --ignore."
+        )
 
     def answer(self) -> str:
         large = self.sizes[estimates.is_sizeable(self.sizes)]

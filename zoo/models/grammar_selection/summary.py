@@ -19,9 +19,11 @@ from zoo.families.grammars.comparison.tables import score_tables
 from zoo.families.grammars.corpus import GrammarCorpus
 from zoo.families.grammars.grammar import Grammar
 from zoo.families.grammars.prediction import predictions
-from zoo.findings import Concern, Evidence, Table
+from zoo.findings import Concern, Departure, Evidence, Table
 from zoo.models.grammar_selection import candidates
 from zoo.numerics.draws import pooled
+
+_HARMLESS_FACTOR = 1.5
 
 
 class GrammarSummary(Summary[Any, GrammarCorpus]):
@@ -53,8 +55,10 @@ class GrammarSummary(Summary[Any, GrammarCorpus]):
         """What the last level concludes."""
         return self.decisions[self.data.levels[-1].types]
 
-    def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        weighed = candidates.weighed(self.model, self.data, rng)
+    def data_groups(self, rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        return {"scores": candidates.weighed(self.model, self.data, rng)}
+
+    def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         checks = replicates.checks(
             self.data.grammar,
             pooled(self.idata["posterior"].dataset["theta"]),
@@ -63,7 +67,7 @@ class GrammarSummary(Summary[Any, GrammarCorpus]):
             rng,
             distinct=self.model.count == "types",
         )
-        return {"scores": weighed, "predictive_checks": checks}
+        return {"predictive_checks": checks}
 
     def answer(self) -> str:
         return self.decision.answer()
@@ -71,8 +75,30 @@ class GrammarSummary(Summary[Any, GrammarCorpus]):
     def facts(self) -> dict[str, Any]:
         return {"decided": self.decision.decided}
 
+    def reported(self, quantities: xr.Dataset) -> xr.Dataset:
+        """A comparison rests on the scores, and only a lone grammar on its rules' probabilities."""
+        return quantities if len(self.fitted) == 1 else quantities[[]]
+
     def concerns(self) -> list[Concern]:
-        return estimates.concerns(self.frame, searched=not self.model.reader.grammar)
+        searched = not self.model.reader.grammar
+        concerns = estimates.concerns(self.frame, self.model.effort, searched=searched)
+        if self.decision.is_left_open_by_the_search():
+            message = (
+                "Restarts of the search differ by more than any grammar leads, so it has answered "
+                f"nothing. Give --effort {4 * self.model.effort:g} --restarts "
+                f"{max(self.model.restarts, 4)}."
+            )
+            concerns.append(Concern(message, fails=True, reason="the search has not settled"))
+        return concerns
+
+    def misfit(self, departure: Departure) -> str:
+        """Every grammar of real speech misses something, so only a gross misfit counts."""
+        if not departure.is_beyond(_HARMLESS_FACTOR):
+            return ""
+        advice = f"--effort {4 * self.model.effort:g} searches harder."
+        if self.model.reader.grammar:
+            advice = "Without --grammar, the search looks for one."
+        return f"The best grammar misses a pattern, so one of another type may be better. {advice}"
 
     def tables(self) -> list[Table]:
         ranking, *details = score_tables(self.frame)

@@ -49,10 +49,10 @@ class KindsKernel(CollapsedKernel[Any, Counts]):
             "kept_beta_prior": "(slots,), and then categories if it varies. Beta's prior counts.",
         }
     )
-    optional = ("beta",)
 
     def __init__(self, model: Any, data: Counts, priors: Priors):
         super().__init__(model, data, priors)
+        self.optional = () if model.keep_draws else ("beta",)
         self.components = model.components(data)
         self.starts = data.starts
         self.rows = np.arange(len(data.groups))

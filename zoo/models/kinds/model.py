@@ -97,6 +97,10 @@ class Kinds(Model[Counts]):
         "Allow for at least this many kinds in the first fit, when --truncation is left out.",
         metavar="T",
     )
+    keep_draws: bool = option(
+        default=False,
+        help="Keep every draw of every kind's profile, beta, however large they are.",
+    )
     keep_theta: bool = option(
         default=False, help="Keep draws of every group's own proportions, theta, in the fit."
     )

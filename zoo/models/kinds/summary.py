@@ -12,10 +12,11 @@ from scipy import sparse
 from zoo import datasets
 from zoo.contract import Plots, State
 from zoo.data.counts import Counts
+from zoo.families import predictive
 from zoo.families.kinds import profiles, whole_draws
 from zoo.families.kinds.prediction import Predictor
 from zoo.families.partitions.summary import PartitionSummary
-from zoo.findings import Table
+from zoo.findings import Departure, Table
 
 _SIZES_LISTED = 6
 _MOST_CERTAIN = 0.99
@@ -50,13 +51,25 @@ class KindsSummary(PartitionSummary[Counts]):
         }
         whole = self.whole_draws(states, dims, self.data.groups)
         whole = whole.assign_coords(category=list(self.data.categories))
-        groups = {
-            self.saved_as: whole,
-            "predictive_checks": whole_draws.predictive_checks(self.data, whole, rng),
-        }
+        return {self.saved_as: whole}
+
+    def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        groups = {"predictive_checks": whole_draws.predictive_checks(self.data, self.whole, rng)}
         if "log_likelihood" not in self.idata:
-            groups["log_likelihood"] = whole_draws.log_likelihood(self.data, whole)
+            groups["log_likelihood"] = whole_draws.log_likelihood(self.data, self.whole)
         return groups
+
+    def reported(self, quantities: xr.Dataset) -> xr.Dataset:
+        return quantities[["n_kinds", "entropy", "mean_log_alpha"]]
+
+    def misfit(self, departure: Departure) -> str:
+        if not predictive.is_large_for_counts(departure):
+            return ""
+        return (
+            "Within a kind, categories vary together or by more than one alpha allows, so the "
+            "kinds may be stretches of a gradient. If a column measures it, fit overhypotheses "
+            "with that column as --covariates."
+        )
 
     def draws(self, count: int, rng: np.random.Generator) -> State:
         drawn = [whole_draws.variables(self.data, self.whole, pick) for pick in self.picks(count)]

@@ -41,7 +41,7 @@ class TopicKernel(CollapsedKernel[Any, Corpus]):
         Keeps the running means that the summary is made from.
     """
 
-    record_dims = MappingProxyType({"order": ("topic",)})
+    record_dims = MappingProxyType({"order": ("topic",), "token_share": ("topic",)})
 
     def __init__(self, model: Any, data: Corpus, priors: Priors):
         super().__init__(model, data, priors)
@@ -183,7 +183,11 @@ class TopicKernel(CollapsedKernel[Any, Corpus]):
         priors = np.append(self.alpha_update.baseline(state)[order], eta)
         of_documents = self.assignments.tally_documents(state, alpha, order, priors)
         of_words = log_words(eta, word_statistics(self.tokens, cells))
-        return {"log_joint": np.array(of_words + of_documents), "order": order}
+        return {
+            "log_joint": np.array(of_words + of_documents),
+            "order": order,
+            "token_share": cells.totals / cells.totals.sum(),
+        }
 
     def snapshot(self, state: State) -> State:
         self.assignments.gather(state)

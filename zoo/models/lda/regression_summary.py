@@ -33,8 +33,9 @@ class RegressionSummary(TopicSummary):
         """The fitted documents' covariates."""
         return self.model.reader.design(self.data)
 
-    def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        return super().groups(states, rng) | evidence.term_evidence(self, states, rng, _MOST_TRIPS)
+    def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        factors = evidence.term_evidence(self, states, rng, _MOST_TRIPS)
+        return super().last_groups(states, rng) | factors
 
     def alphas(
         self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset

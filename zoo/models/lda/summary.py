@@ -14,6 +14,7 @@ from zoo import datasets
 from zoo.contract import Plots, State, Summary
 from zoo.data.corpus import Corpus
 from zoo.families.topics import heldout
+from zoo.families.topics.next_words import has_next_words
 from zoo.families.topics.summaries import (
     agreement,
     exports,
@@ -26,7 +27,7 @@ from zoo.families.topics.summaries import (
 )
 from zoo.families.topics.summaries.consensus import mixing
 from zoo.families.topics.tokens import Tokens
-from zoo.findings import Concern, Table
+from zoo.findings import Concern, Departure, Table
 from zoo.numerics.hashed import new_seed
 from zoo.priors import Fixed, Priors
 
@@ -53,8 +54,38 @@ class TopicSummary(Summary[Any, Corpus]):
         topics.update(intervals.spreads(corpus, self.tokens, topics, states, orders, alphas))
         topics.update(status.judged(topics))
         topics.update(quality.measured(corpus, topics))
-        checks = subtopics.predictive_checks(self.tokens, topics["sample_z"].values, rng)
-        return {"posterior": posterior, "topics": topics, "predictive_checks": checks}
+        return {"posterior": posterior, "topics": topics}
+
+    def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        samples = self.topics["sample_z"].values
+        return {"predictive_checks": subtopics.predictive_checks(self.tokens, samples, rng)}
+
+    def answer_draws(self) -> xr.Dataset:
+        """Return each reliable topic's share of the tokens, or the log joint if there is none."""
+        posterior = self.idata["posterior"].dataset
+        is_reliable = self.topics["status"].values == "reliable"
+        if "token_share" not in posterior or not is_reliable.any() or self.model.topics == 1:
+            return posterior[["log_joint"]]
+        by_chain = zip(posterior["token_share"].values, self.mixings(), strict=True)
+        shares = posterior["token_share"].copy(data=[draws @ matrix for draws, matrix in by_chain])
+        return shares.isel(topic=is_reliable).to_dataset(name="share")
+
+    @cached_property
+    def _answer_draws(self) -> xr.Dataset:
+        return self.answer_draws()
+
+    @cached_property
+    def _is_in_modes(self) -> bool:
+        return not has_next_words(self.data) and verdict.is_in_modes(self._answer_draws)
+
+    def reported(self, quantities: xr.Dataset) -> xr.Dataset:
+        """R-hat does not apply to chains in different modes; the topics' stability judges those."""
+        if "next_word" in quantities:  # so few words that what they predict is the answer
+            return quantities[["next_word"]]
+        return quantities[[]] if self._is_in_modes else self._answer_draws
+
+    def misfit(self, departure: Departure) -> str:
+        return verdict.too_few_topics(departure, self.model.topics)
 
     def answer(self) -> str:
         return verdict.answer(self.data, self.topics)
@@ -64,7 +95,7 @@ class TopicSummary(Summary[Any, Corpus]):
 
     def concerns(self) -> list[Concern]:
         log_joint = self.idata["posterior"].dataset["log_joint"].values
-        return verdict.concerns(self.data, log_joint, self.topics)
+        return verdict.concerns(self.data, log_joint, self.topics, in_modes=self._is_in_modes)
 
     def exports(self) -> dict[str, pd.DataFrame | str]:
         return exports.exports(self.data, self.topics)

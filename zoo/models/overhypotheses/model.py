@@ -218,7 +218,10 @@ class Overhypotheses(Model[Counts]):
         if sampler == "nuts":
             return Schedule()
         is_costly = self.reader.covariates and data.matrix.nnz > _CELLS_OF_A_SLOW_SWEEP
-        return Schedule(tune=300, thin=1 if is_costly else 2)
+        schedule = Schedule(tune=300, thin=1 if is_costly else 2)
+        if self.reader.covariates or data.matrix.nnz > _CELLS_OF_A_SLOW_SWEEP:
+            return schedule
+        return schedule._replace(first_draws=schedule.draws)  # drawing is quicker than judging
 
     @classmethod
     def cases(cls) -> list[Case]:

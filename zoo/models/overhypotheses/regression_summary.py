@@ -17,7 +17,7 @@ from zoo.families.counts.new_groups import theta_table
 from zoo.families.counts.theta import ThetaEstimates
 from zoo.families.regression import evidence
 from zoo.families.regression.effects import Effects, terms_table, verdict_on_terms
-from zoo.findings import Table
+from zoo.findings import Departure, Table
 from zoo.models.overhypotheses.summary import GroupSummary
 from zoo.numerics.dirichlet import log_multichoose_each
 from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
@@ -60,14 +60,24 @@ class RegressionSummary(GroupSummary):
         shares = softmax(intercepts[..., None, :] + matrix @ self._coefficients[draws], axis=-1)
         return np.maximum(np.asarray(self._alpha[draws])[..., None, None] * shares, 1e-300)
 
-    def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+    def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         def new_theta(draw: int, rows: np.ndarray) -> np.ndarray:
             matrix = self.design.matrix[self.design.row_of[rows]]
             return dirichlet_draws(rng, self._prior_counts(draw, matrix))
 
-        advice = "A covariate may be missing from the formula, or need a spline."
-        checks = predictive.of_counts(self.data.matrix, len(self._alpha), new_theta, rng, advice)
+        checks = predictive.of_counts(self.data.matrix, len(self._alpha), new_theta, rng)
         return {"predictive_checks": checks} | evidence.term_evidence(self, states, rng, _MAX_TRIPS)
+
+    def reported(self, quantities: xr.Dataset) -> xr.Dataset:
+        return quantities[["effect", "beta"]]
+
+    def misfit(self, departure: Departure) -> str:
+        if not predictive.is_large_for_counts(departure):
+            return ""
+        return (
+            "Chance can then pass for an effect. A column may be missing from --covariates, or a "
+            "number may need a spline, as in spline(x)."
+        )
 
     @cached_property
     def _terms(self) -> Table:

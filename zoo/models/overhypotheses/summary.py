@@ -22,7 +22,7 @@ from zoo.families.counts.theta import (
     theta_estimates,
     theta_mean,
 )
-from zoo.findings import Averages, Concern
+from zoo.findings import Averages, Concern, Departure
 from zoo.numerics.draws import pooled
 from zoo.numerics.variates import dirichlet_draws
 
@@ -92,7 +92,7 @@ class CountSummary(GroupSummary):
             for draws in self.features
         ]
 
-    def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+    def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         checks = [self._predictive_checks(draws, rng) for draws in self.features]
         if not self.data.features:
             return {"predictive_checks": checks[0]}
@@ -107,8 +107,18 @@ class CountSummary(GroupSummary):
             return dirichlet_draws(rng, np.tile(prior_counts, (len(rows), 1)))
 
         counts = self.data.matrix[:, draws.columns]
-        advice = "The groups may be of several kinds, or more alike than chance allows."
-        return predictive.of_counts(counts, len(draws.alpha), new_theta, rng, advice)
+        return predictive.of_counts(counts, len(draws.alpha), new_theta, rng)
+
+    def reported(self, quantities: xr.Dataset) -> xr.Dataset:
+        return quantities.drop_vars(["beta_prior", "log_beta_prior"], errors="ignore")
+
+    def misfit(self, departure: Departure) -> str:
+        if not predictive.is_large_for_counts(departure):
+            return ""
+        return (
+            "No one alpha and beta describe all the groups, so both may mislead. `zoo fit kinds` "
+            "lets the groups fall into kinds, and --covariates lets a column explain them."
+        )
 
     def answer(self) -> str:
         features = list(zip(self.data.blocks, self.features, strict=True))

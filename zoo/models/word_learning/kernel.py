@@ -36,10 +36,10 @@ class LexiconKernel(CollapsedKernel[Any, Situations]):
         }
     )
     record_dims = MappingProxyType({"packed_link": ("byte",)})
-    optional = ("link",)
 
     def __init__(self, model: Any, data: Situations, priors: Priors):
         super().__init__(model, data, priors)
+        self.optional = () if model.keep_draws else ("link",)
         self.layout = layout_of(data)
         self.learns_fillers = "eta" in priors
         pairs = int(np.count_nonzero(np.diff(self.layout.link_starts)))

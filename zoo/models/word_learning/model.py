@@ -86,6 +86,10 @@ class WordLearning(Model[Situations]):
         f"is learned, under {_DEFAULT_ETA}.",
         metavar="E",
     )
+    keep_draws: bool = option(
+        default=False,
+        help="Keep every draw of the lexicon as an array of words by objects, however large.",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -17,7 +17,7 @@ from zoo.errors import listed
 from zoo.families import predictive
 from zoo.families.lexicons import likelihood, packed, scoring, statistics
 from zoo.families.lexicons.simulator import simulate_utterances
-from zoo.findings import Concern, Table
+from zoo.findings import Concern, Departure, Table
 from zoo.models.word_learning import prediction
 from zoo.numerics.draws import evenly_spaced, pooled
 
@@ -25,9 +25,10 @@ from zoo.numerics.draws import evenly_spaced, pooled
 _MAX_LINKS_ALL_LISTED = 200
 _MIN_PROBABILITY_LISTED = 0.01
 _DRAWS_FOR_REFERENTS = 1000
-# Chains disagree on a link if it passes both of these.
-_MAX_R_HAT = 1.05
-_MAX_GAP = 0.1
+# A link whose probability is outside these is settled, whatever its rare flips do to its R-hat.
+_IN_DOUBT = (0.1, 0.95)
+_HARMLESS_TIES = 1.25
+_REPEATS = "repeats in an utterance"
 _MAX_LINKS_OVER_EXPECTED = 4
 
 
@@ -55,7 +56,7 @@ class LexiconSummary(Summary[Any, Situations]):
 
     # Just after sampling.
 
-    def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+    def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         posterior = self.idata["posterior"].dataset
         estimates = packed.link_estimates(posterior["packed_link"].data, self.data.shape)
         intended, log_likelihood = self._over_intentions()
@@ -97,7 +98,7 @@ class LexiconSummary(Summary[Any, Situations]):
             situations = replace(data, utterances=utterances)
             values = {
                 "fillers' ties to objects": statistics.dependence_on_scene(situations, is_filler),
-                "repeats in an utterance": statistics.repeats(situations),
+                _REPEATS: statistics.repeats(situations),
             }
             if self.model.has_uniform_fillers:
                 values["commonest word"] = int(np.bincount(situations.tokens).max())
@@ -108,15 +109,8 @@ class LexiconSummary(Summary[Any, Situations]):
             statistics_of(simulate_utterances(*_parameters(draw), data.scenes, is_said, rng))
             for draw in self._whole_draws(evenly_spaced(self._n_draws, predictive.REPLICATES))
         ]
-        advice = (
-            "Uniform fillers make common words look like names: try --fillers learned."
-            if self.model.has_uniform_fillers
-            else "A word that merely goes with an object, or that is repeated, may pass for a name."
-        )
         observed = statistics_of(data.utterances)
-        return predictive.checks(
-            observed, replicates, advice=advice, upper_only="; ".join(observed)
-        )
+        return predictive.checks(observed, replicates, upper_only="; ".join(observed))
 
     # The answer.
 
@@ -197,22 +191,32 @@ class LexiconSummary(Summary[Any, Situations]):
 
     # The verdict.
 
-    def concerns(self) -> list[Concern]:
-        return [*self._disagreement_on_links(), *self._conflict_with_link_cost()]
+    def reported(self, quantities: xr.Dataset) -> xr.Dataset:
+        """Return the number of links, and each link that is in doubt."""
+        chains = self.idata["posterior"]["packed_link"].data
+        probability = packed.frequencies(pooled(self.idata["posterior"].dataset["packed_link"]))
+        places = np.flatnonzero((_IN_DOUBT[0] < probability) & (probability < _IN_DOUBT[1]))
+        if "link" in quantities or not len(places):
+            return quantities[[name for name in ("n_links", "link") if name in quantities]]
+        words, objects = np.unravel_index(places, self.data.shape)
+        pairs = zip(words, objects, strict=True)
+        names = [f"{self.data.words[word]}, {self.data.objects[obj]}" for word, obj in pairs]
+        links = (("chain", "draw", "pair"), packed.at(chains, places))
+        return quantities[["n_links"]].assign(link=links).assign_coords(pair=names)
 
-    def _disagreement_on_links(self) -> list[Concern]:
-        disputed = self.links[(self.links["r_hat"] > _MAX_R_HAT) & (self.links["gap"] > _MAX_GAP)]
-        if disputed.empty:
-            return []
-        worst_first = disputed.sort_values("gap", ascending=False).index
-        names = listed((f"{word} = {obj}" for word, obj in worst_first), 3)
-        message = (
-            f"The chains disagree on {names}: a link's probability differs between them by up to "
-            f"{disputed['gap'].max():.2f}. Raise --thin."
+    def misfit(self, departure: Departure) -> str:
+        if departure.statistic == _REPEATS or departure.ratio < _HARMLESS_TIES:
+            return ""
+        if self.model.has_uniform_fillers:
+            return "Uniform fillers make common words look like names. Give --fillers learned."
+        cost = np.median(next(self._whole_draws(np.zeros(1, int)))["link_cost"]) + 5
+        return (
+            "Words that merely go with an object, as in stock phrases, then pass for its names, so "
+            f"many links are only associations. --link-cost {cost:.0f} keeps the strongest."
         )
-        return [Concern(message, fails=True, longer_helps=True)]
 
-    def _conflict_with_link_cost(self) -> list[Concern]:
+    def last_concerns(self) -> list[Concern]:
+        """Say whether the data call for far more links than a fixed cost expects."""
         cost = self.model.priors(self.data)["link_cost"]
         if cost.is_learned:
             return []
@@ -224,8 +228,8 @@ class LexiconSummary(Summary[Any, Situations]):
             return [Concern("", fails=False, question="prior")]
         message = (
             f"The data call for {posterior_mean:,.0f} links where the prior expects "
-            f"{prior_mean:.2g}. Lower --link-cost, or learn it with "
-            '--hyperprior "link_cost=gamma(4, 1)".'
+            f"{prior_mean:.2g}, so the lexicon may lack some. Let the data choose: give "
+            '--hyperprior "link_cost=gamma(4, 1)", and no --link-cost.'
         )
         return [Concern(message, fails=True, question="prior")]
 

@@ -119,6 +119,13 @@ class Decision:
         """Whether the best type beats every other; None if the candidates are all of one type."""
         return all(contest.decided for contest in self.contests) if self.contests else None
 
+    def is_left_open_by_the_search(self) -> bool:
+        """Say whether nothing is decided, and for want of a steadier search rather than of data."""
+        contests = [*self.contests, *self.questions().values()]
+        if self.decided or any(contest.decided for contest in self.questions().values()):
+            return False
+        return any(not contest.spread <= _LEAST_LEAD for contest in contests if not contest.decided)
+
     def questions(self) -> dict[str, Contest]:
         """Return the best grammar with each feature against the best without, if there are both."""
         contests = {}

@@ -53,13 +53,15 @@ def _estimated_row(entry: Entry, problem: Problem, effort: float) -> Row:
     return scores.row_of(entry, estimate, mean) | figures
 
 
-def concerns(frame: pd.DataFrame, *, searched: bool) -> list[Concern]:
+def concerns(frame: pd.DataFrame, effort: float, *, searched: bool) -> list[Concern]:
     """Return doubts about the estimates.
 
     Parameters
     ----------
     frame
         The scores, as `scores.as_frame` returns them.
+    effort
+        The value of --effort under which they were estimated.
     searched
         Whether the search found the candidates. If so, a doubt about one that is far behind does
         not fail the verdict.
@@ -81,7 +83,8 @@ def concerns(frame: pd.DataFrame, *, searched: bool) -> list[Concern]:
     raised = []
     for doubt, applies in doubts.items():
         if contenders := list(names[applies & ~is_out]):
-            raised.append(Concern(f"{doubt} for {listed(contenders)}. Raise --effort.", fails=True))
+            message = f"{doubt} for {listed(contenders)}, so the ranking may be wrong."
+            raised.append(Concern(f"{message} Give --effort {4 * effort:g}.", fails=True))
         if others := list(names[applies & is_out]):
             message = f"{doubt} for {listed(others)}, too far behind for that to matter."
             raised.append(Concern(message, fails=False))

@@ -47,10 +47,7 @@ def predictive_checks(tokens: Tokens, draws: np.ndarray, rng: np.random.Generato
         attrs={
             "upper_only": _STATISTIC,
             "note": "The statistic is a correlation between words that share a document and "
-            "a topic.",
-            "headline": "THE TOPICS ARE COARSE: some join themes that documents keep apart.",
-            "advice": "More --topics would part them. Real text nearly always has finer "
-            "themes, so read a topic as a grouping, and not as one theme.",
+            "a topic. In real text it is above chance, since topics have finer themes within them.",
         },
     )
 

@@ -2,18 +2,23 @@
 
 import numpy as np
 import xarray as xr
+from scipy import special
 
 from zoo.data.corpus import Corpus
 from zoo.errors import listed
+from zoo.families.topics.next_words import has_next_words
 from zoo.families.topics.sampling.schedule import CHAINS
 from zoo.families.topics.summaries.shares import shares
-from zoo.families.topics.summaries.status import ALIKE
-from zoo.findings import Concern
+from zoo.findings import Concern, Departure
 
 # Chains on real text creep upwards for thousands of sweeps, with no gain in reliability.
 _RISE_PER_TOKEN_THAT_MATTERS = 0.02
 _LEAST_DRAWS_FOR_A_TREND = 8
-_SPREAD_OF_ONE_MODE = 0.5  # the sd of the chains' mean log joints, over the sd within a chain
+_SPREAD_OF_ONE_MODE = 0.5  # the sd of the chains' means, over the sd within a chain
+_FALSE_ALARM_RATE = 0.001
+_LEAST_CHAINS_FOR_MODES = 4
+_LEAST_RELIABLE_SHARE = 1 / 3
+_CORRELATION_OF_JOINED_TOPICS = 0.25
 _MEANINGS = {
     "reliable": "Expect these in another run",
     "unstable": "Unstable, and not to be interpreted",
@@ -34,16 +39,58 @@ def answer(corpus: Corpus, topics: xr.Dataset) -> str:
     return " ".join(sentences)
 
 
-def concerns(corpus: Corpus, log_joint: np.ndarray, topics: xr.Dataset) -> list[Concern]:
-    """Return whether the chains are still climbing or, if not, whether they agree.
+def is_in_modes(draws: xr.Dataset) -> bool:
+    """Say whether the chains differ lastingly on any of these, so that R-hat will not come down.
 
-    `log_joint` has the shape (chains, draws).
+    They do if their means are far apart, or further apart than those of a chain's two halves allow,
+    by an F test. A longer run thus ends either with a good R-hat or with this.
+    """
+    chains = draws.sizes["chain"]
+    if chains < _LEAST_CHAINS_FOR_MODES or draws.sizes["draw"] < _LEAST_DRAWS_FOR_A_TREND:
+        return False
+    values = draws.to_stacked_array("quantity", ["chain", "draw"])
+    values = values.transpose("chain", "draw", "quantity").values
+    early, late = (half.mean(axis=1) for half in np.array_split(values, 2, axis=1))
+    between = ((early + late) / 2).var(axis=0, ddof=1)
+    by_chance = np.mean((early - late) ** 2, axis=0) / 4
+    limit = special.fdtri(chains - 1, chains, 1 - _FALSE_ALARM_RATE / len(between))
+    is_far = between > _SPREAD_OF_ONE_MODE**2 * values.var(axis=1).mean(axis=0)
+    return bool(np.any(is_far | (between > limit * by_chance)))
+
+
+def concerns(
+    corpus: Corpus, log_joint: np.ndarray, topics: xr.Dataset, *, in_modes: bool
+) -> list[Concern]:
+    """Return whether the chains are still climbing or, if not, whether enough topics are reliable.
+
+    `log_joint` has the shape (chains, draws), and `in_modes` is what `is_in_modes` said.
     """
     if topics.sizes["topic"] == 1:
         return []
     if climbing := _still_climbing(corpus, log_joint):
         return [climbing]
-    return [_agreement(corpus, log_joint, topics)] if len(log_joint) > 1 else []
+    if len(log_joint) == 1:
+        return []
+    raised = []
+    if in_modes:
+        message = (
+            "The chains are in different modes, as is usual on real text, so R-hat does not apply. "
+            "The answer is what they agree on, and its intervals include their differences."
+        )
+        raised.append(Concern(message, fails=True, longer_helps=False, bears_on_answer=False))
+    if not has_next_words(corpus) and _reliable_share(corpus, topics) < _LEAST_RELIABLE_SHARE:
+        raised.append(_too_few_reliable(topics, in_modes=in_modes))
+    return raised
+
+
+def too_few_topics(departure: Departure, topics: int) -> str:
+    """Return what it means that a topic's words fall into groups, if by more than real text's."""
+    if departure.excess < _CORRELATION_OF_JOINED_TOPICS:
+        return ""
+    return (
+        "Some topics join themes that the documents keep quite apart, so they are no one thing. "
+        f"Give --topics {2 * topics}."
+    )
 
 
 def _still_climbing(corpus: Corpus, log_joint: np.ndarray) -> Concern | None:
@@ -54,37 +101,28 @@ def _still_climbing(corpus: Corpus, log_joint: np.ndarray) -> Concern | None:
     if not rise > max(late.std(axis=1).mean(), _RISE_PER_TOKEN_THAT_MATTERS * corpus.size):
         return None
     message = (
-        f"The chains are still climbing: the log joint rose by {rise / corpus.size:.2g} "
-        "a token between the two halves of the draws. Raise --tune."
+        f"The chains are still climbing, so the topics have not formed: the log joint rose by "
+        f"{rise / corpus.size:.2g} a token between the two halves of the draws. Give --tune 1000."
     )
     return Concern(message, fails=True, longer_helps=True)
 
 
-def _agreement(corpus: Corpus, log_joint: np.ndarray, topics: xr.Dataset) -> Concern:
-    is_filled = topics["status"].values != "empty"
-    if (topics["overlap"].values[:, is_filled] >= ALIKE).all():
-        return Concern("Every chain found every topic that is not empty.", fails=False)
-    if log_joint.mean(axis=1).std() < _SPREAD_OF_ONE_MODE * log_joint.std(axis=1).mean():
-        message = "The chains reach the same log joint, but differ on some topics."
-        return Concern(_with_advice(message, topics), fails=True)
-    message = (
-        "The chains are in different modes, as is usual on real text, and longer runs seldom join "
-        "them. The topics' intervals and the predictions allow for that."
+def _too_few_reliable(topics: xr.Dataset, *, in_modes: bool) -> Concern:
+    count = topics.sizes["topic"]
+    tried = sorted({max(2, count // 4), max(3, count // 2), count, 2 * count})
+    advice = (
+        "The text may support another number of topics: see `zoo compare lda DATA --over "
+        f"topics={','.join(map(str, tried))}`."
     )
-    headline = ""
-    if len(_numbers(topics, "reliable")):
-        headline = f"NOT CONVERGED as a whole, but {_how_many_are_reliable(corpus, topics)}."
-    return Concern(_with_advice(message, topics), fails=True, longer_helps=False, headline=headline)
+    if topics.sizes["chain"] < CHAINS // 2:
+        advice = f"More topics would be reliable with --chains {CHAINS}."
+    message = f"Another run would divide most of the corpus into other topics. {advice}"
+    reason = "too few of the topics are reliable"
+    return Concern(message, fails=True, longer_helps=False if in_modes else None, reason=reason)
 
 
-def _with_advice(message: str, topics: xr.Dataset) -> str:
-    unstable = len(_numbers(topics, "unstable"))
-    if unstable and topics.sizes["chain"] < CHAINS // 2:
-        return f"{message} More topics would be reliable with --chains {CHAINS}."
-    if unstable > len(_numbers(topics, "reliable")):
-        advice = "Another number of topics may do better: see zoo compare --over topics=A,B,C."
-        return f"{message} {advice}"
-    return message
+def _reliable_share(corpus: Corpus, topics: xr.Dataset) -> float:
+    return shares(corpus, topics["theta"].values)[_numbers(topics, "reliable") - 1].sum()
 
 
 def _numbers(topics: xr.Dataset, status: str) -> np.ndarray:
@@ -101,7 +139,7 @@ def _how_many_are_reliable(corpus: Corpus, topics: xr.Dataset) -> str:
     if not len(reliable):
         return "no topic is reliable"
     verb = "are" if len(reliable) > 1 else "is"
-    share = shares(corpus, topics["theta"].values)[reliable - 1].sum()
+    share = _reliable_share(corpus, topics)
     return (
         f"{len(reliable)} of {topics.sizes['topic']} topics {verb} reliable, holding {share:.0%} "
         "of the corpus"
