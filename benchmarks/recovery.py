@@ -2,7 +2,8 @@
 
     uv run benchmarks/recovery.py [SEEDS] [PART ...]
 
-Each `recovery_PART.py` beside this file plants its truths and fits them with default settings.
+Each `recovery_PART.py` beside this file has its truths, and says what counts as right. All fit with
+the defaults but `spoilt`, which supplies wrong answers for the verdict to catch.
 """
 
 import importlib
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pandas as pd
 
-FIRST_SEED = 2000  # none of these was used in choosing a default
+FIRST_SEED = 3000  # none of these was used in choosing a default
 
 
 def main(seeds: int, parts: list[str]) -> None:
@@ -21,20 +22,21 @@ def main(seeds: int, parts: list[str]) -> None:
         for row in importlib.import_module(f"recovery_{part}").trials(
             range(FIRST_SEED, FIRST_SEED + seeds)
         ):
-            rows.append(row)
+            rows.append({"settings": "default"} | row)
             print(row, file=sys.stderr, flush=True)
     trials = pd.DataFrame(rows).astype({"right": bool, "passed": bool, "covered": float})
     figures = trials.filter(["right", "covered", "passed", "score", "peer"]).astype(float)
-    print(
-        figures.groupby([trials["model"], trials["truth"]], sort=False).mean().round(2).to_string()
-    )
-    for name, own in [*trials.groupby("model", sort=False), ("all", trials)]:
-        right, wrong = own[own["right"]], own[~own["right"]]
+    by_truth = [trials["settings"], trials["model"], trials["truth"]]
+    print(figures.groupby(by_truth, sort=False).mean().round(2).to_string())
+    groups = [*trials.groupby("model", sort=False), *trials.groupby("settings", sort=False)]
+    for name, group in [*groups, ("all", trials)]:
+        right = group[group["right"]]
+        wrong = group[~group["right"]]
         print(
-            f"{name}: {len(right)} of {len(own)} right; "
-            f"intervals cover {own['covered'].mean():.1%}; "
-            f"{wrong['passed'].sum()} of {len(wrong)} wrong answers pass the verdict, and "
-            f"{(~right['passed']).sum()} of {len(right)} right ones fail it."
+            f"{name}: {len(right)} of {len(group)} right; "
+            f"intervals cover {group['covered'].mean():.1%}; "
+            f"{wrong['passed'].sum()} of {len(wrong)} wrong answers are called reportable, and "
+            f"{(~right['passed']).sum()} of {len(right)} right ones are not."
         )
 
 

@@ -29,7 +29,7 @@ def judged(fit, truth):
     gaps = (rows["mean"] - rows["truth"]).abs() / rows["sd"]
     covered = rows["truth"].between(rows["lower"], rows["upper"])
     scores = {"right": gaps.max() < _WRONG_BY_SDS, "covered": covered.mean()}
-    return {"model": fit.model.info.name, **scores, "passed": fit.diagnose().passes}
+    return {"model": fit.model.info.name, **scores, "passed": fit.reportable}
 
 
 def trials(seeds, grouped=GROUPED, single=SINGLE):

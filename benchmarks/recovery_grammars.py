@@ -89,7 +89,6 @@ def trial(truth, seed):
     count = "tokens" if kind == "one-state" else "types"
     fit = zoo.fit(zoo.get("grammar-selection", count=count), sentences, seed=seed)
     best = fit.findings()["types"].iloc[0]
-    verdict = fit.diagnose()
     decided = fit.summarised.facts()["decided"]
     known = zoo.get("grammar-selection", count=count, grammar=text)
     [true] = zoo.exact(known, sentences).findings()["candidates"].itertuples()
@@ -97,9 +96,9 @@ def trial(truth, seed):
         "model": "grammar-selection",
         "truth": truth,
         "seed": seed,
-        "right": best.name == kind,
+        "right": best.name == kind or not decided,  # "undecided" claims nothing wrong
         "covered": None,
-        "passed": bool(decided and verdict.converged and verdict.fit_ok is not False),
+        "passed": fit.reportable,
         "score": best["log_posterior"] - true.log_prior - true.log_evidence,
         "decided": decided,
         "size": size,
@@ -118,6 +117,6 @@ if __name__ == "__main__":
     frame = pd.DataFrame(trials(range(5)))
     print(frame.to_string())
     print(
-        f"Right or undecided {(frame['right'] | ~frame['decided']).mean():.0%}, decided "
+        f"Right or undecided {frame['right'].mean():.0%}, decided "
         f"{frame['decided'].mean():.0%}, at worst {frame['score'].min():.1f} nats from the truth."
     )

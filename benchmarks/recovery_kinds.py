@@ -76,6 +76,6 @@ def trials(seeds):
                 "seed": seed,
                 "right": score >= RIGHT,
                 "covered": covered,
-                "passed": fit.diagnose().passes,
+                "passed": fit.reportable,
                 "score": score,
             }

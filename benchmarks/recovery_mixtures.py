@@ -167,7 +167,7 @@ def peer(frame):
 def trial(name, seed, **sampling):
     frame, labels, truth = TRUTHS[name](np.random.default_rng([seed, *name.encode()]))
     fit = zoo.fit("dp-mixture", frame, seed=seed, **sampling)
-    findings, verdict = fit.findings(), fit.diagnose()
+    findings = fit.findings()
     score = agreement(labels, findings["rows"]["cluster"])
     result = {
         "model": "dp-mixture",
@@ -175,7 +175,7 @@ def trial(name, seed, **sampling):
         "seed": seed,
         "right": score >= RIGHT,
         "covered": coverage(findings, labels, truth),
-        "passed": verdict.converged and False not in (verdict.prior_ok, verdict.fit_ok),
+        "passed": fit.reportable,
         "score": score,
     }
     return result, frame, labels, fit

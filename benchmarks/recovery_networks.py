@@ -71,7 +71,7 @@ def trial(truth: str, seed: int, **sampling: Any) -> dict[str, Any]:
         "seed": seed,
         "right": bool(accuracy > best_accuracy - MAX_SHORTFALL),
         "covered": None,
-        "passed": fit.diagnose().passes,
+        "passed": fit.reportable,
         "score": accuracy,
     }
 

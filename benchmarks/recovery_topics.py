@@ -55,13 +55,13 @@ def trials(seeds):
     """Yield one result for each design and seed. The score is the mean overlap with the truth.
 
     A fit is right if its reliable topics are the planted ones, each with an overlap of 0.7 or
-    more. It passes if no topic is unstable, and the predictive check holds.
+    more.
     """
     for name, design in DESIGNS.items():
         for seed in seeds:
             counts, theta, phi = planted(design, np.random.default_rng(seed))
             fit = zoo.fit(zoo.get("lda", topics=design.fitted), counts, seed=seed, cores=1)
-            table, verdict = fit.findings(), fit.diagnose()
+            table = fit.findings()
             status = table["topics"]["status"].to_numpy()
             reliable = np.flatnonzero(status == "reliable")
             found = fit.idata["topics"]["phi"].values[reliable]
@@ -76,6 +76,6 @@ def trials(seeds):
                 "seed": seed,
                 "right": bool(len(reliable) == len(phi) and overlap[true, own].min() >= 0.7),
                 "covered": float(inside.mean()) if len(inside) else None,
-                "passed": bool("unstable" not in status and verdict.fit_ok is not False),
+                "passed": fit.reportable,
                 "score": float(overlap[true, own].sum() / len(phi)),
             }

@@ -90,7 +90,7 @@ def trials(seeds, fillers=None, **sampling):
                 "seed": seed,
                 "right": score >= RIGHT_FROM,
                 "covered": None,
-                "passed": fit.diagnose().passes,
+                "passed": fit.reportable,
                 "score": score,
             }
 

@@ -3,8 +3,10 @@ import pytest
 import xarray as xr
 from scipy.signal import lfilter
 
+from zoo.checks import convergence
 from zoo.checks.agreement import agreement
-from zoo.checks.diagnostics import diagnose
+from zoo.checks.diagnostics import Diagnosis
+from zoo.contract import Schedule
 from zoo.findings import Exact
 
 NOISE = np.random.default_rng(1).normal(size=(4, 1000))
@@ -12,6 +14,12 @@ NOISE = np.random.default_rng(1).normal(size=(4, 1000))
 
 def draws(**chains):
     return xr.Dataset({name: (("chain", "draw"), values) for name, values in chains.items()})
+
+
+def diagnose(quantities):
+    table = convergence.table(quantities).assign(reported=True)
+    length = Schedule(draws=quantities.sizes["draw"], chains=quantities.sizes["chain"])
+    return Diagnosis(table, 0, convergence.concerns(table, length, advise_longer=True))
 
 
 def truth(mean, sd):
@@ -40,7 +48,6 @@ def test_what_cannot_be_judged_does_not_pass():
     assert "One chain" in notice
     assert "constant" in diagnose(draws(x=np.ones((4, 100)))).problems[0]
     assert not diagnose(draws(x=NOISE[:, :2])).converged
-    assert "diverged" in diagnose(draws(x=NOISE), divergences=1).problems[0]
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,19 @@
-"""The verdict's questions about the prior and the fit, and runs that lengthen themselves."""
+"""Whether an answer is reportable, the details below that, and runs that lengthen themselves."""
+
+import dataclasses
+import re
+from unittest.mock import Mock
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
 import zoo
 from zoo.contract import Schedule
+from zoo.inference.sampler import Gibbs
 from zoo.models.overhypotheses.model import Overhypotheses
+from zoo.models.overhypotheses.summary import CountSummary
 
 RUN = {"seed": 1, "cores": 1}
 
@@ -16,14 +23,21 @@ def groups(alpha, count, size, seed=1):
     return rng.multinomial(size, rng.dirichlet(alpha * np.array([0.5, 0.3, 0.2]), count))
 
 
-def test_a_prior_that_holds_the_answer_back_fails_and_is_named():
-    diagnosis = zoo.fit(
-        zoo.get("overhypotheses", alpha_rate=1), groups(200, 30, 1000), **RUN
-    ).diagnose()
-    assert diagnosis.converged and diagnosis.prior_ok is False and not diagnosis.passes
-    assert '--hyperprior "alpha=' in str(diagnosis)
-    diagnosis = zoo.fit(zoo.get("dirichlet-multinomial", alpha=50), [90, 10], **RUN).diagnose()
-    assert diagnosis.prior_ok is False and "Change --alpha." in str(diagnosis)
+@pytest.mark.parametrize(
+    ("name", "options", "data", "says"),
+    [
+        ("overhypotheses", {"alpha_rate": 1}, groups(200, 30, 1000), "call for a larger value"),
+        ("dirichlet-multinomial", {"alpha": 50}, [90, 10], "and no --alpha"),
+    ],
+)
+def test_a_prior_that_holds_the_answer_back_fails_and_the_advice_mends_it(
+    name, options, data, says
+):
+    diagnosis = zoo.fit(zoo.get(name, **options), data, **RUN).diagnose()
+    assert diagnosis.converged and diagnosis.prior_ok is False and diagnosis.reportable is False
+    assert says in str(diagnosis)
+    [advised] = re.findall('--hyperprior "(.*?)"', str(diagnosis))
+    assert zoo.fit(zoo.get(name, hyperprior=advised), data, **RUN).reportable
 
 
 @pytest.mark.parametrize(
@@ -36,7 +50,7 @@ def test_a_prior_that_holds_the_answer_back_fails_and_is_named():
 )
 def test_a_prior_that_matters_because_data_are_few_is_a_note(name, data):
     diagnosis = zoo.fit(name, data, **RUN).diagnose()
-    assert diagnosis.passes and diagnosis.prior_ok and "few enough" in str(diagnosis)
+    assert diagnosis.reportable and diagnosis.prior_ok and "few enough" in str(diagnosis)
 
 
 def test_the_default_prior_covers_a_concentration_of_200():
@@ -55,16 +69,38 @@ def test_identical_groups_predict_a_new_one_tightly(cli, tmp_path):
     assert (first["lower"], first["upper"]) == (40, 60)  # those of Binomial(100, 0.5)
 
 
-def test_a_model_that_misses_the_data_fails_in_json_and_in_print(cli):
-    flags = ["fit", "dirichlet-multinomial", "bags", "--seed=1", "--cores=1"]
-    found = cli(*flags, "--json").json
-    assert (found["converged"], found["prior_ok"], found["fit_ok"]) == (True, True, False)
-    out = cli(*flags).out
-    order = [
-        out.index(text)
-        for text in ("Converged", "The prior", "DOES NOT DESCRIBE", "likeliest", "Posterior")
-    ]
-    assert order == sorted(order)
+def test_a_misfit_leads_the_output_and_the_report_and_sets_the_exit_status(cli, tmp_path):
+    path = tmp_path / "fit.nc"
+    table = tmp_path / "table.csv"
+    pd.DataFrame(groups(1, 30, 50), columns=list("abc")).to_csv(table, index=False)
+    flags = ["fit", "dirichlet-multinomial", table, "--seed=1", "--cores=1", "--out", path]
+    keys = "reportable", "converged", "prior_ok", "fit_ok"
+    assert list(map(cli(*flags, "--json").json.get, keys)) == [False, True, True, False]
+    status, out, _ = cli("diagnose", path)
+    assert status == 1 and out.startswith("This answer is not reportable")
+    page = zoo.load(path)._repr_html_()
+    for text in (out, page):
+        order = [
+            text.index(part) for part in ("reportable", "too narrow", "likeliest", "Converged")
+        ]
+        assert order == sorted(order)
+
+
+def test_a_misfit_that_is_sure_but_small_is_a_note():
+    diagnosis = zoo.fit("dirichlet-multinomial", groups(300, 3000, 50), **RUN).diagnose()
+    assert diagnosis.reportable and diagnosis.fit_ok
+    assert "not so as to bear on the answer" in str(diagnosis)
+
+
+def test_a_divergence_makes_a_fit_unreportable():
+    fit = zoo.fit("dirichlet-multinomial", **RUN)
+    fit.idata["sample_stats"] = xr.Dataset({"diverging": (("chain", "draw"), np.eye(4, 1000) > 0)})
+    diagnosis = dataclasses.replace(fit).diagnose()
+    assert diagnosis.reportable is False and "diverged in 4 draws" in diagnosis.problems[0]
+
+
+def test_one_chain_cannot_tell():
+    assert zoo.fit("overhypotheses", chains=1, **RUN).reportable is None
 
 
 def test_groups_of_two_kinds_fail_the_predictive_checks():
@@ -72,13 +108,34 @@ def test_groups_of_two_kinds_fail_the_predictive_checks():
     assert zoo.fit("overhypotheses", counts, **RUN).diagnose().fit_ok is False
 
 
-def test_a_run_of_no_given_length_goes_on_while_that_helps(monkeypatch):
-    monkeypatch.setattr(Overhypotheses, "schedule", lambda *_: Schedule(5, 150, 1))
+def test_a_run_of_no_given_length_carries_its_chains_on(monkeypatch):
+    monkeypatch.setattr(Overhypotheses, "schedule", lambda *_: Schedule(50, first_draws=60))
+    start = Mock(side_effect=Gibbs.start)
+    monkeypatch.setattr(Gibbs, "start", lambda *args: start(*args))
     fit = zoo.fit("overhypotheses", "shape-bias", **RUN)
-    assert fit.settings.thin > 1 and fit.settings.tune == 5 * fit.settings.thin
-    lengths = {name: getattr(fit.settings, name) for name in ("tune", "thin")}
-    xr.testing.assert_equal(
-        fit.idata, zoo.fit("overhypotheses", "shape-bias", **RUN, **lengths).idata
-    )
-    assert zoo.fit("overhypotheses", "shape-bias", tune=5, **RUN).settings.thin == 1
-    assert zoo.fit("overhypotheses", "shape-bias", max_minutes=1e-6, **RUN).settings.thin == 1
+    assert fit.reportable and fit.settings.draws > 60 and start.call_count == 4
+    asked_for = zoo.fit("overhypotheses", "shape-bias", **RUN, draws=fit.settings.draws)
+    xr.testing.assert_equal(fit.idata, asked_for.idata)
+    assert zoo.fit("overhypotheses", "shape-bias", tune=5, **RUN).settings.draws == 1000
+    assert zoo.fit("overhypotheses", "shape-bias", max_minutes=1e-6, **RUN).settings.draws == 60
+
+
+def test_a_nuisance_neither_fails_a_fit_nor_lengthens_it(monkeypatch):
+    quantities = Overhypotheses.quantities
+
+    def with_a_stuck_one(self, data, idata):
+        usual = quantities(self, data, idata)
+        return usual.assign(stuck=usual["chain"] + np.tanh(usual["alpha"]) / 10)
+
+    monkeypatch.setattr(Overhypotheses, "quantities", with_a_stuck_one)
+    assert zoo.fit("overhypotheses", **RUN).reportable is False
+    monkeypatch.setattr(CountSummary, "reported", lambda _, draws: draws.drop_vars("stuck"))
+    fit = zoo.fit("overhypotheses", **RUN)
+    assert fit.reportable and not fit.diagnose().converged and fit.settings.draws == 1000
+
+
+def test_the_advised_length_is_enough():
+    short = zoo.fit("overhypotheses", "shape-bias", draws=40, thin=1, **RUN).diagnose()
+    lengths = {name: int(n) for name, n in re.findall(r"--(tune|draws|thin) (\d+)", str(short))}
+    assert short.reportable is False and len(lengths) == 3
+    assert zoo.fit("overhypotheses", "shape-bias", **lengths, **RUN).reportable

@@ -35,9 +35,9 @@ def test_json_has_the_promised_keys(cli):
 def test_a_bad_verdict_is_exit_status_1_except_from_fit(cli, tmp_path):
     saved = tmp_path / "fit.nc"
     fit = cli("fit", "overhypotheses", "--draws", 20, "--out", saved, *FIT)
-    assert fit.status == 0 and "NOT CONVERGED" in fit.out
+    assert fit.status == 0 and "not reportable" in fit.out
     assert cli("diagnose", saved).status == 1
-    assert "NOT CONVERGED" in cli("predict", saved).out
+    assert "not reportable" in cli("predict", saved).out
     check = cli("check", "overhypotheses", "bags", "--sampler", "gibbs", "--draws", 20, *FIT)
     assert check.status == 1 and "too few to tell" in " ".join(check.out.split())
 

@@ -39,7 +39,7 @@ def test_a_chain_runs_tune_plus_draws_times_thin_sweeps(monkeypatch):
 
 def test_an_unconverged_fit_says_so(caplog):
     zoo.fit("overhypotheses", **QUICK)
-    assert "NOT CONVERGED" in caplog.text
+    assert "not reportable" in caplog.text
 
 
 def test_loo_works():

@@ -18,7 +18,7 @@ def test_the_known_answers():
     assert fit.summary()["exact_mean"][list(KNOWN)].to_dict() == pytest.approx(KNOWN, abs=1e-6)
     assert fit.log_evidence.value == pytest.approx(-24.294437, abs=1e-6)
     assert_estimates(fit, KNOWN)
-    assert fit.diagnose().passes
+    assert fit.diagnose().reportable
     one_kind = zoo.get("kinds", alpha_rate=1, gamma=1e-10)
     assert evidence(one_kind, TWO_KINDS) == pytest.approx(-25.557098, abs=1e-6)
     assert (zoo.fit(one_kind, TWO_KINDS, **QUICK).quantities["n_kinds"] == 1).all()

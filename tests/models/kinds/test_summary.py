@@ -21,7 +21,7 @@ from tests.models.kinds.helpers import (
 def test_solids_are_named_by_shape_and_substances_by_material():
     fit = zoo.fit("kinds", thin=2, **SERIAL)
     tables = fit.findings()
-    assert fit.diagnose().passes and "kinds of 6 and 6 groups" in fit.diagnose().answer
+    assert fit.diagnose().reportable and "kinds of 6 and 6 groups" in fit.diagnose().answer
     assert tables["groups"].reset_index().columns.tolist() == ["group", "kind", "certainty"]
     assert tables["groups"]["kind"].tolist() == [1] * 6 + [2] * 6
     alpha = tables["concentrations"]

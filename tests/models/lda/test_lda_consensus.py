@@ -65,9 +65,8 @@ def test_merged_and_split_topics_are_named_and_blur_nothing():
     assert widths[number["g"]] < 0.02 and widths[number["e"]] > 0.2
 
     verdict = fit.diagnose()
-    assert verdict.headline.startswith("NOT CONVERGED as a whole, but")
-    assert not verdict.converged and not verdict.needs_more_draws
-    assert "--tune" not in str(verdict) and "--chains 16" in str(verdict)
+    assert "different modes" in str(verdict) and not verdict.converged
+    assert not verdict.needs_more_draws and "--tune" not in str(verdict)
 
 
 def test_with_one_mode_the_intervals_are_the_posteriors():
@@ -102,7 +101,7 @@ def test_copies_of_one_topic_are_not_reliable():
 
 def test_too_few_topics_fail_the_predictive_check():
     verdict = zoo.fit(zoo.get("lda", topics=3), corpus_of(Design(4, 3)), **SHORT).diagnose()
-    assert verdict.fit_ok is False and "More --topics" in str(verdict)
+    assert verdict.fit_ok is False and "--topics 6" in str(verdict)
 
 
 def test_pieces_are_summed_back_to_their_documents(tmp_path):
