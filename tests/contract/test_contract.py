@@ -21,12 +21,14 @@ from zoo.inference.settings import Settings
 NAMES = [name for name in zoo.names() if zoo.get(name).cases()]
 GIBBS = [name for name in NAMES if "gibbs" in zoo.get(name).samplers()]
 RUNS = [
-    # NUTS spends most of its time compiling, so it runs on every case only in the slow tests.
+    # NUTS spends most of its time compiling, so the quick tests run it on one model alone.
     pytest.param(
         case,
         sampler,
         id=f"{name}-{case.name}-{sampler}",
-        marks=[pytest.mark.slow, pytest.mark.oracle] if sampler == "nuts" and number else [],
+        marks=[pytest.mark.slow, pytest.mark.oracle]
+        if sampler == "nuts" and (number or name != "dirichlet-multinomial")
+        else [],
     )
     for name in NAMES
     for number, case in enumerate(registry.model_class(name).cases())

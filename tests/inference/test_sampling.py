@@ -88,4 +88,4 @@ def test_two_runs_share_a_cold_cache_from_a_read_only_install(tmp_path):
         for _ in range(2)
     ]
     assert all(b"Converged" in run.communicate(timeout=300)[0] for run in runs)
-    assert list(tmp_path.glob("numba/**/*.nbi"))
+    assert list(tmp_path.glob("numba/**/*.nbc"))

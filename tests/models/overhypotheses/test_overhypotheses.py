@@ -130,7 +130,7 @@ def test_an_unknown_category_to_show_is_refused_before_sampling():
 def test_nuts_takes_over_from_a_given_beta_or_an_alpha_for_each_group(source, given, kernel_moves):
     with pm.Model() as built:
         zoo.get(NAME).build(source, **given)
-    assert Gibbs(built).own.keys() == kernel_moves
+    assert Gibbs(built).kernel_variables.keys() == kernel_moves
 
 
 def test_many_new_groups_are_each_predicted_as_if_alone(monkeypatch):

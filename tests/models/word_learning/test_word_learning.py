@@ -192,6 +192,8 @@ def test_rollins_converges_and_beats_simple_associations(real_data):
     assert fit.diagnose().converged and at_half > max(others)
 
 
+@pytest.mark.slow
+@pytest.mark.oracle
 def test_nuts_reaches_the_tail_of_a_learned_eta():
     """In PyMC's own coordinates a large eta is a funnel, with an ESS of a few hundred."""
     case = next(case for case in zoo.get("word-learning").cases() if case.name == "learned fillers")
