@@ -1,11 +1,13 @@
 """Covariates: speed beside peers, coverage of planted effects, and shuffled labels.
 
-Name the parts to run: nuts, sweeps, counts, truths, topics, dune. `sweeps` needs tomotopy.
+Name the parts to run: nuts, sweeps, counts, truths, topics, groups, ratings, shuffles.
+`sweeps` needs tomotopy.
 """
 
 import logging
 import sys
 import time
+from itertools import cycle, repeat
 
 import numpy as np
 import pandas as pd
@@ -15,7 +17,8 @@ from scipy.special import softmax
 
 import zoo
 from zoo.checks.agreement import mean_ess
-from zoo.families.regression.effects import terms_table
+from zoo.families.regression.evidence import term_evidence
+from zoo.families.regression.prior import FIXED, GROUP_LEVEL
 from zoo.models.lda.summary import TopicSummary
 
 FORMULA = "dose + site + noise"
@@ -110,13 +113,17 @@ def summarised(model, table, seed, chains, tune, draws, thin):
             kernel.sweep(state, rng, thin)
             rows.append(kernel.draw(state, rng, []) | kernel.record(state, rng))
     last = "topic" if "order" in rows[0] else "category"
-    dims = {"coefficient": ["column", last], "effect_scale": ["term"], "theta": ["group", last]}
-    dims["local_variance"] = ["term", last]
+    own = "direction" if getattr(data, "is_ordered", False) else last
+    dims = {"theta": ["group", last]}
+    for names in (FIXED, GROUP_LEVEL):
+        dims[names.scale] = [names.term_dim]
+        dims[names.variance] = [names.term_dim, own]
+        dims[names.coefficient] = [names.coefficient_dim, own]
     posterior = xr.Dataset()
     for name in rows[0]:
         values = np.reshape([row[name] for row in rows], (chains, draws, *rows[0][name].shape))
         posterior[name] = ["chain", "draw", *dims.get(name, [last] * (values.ndim - 2))], values
-    posterior.coords["term"] = model.reader.design(data).terms
+    posterior.coords.update(model.reader.design(data).coords)
     return model.summary(model, data, xr.DataTree.from_dict({"posterior": posterior})), states
 
 
@@ -161,21 +168,105 @@ def topics():
     report_coverage("lda", map(one, SEEDS))
 
 
-def dune():
-    table = pd.read_csv(real_data() / "counts/dune.csv")
-    model = zoo.get("overhypotheses", covariates="Management")
-    rng = np.random.default_rng(1)
-    for run in range(21):
-        summary, states = summarised(model, table, run, chains=1, tune=100, draws=500, thin=1)
-        summary.idata["term_evidence"] = summary.groups(states, rng)["term_evidence"]
-        term = terms_table(summary.idata).frame.iloc[0]
-        effects = summary.effects.on_log_shares()
-        print(
-            f"{'shuffled' if run else 'real'}: log Bayes factor {term['log_bayes_factor']:.1f} "
-            f"(se {term['se']:.1f}), matters: {term['matters']}; "
-            f"{(effects['lower'] * effects['upper'] > 0).sum()} intervals exclude zero"
-        )
-        table["Management"] = rng.permutation(table["Management"])
+def judged(table, formula, seed, **options):
+    """Return the first term's row of `terms`, its effects and the design, from one short chain."""
+    model = zoo.get("overhypotheses", covariates=formula, **options)
+    summary, states = summarised(model, table, seed, chains=1, tune=100, draws=400, thin=1)
+    summary.idata.update(term_evidence(summary, states, np.random.default_rng(seed), max_trips=3))
+    terms, effects, _ = summary.tables()
+    return terms.frame.iloc[0], effects.frame, summary.design
+
+
+def report_verdicts(name, fits, truth=0):
+    """`fits` yields what `judged` does. `truth` has each category's effect, or one for all."""
+    terms, effects, designs = zip(*fits, strict=True)
+    terms = pd.DataFrame(terms)
+    effects = pd.concat(effects)
+    true = effects["category"].map(truth) if isinstance(truth, dict) else truth
+    is_missed = (true < effects["lower"]) | (true > effects["upper"])
+    is_large = terms["log_bayes_factor"] - 2 * terms["se"] > np.log(10)
+    added = pd.Series([" + ".join(map(str, design.groupings)) or "none" for design in designs])
+    print(
+        f"{name}: of {len(terms)} fits, matters {terms['matters'].value_counts().to_dict()}; "
+        f"{is_large.sum()} by the Bayes factor alone, whose greatest log is "
+        f"{terms['log_bayes_factor'].max():.1f}. {is_missed.mean():.1%} of {len(effects)} "
+        f"intervals miss the truth. Group-level terms: {added.value_counts().to_dict()}.",
+        flush=True,
+    )
+
+
+def grouped_counts(rng, sizes, sds, effect):
+    """Return rows within groups within groups, of which the outermost are treated or not.
+
+    `sizes` are how many there are at each depth, and `sds` those of all but the rows' effects.
+    """
+    rows = np.prod(sizes)
+    table = pd.DataFrame({"row": np.char.add("r", np.arange(rows).astype(str))})
+    logs = np.zeros((rows, len(effect))) + rng.normal(0, 0.5, len(effect))
+    for depth, (name, sd) in enumerate(sds.items()):
+        codes = np.arange(rows) // np.prod(sizes[depth + 1 :])
+        table[name] = np.char.add(name, codes.astype(str))
+        logs += rng.normal(0, sd, (codes[-1] + 1, len(effect)))[codes]
+    is_treated = np.arange(rows) >= rows // 2
+    table["treatment"] = np.where(is_treated, "B", "A")
+    shares = softmax(logs + np.outer(is_treated, effect), axis=1)
+    theta = np.array([rng.dirichlet(50 * row) for row in shares])
+    return table.join(pd.DataFrame(rng.multinomial(30, theta)).add_prefix("c"))
+
+
+def groups():
+    """The formula is `treatment` alone, so the groups have to be noticed."""
+    designs = {
+        "12 subjects of 10 rows, sd 0.5": ((12, 10), {"subject": 0.5}),
+        "12 subjects of 10 rows, sd 0.15": ((12, 10), {"subject": 0.15}),
+        "6 sites of 4 plots of 3 rows": ((6, 4, 3), {"site": 0.4, "plot": 0.3}),
+    }
+    for name, (sizes, sds) in designs.items():
+        for size, seeds in ((0, SEEDS), (1.2, SEEDS[:10])):
+            effect = size * np.array([1, -1, 0, 0, 0])
+            tables = [grouped_counts(np.random.default_rng(n), sizes, sds, effect) for n in seeds]
+            fits = map(judged, tables, repeat("treatment"), seeds)
+            truth = {f"c{place}": value for place, value in enumerate(effect)}
+            report_verdicts(f"{name}, effect {size}", fits, truth)
+
+
+def ratings():
+    """One answer from each of 400 people, cut from a logistic variable, as the model's are not."""
+
+    def one(seed, shift):
+        rng = np.random.default_rng(seed)
+        is_treated = np.arange(400) % 2
+        answers = 1 + np.digitize(rng.logistic(shift * is_treated), [-2, -0.7, 0.6, 1.9])
+        table = pd.DataFrame({"arm": np.array(["A", "B"])[is_treated], "answer": answers})
+        return judged(table, "arm", seed, layout="observations")
+
+    report_verdicts("ratings, no shift", map(one, SEEDS, repeat(0)))
+    report_verdicts("ratings, shift 0.7 (a miss is of 0)", map(one, SEEDS[:15], repeat(0.7)))
+
+
+def shuffles():
+    """Real tables, with a real covariate and then with ones that are given to the rows by lot."""
+    folder = real_data() / "counts"
+    dune = pd.read_csv(folder / "dune.csv", index_col=0)
+    soil = pd.read_csv(folder / "mite-environment.csv", index_col=0)
+    twins = pd.read_csv(folder / "twins.csv", index_col=0).T
+    halves = pd.DataFrame({"half": np.resize(["a", "b"], len(twins))}, twins.index)
+    tables = {
+        "dune": (dune.iloc[:, 2:], dune[["Management"]], SEEDS),
+        "mite": (pd.read_csv(folder / "mite.csv", index_col=0), soil, SEEDS),
+        "twins": (twins, halves, SEEDS[:20]),
+    }
+    for name, (counts, columns, seeds) in tables.items():
+
+        def one(seed, column, counts=counts, columns=columns):
+            values = columns[column].to_numpy()
+            values = np.random.default_rng(seed).permutation(values) if seed else values
+            return judged(counts.assign(x=values), "x", seed, transpose=False)
+
+        for column in [] if columns is halves else columns:
+            term, _, _ = one(0, column)
+            print(f"{name} by {column}: {term.map(lambda value: str(value)[:6]).to_dict()}")
+        report_verdicts(f"{name}, shuffled", map(one, seeds, cycle(columns)))
 
 
 def nuts(draws=500):
@@ -243,6 +334,9 @@ def sweeps(count=200):
 
 if __name__ == "__main__":
     logging.getLogger("zoo").setLevel(logging.ERROR)
-    parts = {part.__name__: part for part in (nuts, sweeps, counts, truths, topics, dune)}
+    parts = {
+        part.__name__: part
+        for part in (nuts, sweeps, counts, truths, topics, groups, ratings, shuffles)
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -9,6 +9,9 @@ import numpy as np
 from scipy.special import digamma
 from scipy.stats import rankdata
 
+from zoo.readers.covariates.design import Design
+from zoo.readers.covariates.groupings import Grouping, less_means_by, means_by
+
 _SHUFFLES = 1999
 _FEWEST_SHUFFLES = 299
 _MAX_WORK = 2e9
@@ -29,7 +32,18 @@ def residuals(counts: np.ndarray, prior_counts: np.ndarray) -> np.ndarray:
     return tables - shares * tables.sum(axis=1, keepdims=True)
 
 
-def shuffled_share(scores: np.ndarray, term: np.ndarray, others: np.ndarray) -> float:
+def units_of(design: Design, term: int) -> Grouping | None:
+    """Return the coarsest groups that a term was given to as wholes, and so is shuffled among."""
+    x = design.matrix[:, design.term_of == term][design.row_of]
+    for grouping in design.groupings:
+        if np.sum(less_means_by(grouping.codes, x) ** 2) < _ROUNDING:
+            return grouping
+    return None
+
+
+def shuffled_share(
+    scores: np.ndarray, x: np.ndarray, is_own: np.ndarray, codes: np.ndarray
+) -> float:
     """Return the share of shuffles that show a clearer effect than the data, which is a p-value.
 
     An effect may be clear in all the categories together, or in one alone. Ties are not counted,
@@ -39,11 +53,20 @@ def shuffled_share(scores: np.ndarray, term: np.ndarray, others: np.ndarray) -> 
     ----------
     scores : (rows, categories) array
         The `residuals` of a fit without the term.
-    term, others : (rows, columns) arrays
-        The term's part of the design, and the rest of it.
+    x : (rows, columns) array
+        The design.
+    is_own : (columns,) array
+        Which columns are the term's.
+    codes : (rows,) array
+        Rows with the same code are averaged, and shuffled as one.
     """
     rng = np.random.default_rng(0)
-    adjusted = np.column_stack([np.ones(len(others)), others])
+    scores = means_by(codes, scores)
+    means = means_by(codes, x)
+    # Covariates that vary within the groups could use up the few degrees of freedom between them.
+    is_between = np.sum(less_means_by(codes, x) ** 2, axis=0) < _ROUNDING
+    adjusted = np.column_stack([np.ones(len(means)), means[:, is_between & ~is_own]])
+    term = means[:, is_own]
 
     def unexplained(values: np.ndarray) -> np.ndarray:
         return values - adjusted @ np.linalg.lstsq(adjusted, values)[0]
@@ -58,7 +81,9 @@ def shuffled_share(scores: np.ndarray, term: np.ndarray, others: np.ndarray) -> 
         return by_category.sum(), by_category.max()
 
     shuffles = int(np.clip(_MAX_WORK / scores.size / axes.shape[1], _FEWEST_SHUFFLES, _SHUFFLES))
-    values = np.array([statistics(axes), *(statistics(rng.permutation(axes)) for _ in range(shuffles))])
+    values = np.array(
+        [statistics(axes), *(statistics(rng.permutation(axes)) for _ in range(shuffles))]
+    )
     values[0] *= 1 + _ROUNDING
     best_ranks = rankdata(-values, "min", axis=0).min(axis=1)
     return float(np.mean(best_ranks < best_ranks[0]))

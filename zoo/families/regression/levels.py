@@ -19,7 +19,7 @@ def effects_of_new_rows(
     design
         The fit's. It must have a group-level term.
     draws
-        Of the posterior, with a single dimension first, or none for a single draw.
+        The posterior, or one draw of it.
     others, rows
         The new rows' columns, which need not name their groups, and how many rows there are.
     rng

@@ -1,6 +1,8 @@
 """What follows from a regression of counts: effects, checks, theta and predictions."""
 
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,23 +13,31 @@ from scipy.special import softmax
 from zoo import datasets
 from zoo.contract import Plots, State
 from zoo.data.counts import Counts, batch_size
-from zoo.errors import InputError
+from zoo.errors import InputError, listed
 from zoo.families import predictive
+from zoo.families.counts import shuffling
 from zoo.families.counts.new_groups import theta_table
 from zoo.families.counts.theta import ThetaEstimates
 from zoo.families.regression import evidence
 from zoo.families.regression.effects import Effects, terms_table, verdict_on_terms
+from zoo.families.regression.levels import effects_of_new_rows
+from zoo.families.regression.prior import scores
 from zoo.findings import Departure, Table
 from zoo.models.overhypotheses.summary import GroupSummary
 from zoo.numerics.dirichlet import log_multichoose_each
 from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
 from zoo.numerics.variates import dirichlet_draws
+from zoo.readers.counts.ordering import may_be_ordered
 from zoo.readers.covariates.design import Design
 
 _DRAWS_FOR_FITTED_GROUPS = 400
 _DRAWS_FOR_NEW_GROUPS = 2000
 _MAX_TRIPS = 10
 _UNIT = "change in the log of the share, less the mean change over the categories"
+_UNIT_OF_A_SHIFT = "change in the log odds of each category against the one below it"
+_SHIFT = "upwards"
+_RARE_IN_SHUFFLES = 0.02
+_HINTED_BY_SHUFFLES = 0.05
 
 
 class RegressionSummary(GroupSummary):
@@ -41,10 +51,19 @@ class RegressionSummary(GroupSummary):
     @cached_property
     def effects(self) -> Effects:
         """The draws of the regression, from which its tables are made."""
-        posterior = self.idata["posterior"].dataset
-        intercepts = np.log(posterior["beta"].values)
+        intercepts = np.log(self._posterior["beta"].values)
+        coefficients = self._by_category(self._posterior["coefficient"].values)
         labels = pd.Index(self.data.categories, name="category")
-        return Effects(self.design, intercepts, posterior["coefficient"].values, labels)
+        return Effects(self.design, intercepts, coefficients, labels)
+
+    @cached_property
+    def _posterior(self) -> xr.Dataset:
+        return self.idata["posterior"].to_dataset()
+
+    def _by_category(self, coefficients: np.ndarray) -> np.ndarray:
+        """Return what each category takes of some coefficients, which may be shifts on a scale."""
+        is_shift = self.data.is_ordered
+        return coefficients * scores(len(self.data.categories)) if is_shift else coefficients
 
     @property
     def _alpha(self) -> np.ndarray:
@@ -52,18 +71,28 @@ class RegressionSummary(GroupSummary):
 
     @cached_property
     def _coefficients(self) -> np.ndarray:
-        return pooled(self.idata["posterior"].dataset["coefficient"])
+        return pooled(self._posterior["coefficient"])
 
-    def _prior_counts(self, draws: Any, matrix: np.ndarray) -> np.ndarray:
-        """Return alpha times the shares of each row of a design, for one draw or for an array."""
+    @cached_property
+    def _group_effects(self) -> np.ndarray:
+        return pooled(self._posterior["group_effect"])
+
+    def _predictor(self, draw: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Return the linear predictor of fitted rows in one draw."""
+        predictor = self.design.matrix[self.design.row_of[rows]] @ self._coefficients[draw]
+        for levels in self.design.level_of:
+            predictor += self._group_effects[draw, levels[rows]]
+        return predictor
+
+    def _prior_counts(self, draws: Any, predictor: np.ndarray) -> np.ndarray:
+        """Return alpha times the shares of some rows, for one draw or for an array of them."""
         intercepts = np.log(self.features[0].beta[draws])
-        shares = softmax(intercepts[..., None, :] + matrix @ self._coefficients[draws], axis=-1)
+        shares = softmax(intercepts[..., None, :] + self._by_category(predictor), axis=-1)
         return np.maximum(np.asarray(self._alpha[draws])[..., None, None] * shares, 1e-300)
 
     def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         def new_theta(draw: int, rows: np.ndarray) -> np.ndarray:
-            matrix = self.design.matrix[self.design.row_of[rows]]
-            return dirichlet_draws(rng, self._prior_counts(draw, matrix))
+            return dirichlet_draws(rng, self._prior_counts(draw, self._predictor(draw, rows)))
 
         checks = predictive.of_counts(self.data.matrix, len(self._alpha), new_theta, rng)
         return {"predictive_checks": checks} | evidence.term_evidence(self, states, rng, _MAX_TRIPS)
@@ -81,16 +110,66 @@ class RegressionSummary(GroupSummary):
 
     @cached_property
     def _terms(self) -> Table:
-        return terms_table(self.idata)
+        table = terms_table(self.idata)
+        if "matters" not in table.frame:
+            return table
+        frame = table.frame.join(self._shuffles["shuffled"].rename("shuffle_p"))
+        is_doubted = frame["shuffle_p"] > _RARE_IN_SHUFFLES
+        frame.loc[(frame["matters"] == "yes") & is_doubted, "matters"] = "unclear"
+        is_hinted = self._shuffles["in_any_pattern"].reindex(frame.index) < _HINTED_BY_SHUFFLES
+        may_be_missed = is_hinted | may_be_ordered(self.data)
+        frame.loc[(frame["matters"] == "no") & may_be_missed, "matters"] = "unclear"
+        note = (
+            f"{table.note} Patchy categories can inflate that factor, so yes also needs under "
+            f"{_RARE_IN_SHUFFLES:.0%} of shuffles of the rows to show a clearer effect "
+            f"(shuffle_p, an estimate), and no needs over {_HINTED_BY_SHUFFLES:.0%}."
+        )
+        return replace(table, frame=frame, note=note)
+
+    @cached_property
+    def _shuffles(self) -> pd.DataFrame:
+        """By term, the p-values of an effect such as the model allows, and of any at all."""
+        names = ["beta", "coefficient", *(["group_effect"] if self.design.groupings else [])]
+        means = self._posterior[names].mean(("chain", "draw"))
+        p_values = [self._shuffled(term, means) for term in range(len(self.design.terms))]
+        return pd.DataFrame(p_values, self.design.terms, ["shuffled", "in_any_pattern"])
+
+    def _shuffled(self, term: int, means: xr.Dataset) -> tuple[float, float]:
+        design = self.design
+        is_own = design.term_of == term
+        x = design.matrix[design.row_of]
+        units = shuffling.units_of(design, term)
+        predictor = x[:, ~is_own] @ means["coefficient"].values[~is_own]
+        for grouping, levels in zip(design.groupings, design.level_of, strict=True):
+            if not (units and grouping.is_within(units)):  # or it is part of what is shuffled
+                predictor += means["group_effect"].values[levels]
+        shares = softmax(np.log(means["beta"].values) + self._by_category(predictor), axis=1)
+        counts = self.data.dense()
+        rows = np.flatnonzero(counts.any(axis=1))
+        residuals = shuffling.residuals(counts[rows], np.median(self._alpha) * shares[rows])
+        codes = units.codes[rows] if units else rows
+        shuffled = partial(shuffling.shuffled_share, x=x[rows], is_own=is_own, codes=codes)
+        in_any_pattern = shuffled(residuals)
+        if not self.data.is_ordered:
+            return in_any_pattern, in_any_pattern
+        return shuffled(self._by_category(residuals).sum(axis=1, keepdims=True)), in_any_pattern
 
     @cached_property
     def _ranked_effects(self) -> pd.DataFrame:
-        return self.effects.on_log_shares()
+        if not self.data.is_ordered:
+            return self.effects.on_log_shares()
+        by_step = np.diff(self.effects.coefficients[..., :2])
+        labels = pd.Index([_SHIFT], name="category")
+        return replace(self.effects, coefficients=by_step, labels=labels).on_log_shares()
+
+    @property
+    def _unit(self) -> str:
+        return _UNIT_OF_A_SHIFT if self.data.is_ordered else _UNIT
 
     def tables(self) -> list[Table]:
         note = (
-            f"The estimated {_UNIT}: for one unit of a number, or for a level against the first. "
-            "The clearest come first."
+            f"The estimated {self._unit}: for one unit of a number, or for a level against the "
+            "first. The clearest come first."
         )
         return [
             self._terms,
@@ -99,37 +178,72 @@ class RegressionSummary(GroupSummary):
         ]
 
     def answer(self) -> str:
-        verdict = verdict_on_terms(self._terms.frame)
-        if "yes" not in list(self._terms.frame.get("matters", [])):
-            return verdict
+        sentences = [verdict_on_terms(self._terms.frame), self._clearest(), self._on_order()]
+        if groupings := self.design.groupings:
+            sentences.append(f"Rows are grouped by {listed(group.name for group in groupings)}.")
+        return " ".join(filter(None, sentences))
+
+    def _clearest(self) -> str:
         term, row = next(self._ranked_effects.iterrows())
+        interval = f"(95% interval: {row['lower']:.3g} to {row['upper']:.3g})"
+        matters = "yes" in list(self._terms.frame.get("matters", []))
+        if self.data.is_ordered and (matters or row["lower"] * row["upper"] > 0):
+            towards = self.data.categories[-1 if row["mean"] > 0 else 0]
+            return (
+                f"The clearest shift is with {term}, towards {towards}: {row['mean']:+.3g} in the "
+                f"log odds of each step up {interval}."
+            )
+        if not matters:
+            return ""
         return (
-            f"{verdict} The clearest effect is of {term} on {row['category']}: {row['mean']:+.3g} "
-            f"in its log share (95% interval: {row['lower']:.3g} to {row['upper']:.3g})."
+            f"The clearest effect is of {term} on {row['category']}: {row['mean']:+.3g} in its log "
+            f"share {interval}."
         )
 
+    def _on_order(self) -> str:
+        """Return advice if taking the categories in order, or not doing so, may hide an effect."""
+        frame = self._terms.frame
+        unclear = frame.index[frame["matters"] == "unclear"] if "matters" in frame else []
+        if len(unclear) and may_be_ordered(self.data):
+            return (
+                "If the categories are steps of a scale, list them from lowest to highest with "
+                "--ordered, which can find a shift that this fit misses."
+            )
+        if len(unclear) and self.data.is_ordered:
+            shuffles = self._shuffles.loc[unclear]
+            is_other = shuffles["in_any_pattern"] < _RARE_IN_SHUFFLES
+            if names := listed(unclear[is_other & (shuffles["shuffled"] > _RARE_IN_SHUFFLES)]):
+                return f"The shares may change with {names} by more than a shift; try --no-ordered."
+        return ""
+
     def plots(self) -> Plots:
-        from zoo.families.regression.plots import pictures
+        from zoo.families.regression.plots import forest, pictures
 
         names = {name: name for name in self.data.categories}
-        return pictures(lambda: self._ranked_effects, self.effects, names, _UNIT)
+        drawn = pictures(lambda: self._ranked_effects, self.effects, names, self._unit)
+        if self.data.is_ordered:
+            drawn["effects"] = lambda: forest(self._ranked_effects, {_SHIFT: _SHIFT}, self._unit)
+        return drawn
 
     def theta_by_feature(self) -> list[ThetaEstimates]:
         draws = evenly_spaced(len(self._alpha), _DRAWS_FOR_FITTED_GROUPS)
         weights = np.full(len(draws), 1 / len(draws))
-        matrix = self.design.matrix[self.design.row_of]
-        return [self._theta(self.data.dense(), matrix, draws, weights)]
+        return [self._theta(self.data.dense(), self._predictor, draws, weights)]
 
     def _theta(
-        self, counts: np.ndarray, matrix: np.ndarray, draws: np.ndarray, weights: np.ndarray
+        self,
+        counts: np.ndarray,
+        predictor: Callable[[int], np.ndarray],
+        draws: np.ndarray,
+        weights: np.ndarray,
     ) -> ThetaEstimates:
-        """Average theta over weighted draws, for groups with these counts and rows of a design."""
+        """Average theta over weighted draws, given groups' counts and their predictor by draw."""
         runs = batches(len(draws))
         contributions = np.zeros((len(runs), *counts.shape))
         mean_square = np.zeros(counts.shape)
         for run, contribution in zip(runs, contributions, strict=True):
             for draw, weight in zip(draws[run], weights[run], strict=True):
-                shapes = self._prior_counts(draw, matrix) + counts
+                shapes = self._prior_counts(draw, predictor(draw)) + counts
                 totals = shapes.sum(axis=1, keepdims=True)
                 weighted_mean = weight * (shapes / totals)
                 contribution += weighted_mean
@@ -154,20 +268,25 @@ class RegressionSummary(GroupSummary):
         if covariates := reader.covariates_alone(source, self.design, self.data.categories):
             values, names = covariates
             return self.effects.predicted(values, names, "group")
-        return self._predicted_theta(reader.read_new(source, self.data))
+        return self._predicted_theta(reader.read_new(source, self.data), rng)
 
-    def _predicted_theta(self, new: Counts) -> pd.DataFrame:
+    def _predicted_theta(self, new: Counts, rng: np.random.Generator) -> pd.DataFrame:
         """The draws are weighted by a group's likelihood, so that it informs the regression too."""
         matrix = self.design.matrix_at(self.design.values(new.others, new.groups))
         draws = evenly_spaced(len(self._alpha), _DRAWS_FOR_NEW_GROUPS)
         estimates = np.empty((*new.matrix.shape, 3))
         effective_draws = np.inf
         for row, counts in enumerate(new.dense().astype(float)):
-            log_a = np.log(self._prior_counts(draws, matrix[[row]]))
+            predictor = matrix[[row]] @ self._coefficients
+            if self.design.groupings:
+                columns = new.others.select(np.array([row]))
+                of_groups = effects_of_new_rows(self.design, self._posterior, columns, 1, rng)
+                predictor += of_groups.reshape(predictor.shape)
+            log_a = np.log(self._prior_counts(draws, predictor[draws]))
             log_likelihoods = log_multichoose_each(log_a, counts).sum(axis=(1, 2))
             log_likelihoods -= log_multichoose_each(np.log(self._alpha[draws]), counts.sum())
             weights = softmax(log_likelihoods)
-            theta = self._theta(counts[None], matrix[[row]], draws, weights)
+            theta = self._theta(counts[None], predictor.__getitem__, draws, weights)
             estimates[row] = np.concatenate(theta).T
             effective_draws = min(effective_draws, 1 / (weights @ weights))
         return theta_table(new, estimates, effective_draws)

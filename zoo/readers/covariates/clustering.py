@@ -12,7 +12,7 @@ from scipy.special import fdtrc
 
 from zoo.data.columns import Columns
 from zoo.readers.covariates.design import MAX_OUTER_LEVELS, Design
-from zoo.readers.covariates.groupings import Grouping, missing_rows
+from zoo.readers.covariates.groupings import Grouping, less_means_by, means_by, missing_rows
 from zoo.readers.tables import names
 from zoo.readers.tables.cells import Column
 
@@ -91,7 +91,7 @@ def _inflates(
     `units` are the groups of a term that lies within the candidate, or else the rows.
     """
     residuals = _anova(responses, x, codes)
-    within = np.sum(_less_means(x, codes) ** 2, axis=0)
+    within = np.sum(less_means_by(codes, x) ** 2, axis=0)
     total = np.sum((x - x.mean(axis=0)) ** 2, axis=0)
     is_nested = (within <= _ROUNDING * total).any()
     is_number = Column.of("", columns.cells[candidate.name]).holds_numbers
@@ -104,10 +104,10 @@ def _inflates(
     if may_be_measured or len(candidate.levels) < _MIN_CROSSED_LEVELS:
         return False
 
-    _, firsts, units = np.unique(units, return_index=True, return_inverse=True)
+    firsts = np.unique(units, return_index=True)[1]
     no_covariates = np.zeros((len(firsts), 0))
     by_column = [
-        _anova(column[:, None], no_covariates, codes[firsts]) for column in _means(x, units).T
+        _anova(column[:, None], no_covariates, codes[firsts]) for column in means_by(units, x).T
     ]
     is_clustered = min(anova.p_value for anova in by_column) < _LEVEL / len(by_column)
     share_between = np.max(1 - within / np.maximum(total, _ROUNDING))
@@ -122,22 +122,11 @@ def _root_shares(counts: sparse.csr_array) -> np.ndarray:
     return np.sqrt(counts[:, commonest].toarray() / counts.sum(axis=1)[:, None])
 
 
-def _means(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Return each group's means, for codes that leave no gaps."""
-    weights = 1 / np.bincount(codes)[codes]
-    return sparse.csr_array((weights, (codes, np.arange(len(codes))))) @ values
-
-
-def _less_means(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    codes = np.unique(codes, return_inverse=True)[1]
-    return values - _means(values, codes)[codes]
-
-
 def _residuals(responses: np.ndarray, x: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, int]:
     """Return what covariates and a mean for each group leave, and its degrees of freedom."""
-    axes, sizes, _ = np.linalg.svd(_less_means(x, codes), full_matrices=False)
+    axes, sizes, _ = np.linalg.svd(less_means_by(codes, x), full_matrices=False)
     axes = axes[:, sizes**2 > _ROUNDING * len(x)]
-    centred = _less_means(responses, codes)
+    centred = less_means_by(codes, responses)
     return centred - axes @ (axes.T @ centred), len(x) - len(np.unique(codes)) - axes.shape[1]
 
 

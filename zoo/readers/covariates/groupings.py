@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from zoo.data.columns import Columns
 from zoo.readers.tables.cells import MISSING, Column
@@ -62,6 +63,18 @@ class Grouping:
     def is_same_as(self, other: "Grouping") -> bool:
         """Say whether the two put the same rows together, whatever their labels."""
         return len(self.levels) == len(other.levels) and self.is_within(other)
+
+
+def means_by(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return the means of the rows of `values` that have each code, in the order of the codes."""
+    _, places, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    cells = 1 / sizes[places], (places, np.arange(len(codes)))
+    return sparse.csr_array(cells, (len(sizes), len(codes))) @ values
+
+
+def less_means_by(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return the rows of `values`, each less the mean of those that have its code."""
+    return values - means_by(codes, values)[np.unique(codes, return_inverse=True)[1]]
 
 
 def missing_rows(names: Sequence[str], columns: Columns) -> np.ndarray:

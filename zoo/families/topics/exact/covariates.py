@@ -77,7 +77,9 @@ def posterior(
 
     def batch(rng: np.random.Generator) -> tuple[np.ndarray, oracle.Moments]:
         alpha = oracle.prior_draws(priors.alpha, (oracle.BATCH, topics), rng)
-        scales, _, predictor = oracle.effect_draws(design, scale_priors, degrees_of_freedom, topics, rng)
+        scales, _, predictor = oracle.effect_draws(
+            design, scale_priors, degrees_of_freedom, topics, rng
+        )
         # By draw, document and topic.
         log_alphas = np.log(alpha)[:, None] + predictor
 

@@ -95,7 +95,9 @@ def proportions(corpus: Corpus, theta: np.ndarray, **counts: np.ndarray) -> pd.D
         first_pieces = np.unique(whole_of, return_index=True)[1]
         others = others.select(first_pieces)
         if np.array_equal(others.cells.get("document", ()), labels):  # the index says as much
-            others = Columns({name: others.cells[name] for name in others.cells if name != "document"})
+            others = Columns(
+                {name: others.cells[name] for name in others.cells if name != "document"}
+            )
     columns = counts | {"empty": counts["tokens"] == 0, "main_topic": theta.argmax(axis=1) + 1}
     columns |= {f"topic_{k + 1}": column for k, column in enumerate(theta.T)}
     return others.after(pd.DataFrame(columns, pd.Index(labels, name="document")))
