@@ -172,7 +172,8 @@ def judged(table, formula, seed, **options):
     """Return the first term's row of `terms`, its effects and the design, from one short chain."""
     model = zoo.get("overhypotheses", covariates=formula, **options)
     summary, states = summarised(model, table, seed, chains=1, tune=100, draws=400, thin=1)
-    summary.idata.update(term_evidence(summary, states, np.random.default_rng(seed), max_trips=3))
+    evidence = term_evidence(summary, states, np.random.default_rng(seed), max_trips=3)
+    summary.idata["term_evidence"] = evidence["term_evidence"]
     terms, effects, _ = summary.tables()
     return terms.frame.iloc[0], effects.frame, summary.design
 
@@ -248,7 +249,7 @@ def shuffles():
     """Real tables, with a real covariate and then with ones that are given to the rows by lot."""
     folder = real_data() / "counts"
     dune = pd.read_csv(folder / "dune.csv", index_col=0)
-    soil = pd.read_csv(folder / "mite-environment.csv", index_col=0)
+    soil = pd.read_csv(folder / "mite-environment.csv", index_col=0, keep_default_na=False)
     twins = pd.read_csv(folder / "twins.csv", index_col=0).T
     halves = pd.DataFrame({"half": np.resize(["a", "b"], len(twins))}, twins.index)
     tables = {

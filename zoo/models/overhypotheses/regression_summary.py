@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,19 +15,18 @@ from zoo.contract import Plots, State
 from zoo.data.counts import Counts, batch_size
 from zoo.errors import InputError, listed
 from zoo.families import predictive
-from zoo.families.counts import shuffling
 from zoo.families.counts.new_groups import theta_table
 from zoo.families.counts.theta import ThetaEstimates
 from zoo.families.regression import evidence
 from zoo.families.regression.effects import Effects, terms_table, verdict_on_terms
 from zoo.families.regression.levels import effects_of_new_rows
 from zoo.families.regression.prior import scores
-from zoo.findings import Departure, Table
+from zoo.findings import Concern, Departure, Table
+from zoo.models.overhypotheses.regression_residuals import Residuals
 from zoo.models.overhypotheses.summary import GroupSummary
 from zoo.numerics.dirichlet import log_multichoose_each
 from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
 from zoo.numerics.variates import dirichlet_draws
-from zoo.readers.counts.ordering import may_be_ordered
 from zoo.readers.covariates.design import Design
 
 _DRAWS_FOR_FITTED_GROUPS = 400
@@ -36,8 +35,6 @@ _MAX_TRIPS = 10
 _UNIT = "change in the log of the share, less the mean change over the categories"
 _UNIT_OF_A_SHIFT = "change in the log odds of each category against the one below it"
 _SHIFT = "upwards"
-_RARE_IN_SHUFFLES = 0.02
-_HINTED_BY_SHUFFLES = 0.05
 
 
 class RegressionSummary(GroupSummary):
@@ -113,46 +110,23 @@ class RegressionSummary(GroupSummary):
         table = terms_table(self.idata)
         if "matters" not in table.frame:
             return table
-        frame = table.frame.join(self._shuffles["shuffled"].rename("shuffle_p"))
-        is_doubted = frame["shuffle_p"] > _RARE_IN_SHUFFLES
-        frame.loc[(frame["matters"] == "yes") & is_doubted, "matters"] = "unclear"
-        is_hinted = self._shuffles["in_any_pattern"].reindex(frame.index) < _HINTED_BY_SHUFFLES
-        may_be_missed = is_hinted | may_be_ordered(self.data)
-        frame.loc[(frame["matters"] == "no") & may_be_missed, "matters"] = "unclear"
-        note = (
-            f"{table.note} Patchy categories can inflate that factor, so yes also needs under "
-            f"{_RARE_IN_SHUFFLES:.0%} of shuffles of the rows to show a clearer effect "
-            f"(shuffle_p, an estimate), and no needs over {_HINTED_BY_SHUFFLES:.0%}."
-        )
-        return replace(table, frame=frame, note=note)
+        return self._residuals.checked(table)
 
     @cached_property
-    def _shuffles(self) -> pd.DataFrame:
-        """By term, the p-values of an effect such as the model allows, and of any at all."""
-        names = ["beta", "coefficient", *(["group_effect"] if self.design.groupings else [])]
-        means = self._posterior[names].mean(("chain", "draw"))
-        p_values = [self._shuffled(term, means) for term in range(len(self.design.terms))]
-        return pd.DataFrame(p_values, self.design.terms, ["shuffled", "in_any_pattern"])
+    def _residuals(self) -> Residuals:
+        return Residuals(self.data, self.design, self._posterior)
 
-    def _shuffled(self, term: int, means: xr.Dataset) -> tuple[float, float]:
-        design = self.design
-        is_own = design.term_of == term
-        x = design.matrix[design.row_of]
-        units = shuffling.units_of(design, term)
-        predictor = x[:, ~is_own] @ means["coefficient"].values[~is_own]
-        for grouping, levels in zip(design.groupings, design.level_of, strict=True):
-            if not (units and grouping.is_within(units)):  # or it is part of what is shuffled
-                predictor += means["group_effect"].values[levels]
-        shares = softmax(np.log(means["beta"].values) + self._by_category(predictor), axis=1)
-        counts = self.data.dense()
-        rows = np.flatnonzero(counts.any(axis=1))
-        residuals = shuffling.residuals(counts[rows], np.median(self._alpha) * shares[rows])
-        codes = units.codes[rows] if units else rows
-        shuffled = partial(shuffling.shuffled_share, x=x[rows], is_own=is_own, codes=codes)
-        in_any_pattern = shuffled(residuals)
-        if not self.data.is_ordered:
-            return in_any_pattern, in_any_pattern
-        return shuffled(self._by_category(residuals).sum(axis=1, keepdims=True)), in_any_pattern
+    def concerns(self) -> list[Concern]:
+        concerns = super().concerns()
+        if patchy := self._residuals.patchy_categories():
+            message = (
+                f"Some categories are patchier than the model allows ({listed(patchy)}), so the "
+                f"intervals of their effects are too narrow, by up to {max(patchy.values()):.1f} "
+                "times. To give each category its own spread, add (1 | COLUMN) to --covariates, "
+                "with the column that labels the rows."
+            )
+            concerns.append(Concern(message, fails=False))
+        return concerns
 
     @cached_property
     def _ranked_effects(self) -> pd.DataFrame:
@@ -178,7 +152,8 @@ class RegressionSummary(GroupSummary):
         ]
 
     def answer(self) -> str:
-        sentences = [verdict_on_terms(self._terms.frame), self._clearest(), self._on_order()]
+        sentences = [verdict_on_terms(self._terms.frame), self._clearest()]
+        sentences += self._residuals.advice(self._terms.frame)
         if groupings := self.design.groupings:
             sentences.append(f"Rows are grouped by {listed(group.name for group in groupings)}.")
         return " ".join(filter(None, sentences))
@@ -199,22 +174,6 @@ class RegressionSummary(GroupSummary):
             f"The clearest effect is of {term} on {row['category']}: {row['mean']:+.3g} in its log "
             f"share {interval}."
         )
-
-    def _on_order(self) -> str:
-        """Return advice if taking the categories in order, or not doing so, may hide an effect."""
-        frame = self._terms.frame
-        unclear = frame.index[frame["matters"] == "unclear"] if "matters" in frame else []
-        if len(unclear) and may_be_ordered(self.data):
-            return (
-                "If the categories are steps of a scale, list them from lowest to highest with "
-                "--ordered, which can find a shift that this fit misses."
-            )
-        if len(unclear) and self.data.is_ordered:
-            shuffles = self._shuffles.loc[unclear]
-            is_other = shuffles["in_any_pattern"] < _RARE_IN_SHUFFLES
-            if names := listed(unclear[is_other & (shuffles["shuffled"] > _RARE_IN_SHUFFLES)]):
-                return f"The shares may change with {names} by more than a shift; try --no-ordered."
-        return ""
 
     def plots(self) -> Plots:
         from zoo.families.regression.plots import forest, pictures

@@ -132,6 +132,17 @@ def rises_like_labels(grid: Grid, column: Column) -> bool:
     return bool(is_rising and (len(grid.columns) > 2 or (grid.has_header and size > 2)))
 
 
+def _numbers_groups(grid: Grid, column: Column) -> bool:
+    """Say whether a column such as `subject` repeats 1, 2, 3, ... in runs, or equally often."""
+    is_named = names.is_label(column.name) or column.name.casefold() == "plot"
+    if not (is_named and column.numeric.all() and 2 < len(column.texts) <= len(column.codes) / 2):
+        return False
+    values = bounded_values_of(grid, column)
+    distinct, sizes = np.unique(values, return_counts=True)
+    is_regular = (np.diff(values) >= 0).all() or np.ptp(sizes) == 0
+    return bool(is_regular and distinct[0] > 0 and (np.diff(distinct) == 1).all())
+
+
 class _WideTable:
     """A wide table's columns of numbers, against which each of its columns is judged."""
 
@@ -165,6 +176,8 @@ class _WideTable:
         is_id = (not column.name or names.is_id(column.name)) and column.is_unique
         if is_id and (not self.of_words or counts_up(self.grid, column)):
             return "ids are not counts; see --keep"
+        if not self.of_words and _numbers_groups(self.grid, column):
+            return "it numbers groups of rows; see --keep"
         return ""
 
     def other_reading(self, column: Column) -> str:

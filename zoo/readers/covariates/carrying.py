@@ -27,6 +27,11 @@ class CarryReader(TableReader):
         """The columns that a formula names, if this reader takes one."""
         return []
 
+    @property
+    def grouping_names(self) -> list[str]:
+        """Those of them that are in its group-level terms."""
+        return []
+
     def naming_columns(self) -> tuple[str | None, ...]:
         """Name the columns that flags make the rows' labels, which may be set aside as well."""
         return ()
@@ -42,7 +47,8 @@ class CarryReader(TableReader):
         labels = [grid.find(name) for name in self.naming_columns()]
         for column in dict.fromkeys(filter(None, map(grid.find, self.staying(grid)))):
             is_first = column is grid.columns[0]
-            if column in labels or (grid.has_index and is_first and column.is_unique):
+            may_label = grid.has_index or column in map(grid.find, self.grouping_names)
+            if column in labels or (may_label and is_first and column.is_unique):
                 # It labels the rows too, so it stays, and a copy is set aside.
                 grid.unused[replace(column)] = COVARIATE
             else:

@@ -57,8 +57,11 @@ class CovariateReader(CarryReader):
     def covariate_names(self) -> list[str]:
         if not self.covariates:
             return []
-        grouping = [name for columns in groupings_of(self.covariates) for name in columns]
-        return [*(factor.column for factor in factors_of(self.covariates)), *grouping]
+        return [*(factor.column for factor in factors_of(self.covariates)), *self.grouping_names]
+
+    @property
+    def grouping_names(self) -> list[str]:
+        return [name for columns in groupings_of(self.covariates or "") for name in columns]
 
     def second_table(self) -> Grid | None:
         if self.metadata is None:
