@@ -43,7 +43,7 @@ def test_a_failing_figure_is_never_rounded_to_its_limit(r_hat, ess):
 
 def test_a_statistic_is_never_rounded_into_its_range():
     described = predictive._described(Departure("cells", 12_346, 12_001, 12_345))
-    assert described == "cells (12,346, against 12,001 to 12,345)"
+    assert described == "cells (12,350, against 12,000 to 12,340)"
 
 
 def test_batches_and_single_rows_are_in_the_order_of_the_names():

@@ -27,7 +27,6 @@ _MIN_PROBABILITY_LISTED = 0.01
 _DRAWS_FOR_REFERENTS = 1000
 # A link whose probability is outside these is settled, whatever its rare flips do to its R-hat.
 _IN_DOUBT = (0.1, 0.95)
-_HARMLESS_TIES = 1.25
 _REPEATS = "repeats in an utterance"
 _MAX_LINKS_OVER_EXPECTED = 4
 
@@ -205,7 +204,8 @@ class LexiconSummary(Summary[Any, Situations]):
         return quantities[["n_links"]].assign(link=links).assign_coords(pair=names)
 
     def misfit(self, departure: Departure) -> str:
-        if departure.statistic == _REPEATS or departure.ratio < _HARMLESS_TIES:
+        """Ties that can be seen at all among so many fillers have already made false links."""
+        if departure.statistic == _REPEATS:
             return ""
         if self.model.has_uniform_fillers:
             return "Uniform fillers make common words look like names. Give --fillers learned."

@@ -17,8 +17,9 @@ _LEAST_DRAWS_FOR_A_TREND = 8
 _SPREAD_OF_ONE_MODE = 0.5  # the sd of the chains' means, over the sd within a chain
 _FALSE_ALARM_RATE = 0.001
 _LEAST_CHAINS_FOR_MODES = 4
+_LEAST_DRAWS_FOR_MODES = 16
 _LEAST_RELIABLE_SHARE = 1 / 3
-_CORRELATION_OF_JOINED_TOPICS = 0.25
+_CORRELATION_OF_JOINED_TOPICS = 0.15  # real text has up to 0.08, and two planted topics in one 0.2
 _MEANINGS = {
     "reliable": "Expect these in another run",
     "unstable": "Unstable, and not to be interpreted",
@@ -46,10 +47,10 @@ def is_in_modes(draws: xr.Dataset) -> bool:
     by an F test. A longer run thus ends either with a good R-hat or with this.
     """
     chains = draws.sizes["chain"]
-    if chains < _LEAST_CHAINS_FOR_MODES or draws.sizes["draw"] < _LEAST_DRAWS_FOR_A_TREND:
+    if chains < _LEAST_CHAINS_FOR_MODES or draws.sizes["draw"] < _LEAST_DRAWS_FOR_MODES:
         return False
-    values = draws.to_stacked_array("quantity", ["chain", "draw"])
-    values = values.transpose("chain", "draw", "quantity").values
+    stacked = draws.to_stacked_array("quantity", ["chain", "draw"])
+    values = stacked.transpose("chain", "draw", "quantity").values
     early, late = (half.mean(axis=1) for half in np.array_split(values, 2, axis=1))
     between = ((early + late) / 2).var(axis=0, ddof=1)
     by_chance = np.mean((early - late) ** 2, axis=0) / 4
@@ -75,7 +76,8 @@ def concerns(
     if in_modes:
         message = (
             "The chains are in different modes, as is usual on real text, so R-hat does not apply. "
-            "The answer is what they agree on, and its intervals include their differences."
+            "The answer is what they agree on, and its intervals include their differences. A "
+            f"share's Monte Carlo error is at most about {len(log_joint) ** -0.5:.0%} of its sd."
         )
         raised.append(Concern(message, fails=True, longer_helps=False, bears_on_answer=False))
     if not has_next_words(corpus) and _reliable_share(corpus, topics) < _LEAST_RELIABLE_SHARE:
