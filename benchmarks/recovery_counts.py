@@ -13,6 +13,9 @@ GROUPED = {
     "alpha 20, 60 groups, 80 categories": (60, 300, 80, 20),
     "20 identical groups of a million": (20, 1_000_000, 2, np.inf),
 }
+# The same, for shares that are lognormal with the sd below, so that most categories are never seen.
+LONG_TAILED = {"alpha 30, 25 groups, a long tail of 600": (25, 1000, 600, 30)}
+_SD_OF_LOG_SHARES = 2.5
 # Observations and categories.
 SINGLE = {"20 draws of 3": (20, 3), "a million draws of 50": (1_000_000, 50)}
 _WRONG_BY_SDS = 4
@@ -20,6 +23,11 @@ _WRONG_BY_SDS = 4
 
 def zipf(size):
     weights = 1 / np.arange(1, size + 1)
+    return weights / weights.sum()
+
+
+def long_tail(size, rng):
+    weights = np.sort(rng.lognormal(0, _SD_OF_LOG_SHARES, size))[::-1]
     return weights / weights.sum()
 
 
@@ -32,11 +40,11 @@ def judged(fit, truth):
     return {"model": fit.model.info.name, **scores, "passed": fit.diagnose().passes}
 
 
-def trials(seeds, grouped=GROUPED, single=SINGLE):
+def trials(seeds, grouped=GROUPED, single=SINGLE, long_tailed=LONG_TAILED):
     for seed in seeds:
         rng = np.random.default_rng(seed)
-        for name, (groups, size, categories, alpha) in grouped.items():
-            beta = zipf(categories)
+        for name, (groups, size, categories, alpha) in (grouped | long_tailed).items():
+            beta = long_tail(categories, rng) if name in long_tailed else zipf(categories)
             theta = beta if np.isinf(alpha) else rng.dirichlet(alpha * beta, groups)
             fit = zoo.fit(
                 "overhypotheses", rng.multinomial(size, theta, groups), seed=seed, cores=1

@@ -9,16 +9,25 @@ import xarray as xr
 
 from zoo.errors import NoExactAnswer
 from zoo.findings import Evidence, Exact
-from zoo.numerics.quadrature import Quadrature, integrate
+from zoo.numerics.quadrature import Quadrature, integrate, integrate_sparingly
 from zoo.priors import AnyPrior, Prior
 
+COSTLY_NODES = 50
+"""About how many values `over_hyperparameter` tries if each is costly."""
 _MIN_LOG = -200
 _MAX_LOG = 45
 _NEGLIGIBLE = 300
 """The oracle is not asked about values whose log prior density is this far below the peak."""
 
 
-def over_hyperparameter(exact_at: Callable[[Any], Exact], name: str, prior: AnyPrior) -> Exact:
+def over_hyperparameter(
+    exact_at: Callable[[Any], Exact],
+    name: str,
+    prior: AnyPrior,
+    *,
+    is_costly: bool = False,
+    as_log: bool = False,
+) -> Exact:
     """Return the mixture of the posteriors at each value, weighted by prior times evidence.
 
     Parameters
@@ -29,6 +38,10 @@ def over_hyperparameter(exact_at: Callable[[Any], Exact], name: str, prior: AnyP
         The name of the hyperparameter, which is one positive number.
     prior
         Its prior. If it is `Fixed`, the answer is just that at its value.
+    is_costly
+        Whether to try few values, which needs a posterior with one peak.
+    as_log
+        Whether to give the hyperparameter's log even if its prior has a mean and an sd.
 
     Returns
     -------
@@ -39,14 +52,15 @@ def over_hyperparameter(exact_at: Callable[[Any], Exact], name: str, prior: AnyP
     if not prior.is_learned:
         return exact_at(prior.value)
     exact_at_log = cache(lambda log_value: exact_at(np.exp(log_value)))
-    grid = _posterior_of_log(exact_at_log, name, prior)
+    grid = _posterior_of_log(exact_at_log, name, prior, is_costly=is_costly)
     log_values = grid.nodes[:, 0]
     answers = [exact_at_log(log_value) for log_value in log_values]
 
     means = xr.concat([answer.mean for answer in answers], "node")
     sds = xr.concat([answer.sd for answer in answers], "node")
-    label = name if prior.has_moments else f"log_{name}"
-    means[label] = ("node", np.exp(log_values) if prior.has_moments else log_values)
+    is_logged = as_log or not prior.has_moments
+    label = f"log_{name}" if is_logged else name
+    means[label] = ("node", log_values if is_logged else np.exp(log_values))
     sds[label] = 0.0
     weights = xr.DataArray(grid.weights, dims="node")
     mean = means.weighted(weights).mean("node")
@@ -61,7 +75,7 @@ def over_hyperparameter(exact_at: Callable[[Any], Exact], name: str, prior: AnyP
 
 
 def _posterior_of_log(
-    exact_at_log: Callable[[float], Exact], name: str, prior: Prior
+    exact_at_log: Callable[[float], Exact], name: str, prior: Prior, *, is_costly: bool
 ) -> Quadrature:
     scan = np.arange(_MIN_LOG, _MAX_LOG, 0.01)
     log_priors = prior.log_density(scan)
@@ -77,4 +91,6 @@ def _posterior_of_log(
         return log_prior + evidence.value
 
     prior_mode = scan[[log_priors.argmax()]]
+    if is_costly:
+        return integrate_sparingly(log_joint, prior_mode.item())
     return integrate(lambda nodes: np.array([log_joint(node) for node in nodes[:, 0]]), prior_mode)

@@ -16,6 +16,9 @@ _REACH = 5.0  # sinh(5) is 74 scales
 _TOLERANCE = 1e-7
 _MAX_NODES = 30_000
 _MAX_ZOOMS = 60
+_COSTLY_TOLERANCE = 1e-4
+_MAX_HALVINGS = 6
+_NEGLIGIBLE = 32.0  # nats below the peak
 
 type LogDensity = Callable[[np.ndarray], np.ndarray]
 """Maps points, with the shape (nodes, dimensions), to their log densities, (nodes,)."""
@@ -70,6 +73,52 @@ def integrate(log_density: LogDensity, start: np.ndarray) -> Quadrature:
             return Quadrature(nodes[kept], weights[kept], float(log_integral), error)
         spacing /= 2
         previous = estimates
+
+
+def integrate_sparingly(log_density: Callable[[float], float], start: float) -> Quadrature:
+    """Integrate a costly density with one peak over the line, in about 40 evaluations.
+
+    Even steps go out from the peak until the density is negligible. The error is the change from
+    leaving out every other node, which is far more than what remains.
+
+    Parameters
+    ----------
+    log_density
+        It need not be normalised.
+    start
+        Where the search for the peak begins.
+    """
+    from scipy.optimize import minimize_scalar
+
+    log_density = cache(log_density)
+    # The search's tolerance is relative, so it works far from 0.
+    search = minimize_scalar(
+        lambda x: -max(log_density(start + x - 100), -1e100), (100, 100.5), tol=1e-4
+    )
+    centre = start + search.x - 100
+    peak = log_density(centre)
+    spacing = 0.5
+    while peak - min(log_density(centre - spacing), log_density(centre + spacing)) > 0.25:
+        spacing *= 0.7
+
+    for _ in range(_MAX_HALVINGS):
+        steps = [0]
+        for direction in (-1, 1):
+            step = direction
+            while log_density(centre + step * spacing) > peak - _NEGLIGIBLE:
+                steps.append(step)
+                step += direction
+        nodes = centre + np.array(steps) * spacing
+        masses = np.exp([log_density(node) - peak for node in nodes])
+        weights = masses / masses.sum()
+        scores = (nodes - centre) / np.sqrt(weights @ (nodes - centre) ** 2)
+        alternating = weights * (-1.0) ** np.array(steps)
+        error = float(max(abs(alternating @ scores**power) for power in range(3)))
+        grid = Quadrature(nodes[:, None], weights, peak + np.log(masses.sum() * spacing), error)
+        if error < _COSTLY_TOLERANCE:
+            break
+        spacing /= 2
+    return grid
 
 
 def prior_grid(

@@ -9,7 +9,8 @@ each group divides it by `multichoose(alpha, n[i])`.
 =========== ==========================================================================
 For         Modules
 =========== ==========================================================================
-Kernels     `concentration`, and `regression` where beta depends on covariates
+Kernels     `concentration`, and `regression` where beta depends on covariates; `evenness`
+            learns beta's prior count, whose default is in `prior`
 Oracles     `stirling`, `nested_quadrature` and `laplace` integrate beta out; `marginal`
             and `varying` then integrate over alpha
 Summaries   `theta` and `new_groups`

@@ -116,6 +116,15 @@ def log_alpha_density(log_alpha: float, context: tuple) -> float:
 
 
 @njit(cache=True)
+def log_likelihood_of_beta(table: Tabulated, log_a: np.ndarray) -> float:
+    """Return the log likelihood of `log_a`, without the terms that depend on alpha alone."""
+    total = 0.0
+    for k in range(len(log_a)):
+        total += _category_terms(table, k, log_a[k])
+    return total
+
+
+@njit(cache=True)
 def log_category_density(log_a: float, context: tuple) -> float:
     """Return the log density of one category's `log_a`, given the others' and the groups' w.
 

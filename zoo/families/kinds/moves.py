@@ -1,4 +1,4 @@
-"""The sweep: each group's kind, splits and merges, each kind's parameters, then the order.
+"""The sweep: each group's kind, splits and merges, each kind's parameters, their prior, the order.
 
 Alpha and beta cannot be integrated out, so a move that makes a kind proposes them too, and the
 weight from `proposals.weigh` stands where a conjugate model has its marginal likelihood. The sticks
@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from zoo.families.counts import concentration
+from zoo.families.counts import concentration, evenness
 from zoo.families.kinds.cells import Cells, log_likelihoods, repeats_in, tabulated
 from zoo.families.kinds.loops import copy, places_of, sizes_of
 from zoo.families.kinds.proposals import Base, weigh
@@ -112,6 +112,43 @@ def _update_kind(
 
 
 @compiled
+def _update_beta_prior(
+    cells: Cells,
+    base: Base,
+    z: np.ndarray,
+    log_a: np.ndarray,
+    prior: CompiledPrior,
+    rng: np.random.Generator,
+) -> None:
+    """Make the moves of `evenness` on the occupied kinds, and put the new count in `base`."""
+    sizes = sizes_of(z, len(log_a))
+    kinds = [kind for kind in range(len(sizes)) if sizes[kind]]
+    categories = log_a.shape[1]
+    occupied = np.empty((len(kinds), categories))
+    is_seen = np.zeros(occupied.shape, np.bool_)
+    for place, kind in enumerate(kinds):
+        copy(log_a[kind], occupied[place])
+        for cell, repeats in enumerate(repeats_in(cells, places_of(z, kind, kind))):
+            if repeats and cells.columns[cell] < categories:
+                is_seen[place, cells.columns[cell]] = True
+
+    starts = cells.feature_starts
+    value = evenness.update(prior, base.beta_prior[0], occupied, is_seen, starts, rng)
+    proposed, stretched, least_gain = evenness.stretch(prior, value, occupied, starts, rng)
+    gain = 0.0
+    for place, kind in enumerate(kinds):
+        rows = places_of(z, kind, kind)
+        gain += log_likelihoods(cells, rows, stretched[place]).sum()
+        gain -= log_likelihoods(cells, rows, occupied[place]).sum()
+    if gain > least_gain:
+        value = proposed
+        occupied = stretched
+    for place, kind in enumerate(kinds):
+        copy(occupied[place], log_a[kind])
+    base.beta_prior.fill(value)
+
+
+@compiled
 def sweep(
     cells: Cells,
     base: Base,
@@ -120,11 +157,12 @@ def sweep(
     log_a: np.ndarray,
     gamma: float,
     gamma_prior: CompiledPrior,
+    evenness_prior: CompiledPrior,
     if_alone: np.ndarray,
     sweeps: int,
     rng: np.random.Generator,
 ) -> float:
-    """Update `z`, `order` and `log_a` in place, and return the new gamma.
+    """Update `z`, `order`, `log_a` and `base.beta_prior` in place, and return the new gamma.
 
     Parameters
     ----------
@@ -136,6 +174,8 @@ def sweep(
         Each kind's log(alpha * beta). An empty kind's is ignored.
     gamma, gamma_prior
         The Dirichlet process's concentration, and its prior.
+    evenness_prior
+        The prior of `beta_prior`.
     if_alone : (groups,) or (0,)
         Roughly each group's log evidence as a kind of its own. It is empty if each position was
         handed its own alpha. Kinds then keep their positions, and only splits make new ones.
@@ -148,6 +188,8 @@ def sweep(
         for kind in order:
             if sizes[kind]:
                 _update_kind(cells, base, places_of(z, kind, kind), kind, log_a[kind], rng)
+        if evenness_prior.is_learned:
+            _update_beta_prior(cells, base, z, log_a, evenness_prior, rng)
         if len(if_alone):
             gamma = sticks.reorder(sizes, order, gamma, finite=False, prior=gamma_prior, rng=rng)
         elif gamma_prior.is_learned:  # by a random walk on its log

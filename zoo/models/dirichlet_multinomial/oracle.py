@@ -14,8 +14,10 @@ from zoo.data.counts import Counts
 from zoo.families.counts import varying
 from zoo.families.oracles import over_hyperparameter
 from zoo.findings import Evidence, Exact, Table
+from zoo.models.dirichlet_multinomial.pairs import beta_marginals, pairs_of
 from zoo.numerics.dirichlet import dirichlet_multinomial_log_pmf, log_multinomial_coefficients
 
+SHARED = "one shared distribution"
 _METHOD = "closed form"
 _EVIDENCE_OF = {"multinomial": "the counts, in any order", "categorical": "one ordered sequence"}
 
@@ -32,7 +34,10 @@ class ConjugateOracle(Oracle[Any, Counts]):
         answer = over_hyperparameter(lambda value: self._given(value * base), name, prior)
         if prior.is_learned:
             return answer
-        return replace(answer, tables=tuple(self.tables(prior.value * base)))
+        prior_counts = prior.value * base
+        pairs = pairs_of(self.model, self.data, prior_counts)
+        tables = [pairs.table()] if pairs else []
+        return replace(answer, tables=(*tables, *self.tables(prior_counts)))
 
     def is_quick(self) -> bool:
         return not self.model.hyperprior
@@ -45,7 +50,7 @@ class ConjugateOracle(Oracle[Any, Counts]):
         return tables
 
     def _given(self, prior_counts: np.ndarray) -> Exact:
-        a, b = beta_marginals(self.data, prior_counts)
+        a, b = beta_marginals(prior_counts + self.data.matrix.sum(axis=0))
         total = a + b
         mean = xr.DataArray(a / total, coords={"category": list(self.data.categories)})
         sd = mean.copy(data=np.sqrt(a / total * b / total / (total + 1)))
@@ -66,17 +71,6 @@ class ConjugateOracle(Oracle[Any, Counts]):
         return log_multinomial_coefficients(self.data.matrix).sum()
 
 
-def beta_marginals(data: Counts, prior_counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return a and b, by category, such that each theta's posterior is Beta(a, b).
-
-    The others' counts are added up for b, which could be lost in subtracting a from the total.
-    """
-    a = prior_counts + data.matrix.sum(axis=0)
-    before = np.cumsum(a)[:-1]
-    after = np.cumsum(a[::-1])[-2::-1]
-    return a, np.r_[0, before] + np.r_[after, 0]
-
-
 def _log_evidence_if_shared(counts: sparse.csr_array, prior_counts: np.ndarray) -> float:
     """Return the log probability of the totals, and of their being so divided between groups."""
     totals = sparse.csr_array(counts.sum(axis=0)[None])
@@ -86,7 +80,7 @@ def _log_evidence_if_shared(counts: sparse.csr_array, prior_counts: np.ndarray) 
 
 def _estimates(data: Counts, prior_counts: np.ndarray) -> Table:
     totals = data.matrix.sum(axis=0)
-    a, b = beta_marginals(data, prior_counts)
+    a, b = beta_marginals(prior_counts + totals)
     has_mode = (a >= 1).all() and (a > 1).any()
     frame = pd.DataFrame(
         {
@@ -103,13 +97,14 @@ def _estimates(data: Counts, prior_counts: np.ndarray) -> Table:
     note = "The mean is also the probability of the next draw; the interval is the central 95%."
     if not has_mode:
         note += " This posterior has no single mode."
-    return Table("estimates", "Exact estimates", frame, note)
+    title = "Exact estimates" + (", with the rows pooled" if len(data.groups) > 1 else "")
+    return Table("estimates", title, frame, note)
 
 
 def _bayes_factors(counts: sparse.csr_array, prior_counts: np.ndarray, log_orders: float) -> Table:
     """Weigh the ways in which groups may differ. `log_orders` is taken from each log evidence."""
     by_hypothesis = {
-        "one shared distribution": _log_evidence_if_shared(counts, prior_counts),
+        SHARED: _log_evidence_if_shared(counts, prior_counts),
         "each group has its own": dirichlet_multinomial_log_pmf(counts, prior_counts).sum(),
     }
     if_varying = varying.log_evidence(counts, prior_counts)
@@ -123,8 +118,8 @@ def _bayes_factors(counts: sparse.csr_array, prior_counts: np.ndarray, log_order
     note += ", with even odds beforehand. Each Bayes factor is against the best of the others."
     if not if_varying:
         note += " The table is too large to weigh groups that vary around a mean."
-    if logs.idxmax() != "one shared distribution":
-        note += " The groups seem to differ, and this model pools them; overhypotheses does not."
+    if logs.idxmax() != SHARED:
+        note += " The groups seem to differ, and the estimates pool them; overhypotheses does not."
     note += (
         " To compare treatments or other sets of rows, do not add their rows up, which makes "
         "chance differences look real: fit overhypotheses with --covariates."

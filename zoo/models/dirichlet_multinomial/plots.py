@@ -51,6 +51,24 @@ def simplex(estimates: pd.DataFrame, theta: np.ndarray) -> Figure:
     return figure
 
 
+def differences(pairs: pd.DataFrame) -> Figure:
+    """Draw the first lines of the finding `pairs`."""
+    shown = pairs[:_MAX_CATEGORIES][::-1]
+    title = "Differences in share, with 95% intervals"
+    figure, [axes] = panels(title, size=(7, 1.4 + 0.22 * len(shown)))
+    rows = np.arange(len(shown))
+    axes.axvline(0, color="black", lw=0.8)
+    axes.hlines(rows, shown["lower"], shown["upper"], color=BLUE)
+    axes.plot(shown["difference"], rows, "o", color=BLUE)
+    names = [
+        f"{label(category, 16)}: {label(second, 16)} less {label(first, 16)}"
+        for category, first, second in shown.index
+    ]
+    axes.set_yticks(rows, names)
+    axes.set(xlabel="difference", ylim=(-0.5, len(shown) - 0.5))
+    return figure
+
+
 def intervals(estimates: pd.DataFrame) -> Figure:
     """Draw the commonest categories' rows of the finding `estimates`."""
     shown = estimates.nlargest(_MAX_CATEGORIES, "mean")[::-1]

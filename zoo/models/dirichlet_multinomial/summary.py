@@ -12,12 +12,15 @@ from zoo import datasets
 from zoo.contract import Plots, State, Summary
 from zoo.data.counts import Counts, batch_size
 from zoo.families import predictive
-from zoo.findings import Table
-from zoo.models.dirichlet_multinomial.oracle import ConjugateOracle, beta_marginals
+from zoo.findings import Concern, Table
+from zoo.models.dirichlet_multinomial.oracle import SHARED, ConjugateOracle
+from zoo.models.dirichlet_multinomial.pairs import MADE_BY_PRIOR, Pairs, beta_marginals, pairs_of
 from zoo.numerics.dirichlet import dirichlet_multinomial_log_pmf, log_multinomial_coefficients
 from zoo.numerics.draws import evenly_spaced, pooled
 
 _DRAWS_OF_PRIOR_COUNTS = 1000
+_WORTH_SAYING = np.log(3)
+"""A log Bayes factor below this is too weak to act on (Kass and Raftery 1995)."""
 
 
 class ProportionSummary(Summary[Any, Counts]):
@@ -53,9 +56,19 @@ class ProportionSummary(Summary[Any, Counts]):
         return self._is_exact and "sample_stats" not in self.idata
 
     @cached_property
-    def _tables(self) -> list[Table]:
+    def _pairs(self) -> Pairs | None:
+        return pairs_of(self.model, self.data, self.prior_counts.mean(axis=0))
+
+    @cached_property
+    def _tables(self) -> dict[str, Table]:
+        tables = [self._pairs.table()] if self._pairs else []
         if self._is_exact:
-            return ConjugateOracle(self.model, self.data).tables(self.prior_counts[0])
+            tables += ConjugateOracle(self.model, self.data).tables(self.prior_counts[0])
+        else:
+            tables.append(self._estimates_from_draws())
+        return {table.key: table for table in tables}
+
+    def _estimates_from_draws(self) -> Table:
         totals = self.data.matrix.sum(axis=0)
         lower, upper = np.quantile(self.theta, [0.025, 0.975], axis=0)
         columns = {
@@ -67,25 +80,57 @@ class ProportionSummary(Summary[Any, Counts]):
             "upper": upper,
         }
         note = "From the draws, with central 95% intervals."
-        return [Table("estimates", "Estimates", self._by_category(columns), note)]
+        return Table("estimates", "Estimates", self._by_category(columns), note)
 
     def tables(self) -> list[Table]:
-        return self._tables
+        return list(self._tables.values())
+
+    @cached_property
+    def _rows_differ(self) -> bool:
+        """Whether a pair of rows clearly differs, or the evidence is against one distribution."""
+        if self._pairs and self._pairs.is_clear and not self._pairs.is_made_by_prior:
+            return True
+        if "bayes_factor" not in self._tables:
+            return False
+        return self._tables["bayes_factor"].frame.loc[SHARED, "log_bayes_factor"] < -_WORTH_SAYING
+
+    def concerns(self) -> list[Concern]:
+        if self._pairs and self._pairs.is_made_by_prior and self._rows_differ:
+            return [Concern(MADE_BY_PRIOR, fails=True, question="prior")]
+        return []
 
     def answer(self) -> str:
-        estimates = self._tables[0].frame
+        if self._pairs and self._rows_differ:
+            return self._pairs.sentences()
+        if self._rows_differ:
+            return (
+                "The rows do not seem to share one distribution, so their pooled shares are not "
+                "those of any one row, and the intervals are too narrow. Fit overhypotheses."
+            )
+        if self._pairs and not self._pairs.is_made_by_prior:
+            return (
+                f"{self._pairs.sentences()} No difference is clear. If the rows share one "
+                f"distribution, the {self._next_draw()}"
+            )
+        return f"The {self._next_draw()}"
+
+    def _next_draw(self) -> str:
+        estimates = self._tables["estimates"].frame
         likeliest = estimates["mean"].idxmax()
         row = estimates.loc[likeliest]
         return (
-            f"The likeliest next draw is {likeliest}, with probability {row['mean']:.3g} "
+            f"likeliest next draw is {likeliest}, with probability {row['mean']:.3g} "
             f"(95% interval of its share: {row['lower']:.3g} to {row['upper']:.3g})."
         )
 
     def plots(self) -> Plots:
         from zoo.models.dirichlet_multinomial import plots
 
-        estimates = self._tables[0].frame
-        return {
+        estimates = self._tables["estimates"].frame
+        pictures: Plots = {}
+        if pairs := self._pairs:
+            pictures["differences"] = lambda: plots.differences(pairs.frame)
+        return pictures | {
             "simplex": lambda: plots.simplex(estimates, self.theta),
             "intervals": lambda: plots.intervals(estimates),
         }
@@ -95,8 +140,7 @@ class ProportionSummary(Summary[Any, Counts]):
 
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
         """Predict the next draw; given a number, that many draws; given a table, each row."""
-        marginals = np.array([beta_marginals(self.data, counts) for counts in self.prior_counts])
-        a, b = marginals.swapaxes(0, 1)  # each is by draw and category
+        a, b = beta_marginals(self.prior_counts + self.data.matrix.sum(axis=0))
         size = 1 if new is None else batch_size(new)
         if size is None:
             batches = self.model.reader.read_new(datasets.resolve(new), self.data)

@@ -11,6 +11,7 @@ from scipy.special import expit
 from zoo.contract import CollapsedKernel, State
 from zoo.data.counts import Counts
 from zoo.families import kept
+from zoo.families.counts import evenness
 from zoo.families.kinds import moves, parameters, starts
 from zoo.families.kinds.cells import Cells, log_likelihoods
 from zoo.families.kinds.proposals import Base, likeliest, weigh
@@ -93,7 +94,11 @@ class KindsKernel(CollapsedKernel[Any, Counts]):
         """Each group's rough log evidence as a kind of its own. It is the same in every chain."""
         if not self.is_exchangeable:
             return np.empty(0)
-        base = self.base(self.priors.fixed)
+        typical = self.priors.fixed
+        if (prior := self.priors["beta_prior"]).is_learned:
+            value = evenness.rough_value(prior, self.data.matrix, self.starts)
+            typical["beta_prior"] = np.array(value)
+        base = self.base(typical)
         log_a = np.zeros(self.starts[-1])
         rng = np.random.default_rng(0)
 
@@ -125,6 +130,8 @@ class KindsKernel(CollapsedKernel[Any, Counts]):
         z = starts.around_seeds(self.data.matrix, kinds, rng)
         state = {"z": z, "order": np.arange(self.components), "gamma": np.array(rng.lognormal())}
         state |= {name: value.copy() for name, value in self.priors.fixed.items()}
+        if (prior := self.priors["beta_prior"]).is_learned:
+            state["beta_prior"] = evenness.first_value(prior, self.data.matrix, self.starts, rng)
         base = self.base(state)
         log_a = np.zeros((self.components, self.starts[-1]))
         for kind in np.unique(z):
@@ -152,18 +159,20 @@ class KindsKernel(CollapsedKernel[Any, Counts]):
     def _pilot(self, state: State, rng: np.random.Generator) -> float:
         """Make a short run, and return a rough log probability of the mode that it reaches."""
         self.sweep(state, rng, _PILOT_SWEEPS)
-        base = self.base(state)
         total = 0.0
         for _ in range(_PILOT_DRAWS):
             self.sweep(state, rng, 2)
             gamma = float(state["gamma"])
             total += starts.log_mass(
-                self.cells, base, state["z"], state["order"], state["log_a"], gamma, rng
+                self.cells, self.base(state), state["z"], state["order"], state["log_a"], gamma, rng
             )
+            if (prior := self.priors["beta_prior"]).is_learned:
+                total += prior.log_density(np.log(state["beta_prior"]))
         return total / _PILOT_DRAWS
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
-        state["gamma"] = np.array(variables.get("gamma", state["gamma"]))
+        for name in ("gamma", "beta_prior"):
+            state[name] = np.array(variables.get(name, state[name]))
         alpha = np.full(self.alpha_shape, (state | variables)["alpha"])
         log_a = parameters.log_concentrations(alpha, variables["beta"], self.starts)
         state["log_a"] = np.ascontiguousarray(log_a)
@@ -175,19 +184,23 @@ class KindsKernel(CollapsedKernel[Any, Counts]):
     # Sampling.
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
+        base = self.base(state)
         gamma = moves.sweep(
             self.cells,
-            self.base(state),
+            base,
             state["z"],
             state["order"],
             self._log_a(state),
             gamma=float(state["gamma"]),
             gamma_prior=self.priors["gamma"].compiled,
+            evenness_prior=self.priors["beta_prior"].compiled,
             if_alone=self._if_alone,
             sweeps=sweeps,
             rng=rng,
         )
         state["gamma"] = np.array(gamma)
+        if self.priors["beta_prior"].is_learned:
+            state["beta_prior"] = np.array(base.beta_prior[0])
 
     def _whole(self, state: State, rng: np.random.Generator) -> State:
         """Return z and every variable, with the sticks and the empty kinds drawn afresh."""
@@ -260,14 +273,15 @@ class KindsKernel(CollapsedKernel[Any, Counts]):
         log_beta = statistics["log_beta"]
         # By category and feature: 1 if the category belongs to the feature.
         in_feature = np.repeat(np.eye(len(self.starts) - 1), np.diff(self.starts), axis=0)
-        total = 0.0
+        total = pt.zeros((), "float64")
         if not self.priors["gamma"].is_learned:
             later = hyper["gamma"] + (len(self.rows) - pt.cumsum(sizes))[:-1]
             breaks = pt.gammaln(later) - pt.gammaln(later + 1 + sizes[:-1])
             total += (pt.log(hyper["gamma"]) + breaks).sum()
-        beta_prior = hyper["beta_prior"] * np.ones(self.starts[-1])
-        constant = pt.gammaln(beta_prior @ in_feature).sum() - pt.gammaln(beta_prior).sum()
-        total += ((sizes > 0) * (log_beta @ beta_prior + constant)).sum()
+        if not self.priors["beta_prior"].is_learned:
+            beta_prior = hyper["beta_prior"] * np.ones(self.starts[-1])
+            constant = pt.gammaln(beta_prior @ in_feature).sum() - pt.gammaln(beta_prior).sum()
+            total += ((sizes > 0) * (log_beta @ beta_prior + constant)).sum()
         if not self.alpha_prior.is_learned:
             alpha = hyper["alpha"] * np.ones(self.alpha_shape)
             log_alpha = pt.log(alpha).reshape((self.components, -1))

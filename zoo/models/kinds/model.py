@@ -18,8 +18,9 @@ from zoo.contract import (
     Schedule,
     State,
 )
-from zoo.data.counts import Counts, per_category
+from zoo.data.counts import Counts
 from zoo.errors import InputError
+from zoo.families.counts.prior import BETA_PRIOR_HELP, BETA_PRIOR_STORY, beta_prior, log_beta_prior
 from zoo.families.partitions.estimates import pair_labels
 from zoo.families.partitions.sticks import MAX_TRUNCATION, enough_components
 from zoo.models.kinds.kernel import KindsKernel
@@ -48,12 +49,13 @@ class Kinds(Model[Counts]):
             "A kind has a profile beta, and a concentration alpha that says how closely\n"
             "its groups follow it; with several features, it has both for each. The\n"
             "kind z and the proportions theta are summed out in the graph.\n\n"
-            "    v[k]      ~ Beta(1, gamma), and v[T] = 1\n"
-            f"    alpha[k]  ~ {WIDE_CONCENTRATION}, or exponential(alpha_rate)\n"
-            "    beta[k]   ~ Dirichlet(beta_prior)\n"
-            "    z[i]      ~ Categorical(v[k] (1 - v[1]) ... (1 - v[k - 1]))\n"
-            "    theta[i]  ~ Dirichlet(alpha[z[i]] * beta[z[i]])\n"
-            "    counts[i] ~ Multinomial(n[i], theta[i])"
+            "    v[k]       ~ Beta(1, gamma), and v[T] = 1\n"
+            f"    alpha[k]   ~ {WIDE_CONCENTRATION}, or exponential(alpha_rate)\n"
+            f"    beta_prior ~ {BETA_PRIOR_STORY}\n"
+            "    beta[k]    ~ Dirichlet(beta_prior)\n"
+            "    z[i]       ~ Categorical(v[k] (1 - v[1]) ... (1 - v[k - 1]))\n"
+            "    theta[i]   ~ Dirichlet(alpha[z[i]] * beta[z[i]])\n"
+            "    counts[i]  ~ Multinomial(n[i], theta[i])"
         ),
         tags=("counts", "clustering", "hierarchical", "nonparametric"),
         references=(
@@ -81,10 +83,9 @@ class Kinds(Model[Counts]):
         "a wide lognormal one. Kemp, Perfors and Tenenbaum use 1.",
         metavar="RATE",
     )
-    beta_prior: PriorCount | Items[PriorCount] = option(
-        1.0,
-        "The Dirichlet prior of each kind's profile, beta: one prior count for every category, or "
-        "one for each in order.",
+    beta_prior: PriorCount | Items[PriorCount] | None = option(
+        None,
+        f"The counts of the Dirichlet prior on each kind's profile, beta: {BETA_PRIOR_HELP}",
         metavar="B|A,B,C",
     )
     truncation: Components | None = option(
@@ -121,9 +122,7 @@ class Kinds(Model[Counts]):
                 dims=("component", "feature") if data.features else ("component",),
                 in_kernel=True,
             ),
-            "beta_prior": Hyperparameter(
-                per_category(self.beta_prior, data, "--beta-prior"), may_vary_by=("category",)
-            ),
+            "beta_prior": beta_prior(self.beta_prior, data),
         }
 
     def declare(self, data: Counts, hyper: Hyperparameters) -> None:
@@ -147,6 +146,7 @@ class Kinds(Model[Counts]):
     def quantities(self, data: Counts, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
         learned = self.learned_draws(data, posterior, "gamma", "beta_prior")
+        learned.update(log_beta_prior(self.priors(data)["beta_prior"], posterior))
         names = "entropy", "mean_log_alpha", "partition_fit", "together", "log_alpha", "theta"
         recorded = posterior[[name for name in names if name in posterior]]
         return posterior[["n_kinds"]].merge(learned).merge(recorded)

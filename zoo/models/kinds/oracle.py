@@ -1,5 +1,6 @@
 """The oracle: a sum over partitions of the product of their blocks' overhypotheses evidences."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from zoo.contract import Oracle
 from zoo.data.counts import Counts
 from zoo.errors import NoExactAnswer
 from zoo.families.counts import stirling
-from zoo.families.oracles import over_hyperparameter
+from zoo.families.counts.prior import over_beta_prior
+from zoo.families.oracles import COSTLY_NODES, over_hyperparameter
 from zoo.families.partitions import sums
 from zoo.families.partitions.estimates import pair_labels
 from zoo.findings import Evidence, Exact, Table
@@ -25,7 +27,7 @@ _MAX_SECONDS = 60
 _QUICK_SECONDS = 1.5
 _MAX_LOG_ALPHA = 300
 _NODES = 400
-"""About how many values of a learned hyperparameter the quadrature tries."""
+"""About how many values of a learned gamma the quadrature tries."""
 _METHOD = "a sum over partitions, Stirling numbers and quadrature"
 
 
@@ -59,15 +61,15 @@ class KindsOracle(Oracle[Any, Counts]):
         for_a_sum = 0.005 + 4e-8 * 3**groups * groups * len(features)
         learned = self.model.priors(self.data).learned
         gammas = _NODES if "gamma" in learned else 1
-        beta_priors = _NODES if "beta_prior" in learned else 1
+        beta_priors = COSTLY_NODES if "beta_prior" in learned else 1
         return beta_priors * (2**groups * for_a_subset + gammas * for_a_sum)
 
     def exact(self) -> Exact:
         if self._seconds() > _MAX_SECONDS:
             raise NoExactAnswer(
                 f"This table is beyond the oracle, which handles up to {_MAX_GROUPS} groups: fewer "
-                "if they hold thousands of observations, or under --hyperprior. Sample it with "
-                "`zoo fit`."
+                "if they hold thousands of observations, or if gamma or beta's prior is learned. "
+                "Sample it with `zoo fit`."
             )
         priors = self.model.priors(self.data)
         components = self.model.components(self.data)
@@ -82,7 +84,11 @@ class KindsOracle(Oracle[Any, Counts]):
 
             return over_hyperparameter(given_gamma, "gamma", priors["gamma"])
 
-        return over_hyperparameter(given_beta_prior, "beta_prior", priors["beta_prior"])
+        answer = over_beta_prior(given_beta_prior, priors["beta_prior"])
+        # Only means are averaged over a hyperparameter, so the table has come as one of them.
+        table = Table("n_kinds", "Number of kinds", answer.mean["probability"].to_dataframe())
+        mean = answer.mean.drop_dims("kinds")
+        return replace(answer, mean=mean, sd=answer.sd.drop_dims("kinds"), tables=(table,))
 
 
 def _blocks(data: Counts, shapes: sums.Shapes, alpha_prior: Prior, beta_prior: Any) -> _Blocks:
@@ -147,10 +153,13 @@ def _summed(data: Counts, shapes: sums.Shapes, blocks: _Blocks, log_prior: np.nd
         moments["together"] = xr.DataArray(
             [together, together], {"moment": [1, 2], "pair": pair_labels(data.groups)}
         )
+    by_count = pd.Series(probabilities).groupby(kinds).sum()
+    moments["probability"] = xr.DataArray(
+        [by_count, by_count], {"moment": [1, 2], "kinds": by_count.index.to_numpy()}
+    )
     mean = moments.isel(moment=0, drop=True)
     mean_square = moments.isel(moment=1, drop=True)
 
-    by_count = pd.DataFrame({"kinds": kinds, "probability": probabilities}).groupby("kinds").sum()
     error = max(1e-9, groups * blocks.error.sum(axis=1).max())
     return Exact(
         mean=mean,
@@ -158,5 +167,4 @@ def _summed(data: Counts, shapes: sums.Shapes, blocks: _Blocks, log_prior: np.nd
         evidence=Evidence(log_evidence, error, _METHOD, "the counts, in any order"),
         method=_METHOD,
         error=error,
-        tables=(Table("n_kinds", "Number of kinds", by_count),),
     )

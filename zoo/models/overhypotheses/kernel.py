@@ -7,7 +7,7 @@ import numpy as np
 
 from zoo.contract import Kernel, State
 from zoo.data.counts import Counts
-from zoo.families.counts import concentration
+from zoo.families.counts import concentration, evenness
 from zoo.families.counts.concentration import Tabulated
 from zoo.numerics.dirichlet import above_zero
 from zoo.numerics.variates import dirichlet_draws
@@ -19,8 +19,8 @@ class GroupKernel(Kernel[Any, Counts]):
 
     Attributes
     ----------
-    alpha_prior
-        The prior of alpha, as compiled code takes it.
+    alpha_prior, evenness_prior
+        The priors of alpha and of `beta_prior`, as compiled code takes them.
     dense_counts : (groups, categories) array or None
         The counts, if draws of theta are recorded.
     """
@@ -28,6 +28,8 @@ class GroupKernel(Kernel[Any, Counts]):
     def __init__(self, model: Any, data: Counts, priors: Priors):
         super().__init__(model, data, priors)
         self.alpha_prior = priors["alpha"].compiled
+        self.evenness_prior = priors["beta_prior"].compiled
+        self.starts = data.starts
         self.dense_counts = None
         if model.records_theta(data):
             self.dense_counts = data.dense()
@@ -40,6 +42,13 @@ class GroupKernel(Kernel[Any, Counts]):
         alpha_varies_by_group = np.ndim(priors.fixed.get("alpha", 0)) > shared_ndim
         return "beta" not in priors and not alpha_varies_by_group
 
+    def first_hyperparameters(self, rng: np.random.Generator) -> State:
+        """Return the hyperparameters that are fixed, and a start for a learned `beta_prior`."""
+        state = self.priors.fixed
+        if (prior := self.priors["beta_prior"]).is_learned:
+            state["beta_prior"] = evenness.first_value(prior, self.data.matrix, self.starts, rng)
+        return state
+
 
 class CountKernel(GroupKernel):
     """The kernel without covariates; `zoo.families.counts.concentration` has its moves.
@@ -49,6 +58,8 @@ class CountKernel(GroupKernel):
     columns, tables
         Each feature's columns and its tabulated counts, under the name of its array in the state.
         That is `beta`, or with several features `beta_1`, `beta_2` and so on.
+    is_seen : (1, categories) array
+        Whether any group holds each category.
     """
 
     def __init__(self, model: Any, data: Counts, priors: Priors):
@@ -60,18 +71,20 @@ class CountKernel(GroupKernel):
         self.tables = {
             name: Tabulated.of(data.matrix[:, columns]) for name, columns in self.columns.items()
         }
+        self.is_seen = data.matrix.sum(axis=0)[None] > 0
         self.state_arrays = dict.fromkeys(
             self.columns, "(the categories of one feature,): the log of its alpha * beta."
         )
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
-        state = self.priors.fixed
+        state = self.first_hyperparameters(rng)
         for name, columns in self.columns.items():
             beta = rng.dirichlet(np.ones(columns.stop - columns.start))
             state[name] = np.log(beta) + rng.uniform(-3, 4)
         return state
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
+        state["beta_prior"] = np.array((state | variables)["beta_prior"])
         alphas = np.resize((state | variables)["alpha"], len(self.columns))
         for (name, columns), alpha in zip(self.columns.items(), alphas, strict=True):
             state[name] = np.log(alpha) + np.log(variables["beta"][columns])
@@ -88,16 +101,36 @@ class CountKernel(GroupKernel):
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
         self._follow_given_alpha(state)
-        beta_prior = np.resize(state["beta_prior"], len(self.data.categories))
-        # Features take turns sweep by sweep, so that the split into calls makes no difference.
-        turns = [sweeps] if len(self.columns) == 1 else [1] * sweeps
-        for sweeps_in_turn in turns:
+        # Moves take turns sweep by sweep, so that the split into calls makes no difference.
+        has_one_move = len(self.columns) == 1 and not self.evenness_prior.is_learned
+        for sweeps_in_turn in [sweeps] if has_one_move else [1] * sweeps:
+            beta_prior = np.full(self.starts[-1], state["beta_prior"])
             for name, columns in self.columns.items():
                 arguments = self.tables[name], beta_prior[columns], state[name], rng, sweeps_in_turn
                 if self.alpha_prior.is_learned:
                     concentration.sweep(self.alpha_prior, *arguments)
                 else:
                     concentration.sweep_given_total(*arguments)
+            if self.evenness_prior.is_learned:
+                self._update_beta_prior(state, rng)
+
+    def _update_beta_prior(self, state: State, rng: np.random.Generator) -> None:
+        prior = self.evenness_prior
+        log_a = np.concatenate([state[name] for name in self.columns])[None]
+        value = float(state["beta_prior"])
+        value = evenness.update(prior, value, log_a, self.is_seen, self.starts, rng)
+        proposed, stretched, least_gain = evenness.stretch(prior, value, log_a, self.starts, rng)
+        if self._log_likelihood(stretched[0]) - self._log_likelihood(log_a[0]) > least_gain:
+            value = proposed
+            log_a = stretched
+        state["beta_prior"] = np.array(value)
+        state |= {name: log_a[0, columns] for name, columns in self.columns.items()}
+
+    def _log_likelihood(self, log_a: np.ndarray) -> float:
+        return sum(
+            concentration.log_likelihood_of_beta(self.tables[name], log_a[columns])
+            for name, columns in self.columns.items()
+        )
 
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
         log_alpha = np.array([np.logaddexp.reduce(state[name]) for name in self.columns])
@@ -106,7 +139,11 @@ class CountKernel(GroupKernel):
         )
         if not self.data.features:
             log_alpha = log_alpha.reshape(())
-        return {"alpha": above_zero(np.exp(log_alpha)), "beta": above_zero(np.exp(log_beta))}
+        return {
+            "alpha": above_zero(np.exp(log_alpha)),
+            "beta": above_zero(np.exp(log_beta)),
+            "beta_prior": state["beta_prior"],
+        }
 
     def record(self, state: State, rng: np.random.Generator) -> State:
         if self.dense_counts is None:

@@ -20,8 +20,9 @@ from zoo.contract import (
     State,
     Summary,
 )
-from zoo.data.counts import Counts, per_category
+from zoo.data.counts import Counts
 from zoo.errors import InputError
+from zoo.families.counts.prior import BETA_PRIOR_HELP, BETA_PRIOR_STORY, beta_prior, log_beta_prior
 from zoo.families.regression.prior import DEGREES_OF_FREEDOM, MONITORS, SCALE_STORY, effect_scale
 from zoo.models.overhypotheses.kernel import CountKernel
 from zoo.models.overhypotheses.oracle import CountOracle
@@ -49,10 +50,11 @@ class Overhypotheses(Model[Counts]):
             "beta. With a small alpha, each group is nearly all one category; with a\n"
             "large one, every group is like the population. Each feature has its own\n"
             "alpha and beta. Theta is integrated out in the graph.\n\n"
-            f"    alpha     ~ {WIDE_CONCENTRATION}, or exponential(alpha_rate)\n"
-            "    beta      ~ Dirichlet(beta_prior)\n"
-            "    theta[i]  ~ Dirichlet(alpha * beta)\n"
-            "    counts[i] ~ Multinomial(n[i], theta[i])\n\n"
+            f"    alpha      ~ {WIDE_CONCENTRATION}, or exponential(alpha_rate)\n"
+            f"    beta_prior ~ {BETA_PRIOR_STORY}\n"
+            "    beta       ~ Dirichlet(beta_prior)\n"
+            "    theta[i]   ~ Dirichlet(alpha * beta)\n"
+            "    counts[i]  ~ Multinomial(n[i], theta[i])\n\n"
             "With covariates x and K categories, each group has a beta of its own:\n\n"
             f"    effect_scale[term] ~ {SCALE_STORY}\n"
             f"    raw[j, k]          ~ StudentT({DEGREES_OF_FREEDOM:g}, 0, "
@@ -77,10 +79,10 @@ class Overhypotheses(Model[Counts]):
         "place of the wide default. Kemp et al. (2007) use a rate of 1.",
         metavar="RATE",
     )
-    beta_prior: Concentration | Items[Concentration] = option(
-        1.0,
-        "The counts of the Dirichlet prior on beta, the population's proportions: one number for "
-        "all categories, or one for each in the order of the output.",
+    beta_prior: Concentration | Items[Concentration] | None = option(
+        None,
+        "The counts of the Dirichlet prior on beta, the population's proportions: "
+        + BETA_PRIOR_HELP,
         metavar="B|A,B,C",
     )
     keep_theta: bool = option(
@@ -162,9 +164,7 @@ class Overhypotheses(Model[Counts]):
             in_kernel=True,
         )
         records["beta"] = Hyperparameter(None, may_vary_by=("group", "category"))
-        records["beta_prior"] = Hyperparameter(
-            per_category(self.beta_prior, data, "--beta-prior"), may_vary_by=("category",)
-        )
+        records["beta_prior"] = beta_prior(self.beta_prior, data)
         return records
 
     def _refuse_an_improper_posterior(self, data: Counts) -> None:
@@ -207,6 +207,7 @@ class Overhypotheses(Model[Counts]):
         quantities = self.learned_draws(data, posterior, "alpha", "beta_prior")
         if self.has_default_alpha_prior:
             quantities["log_alpha"] = np.log(posterior["alpha"])
+        quantities.update(log_beta_prior(self.priors(data)["beta_prior"], posterior))
         quantities.update(self.learned_draws(data, posterior, "effect_scale"))
         names = [name for name in ("effect", "beta", "theta") if name in posterior]
         return quantities.merge(posterior[names])

@@ -8,15 +8,15 @@ from zoo.contract import Oracle
 from zoo.data.counts import Counts
 from zoo.errors import NoExactAnswer
 from zoo.families.counts import marginal
+from zoo.families.counts.prior import over_beta_prior
 from zoo.families.counts.theta import labelled
-from zoo.families.oracles import over_hyperparameter
+from zoo.families.oracles import COSTLY_NODES
 from zoo.findings import Evidence, Exact
 from zoo.priors import Prior
 
 _QUICK_SECONDS = 1.5
-_MAX_SECONDS = 40
+_MAX_SECONDS = 60
 _MAX_CELLS = 1_000_000
-_NODES_OF_A_LEARNED_BETA_PRIOR = 300
 
 
 class CountOracle(Oracle[Any, Counts]):
@@ -24,25 +24,28 @@ class CountOracle(Oracle[Any, Counts]):
 
     description = (
         "Stirling numbers and one quadrature: any number of categories, up to about 100,000 "
-        "observations. Nested quadrature: two or three categories, counts of any size. "
-        "With covariates, importance sampling: about 50 observations."
+        "observations, or 20,000 if beta_prior is learned. Nested quadrature: two or three "
+        "categories, counts of any size. With covariates, importance sampling: about 50 "
+        "observations."
     )
 
     def exact(self) -> Exact:
         priors = self.model.priors(self.data)
-        repeats = _NODES_OF_A_LEARNED_BETA_PRIOR if priors["beta_prior"].is_learned else 1
+        repeats = COSTLY_NODES if priors["beta_prior"].is_learned else 1
         if self._seconds() * repeats > _MAX_SECONDS:
             raise NoExactAnswer(
                 "This table is beyond the oracle, which handles about 100,000 observations in up "
-                f"to {_MAX_CELLS:,} cells, or more in two or three categories. Sample it with "
+                f"to {_MAX_CELLS:,} cells, or more in two or three categories; but only 20,000 "
+                "where beta's prior is learned, which --beta-prior turns off. Sample it with "
                 "`zoo fit`."
             )
-        return over_hyperparameter(
-            lambda value: self._given(priors["alpha"], value), "beta_prior", priors["beta_prior"]
+        return over_beta_prior(
+            lambda value: self._given(priors["alpha"], value), priors["beta_prior"]
         )
 
     def is_quick(self) -> bool:
-        return "beta_prior" not in self.model.hyperprior_names and self._seconds() < _QUICK_SECONDS
+        is_learned = self.model.priors(self.data)["beta_prior"].is_learned
+        return not is_learned and self._seconds() < _QUICK_SECONDS
 
     def _seconds(self) -> float:
         """Return a rough forecast of the time taken, which is the same on every machine."""

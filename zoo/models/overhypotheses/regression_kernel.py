@@ -12,6 +12,7 @@ import numpy as np
 
 from zoo.contract import State
 from zoo.data.counts import Counts
+from zoo.families.counts import evenness
 from zoo.families.counts.regression import Cells, CountLikelihood
 from zoo.families.regression.sampler import Regression
 from zoo.families.regression.scales import STATE_ARRAYS, Held, Shrinkage
@@ -45,13 +46,14 @@ class RegressionKernel(GroupKernel):
             "effect_scale": rng.uniform(0.05, 0.5, self.shrinkage.terms),
             "log_beta": log_totals - np.logaddexp.reduce(log_totals),
             "standard": rng.normal(0, 0.3, (len(self.shrinkage.term_of), categories)),
-        } | self.priors.fixed
+        } | self.first_hyperparameters(rng)
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
         if "alpha" in variables:
             state["alpha"] = np.array(variables["alpha"])
         state |= self.shrinkage.state_of(state | variables)
         state["log_beta"] = np.log(variables["beta"])
+        state["beta_prior"] = np.array((state | variables)["beta_prior"])
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
         for _ in range(sweeps):
@@ -66,6 +68,7 @@ class RegressionKernel(GroupKernel):
         return self.shrinkage.variables(state) | {
             "alpha": state["alpha"],
             "beta": above_zero(np.exp(state["log_beta"])),
+            "beta_prior": state["beta_prior"],
             "coefficient": self._coefficients(state)[1:],
         }
 
@@ -80,12 +83,23 @@ class RegressionKernel(GroupKernel):
         uncentred = self.shrinkage.coefficients(state)
         return np.vstack([state["log_beta"], uncentred - uncentred.mean(axis=1, keepdims=True)])
 
+    def _next_beta_prior(self, state: State, rng: np.random.Generator) -> np.ndarray:
+        """Update `beta_prior` if it is learned, and return it by category."""
+        if self.evenness_prior.is_learned:
+            log_beta = state["log_beta"][None]
+            # Each unseen category has its own effects, so its own share matters to the likelihood.
+            is_seen = np.ones(log_beta.shape, bool)
+            value = float(state["beta_prior"])
+            value = evenness.update(self.evenness_prior, value, log_beta, is_seen, self.starts, rng)
+            state["beta_prior"] = np.array(value)
+        return np.full(self.starts[-1], state["beta_prior"])
+
     def _step(self, state: State, rng: np.random.Generator, held: Held | None = None) -> Regression:
         shrinkage = self.shrinkage
         coefficients = self._coefficients(state)
         scales = shrinkage.scales(state)
         local = shrinkage.local(state)
-        beta_prior = state["beta_prior"] * np.ones(len(self.data.categories))
+        beta_prior = self._next_beta_prior(state, rng)
         if self.alpha_prior.is_learned:
             alpha = self.cells.next_alpha(
                 float(state["alpha"]), self.alpha_prior, coefficients, rng

@@ -11,6 +11,7 @@ from typing import Any
 import xarray as xr
 
 from zoo.storage.migrations import (
+    beta_prior,
     checks,
     dp_mixture,
     grammar_selection,
@@ -36,9 +37,9 @@ STEPS: dict[int, dict[str, list[Migration]]] = {
         "overhypotheses": [regression.from_format_2],
     },
     3: {
-        "kinds": [kinds.from_format_3],
+        "kinds": [kinds.from_format_3, beta_prior.from_format_3],
         "lda": [regression.from_format_3, lda.from_format_3],
-        "overhypotheses": [regression.from_format_3],
+        "overhypotheses": [regression.from_format_3, beta_prior.from_format_3],
     },
 }
 """By format and model: what takes a fit from that format to the next."""
