@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from zoo.numerics.quadrature import integrate
+from zoo.numerics.quadrature import integrate, integrate_sparingly
 
 
 @given(st.floats(-2, 8), st.floats(-20, 20))
@@ -21,6 +21,23 @@ def test_quadrature_finds_a_skewed_peak_of_any_width(log10_shape, shift):
     right = math.lgamma(shape) - shape * (math.log(shape) - 1)
     assert grid.log_integral == pytest.approx(right, abs=1e-5)
     assert grid.weights @ np.exp(grid.nodes[:, 0] - shift) == pytest.approx(shape, rel=1e-6)
+
+
+@given(st.floats(-0.3, 6), st.floats(-10, 10))
+def test_the_sparing_quadrature_is_accurate_in_few_evaluations(log10_shape, shift):
+    shape = 10**log10_shape
+    asked = []
+
+    def log_density(node):
+        asked.append(node)
+        x = min(node - shift, 600)
+        return shape * (x - math.log(shape) + 1) - math.exp(x)
+
+    grid = integrate_sparingly(log_density, 0.0)
+    right = math.lgamma(shape) - shape * (math.log(shape) - 1)
+    assert grid.log_integral == pytest.approx(right, abs=1e-6)
+    assert grid.weights @ np.exp(grid.nodes[:, 0] - shift) == pytest.approx(shape, rel=1e-6)
+    assert shape < 30 or len(asked) < 100  # `integrate` takes at least 143
 
 
 def test_quadrature_follows_a_narrow_ridge_in_the_plane():

@@ -76,7 +76,7 @@ def integrate(log_density: LogDensity, start: np.ndarray) -> Quadrature:
 
 
 def integrate_sparingly(log_density: Callable[[float], float], start: float) -> Quadrature:
-    """Integrate a costly density with one peak over the line, in about 40 evaluations.
+    """Integrate a costly density with one peak over the line, typically in 50 evaluations.
 
     Even steps go out from the peak until the density is negligible. The error is the change from
     leaving out every other node, which is far more than what remains.

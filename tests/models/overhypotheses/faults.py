@@ -5,6 +5,7 @@ from tests.helpers import CASES
 
 BAGS = "check", "overhypotheses", CASES / "mixed-bags.csv", "--alpha-rate=1", "--draws=3000"
 SHAPES = "check", "overhypotheses", "shape-bias", "--alpha-rate=1"
+LONG_TAIL = "check", "overhypotheses", CASES / "long-tail.csv", "--alpha-rate=.1", "--draws=3000"
 PLOTS = "check", "overhypotheses", CASES / "plots.csv", "--covariates=site+depth", "--alpha-rate=.2"
 # A scale and its coefficients move together mostly where the scale is small.
 SMALL_SCALES = *PLOTS, "--hyperprior=effect_scale=exponential(1)"
@@ -86,5 +87,17 @@ FAULTS = [
     ),
     Fault(
         "stale totals", "zoo.families.counts.concentration:_rescale", totals_not_rescaled, SHAPES
+    ),
+    Fault(
+        "the unseen not divided afresh",
+        "zoo.families.counts.evenness:divide_unseen",
+        lambda _: njit(lambda value, log_a, is_seen, rng: None),
+        LONG_TAIL,
+    ),
+    Fault(
+        "a stretch with no Jacobian",
+        "zoo.families.counts.evenness:log_jacobian",
+        lambda _: njit(lambda factor, categories: 0.0),
+        LONG_TAIL,
     ),
 ]

@@ -1,5 +1,6 @@
 """What the migrations of `overhypotheses`, and of covariates, must keep of a saved fit."""
 
+import json
 import shutil
 
 import numpy as np
@@ -7,9 +8,11 @@ import pytest
 import xarray as xr
 
 import zoo
-from tests.helpers import ROOT
+from tests.helpers import CASES, QUICK, ROOT
+from zoo.contract import Hyperparameter
 from zoo.inference.graph import Graph
 from zoo.numerics.draws import pooled
+from zoo.storage import saved_fit
 from zoo.storage.migrations import regression
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -37,6 +40,39 @@ def test_normal_effects_keep_their_prior_when_opened_and_resumed(name, tmp_path)
     zoo.resume(path, draws=9, cores=1)
     resumed = zoo.load(path)
     assert resumed.model == fit.model and "local_variance" not in resumed.idata["posterior"]
+
+
+def saved_as_format_3(fit, path):
+    """Format 3 saved a `beta_prior` of 1 wherever it was not given."""
+    options = json.loads(fit.idata.attrs["zoo_options"]) | {"beta_prior": 1.0}
+    fit.idata.attrs |= {"zoo_format": 3, "zoo_options": json.dumps(options)}
+    with saved_fit.encoded(fit.idata) as content:
+        path.write_bytes(content)
+    return path
+
+
+def test_a_flat_prior_on_many_categories_stays_flat(tmp_path):
+    fit = zoo.fit(zoo.get("overhypotheses", beta_prior=1), CASES / "long-tail.csv", **QUICK)
+    resumed = zoo.resume(saved_as_format_3(fit, tmp_path / "fit.nc"), draws=50, cores=1)
+    assert resumed.model == fit.model and "beta_prior" not in resumed.idata["posterior"]
+
+
+@pytest.mark.slow
+@pytest.mark.oracle
+@pytest.mark.parametrize("alpha", ["exponential(0.1)", "half-normal(9)"])
+def test_a_beta_prior_that_nuts_moved_passes_to_the_kernel(alpha, tmp_path, monkeypatch):
+    model = zoo.get("overhypotheses", hyperprior=[alpha, "beta_prior=gamma(2, 2)"])
+    with monkeypatch.context() as patch:
+        right = Hyperparameter.is_updated_by_kernel
+        patch.setattr(
+            Hyperparameter,
+            "is_updated_by_kernel",
+            lambda record, prior: prior.family != "gamma" and right(record, prior),
+        )
+        fit = zoo.fit(model, CASES / "long-tail.csv", **QUICK | {"tune": 150})
+    resumed = zoo.resume(saved_as_format_3(fit, tmp_path / "fit.nc"), draws=2000, cores=1)
+    assert resumed.model == model
+    assert resumed.check().agrees, resumed.check()
 
 
 def test_student_t_effects_stay_so():
