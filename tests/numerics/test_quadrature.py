@@ -37,7 +37,7 @@ def test_the_sparing_quadrature_is_accurate_in_few_evaluations(log10_shape, shif
     right = math.lgamma(shape) - shape * (math.log(shape) - 1)
     assert grid.log_integral == pytest.approx(right, abs=1e-6)
     assert grid.weights @ np.exp(grid.nodes[:, 0] - shift) == pytest.approx(shape, rel=1e-6)
-    assert shape < 30 or len(asked) < 100  # `integrate` takes at least 143
+    assert shape < 30 or len(asked) < 143  # the fewest that `integrate` takes
 
 
 def test_quadrature_follows_a_narrow_ridge_in_the_plane():

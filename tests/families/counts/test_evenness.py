@@ -65,7 +65,7 @@ def test_the_update_slices_the_declared_density_with_the_unseen_merged():
         pytest.param(
             "overhypotheses",
             {"alpha_rate": 0.2, "hyperprior": LEARNED, "covariates": "site + depth"},
-            CASES / "plots.csv",
+            pd.read_csv(CASES / "plots.csv").assign(rush=0, sedge=0, reed=0),
             marks=SLOW,
         ),
         pytest.param("kinds", {"gamma": 20, "truncation": 4}, LONG_TAIL, marks=SLOW),

@@ -161,6 +161,7 @@ def update(
         The unseen categories' elements are changed in place.
     is_seen : (populations, categories) bool array
         False only for categories on which the likelihood depends through their total alone.
+        Otherwise the result is a reversible proposal, to be accepted by the likelihood ratio.
     starts : (features + 1,) array
     rng
         The source of randomness.

@@ -40,6 +40,23 @@ def force_merge(cells: Cells, base: Base, z: np.ndarray, log_a: np.ndarray) -> N
     log_a[host] = likeliest(cells, base, rows[z == host], host)
 
 
+def force_split(
+    cells: Cells,
+    base: Base,
+    counts: sparse.csr_array,
+    z: np.ndarray,
+    log_a: np.ndarray,
+    kind: int,
+    rng: np.random.Generator,
+) -> None:
+    """Cut a kind in two around seeds, in place. Some kind must be empty, to take one part."""
+    rows = np.flatnonzero(z == kind)
+    empty = np.bincount(z, minlength=len(log_a)).argmin()
+    z[rows[around_seeds(counts[rows], 2, rng) == 1]] = empty
+    for part in np.unique(z[rows]):
+        log_a[part] = likeliest(cells, base, np.flatnonzero(z == part), part)
+
+
 def log_mass(
     cells: Cells,
     base: Base,

@@ -23,6 +23,8 @@ _CELLS_THAT_MIX_FREELY = 300
 """A table with no more non-zero cells than this needs no pilot runs."""
 _PILOT_SWEEPS = 30
 _PILOT_DRAWS = 10
+_SPLITS_TRIED = 0, 0, 1
+"""The kinds that pilot runs try to split, by their rank in size."""
 _NEWTON_START = 5.0
 """The alpha from which the search for a kind's mode starts."""
 _KEPT_MEGABYTES = 16
@@ -139,7 +141,7 @@ class KindsKernel(CollapsedKernel[Any, Counts]):
         return state | {"log_a": log_a}
 
     def _best_after_pilots(self, rivals: list[State], rng: np.random.Generator) -> State:
-        """Return the rival that reaches the best mode, with kinds merged while that betters it.
+        """Return the rival that reaches the best mode, merged and then split while that betters it.
 
         A large table can hold a chain for thousands of sweeps in a mode of negligible probability.
         """
@@ -154,7 +156,29 @@ class KindsKernel(CollapsedKernel[Any, Counts]):
                 break
             best = merged
             best_log_mass = log_mass
+        while better := self._better_split(best, best_log_mass, rng):
+            best, best_log_mass = better
         return best
+
+    def _better_split(
+        self, state: State, log_mass: float, rng: np.random.Generator
+    ) -> tuple[State, float] | None:
+        """Return a state with more kinds and a greater log mass, and that mass, if one is found."""
+        sizes = np.bincount(state["z"], minlength=self.components)
+        if sizes.all():
+            return None
+        for kind in np.argsort(-sizes, kind="stable")[list(_SPLITS_TRIED)]:
+            if sizes[kind] < 2:
+                continue
+            split = {name: value.copy() for name, value in state.items()}
+            base = self.base(split)
+            starts.force_split(
+                self.cells, base, self.data.matrix, split["z"], split["log_a"], kind, rng
+            )
+            split_log_mass = self._pilot(split, rng)
+            if split_log_mass > log_mass and len(np.unique(split["z"])) > np.count_nonzero(sizes):
+                return split, split_log_mass
+        return None
 
     def _pilot(self, state: State, rng: np.random.Generator) -> float:
         """Make a short run, and return a rough log probability of the mode that it reaches."""

@@ -21,6 +21,8 @@ class GroupKernel(Kernel[Any, Counts]):
     ----------
     alpha_prior, evenness_prior
         The priors of alpha and of `beta_prior`, as compiled code takes them.
+    is_seen : (1, categories) array
+        Whether any group holds each category.
     dense_counts : (groups, categories) array or None
         The counts, if draws of theta are recorded.
     """
@@ -30,6 +32,7 @@ class GroupKernel(Kernel[Any, Counts]):
         self.alpha_prior = priors["alpha"].compiled
         self.evenness_prior = priors["beta_prior"].compiled
         self.starts = data.starts
+        self.is_seen = data.matrix.sum(axis=0)[None] > 0
         self.dense_counts = None
         if model.records_theta(data):
             self.dense_counts = data.dense()
@@ -58,8 +61,6 @@ class CountKernel(GroupKernel):
     columns, tables
         Each feature's columns and its tabulated counts, under the name of its array in the state.
         That is `beta`, or with several features `beta_1`, `beta_2` and so on.
-    is_seen : (1, categories) array
-        Whether any group holds each category.
     """
 
     def __init__(self, model: Any, data: Counts, priors: Priors):
@@ -71,7 +72,6 @@ class CountKernel(GroupKernel):
         self.tables = {
             name: Tabulated.of(data.matrix[:, columns]) for name, columns in self.columns.items()
         }
-        self.is_seen = data.matrix.sum(axis=0)[None] > 0
         self.state_arrays = dict.fromkeys(
             self.columns, "(the categories of one feature,): the log of its alpha * beta."
         )

@@ -83,23 +83,37 @@ class RegressionKernel(GroupKernel):
         uncentred = self.shrinkage.coefficients(state)
         return np.vstack([state["log_beta"], uncentred - uncentred.mean(axis=1, keepdims=True)])
 
-    def _next_beta_prior(self, state: State, rng: np.random.Generator) -> np.ndarray:
-        """Update `beta_prior` if it is learned, and return it by category."""
-        if self.evenness_prior.is_learned:
-            log_beta = state["log_beta"][None]
-            # Each unseen category has its own effects, so its own share matters to the likelihood.
-            is_seen = np.ones(log_beta.shape, bool)
+    def _update_beta_prior(self, state: State, rng: np.random.Generator) -> None:
+        """Update `beta_prior` given beta, and then together with the unseen categories' shares.
+
+        Each of those has its own effects, so the likelihood must approve a new division of them.
+        """
+
+        def updated(is_seen: np.ndarray) -> State:
+            log_beta = state["log_beta"][None].copy()
             value = float(state["beta_prior"])
             value = evenness.update(self.evenness_prior, value, log_beta, is_seen, self.starts, rng)
-            state["beta_prior"] = np.array(value)
-        return np.full(self.starts[-1], state["beta_prior"])
+            return {"beta_prior": np.array(value), "log_beta": log_beta[0]}
+
+        state |= updated(np.ones_like(self.is_seen))
+        if self.is_seen.all():
+            return
+        proposal = updated(self.is_seen)
+        # With no prior counts, the intercepts' prior is the same for any shares that sum to 1.
+        likelihood = CountLikelihood(self.cells, state["alpha"].item(), np.zeros(self.starts[-1]))
+        gain = likelihood.log_density(self._coefficients(state | proposal))
+        gain -= likelihood.log_density(self._coefficients(state))
+        if gain > -rng.standard_exponential():
+            state |= proposal
 
     def _step(self, state: State, rng: np.random.Generator, held: Held | None = None) -> Regression:
+        if self.evenness_prior.is_learned:
+            self._update_beta_prior(state, rng)
         shrinkage = self.shrinkage
         coefficients = self._coefficients(state)
         scales = shrinkage.scales(state)
         local = shrinkage.local(state)
-        beta_prior = self._next_beta_prior(state, rng)
+        beta_prior = state["beta_prior"] * np.ones(len(self.data.categories))
         if self.alpha_prior.is_learned:
             alpha = self.cells.next_alpha(
                 float(state["alpha"]), self.alpha_prior, coefficients, rng
