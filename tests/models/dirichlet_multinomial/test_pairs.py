@@ -25,6 +25,7 @@ def test_two_arms_are_compared_and_not_pooled():
     diagnosis = fit.diagnose()
     assert "bought is 0.13 in B and 0.1 in A" in diagnosis.answer
     assert "over 0.999" in diagnosis.answer and "0.885" not in diagnosis.answer
+    assert diagnosis.reportable
 
 
 def test_the_estimates_match_quadrature_within_their_stated_error():
@@ -69,10 +70,17 @@ def test_extreme_tables_give_finite_figures(counts, alpha):
     assert np.isfinite(pairs(counts, alpha=alpha)).all(axis=None)
 
 
-def test_like_rows_are_pooled_too_and_many_unlike_rows_are_not():
-    answer = fitted([[30, 70], [33, 67]]).diagnose().answer
-    assert "No difference is clear" in answer and "likeliest next draw" in answer
-    assert "likeliest next draw" not in fitted("bags").diagnose().answer
+@pytest.mark.parametrize(
+    ("counts", "says", "reportable"),
+    [
+        ([[30, 70], [33, 67]], "No difference is clear. If the rows share one", True),
+        ([[40, 0, 0], [0, 35, 1], [2, 0, 50]], "the clearest of 9 comparisons", True),
+        ([[40, 0], [0, 40]] * 4, "The rows do not share one distribution", False),
+    ],
+)
+def test_a_comparison_is_reportable_and_pooling_unlike_rows_is_not(counts, says, reportable):
+    diagnosis = fitted(counts).diagnose()
+    assert says in diagnosis.answer and diagnosis.reportable is reportable
 
 
 def test_a_difference_that_only_the_prior_makes_is_not_the_answer():

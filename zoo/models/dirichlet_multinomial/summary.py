@@ -12,7 +12,7 @@ from zoo import datasets
 from zoo.contract import Plots, State, Summary
 from zoo.data.counts import Counts, batch_size
 from zoo.families import predictive
-from zoo.findings import Concern, Table
+from zoo.findings import Concern, Departure, Table
 from zoo.models.dirichlet_multinomial.oracle import SHARED, ConjugateOracle
 from zoo.models.dirichlet_multinomial.pairs import MADE_BY_PRIOR, Pairs, beta_marginals, pairs_of
 from zoo.numerics.dirichlet import dirichlet_multinomial_log_pmf, log_multinomial_coefficients
@@ -45,12 +45,26 @@ class ProportionSummary(Summary[Any, Counts]):
     def _is_exact(self) -> bool:
         return not self.model.hyperprior
 
-    def groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        advice = "If the groups differ, fit overhypotheses; if not, weaken the prior."
+    def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         checks = predictive.of_counts(
-            self.data.matrix, len(self.theta), lambda draw, rows: self.theta[draw], rng, advice
+            self.data.matrix, len(self.theta), lambda draw, rows: self.theta[draw], rng
         )
         return {"predictive_checks": checks}
+
+    def misfit(self, departure: Departure) -> str:
+        if not predictive.is_large_for_counts(departure):
+            return ""
+        if self._pairs and (self._rows_differ or departure.statistic == "spread of groups"):
+            return ""  # the replicates are of pooled rows, and the comparison does not pool them
+        if len(self.data.groups) > 1:
+            return (
+                "The rows do not share one set of proportions, so the intervals are too narrow. "
+                "`zoo fit overhypotheses` lets each row have its own."
+            )
+        return (
+            "The prior does not suit these counts, and distorts the shares of the rare categories. "
+            'Let the data choose it, with --hyperprior "alpha=lognormal(0, 4)".'
+        )
 
     def has_independent_draws(self) -> bool:
         return self._is_exact and "sample_stats" not in self.idata
@@ -104,8 +118,8 @@ class ProportionSummary(Summary[Any, Counts]):
             return self._pairs.sentences()
         if self._rows_differ:
             return (
-                "The rows do not seem to share one distribution, so their pooled shares are not "
-                "those of any one row, and the intervals are too narrow. Fit overhypotheses."
+                "The rows do not share one distribution; `zoo fit overhypotheses` says how much "
+                f"they differ. With the rows pooled, the {self._next_draw()}"
             )
         if self._pairs and not self._pairs.is_made_by_prior:
             return (
