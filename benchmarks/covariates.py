@@ -20,6 +20,7 @@ from zoo.checks.agreement import mean_ess
 from zoo.families.regression.evidence import term_evidence
 from zoo.families.regression.prior import FIXED, GROUP_LEVEL
 from zoo.models.lda.summary import TopicSummary
+from zoo.models.overhypotheses.regression_unshrunk import unshrunk_effects
 
 FORMULA = "dose + site + noise"
 SEEDS = range(100, 150)  # the prior was chosen on seeds below these
@@ -89,12 +90,14 @@ def report_coverage(name, fits):
     covered = effects["truth"].between(effects["lower"], effects["upper"])
     is_null = effects["planted"] == 0
     real = effects[~is_null]
+    is_found = real["lower"] * real["upper"] > 0
     products = (real["mean"] * real["truth"]).groupby(level=0).sum()
     ratios = products / (real["truth"] ** 2).groupby(level=0).sum()
     print(
         f"{name}: 95% intervals cover {covered[~is_null].mean():.1%} of {len(real)} true effects "
         f"and {covered[is_null].mean():.1%} of {is_null.sum()} null ones. "
-        f"Estimates over truths: {ratios.round(2).to_dict()}."
+        f"{is_found.mean():.1%} of the former exclude 0. Estimates over truths: {ratios.round(2).to_dict()}.",
+        flush=True,
     )
 
 
@@ -127,12 +130,18 @@ def summarised(model, table, seed, chains, tune, draws, thin):
     return model.summary(model, data, xr.DataTree.from_dict({"posterior": posterior})), states
 
 
+def add_groups(summary, groups):
+    for name, group in groups.items():
+        summary.idata[name] = group
+
+
 def count_coverage(name, seeds, prior="student-t", **planting):
     def one(seed):
         table, truth = planted_counts(np.random.default_rng(seed), **planting)
         model = zoo.get("overhypotheses", covariates=FORMULA, **PRIORS[prior])
-        summary, _ = summarised(model, table, seed, chains=1, tune=100, draws=500, thin=1)
-        return summary.effects.on_log_shares().set_index("category", append=True), truth
+        summary, states = summarised(model, table, seed, chains=1, tune=100, draws=400, thin=1)
+        add_groups(summary, unshrunk_effects(summary, states, np.random.default_rng(seed)))
+        return summary.tables()[1].frame.set_index("category", append=True), truth
 
     report_coverage(name, map(one, seeds))
 
@@ -172,8 +181,9 @@ def judged(table, formula, seed, **options):
     """Return the first term's row of `terms`, its effects and the design, from one short chain."""
     model = zoo.get("overhypotheses", covariates=formula, **options)
     summary, states = summarised(model, table, seed, chains=1, tune=100, draws=400, thin=1)
-    evidence = term_evidence(summary, states, np.random.default_rng(seed), max_trips=3)
-    summary.idata["term_evidence"] = evidence["term_evidence"]
+    rng = np.random.default_rng(seed)
+    add_groups(summary, term_evidence(summary, states, rng, max_trips=3))
+    add_groups(summary, unshrunk_effects(summary, states, rng))
     terms, effects, _ = summary.tables()
     return terms.frame.iloc[0], effects.frame, summary.design
 

@@ -25,10 +25,9 @@ def _flags(field: dataclasses.Field[Any]) -> list[click.Option]:
         return [_flag(field)]
     name = flag(field.name)
     with_value = {"is_flag": False, "flag_value": "true", "metavar": metavar}
-    negated = {"flag_value": "false", "help": f"Turn {name} off."}
     return [
         click.Option([name, field.name], help=field.metadata["help"], default=None, **with_value),
-        click.Option([flag(f"no_{field.name}"), field.name], default=None, **negated),
+        click.Option([flag(f"no_{field.name}")], is_flag=True, help=f"Turn {name} off."),
     ]
 
 
@@ -52,7 +51,8 @@ def _flag(field: dataclasses.Field[Any]) -> click.Option:
 def given(cls: type[Options], values: dict[str, Any]) -> dict[str, Any]:
     """Return the options of `cls` that were set on the command line."""
     names = cls.option_fields()
-    return {name: values[name] for name in names if values.get(name) not in (None, ())}
+    chosen = {name: values[name] for name in names if values.get(name) not in (None, ())}
+    return chosen | {name: False for name in names if values.get(f"no_{name}")}
 
 
 def sampling_flags(*only: str) -> Callable[[click.Command], click.Command]:

@@ -1,3 +1,4 @@
+import numpy as np
 from numba import njit
 
 from tests.faults import Fault
@@ -9,6 +10,8 @@ LONG_TAIL = "check", "overhypotheses", CASES / "long-tail.csv", "--alpha-rate=.1
 PLOTS = "check", "overhypotheses", CASES / "plots.csv", "--covariates=site+depth", "--alpha-rate=.2"
 # A scale and its coefficients move together mostly where the scale is small.
 SMALL_SCALES = *PLOTS, "--hyperprior=effect_scale=exponential(1)"
+SITES = "check", "overhypotheses", CASES / "nested.csv", "--covariates=mown+(1|site)"
+SITES += ("--alpha-rate=.2",)
 SHIFT_PRIOR = "zoo.models.overhypotheses.regression_kernel:_shift_prior"
 
 
@@ -34,6 +37,13 @@ def shifts_about_zero(right):
 
 def one_column_fewer(right):
     return lambda spreads, columns, *rest: right(spreads, columns - 1, *rest)
+
+
+def scale_without_jacobian(right):
+    def wrong(shrinkage, term, scales, local):
+        return right(shrinkage, term, scales, local) - np.log(scales[term])
+
+    return wrong
 
 
 def greater_rate(right):
@@ -76,6 +86,18 @@ FAULTS = [
         PLOTS,
     ),
     Fault("shifts that ignore the local variances", SHIFT_PRIOR, shifts_about_zero, PLOTS),
+    Fault(
+        "groups' effects stretched with no Jacobian",
+        "zoo.families.regression.scales:Shrinkage.log_prior",
+        scale_without_jacobian,
+        SITES,
+    ),
+    Fault(
+        "a scale's steps half as wide again",
+        "zoo.families.regression.prior:scores",
+        lambda right: lambda categories: 1.5 * right(categories),
+        (*SITES, "--ordered"),
+    ),
     Fault(
         "prior 20% off", "zoo.models.overhypotheses.kernel:CountKernel.__init__", greater_rate, BAGS
     ),

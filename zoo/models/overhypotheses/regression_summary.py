@@ -23,6 +23,7 @@ from zoo.families.regression.levels import effects_of_new_rows
 from zoo.families.regression.prior import scores
 from zoo.findings import Concern, Departure, Table
 from zoo.models.overhypotheses.regression_residuals import Residuals
+from zoo.models.overhypotheses.regression_unshrunk import unshrunk_effects, widened
 from zoo.models.overhypotheses.summary import GroupSummary
 from zoo.numerics.dirichlet import log_multichoose_each
 from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
@@ -92,7 +93,8 @@ class RegressionSummary(GroupSummary):
             return dirichlet_draws(rng, self._prior_counts(draw, self._predictor(draw, rows)))
 
         checks = predictive.of_counts(self.data.matrix, len(self._alpha), new_theta, rng)
-        return {"predictive_checks": checks} | evidence.term_evidence(self, states, rng, _MAX_TRIPS)
+        factors = evidence.term_evidence(self, states, rng, _MAX_TRIPS)
+        return {"predictive_checks": checks} | factors | unshrunk_effects(self, states, rng)
 
     def reported(self, quantities: xr.Dataset) -> xr.Dataset:
         return quantities[["effect", "beta"]]
@@ -130,6 +132,8 @@ class RegressionSummary(GroupSummary):
 
     @cached_property
     def _ranked_effects(self) -> pd.DataFrame:
+        if "unshrunk_effects" in self.idata:
+            return widened(self.effects.on_log_shares(), self.idata["unshrunk_effects"].dataset)
         if not self.data.is_ordered:
             return self.effects.on_log_shares()
         by_step = np.diff(self.effects.coefficients[..., :2])
@@ -145,6 +149,11 @@ class RegressionSummary(GroupSummary):
             f"The estimated {self._unit}: for one unit of a number, or for a level against the "
             "first. The clearest come first."
         )
+        if "unshrunk_effects" in self.idata:
+            note += (
+                " Intervals are the posterior's, widened to allow for a category that changes "
+                "more than the others suggest."
+            )
         return [
             self._terms,
             Table("effects", "Effects", self._ranked_effects, note),

@@ -17,7 +17,7 @@ def from_format_3(idata: xr.DataTree, options: dict[str, Any]) -> None:
     Up to format 3 the option was 1 if it was not given, which now fixes it at 1 as it did then. But
     that 1 was saved even when `--hyperprior` replaced it.
     """
-    prior = dict(map(named_prior, options["hyperprior"])).get("beta_prior")
+    prior = dict(map(named_prior, options["hyperprior"] or ())).get("beta_prior")
     if prior is None:
         return
     options["beta_prior"] = None
