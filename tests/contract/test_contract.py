@@ -20,6 +20,14 @@ from zoo.inference.settings import Settings
 
 NAMES = [name for name in zoo.names() if zoo.get(name).cases()]
 GIBBS = [name for name in NAMES if "gibbs" in zoo.get(name).samplers()]
+
+
+def is_slow(name, number, case, sampler):
+    if sampler == "nuts":
+        return bool(number) or name != "dirichlet-multinomial"
+    return "|" in (case.model.options().get("covariates") or "")
+
+
 RUNS = [
     # NUTS spends most of its time compiling, so the quick tests run it on one model alone.
     pytest.param(
@@ -27,7 +35,7 @@ RUNS = [
         sampler,
         id=f"{name}-{case.name}-{sampler}",
         marks=[pytest.mark.slow, pytest.mark.oracle]
-        if sampler == "nuts" and (number or name != "dirichlet-multinomial")
+        if is_slow(name, number, case, sampler)
         else [],
     )
     for name in NAMES

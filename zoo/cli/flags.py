@@ -52,7 +52,8 @@ def given(cls: type[Options], values: dict[str, Any]) -> dict[str, Any]:
     """Return the options of `cls` that were set on the command line."""
     names = cls.option_fields()
     chosen = {name: values[name] for name in names if values.get(name) not in (None, ())}
-    return chosen | {name: False for name in names if values.get(f"no_{name}")}
+    negated = [name for name in names if f"no_{name}" not in names and values.get(f"no_{name}")]
+    return chosen | dict.fromkeys(negated, False)
 
 
 def sampling_flags(*only: str) -> Callable[[click.Command], click.Command]:

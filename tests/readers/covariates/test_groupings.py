@@ -60,11 +60,13 @@ def test_refusals(formula, message):
 
 
 @pytest.mark.parametrize("labels", [REPEATED["subject"], np.arange(120) // 10 + 1])
-def test_subjects_are_noticed_whether_named_or_numbered(labels):
-    data, groupings = read(REPEATED.assign(subject=labels))
+@pytest.mark.parametrize("dropped", [[], ["row"]])
+def test_subjects_are_noticed_whether_named_or_numbered_first_or_not(labels, dropped):
+    table = REPEATED.assign(subject=labels).drop(columns=dropped)
+    data, groupings = read(table)
     assert groupings == ["(1 | subject)"] and len(data.categories) == 5
     assert any(note.startswith("Added (1 | subject)") for note in data.notes)
-    assert read(REPEATED.assign(subject=labels), ignore="subject")[1] == []
+    assert read(table, ignore="subject")[1] == []
 
 
 def test_subjects_are_noticed_in_a_second_table(write):
@@ -92,6 +94,16 @@ def test_pieces_share_their_documents_term():
     table = pd.DataFrame({"party": list("aabb"), "text": texts})
     assert read(table, "party", "lda", split=10)[1] == ["(1 | document)"]
     assert read(table, "party", "lda")[1] == []
+
+
+def test_new_documents_keep_the_column_of_an_added_term():
+    texts = ["cat cat dog", "cat dog dog", "tax tax vote", "tax vote vote", "cat tax", "dog vote"]
+    table = pd.DataFrame({"party": list("ababab"), "author": list("uvwxyz"), "text": texts})
+    table = table.loc[table.index.repeat(3)].reset_index(drop=True)
+    data, groupings = read(table, "party", "lda")
+    assert groupings == ["(1 | author)"]
+    reader = zoo.get("lda", covariates="party").reader
+    assert list(reader.read_new(table.tail(2), data)[0].others.cells["author"]) == ["z", "z"]
 
 
 @pytest.mark.slow

@@ -83,7 +83,9 @@ def unshrunk_effects(
     lower, upper = np.stack(list(bounds.values()), axis=1)
     dims = "contrast", "category"
     coords = {"contrast": list(bounds), "category": list(data.categories)}
-    return {"unshrunk_effects": xr.Dataset({"lower": (dims, lower), "upper": (dims, upper)}, coords)}
+    return {
+        "unshrunk_effects": xr.Dataset({"lower": (dims, lower), "upper": (dims, upper)}, coords)
+    }
 
 
 def widened(effects: pd.DataFrame, unshrunk: xr.Dataset) -> pd.DataFrame:

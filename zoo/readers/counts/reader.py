@@ -164,6 +164,10 @@ class CountReader(CarryReader, Reader[Counts]):
         """Return the groups of observations that no column groups; by default, they are all one."""
         return None
 
+    def label_of_rows(self, grid: Grid, likeliest: Column | None) -> Column | None:
+        """Return the labels of a wide table's rows, given the column that looks most like them."""
+        return likeliest
+
     def _keep_chosen(
         self, grid: Grid, group: Column | None, flagged: list[Column], chosen: list[Column]
     ) -> Column | None:
@@ -189,7 +193,7 @@ class CountReader(CarryReader, Reader[Counts]):
         if self.transpose is None and not group and not grid.is_new:
             roles.ask_about_taxa(grid)
         if not group and not self.no_group and (others := grid.other_than(trials)):
-            group = roles.row_label(replace(grid, columns=others))
+            group = self.label_of_rows(grid, roles.row_label(replace(grid, columns=others)))
         roles.keep_only_counts(grid, [group, trials, *chosen])
         counts = wide(grid, group, trials, exact=self.exact_labels)
         categories = set(map(spelling_key, counts.categories))

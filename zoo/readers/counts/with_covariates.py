@@ -69,6 +69,16 @@ class GroupCountReader(CovariateReader, CountReader):
             return None
         return Column.of("row", np.array(grid.numbers, object))
 
+    def label_of_rows(self, grid: Grid, likeliest: Column | None) -> Column | None:
+        """With covariates, labels that repeat are of groups of rows, such as subjects."""
+        if not self.covariates or likeliest is None or not likeliest.repeats:
+            return likeliest
+        grid.leave_out(likeliest, "it names groups of rows")
+        return None
+
+    def read_new(self, source: Any, fitted: Counts) -> Counts:
+        return CountReader.read_new(self.carrying(fitted.others.groupings), source, fitted)
+
     def design(self, data: Counts) -> Design:
         """Return the design matrix of `--covariates` for these groups."""
         return design_of(self.covariates, data.others, data.groups)

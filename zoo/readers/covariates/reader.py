@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,9 @@ from zoo.readers.tables.other_columns import other_columns
 from zoo.readers.tables.reader import TableReader
 from zoo.readers.tables.row_labels import labelling_column, row_labels
 from zoo.readers.tables.selecting import names_in
+
+DOCUMENT = "document"
+"""The grouping of a document's pieces. Underscores follow if a column has that name."""
 
 _WORDS_OF_A_TEXT = 3
 
@@ -62,6 +65,10 @@ class CovariateReader(CarryReader):
     @property
     def grouping_names(self) -> list[str]:
         return [name for columns in groupings_of(self.covariates or "") for name in columns]
+
+    def carrying(self, names: Sequence[str]) -> Self:
+        """Return a reader that keeps these columns too: for new rows, a fit's added groupings."""
+        return replace(self, carry=(*(self.carry or ()), *names)) if names else self
 
     def second_table(self) -> Grid | None:
         if self.metadata is None:
@@ -102,7 +109,7 @@ class CovariateReader(CarryReader):
         """Return the columns with a group-level term for the pieces of each document, if any."""
         if len(set(rows)) in (1, len(rows)):
             return others
-        name = "document"
+        name = DOCUMENT
         while others.find(name):
             name += "_"
         labelled = Columns({**others.cells, name: np.array(rows, object)}, (name,))

@@ -13,7 +13,7 @@ from zoo.data.corpus import Corpus
 from zoo.errors import InputError, listed
 from zoo.options import Count, Items, option
 from zoo.readers.covariates.design import Design, design_of
-from zoo.readers.covariates.reader import CovariateReader
+from zoo.readers.covariates.reader import DOCUMENT, CovariateReader
 from zoo.readers.documents import formats, languages, pruning, word_lists
 from zoo.readers.documents.rewording import SUGGESTED_PIECE, Rewording
 from zoo.readers.documents.source import Source
@@ -113,8 +113,12 @@ class CorpusReader(CovariateReader, Reader[Corpus]):
         unseen : (documents,)
             How many tokens each one lost because the fit does not know their words.
         """
-        corpus = announced(self._every_word(source, fitted_words=fitted.numbering or fitted.words))
-        corpus = self._rewording.of_new(self.without_unused(corpus, is_new=True), fitted)
+        # A new document is no piece of a fitted one, though it may have the same label.
+        added = [name for name in fitted.others.groupings if name.rstrip("_") != DOCUMENT]
+        reader = self.carrying(added)
+        words = fitted.numbering or fitted.words
+        corpus = announced(reader._every_word(source, fitted_words=words))
+        corpus = self._rewording.of_new(reader.without_unused(corpus, is_new=True), fitted)
         corpus = pruning.spelt_like(corpus, fitted)
         return pruning.in_vocabulary(corpus, fitted.words), pruning.unseen_tokens(corpus, fitted)
 
