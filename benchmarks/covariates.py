@@ -96,7 +96,8 @@ def report_coverage(name, fits):
     print(
         f"{name}: 95% intervals cover {covered[~is_null].mean():.1%} of {len(real)} true effects "
         f"and {covered[is_null].mean():.1%} of {is_null.sum()} null ones. "
-        f"{is_found.mean():.1%} of the former exclude 0. Estimates over truths: {ratios.round(2).to_dict()}.",
+        f"{is_found.mean():.1%} of the former exclude 0. "
+        f"Estimates over truths: {ratios.round(2).to_dict()}.",
         flush=True,
     )
 
