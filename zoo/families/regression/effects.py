@@ -8,24 +8,21 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy import sparse
-from scipy.special import expit, ndtri, softmax, stdtrit
+from scipy.special import expit, softmax
 
 from zoo.errors import listed
+from zoo.families.regression.evidence import DECISIVE
 from zoo.findings import Table
 from zoo.numerics.draws import evenly_spaced
 from zoo.readers.covariates.design import Change, Design, Scenario, set_to
 
-_DECISIVE = np.log(10)
-"""The log Bayes factor from which a term is said to matter, or by its negative not to."""
-
 _DRAWS = 800
 _VALUES_AT_ONCE = 2_000_000
 # An average over large data takes enough rows to fill this many cells.
-_CELLS_OF_AN_EFFECT = 10_000
 _CELLS_OF_A_SHARE = 1500
 _MIN_ROWS = 30
 _POINTS_OF_A_TREND = 21
+_POINTS_BETWEEN_KNOTS = 4
 _MAX_LINES = 6
 
 type _Setting = tuple[dict[str, object], dict[int, Change]]
@@ -46,43 +43,29 @@ class Effects:
     coefficients : (chains, draws, columns, categories) array
     labels
         The categories or the topics. The index's name is that of their column in each table.
-    mixings : sequence of (categories, categories) sparse arrays
-        For chains that may be in different modes, what takes each one's shares to common labels.
     """
 
     design: Design
     intercepts: np.ndarray
     coefficients: np.ndarray
     labels: pd.Index
-    mixings: Sequence[sparse.csr_array] = ()
 
     def on_log_shares(self) -> pd.DataFrame:
         """Return the effects on the linear predictor, by term; the clearest come first."""
         contrasts = self.design.linear_contrasts.items()
-        return self._ranked((name, contrast @ self.coefficients) for name, contrast in contrasts)
-
-    def on_shares(self) -> pd.DataFrame:
-        """Return the effects on each share, averaged over the data; the clearest come first."""
-        contrasts = self.design.contrasts(self._max_rows(_CELLS_OF_AN_EFFECT))
-        return self._ranked((name, self._weighted_shares(scenario)) for name, scenario in contrasts)
+        return clearest_first(
+            [self._frame(contrast @ self.coefficients, term=name) for name, contrast in contrasts]
+        )
 
     @cached_property
     def expected_shares(self) -> pd.DataFrame:
         """The shares, were every row at one `level` or `value` of a covariate, by covariate."""
-        max_rows = self._max_rows(_CELLS_OF_A_SHARE)
+        max_rows = max(_MIN_ROWS, _CELLS_OF_A_SHARE // len(self.labels))
         parts = [
             self._frame(self._weighted_shares(self.design.scenario(changes, max_rows)), **labels)
-            for labels, changes in _settings(self.design)
+            for labels, changes in settings(self.design)
         ]
-        return _within_0_and_1(pd.concat(parts).set_index("covariate"))
-
-    def shares_table(self, shares: pd.DataFrame) -> Table:
-        """Return `expected_shares`, to which a model may have added columns, as a finding."""
-        note = (
-            "Estimated means and 95% intervals, were every row at that level or value, with its "
-            "other covariates as they are."
-        )
-        return Table("expected_shares", "Expected shares", shares, note, rows_shown=0)
+        return pd.concat(parts).set_index("covariate")
 
     def predicted(self, values: np.ndarray, rows: Sequence[str], name: str) -> pd.DataFrame:
         """Return the expected shares of new rows.
@@ -95,28 +78,13 @@ class Effects:
             Their labels, and what one of them is called, such as "document".
         """
         runs = self._shares(self.design.matrix_at(values))
-        parts = [self.estimates(self._relabelled(shares)) for _, shares in runs]
-        columns = {key: np.concatenate([part[key] for part in parts]).ravel() for key in parts[0]}
-        index = pd.MultiIndex.from_product([rows, self.labels], names=[name, self.labels.name])
-        frame = _within_0_and_1(pd.DataFrame(columns, index))
-        frame.attrs["note"] = (
-            f"The estimated share that is expected of each {self.labels.name} with these "
-            f"covariates, and its 95% interval. One {name} varies around it."
-        )
-        return frame
+        parts = [self.estimates(shares) for _, shares in runs]
+        return prediction_table(parts, pd.Index(rows, name=name), self.labels)
 
     def estimates(self, draws: np.ndarray) -> dict[str, np.ndarray]:
         """Return the `mean`, `lower` and `upper` of draws of the shape (chains, draws, ...)."""
         mean = draws.mean(axis=(0, 1))
         bounds = np.quantile(draws, [0.025, 0.975], axis=(0, 1))
-        chains = len(draws)
-        if self.mixings and chains > 1:
-            # A few chains are a small sample of the modes, so the variance between them is
-            # inflated as Student's t would have it.
-            inflation = (stdtrit(chains - 1, 0.975) / ndtri(0.975)) ** 2 * chains / (chains - 1)
-            variance = np.maximum(draws.var(axis=(0, 1)), 1e-300)
-            between_chains = draws.mean(axis=1).var(axis=0) / variance
-            bounds = mean + (bounds - mean) * np.sqrt(1 + (inflation - 1) * between_chains)
         return {"mean": mean, "lower": bounds[0], "upper": bounds[1]}
 
     @cached_property
@@ -135,29 +103,42 @@ class Effects:
 
     def _weighted_shares(self, scenario: Scenario) -> np.ndarray:
         parts = (scenario.weights[rows] @ shares for rows, shares in self._shares(scenario.matrix))
-        return self._relabelled(sum(parts, np.zeros(1)))
-
-    def _relabelled(self, shares: np.ndarray) -> np.ndarray:
-        if not self.mixings:
-            return shares
-        by_chain = shares.reshape(len(shares), -1, shares.shape[-1])
-        mixed = [chain @ mixing for chain, mixing in zip(by_chain, self.mixings, strict=True)]
-        return np.reshape(mixed, shares.shape)
-
-    def _max_rows(self, cells: int) -> int:
-        return max(_MIN_ROWS, cells // len(self.labels))
+        return sum(parts, np.zeros(1))
 
     def _frame(self, draws: np.ndarray, **labels: object) -> pd.DataFrame:
         return pd.DataFrame(labels | {self.labels.name: self.labels} | self.estimates(draws))
 
-    def _ranked(self, effects: Iterator[tuple[str, np.ndarray]]) -> pd.DataFrame:
-        parts = [self._frame(draws, term=name) for name, draws in effects]
-        frame = pd.concat(parts, ignore_index=True)
-        clarity = (frame["mean"] / (frame["upper"] - frame["lower"])).abs().fillna(0)
-        return frame.iloc[np.argsort(-clarity.round(9), kind="stable")].set_index("term")
+
+def clearest_first(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """Join tables of effects, by `term`. Those that are largest beside their errors come first."""
+    frame = pd.concat(parts, ignore_index=True)
+    clarity = (frame["mean"] / (frame["upper"] - frame["lower"])).abs().fillna(0)
+    return frame.iloc[np.argsort(-clarity.round(9), kind="stable")].set_index("term")
 
 
-def _settings(design: Design) -> Iterator[_Setting]:
+def shares_table(shares: pd.DataFrame) -> Table:
+    """Return `expected_shares`, to which a model may have added columns, as a finding."""
+    note = (
+        "Estimated means and 95% intervals, were every row at that level or value, with its "
+        "other covariates as they are."
+    )
+    return Table("expected_shares", "Expected shares", shares, note, rows_shown=0)
+
+
+def prediction_table(
+    parts: list[dict[str, np.ndarray]], rows: pd.Index, labels: pd.Index
+) -> pd.DataFrame:
+    """Join the estimates of successive runs of new rows, by row and label. Both have names."""
+    columns = {key: np.concatenate([part[key] for part in parts]).ravel() for key in parts[0]}
+    frame = pd.DataFrame(columns, pd.MultiIndex.from_product([rows, labels]))
+    frame.attrs["note"] = (
+        f"The estimated share that is expected of each {labels.name} with these "
+        f"covariates, and its 95% interval. One {rows.name} varies around it."
+    )
+    return frame
+
+
+def settings(design: Design) -> Iterator[_Setting]:
     """Yield each level of each categorical covariate, and points along each numeric one."""
     columns = [variable.factor.column for variable in design.variables]
     for place, (column, variable) in enumerate(zip(columns, design.variables, strict=True)):
@@ -177,9 +158,10 @@ def _trend_settings(design: Design, place: int) -> Iterator[_Setting]:
         for other, variable in enumerate(variables)
         if variable.factor.column == column and not variable.levels
     }
+    count = max(_POINTS_OF_A_TREND, _POINTS_BETWEEN_KNOTS * (len(variables[place].knots) - 1) + 1)
     for level, values, at_level in _lines(design):
         seen = np.unique(variables[place].natural(values[:, place]))
-        points = seen if len(seen) <= 2 else np.linspace(seen[0], seen[-1], _POINTS_OF_A_TREND)
+        points = seen if len(seen) <= 2 else np.linspace(seen[0], seen[-1], count)
         for point in points:
             changes = {other: set_to(use.transformed(point)) for other, use in uses.items()}
             yield {"covariate": column, "level": level, "value": point}, changes | at_level
@@ -188,17 +170,19 @@ def _trend_settings(design: Design, place: int) -> Iterator[_Setting]:
 def _lines(design: Design) -> list[tuple[str, np.ndarray, dict[int, Change]]]:
     """Return each line's level, the distinct covariates at that level, and the change to it."""
     values = design.distinct
-    for place, variable in enumerate(design.variables):
-        if 0 < len(variable.levels) <= _MAX_LINES:
-            return [
-                (level, values[values[:, place] == code], {place: set_to(code)})
-                for code, level in enumerate(variable.levels)
-            ]
-    return [("", values, {})]
+    place = line_variable(design)
+    if place is None:
+        return [("", values, {})]
+    return [
+        (level, values[values[:, place] == code], {place: set_to(code)})
+        for code, level in enumerate(design.variables[place].levels)
+    ]
 
 
-def _within_0_and_1(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.assign(lower=frame["lower"].clip(0), upper=frame["upper"].clip(upper=1))
+def line_variable(design: Design) -> int | None:
+    """Return the place of the first covariate with so few levels that a trend is drawn for each."""
+    counts = (len(variable.levels) for variable in design.variables)
+    return next((place for place, count in enumerate(counts) if 0 < count <= _MAX_LINES), None)
 
 
 def terms_table(idata: xr.DataTree) -> Table:
@@ -214,12 +198,14 @@ def terms_table(idata: xr.DataTree) -> Table:
     evidence = idata["term_evidence"].dataset
     log_factor = evidence["log_bayes_factor"].values
     se = evidence["se"].values
-    has_no_small_effects = evidence["log_best_factor"].values < _DECISIVE
-    is_present = log_factor - 2 * se > _DECISIVE
-    is_absent = (log_factor + 2 * se < -_DECISIVE) & has_no_small_effects
+    has_no_small_effects = evidence["log_best_factor"].values < DECISIVE
+    is_bound = np.isnan(se)
+    is_present = is_bound | (log_factor - 2 * se > DECISIVE)
+    is_absent = (log_factor + 2 * se < -DECISIVE) & has_no_small_effects
     frame = frame.assign(
         log_bayes_factor=log_factor,
         se=se,
+        figure=np.where(is_bound, "lower bound", "estimate"),
         probability=expit(log_factor),
         matters=np.select([is_present, is_absent], ["yes", "no"], "unclear"),
     )
@@ -228,6 +214,8 @@ def terms_table(idata: xr.DataTree) -> Table:
         "sampling; the probability is from even odds. Yes and no need a factor of 10, beyond "
         "twice the error, and no needs smaller effects not to be favoured by as much."
     )
+    if is_bound.any():
+        note += " A lower bound is from a short run, which was enough to settle the matter."
     return Table("terms", title, frame, note, rows_shown=30)
 
 

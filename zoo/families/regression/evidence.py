@@ -6,9 +6,14 @@ Bayes factor at that scale. The scale's prior density over its posterior density
 into the Bayes factor with the scale learned (Chib 1995).
 
 Taking the scale itself to zero would not do: in a heavy tail, a large effect outlasts any scale.
+
+A term is weighed only as far as its verdict needs. A short trip comes first, and if even its lower
+sum is overwhelming, that is reported as a bound. Otherwise whole trips are made until more of them
+could not change the verdict.
 """
 
 import copy
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -20,11 +25,15 @@ from zoo.numerics.draws import batch_error, batches
 from zoo.priors import Prior
 from zoo.runtime.progress import progress
 
-_MIN_TRIPS = 3
+DECISIVE = np.log(10)
+"""The log Bayes factor from which a term is said to matter, or by its negative not to."""
+
+_OVERWHELMING = np.log(1000)
+_SETTLED_ERRORS = 4  # a verdict needs two, and the estimate could move by two more
 _SETTLING_STEPS = 10
-# The trips stop once the error is below either of these.
-_ABSOLUTE_TOLERANCE = 0.2
-_RELATIVE_TOLERANCE = 0.08
+# A factor too near a threshold to be settled is left once this many trips give this error.
+_TRIPS_IF_UNSETTLED = 3
+_TOLERANCE = 0.2
 _BANDWIDTH = 0.5  # of the estimate of a log scale's posterior density, in sds
 
 # The midpoint rule in u, where the cap is u^3 / (1 - u) times the size of the coefficients. The
@@ -34,6 +43,7 @@ _POWER = 3
 _MIDPOINTS = (np.arange(_STEPS) + 0.5) / _STEPS
 _RELATIVE_CAPS = _MIDPOINTS**_POWER / (1 - _MIDPOINTS)
 _LOG_CAP_WIDTHS = (_POWER / _MIDPOINTS + 1 / (1 - _MIDPOINTS)) / _STEPS
+_SHORT_TRIP = slice(1, None, 4)  # the caps that it visits
 
 
 class Path(Protocol):
@@ -80,7 +90,7 @@ def term_evidence(
     dict
         The group holds, by term, the `log_bayes_factor` against the model without that term and its
         `se`. `log_best_factor` is the greatest such factor under any cap, which is the evidence for
-        effects that are smaller than the prior expects.
+        effects that are smaller than the prior expects. Where `se` is NaN, both are lower bounds.
     """
     model = summary.model
     priors = model.priors(summary.data)
@@ -113,22 +123,65 @@ def _weigh_term(
     rng: np.random.Generator,
     max_trips: int,
 ) -> _TermEvidence:
-    """Make trips, from each chain's last state in turn, until the Bayes factor is precise."""
-    passes = []  # the derivatives at the caps in ascending order, twice for each trip
-    for trip in range(max_trips):
-        state = copy.deepcopy(states[trip % len(states)])
+    """Make trips, from each chain's last state in turn, until the term's verdict is settled."""
+
+    def passes_from(state: State, caps: np.ndarray) -> Iterator[list[float]]:
+        """Yield the derivatives on the way down and then up, both in the caps' ascending order."""
+        state = copy.deepcopy(state)
         for _ in range(_SETTLING_STEPS):
             kernel.step_at(state, Held(term, scale.value, np.inf), rng)
-        down = [kernel.step_at(state, Held(term, scale.value, cap), rng) for cap in caps[::-1]]
-        up = [kernel.step_at(state, Held(term, scale.value, cap), rng) for cap in caps]
-        passes += [down[::-1], up]
+        yield [kernel.step_at(state, Held(term, scale.value, cap), rng) for cap in caps[::-1]][::-1]
+        yield [kernel.step_at(state, Held(term, scale.value, cap), rng) for cap in caps]
+
+    short_caps = caps[_SHORT_TRIP]
+    if bound := _overwhelming_bound(passes_from(states[-1], short_caps), short_caps, scale):
+        return _TermEvidence(bound, np.nan, bound)
+
+    passes: list[list[float]] = []
+    for trip in range(max_trips):
+        passes += passes_from(states[trip % len(states)], caps)
         integral, error = _path_integral(passes)
-        log_bayes_factor = integral + scale.log_density_ratio
-        tolerance = max(_ABSOLUTE_TOLERANCE, _RELATIVE_TOLERANCE * log_bayes_factor)
-        if trip + 1 >= _MIN_TRIPS and error < tolerance:
+        evidence = _TermEvidence(
+            log_bayes_factor=integral + scale.log_density_ratio,
+            se=np.hypot(error, scale.error),
+            log_best_factor=np.cumsum(np.mean(passes, axis=0) * _LOG_CAP_WIDTHS).max(),
+        )
+        if _is_settled(evidence) or (trip + 1 >= _TRIPS_IF_UNSETTLED and error < _TOLERANCE):
             break
-    log_best_factor = np.cumsum(np.mean(passes, axis=0) * _LOG_CAP_WIDTHS).max()
-    return _TermEvidence(log_bayes_factor, np.hypot(error, scale.error), log_best_factor)
+    return evidence
+
+
+def _overwhelming_bound(
+    passes: Iterable[list[float]], caps: np.ndarray, scale: _HeldScale
+) -> float | None:
+    """Return a lower bound on the log Bayes factor, or None as soon as it is not overwhelming.
+
+    A hurried chain lags, so it overstates the derivative on the way down and understates it on the
+    way up. Each step between caps takes the least derivative seen at either end in either pass,
+    which also turns the noise and the coarseness of the steps against the term.
+    """
+    least = np.full(len(caps), np.inf)
+    bound = None
+    for derivatives in passes:
+        least = np.minimum(least, derivatives)
+        lower_sum = np.minimum(least[:-1], least[1:]) @ np.diff(np.log(caps))
+        bound = float(lower_sum + scale.log_density_ratio - 2 * scale.error)
+        if not bound > _OVERWHELMING:
+            return None
+    return bound
+
+
+def _is_settled(evidence: _TermEvidence) -> bool:
+    """Say whether the verdict is the same for every value that further trips could well give."""
+    reach = _SETTLED_ERRORS * evidence.se
+    lowest = evidence.log_bayes_factor - reach
+    highest = evidence.log_bayes_factor + reach
+    if lowest > DECISIVE:
+        return True
+    if highest < -DECISIVE:
+        return abs(evidence.log_best_factor - DECISIVE) > reach / 2
+    # Unclear stays unclear unless the factor itself lies beyond a threshold.
+    return abs(evidence.log_bayes_factor) + reach / 2 < DECISIVE
 
 
 def _path_integral(passes: list[list[float]]) -> tuple[float, float]:
@@ -152,5 +205,6 @@ def _held_scale(draws: np.ndarray, prior: Prior) -> _HeldScale:
     # The root undoes the smoothing, exactly so for a normal posterior.
     density = heights.mean() / bandwidth * np.sqrt((1 + _BANDWIDTH**2) / (2 * np.pi))
     error = batch_error(heights[run].mean() / heights.mean() - 1 for run in batches(len(logs)))
+    error = np.nan_to_num(error, nan=np.inf)  # one draw tells nothing
     log_density_ratio = prior.log_density(median) - np.log(density)
     return _HeldScale(np.exp(median), float(log_density_ratio), float(error))

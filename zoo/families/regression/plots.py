@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from zoo.contract import Plots
 from zoo.drawing import BLUE, GREY, ORANGE, label, panels
-from zoo.families.regression.effects import Effects
+from zoo.readers.covariates.design import Design
 
 _MAX_TERMS = 6
 _MAX_ROWS = 30
@@ -20,12 +20,31 @@ _MAX_PANELS = 20
 _MAX_LEVELS = 12
 _PANELS_ACROSS = 4
 _COLOURS = BLUE, ORANGE, "#2a9d6f", "#b0499a", "#6b5bd2", "#444444"
+_OBSERVED = {"s": 10, "facecolors": "none", "linewidths": 0.7}
 
 type Names = Mapping[Any, str]
 """What a picture calls each category or topic, by its label in the tables."""
 
 
-def pictures(table: Callable[[], pd.DataFrame], effects: Effects, names: Names, unit: str) -> Plots:
+class Regression(Protocol):
+    """What the pictures need of a fitted regression, such as an `Effects`."""
+
+    @property
+    def design(self) -> Design:
+        """Its covariates."""
+
+    @property
+    def expected_shares(self) -> pd.DataFrame:
+        """As `Effects.expected_shares`."""
+
+
+def pictures(
+    table: Callable[[], pd.DataFrame],
+    effects: Regression,
+    names: Names,
+    unit: str,
+    observed: Callable[[], pd.DataFrame] | None = None,
+) -> Plots:
     """Return the pictures `effects`, `trends` and `levels`; a second covariate's is `trends-2`.
 
     Parameters
@@ -36,23 +55,25 @@ def pictures(table: Callable[[], pd.DataFrame], effects: Effects, names: Names, 
         Gives the expected shares.
     names, unit
         What to call each category or topic, and what an effect measures.
+    observed
+        Returns the `observed_means` to draw beside them.
     """
 
-    def draw_trends(column: str) -> Figure:
-        shares = effects.expected_shares.loc[[column]]
-        return trends(shares[shares["value"].notna()], names)
+    def draw(picture: Callable[..., Figure], column: str) -> Figure:
+        def rows_of(shares: pd.DataFrame) -> pd.DataFrame:
+            shares = shares.loc[[column]]
+            return shares[shares["value"].isna() == (picture is levels)]
 
-    def draw_levels(column: str) -> Figure:
-        shares = effects.expected_shares.loc[[column]]
-        return levels(shares[shares["value"].isna()], names)
+        means = rows_of(observed()) if observed else None
+        return picture(rows_of(effects.expected_shares), names, means)
 
     variables = effects.design.variables
     numeric = [variable.factor.column for variable in variables if not variable.levels]
     categorical = [variable.factor.column for variable in variables if variable.levels]
     return {
         "effects": lambda: forest(table(), names, unit),
-        **_numbered("trends", draw_trends, numeric),
-        **_numbered("levels", draw_levels, categorical),
+        **_numbered("trends", partial(draw, trends), numeric),
+        **_numbered("levels", partial(draw, levels), categorical),
     }
 
 
@@ -91,8 +112,8 @@ def forest(effects: pd.DataFrame, names: Names, unit: str) -> Figure:
     return figure
 
 
-def trends(shares: pd.DataFrame, names: Names) -> Figure:
-    """Draw the rows of `Effects.expected_shares` that lie along one numeric covariate."""
+def trends(shares: pd.DataFrame, names: Names, observed: pd.DataFrame | None) -> Figure:
+    """Draw the expected shares along one numeric covariate, and any observed means."""
     covariate = label(shares.index[0])
     figure, parts = _grid(f"Expected shares by {covariate}, with 95% bands", shares, names)
     for axes, of_category in parts:
@@ -103,18 +124,23 @@ def trends(shares: pd.DataFrame, names: Names) -> Figure:
             )
             marker = "o" if len(line) <= 2 else ""
             axes.plot(line["value"], line["mean"], marker=marker, color=colour, label=label(level))
+            if observed is not None:
+                means = _beside(line, observed)
+                axes.scatter(means["value"], means["mean"], color=colour, **_OBSERVED)
         axes.set_ylim(bottom=0)
         axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.yaxis.set_major_formatter(_percent)
         axes.tick_params(labelsize=8)
+    if observed is not None:
+        figure.supxlabel(f"{covariate} (rings: the plain means of bins)", fontsize=9)
     if shares["level"].iloc[0]:
         first_axes, _ = parts[0]
-        figure.legend(*first_axes.get_legend_handles_labels(), loc="outside lower center", ncols=6)
+        figure.legend(*first_axes.get_legend_handles_labels(), loc="outside right upper")
     return figure
 
 
-def levels(shares: pd.DataFrame, names: Names) -> Figure:
-    """Draw the rows of `Effects.expected_shares` for the levels of one categorical covariate."""
+def levels(shares: pd.DataFrame, names: Names, observed: pd.DataFrame | None) -> Figure:
+    """Draw the expected shares at each level of one covariate, and any observed means."""
     title = f"Expected shares by {label(shares.index[0])}, with 95% intervals"
     count = shares["level"].nunique()
     if count > _MAX_LEVELS:
@@ -125,13 +151,25 @@ def levels(shares: pd.DataFrame, names: Names) -> Figure:
         shown = of_category[:_MAX_LEVELS]
         axes.hlines(rows, shown["lower"], shown["upper"], color=BLUE)
         axes.plot(shown["mean"], rows, "o", ms=4, color=BLUE)
+        if observed is not None:
+            means = _beside(shown, observed).set_index("level")["mean"][shown["level"]]
+            axes.scatter(means, rows + 0.2, color=BLUE, **_OBSERVED)
         is_first = axes.get_subplotspec().is_first_col()
         axes.set_yticks(rows, [label(level, 16) if is_first else "" for level in shown["level"]])
         axes.set(xlim=(0, None), ylim=(len(rows) - 0.5, -0.5))
         axes.xaxis.set_major_locator(MaxNLocator(3))
         axes.xaxis.set_major_formatter(_percent)
         axes.tick_params(labelsize=8)
+    if observed is not None:
+        figure.supxlabel("rings: the plain means, with no allowance for other terms", fontsize=9)
     return figure
+
+
+def _beside(shares: pd.DataFrame, observed: pd.DataFrame) -> pd.DataFrame:
+    """Return the observed means of the same category and levels as these expected shares."""
+    key_column = shares.columns[2]
+    is_same = observed[key_column] == shares[key_column].iloc[0]
+    return observed[is_same & observed["level"].isin(shares["level"])]
 
 
 def _percent(share: float, _: int) -> str:

@@ -12,10 +12,14 @@ from zoo import datasets
 from zoo.contract import Plots, State
 from zoo.data.corpus import Corpus
 from zoo.families.regression import evidence
-from zoo.families.regression.effects import Effects, terms_table, verdict_on_terms
+from zoo.families.regression.effects import shares_table, terms_table, verdict_on_terms
+from zoo.families.regression.observed import observed_means
 from zoo.families.regression.scales import Shrinkage
+from zoo.families.topics.summaries.intervals import theta_in_a_draw
+from zoo.families.topics.summaries.share_effects import ShareEffects
+from zoo.families.topics.summaries.share_regression import Proportions, ShareRegression
 from zoo.families.topics.summaries.tables import top_words
-from zoo.findings import Concern, Table
+from zoo.findings import Table
 from zoo.models.lda.summary import TopicSummary
 from zoo.numerics.dirichlet import above_zero
 from zoo.priors import Fixed
@@ -24,7 +28,7 @@ from zoo.readers.covariates.design import Design
 _MOST_TRIPS = 3  # along the path that gives a term's Bayes factor
 _WORDS_OF_A_NAME = 3
 _LARGEST_SHIFT = 50  # of log alpha, however far a new document's covariates lie from the fitted
-_UNIT = "change in the topic's expected share"
+_UNIT = "change in the topic's share of a document"
 
 
 class RegressionSummary(TopicSummary):
@@ -55,15 +59,26 @@ class RegressionSummary(TopicSummary):
         return super().sampled_state(sample) | shrinkage.state_of(variables)
 
     @cached_property
-    def effects(self) -> Effects:
-        """The regression. Each chain's shares are taken to the consensus, as its documents' are."""
-        posterior = self.idata["posterior"].dataset
-        coefficients = posterior["coefficient"].values
-        prior = self.model.priors(self.data)["alpha"]
-        alpha = posterior["alpha"].values if prior.is_learned else prior.value
-        intercepts = np.broadcast_to(np.log(alpha), coefficients[:, :, 0].shape)
-        labels = self.topics["topic"].to_index()
-        return Effects(self.design, intercepts, coefficients, labels, self.mixings())
+    def effects(self) -> ShareEffects:
+        """The regression of the documents' proportions, in the consensus topics."""
+        groupings = [self.data.pieces.whole_of] if self.data.pieces else []
+        regression = ShareRegression(
+            self.design.matrix[self.design.row_of],
+            self.topics["theta"].values,
+            self._sampled_proportions(),
+            groupings,
+        )
+        return ShareEffects(self.design, regression, self.topics["topic"].to_index())
+
+    def _sampled_proportions(self) -> Iterator[Proportions]:
+        topics = self.topics
+        mixings = self.mixings()
+        everyone = slice(0, len(self.data.documents))
+        alphas = self.alphas(self.data, topics, self.idata["posterior"].dataset)
+        samples = zip(topics["sample_chain"].values, topics["sample_z"].values, alphas, strict=True)
+        for chain, z, alpha in samples:
+            mean, variance = theta_in_a_draw(self.tokens, z, alpha, everyone)
+            yield Proportions(chain, mean @ mixings[chain], variance @ mixings[chain].power(2))
 
     def _with_status(self, frame: pd.DataFrame) -> pd.DataFrame:
         topic = frame["topic"] if "topic" in frame else frame.index.get_level_values("topic")
@@ -86,33 +101,27 @@ class RegressionSummary(TopicSummary):
     def tables(self) -> list[Table]:
         note = (
             f"The estimated {_UNIT}, averaged over the documents: for one unit of a number, or for "
-            "a level against the first. Intervals include the chains' disagreement. An effect on "
-            "a topic that is not reliable may not come back in another run."
+            "a level against the first. Intervals include the uncertainty of the topics. An effect "
+            "on a topic that is not reliable may not come back in another run."
         )
+        if "peak" in self._effects_on_shares:
+            note += " A spline's range is the rise from its trough to its peak."
         overview, *rest = super().tables()
         effects = Table("effects", "Effects", self._effects_on_shares, note)
-        shares = self.effects.shares_table(self._with_status(self.effects.expected_shares))
+        shares = shares_table(self._with_status(self.effects.expected_shares))
         return [overview, terms_table(self.idata), effects, shares, *rest]
 
     def answer(self) -> str:
         return f"{super().answer()} {verdict_on_terms(terms_table(self.idata).frame)}".strip()
 
-    def concerns(self) -> list[Concern]:
-        concerns = super().concerns()
-        if self.data.pieces:
-            message = (
-                "The pieces of a document count as independent evidence on its covariates, so the "
-                "effects describe these documents, and are too sure as claims about others."
-            )
-            concerns.append(Concern(message, fails=False))
-        return concerns
-
     def plots(self) -> Plots:
         from zoo.families.regression.plots import pictures
 
-        names = self._topic_names()
+        def observed() -> pd.DataFrame:
+            return observed_means(self.design, self.topics["theta"].to_pandas())
+
         return super().plots() | pictures(
-            lambda: self._effects_on_shares, self.effects, names, _UNIT
+            lambda: self._effects_on_shares, self.effects, self._topic_names(), _UNIT, observed
         )
 
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
@@ -122,7 +131,7 @@ class RegressionSummary(TopicSummary):
         if alone is None:
             return super().predict(new, rng)
         values, labels = alone
-        return self._with_status(self.effects.predicted(values, labels, "document"))
+        return self._with_status(self.effects.predicted(values, labels))
 
 
 def _in_samples(draws: xr.DataArray, topics: xr.Dataset) -> np.ndarray:

@@ -16,7 +16,7 @@ from zoo.families import predictive
 from zoo.families.counts.new_groups import theta_table
 from zoo.families.counts.theta import ThetaEstimates
 from zoo.families.regression import evidence
-from zoo.families.regression.effects import Effects, terms_table, verdict_on_terms
+from zoo.families.regression.effects import Effects, shares_table, terms_table, verdict_on_terms
 from zoo.findings import Table
 from zoo.models.overhypotheses.summary import GroupSummary
 from zoo.numerics.dirichlet import log_multichoose_each
@@ -85,7 +85,7 @@ class RegressionSummary(GroupSummary):
         return [
             self._terms,
             Table("effects", "Effects", self._ranked_effects, note),
-            self.effects.shares_table(self.effects.expected_shares),
+            shares_table(self.effects.expected_shares),
         ]
 
     def answer(self) -> str:

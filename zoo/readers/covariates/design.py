@@ -194,16 +194,25 @@ class Design:
     def contrasts(self, most: int) -> Iterator[tuple[str, Scenario]]:
         """Yield each effect's name, and the weighted rows whose sum is that effect."""
         for term in self.members:
-            for choice in product(*(self._differences(place).items() for place in term)):
-                matrices = []
-                weights = []
-                for corner in product(*(sides for _, sides in choice)):
-                    multipliers, changes = zip(*corner, strict=True)
-                    part = self.scenario(dict(zip(term, changes, strict=True)), most)
-                    matrices.append(part.matrix)
-                    weights.append(np.prod(multipliers) * part.weights)
-                name = ":".join(name for name, _ in choice)
-                yield name, Scenario(np.vstack(matrices), np.concatenate(weights))
+            yield from self.contrasts_of(term, most)
+
+    def contrasts_of(
+        self, term: list[int], most: int, held: dict[int, float] | None = None
+    ) -> Iterator[tuple[str, Scenario]]:
+        """Yield one term's contrasts. A variable may be `held` at a value, and not compared."""
+        differences = {place: self._differences(place) for place in term}
+        for place, value in (held or {}).items():
+            differences[place] = {str(self.variables[place]): [(1, set_to(value))]}
+        for choice in product(*(of_variable.items() for of_variable in differences.values())):
+            matrices = []
+            weights = []
+            for corner in product(*(sides for _, sides in choice)):
+                multipliers, changes = zip(*corner, strict=True)
+                part = self.scenario(dict(zip(term, changes, strict=True)), most)
+                matrices.append(part.matrix)
+                weights.append(np.prod(multipliers) * part.weights)
+            name = ":".join(name for name, _ in choice)
+            yield name, Scenario(np.vstack(matrices), np.concatenate(weights))
 
     @cached_property
     def linear_contrasts(self) -> dict[str, np.ndarray]:

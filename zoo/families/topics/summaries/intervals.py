@@ -79,7 +79,7 @@ def spreads(
         counts = sum(_counts_by_rank(*run, ranks, top.shape[1]) for run in tokens.runs(z))
         totals = np.sum(counts, axis=1) + eta * len(corpus.words)
         top_words = _beta_moments(np.delete(counts, -1, axis=1) + eta, totals)
-        theta = partial(_theta_in_a_draw, tokens, z, alpha)
+        theta = partial(theta_in_a_draw, tokens, z, alpha)
         squares.add(1 / topics.sizes["sample"], theta, top_words)
 
     if len(states) > 1:
@@ -153,7 +153,8 @@ def _widening(chains: int) -> float:
     return student**2 * chains / (chains - 1) - 1
 
 
-def _theta_in_a_draw(tokens: Tokens, z: np.ndarray, alpha: np.ndarray, rows: slice) -> Moments:
+def theta_in_a_draw(tokens: Tokens, z: np.ndarray, alpha: np.ndarray, rows: slice) -> Moments:
+    """Return the moments of a run of documents' theta given z, each (documents, topics)."""
     starts = tokens.starts[rows.start : rows.stop + 1]
     run_z = z[starts[0] : starts[-1]].astype(np.uint16)
     counts = document_counts(starts - starts[0], run_z, alpha.shape[-1])
