@@ -16,8 +16,9 @@ from zoo.families.regression.effects import shares_table, terms_table, verdict_o
 from zoo.families.regression.observed import observed_means
 from zoo.families.regression.scales import Shrinkage
 from zoo.families.topics.summaries.intervals import theta_in_a_draw
+from zoo.families.topics.summaries.scatter import Proportions
 from zoo.families.topics.summaries.share_effects import ShareEffects
-from zoo.families.topics.summaries.share_regression import Proportions, ShareRegression
+from zoo.families.topics.summaries.share_regression import ShareRegression
 from zoo.families.topics.summaries.tables import top_words
 from zoo.findings import Table
 from zoo.models.lda.summary import TopicSummary

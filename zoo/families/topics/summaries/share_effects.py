@@ -11,10 +11,9 @@ from scipy.special import ndtri
 
 from zoo.families.regression.effects import clearest_first, prediction_table, settings
 from zoo.families.topics.summaries.intervals import bounds
-from zoo.families.topics.summaries.share_regression import Linearised, ShareRegression
+from zoo.families.topics.summaries.share_regression import TAIL, Linearised, ShareRegression
 from zoo.readers.covariates.design import Design
 
-_TAIL = 0.025
 _ROWS_AVERAGED = 1000
 _VALUES_AT_ONCE = 2_000_000
 _POINTS_OF_A_CURVE = 101
@@ -69,7 +68,7 @@ class ShareEffects:
 
     def _estimates(self, shares: Linearised) -> dict[str, np.ndarray]:
         """A share's interval is a Beta distribution's, which leans away from 0 and 1."""
-        sd = self.regression.margin(shares.gradient) / ndtri(1 - _TAIL)
+        sd = self.regression.margin(shares.gradient) / ndtri(1 - TAIL)
         lower, upper = bounds(shares.mean.ravel(), sd.ravel())
         return {"mean": shares.mean.ravel(), "lower": lower, "upper": upper}
 
@@ -90,15 +89,16 @@ class ShareEffects:
             dict(self.design.contrasts_of(term, _ROWS_AVERAGED, {spline: point}))
             for point in points
         ]
-        # The peak and the trough were picked for being far apart, so the interval allows for every
-        # pair of knots that might have been picked (Bonferroni).
-        tail = _TAIL / math.comb(len(knots), 2)
+        # The peak and the trough are picked for being far apart, from about this many pairs.
+        pairs = math.comb(len(knots), 2)
         every = np.arange(len(self.topics))
         for name in at_points[0]:
             curve = self.regression.of_scenarios(scenarios[name] for scenarios in at_points)
             peak = curve.mean.argmax(axis=0)
             trough = curve.mean.argmin(axis=0)
             gradient = curve.gradient[peak, every] - curve.gradient[trough, every]
-            margin = self.regression.margin(gradient[None], tail)[0]
+            margin = self.regression.margin(gradient[None], pairs)[0]
             frame = self._frame(f"range over {name}", np.ptp(curve.mean, axis=0), margin)
-            yield frame.assign(lower=frame["lower"].clip(0), peak=points[peak], trough=points[trough])
+            yield frame.assign(
+                lower=frame["lower"].clip(0), peak=points[peak], trough=points[trough]
+            )

@@ -17,35 +17,32 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import optimize
 from scipy.special import log_softmax, softmax, stdtrit
 
 from zoo.families.regression.sampler import curvature_of, with_intercept
+from zoo.families.topics.summaries.scatter import (
+    Proportions,
+    Residuals,
+    Variance,
+    membership_of,
+    variance_of,
+)
 from zoo.readers.covariates.design import Scenario
 
-# Where a topic is all but absent, the next document may still be about it. So no document's working
-# variance is less than this share of the average one.
-_VARIANCE_FLOOR = 0.05
+TAIL = 0.025
+"""The probability that an interval leaves out at each end."""
+
+# A share's slope in its logit, and a document's working variance, are both share * (1 - share).
+# Where a topic is all but absent the next document may still be about it, so neither is taken below
+# this part of its average.
+_SLOPE_FLOOR = 0.05
+_VARIANCE_FLOOR = 0.5
 # A penalty worth a small part of one document, and the size of coefficient whose bias is allowed
 # for. They matter only where documents are lacking, as for a level in years that it never saw.
 _RIDGE = 0.01
 _LARGE_COEFFICIENT = 2.0
 _TINY = 1e-30
-
-
-class Proportions(NamedTuple):
-    """The documents' proportions given one draw of every token's topic.
-
-    Attributes
-    ----------
-    chain
-        The chain that made the draw.
-    mean, variance : (documents, topics)
-    """
-
-    chain: int
-    mean: np.ndarray
-    variance: np.ndarray
 
 
 class Linearised(NamedTuple):
@@ -60,17 +57,6 @@ class Linearised(NamedTuple):
 
     mean: np.ndarray
     gradient: np.ndarray
-
-
-class _Source(NamedTuple):
-    """A source of variance in the coefficients, of shape (topics, 1 + columns, 1 + columns)."""
-
-    covariance: np.ndarray
-    degrees_of_freedom: float
-
-    def variance(self, gradient: np.ndarray) -> np.ndarray:
-        by_topic = gradient.swapaxes(0, 1)
-        return np.sum(by_topic @ self.covariance * by_topic, axis=-1).T
 
 
 class ShareRegression:
@@ -99,15 +85,13 @@ class ShareRegression:
         theta = theta / theta.sum(axis=1, keepdims=True, dtype=float)
         self.coefficients = _fitted_coefficients(x, theta)
         fitted = softmax(x @ self.coefficients, axis=1)
-        self._floor = _VARIANCE_FLOOR * np.mean(fitted * (1 - fitted), axis=0) + _TINY
-        working = self._working_variance(fitted)
+        slopes = fitted * (1 - fitted)
+        self._average_slope = slopes.mean(axis=0) + _TINY
+        working = np.maximum(slopes, _VARIANCE_FLOOR * self._average_slope)
         penalty = np.diag(_penalties(x))
-        bread = np.linalg.inv(curvature_of(x, working) + penalty)
+        self._inverse_curvature = np.linalg.inv(curvature_of(x, self._slopes(fitted)) + penalty)
 
-        def source(meat: np.ndarray, degrees_of_freedom: float) -> _Source:
-            return _Source(bread @ meat @ bread, degrees_of_freedom)
-
-        residuals = _Residuals(x, fitted, np.sqrt(working), groupings)
+        residuals = Residuals(x, fitted, np.sqrt(working), groupings)
         scores = []
         chains = []
         variance_given_z = np.zeros(theta.shape)
@@ -116,30 +100,26 @@ class ShareRegression:
             scores.append((draw.mean - theta).T @ x)
             chains.append(draw.chain)
             variance_given_z += draw.variance
-
-        self._own_spread = source(*residuals.by_document())
-        self._pooled_spread = source(*residuals.pooled())
-        self._of_groups = [source(*part) for part in residuals.of_groups()]
-        known = curvature_of(x, variance_given_z / len(scores))
-        known += (_LARGE_COEFFICIENT * penalty) ** 2
-        self._given_z = source(known, np.inf)
-        self._shifts = np.matvec(bread, np.array(scores))
+        self._scatter = residuals.scatter()
+        self._given_z = curvature_of(x, variance_given_z / len(scores))
+        self._given_z += (_LARGE_COEFFICIENT * penalty) ** 2
+        self._scores = np.array(scores)
         self._chains = np.unique(chains, return_inverse=True)[1]
 
     @property
     def width(self) -> int:
         """How many values the margins of one sum of shares take to work out."""
         columns, topics = self.coefficients.shape
-        return topics * max(columns, len(self._shifts))
+        return topics * max(columns, len(self._scores))
 
-    def _working_variance(self, shares: np.ndarray) -> np.ndarray:
-        return np.maximum(shares * (1 - shares), self._floor)
+    def _slopes(self, shares: np.ndarray) -> np.ndarray:
+        return np.maximum(shares * (1 - shares), _SLOPE_FLOOR * self._average_slope)
 
     def at_rows(self, matrix: np.ndarray) -> Linearised:
         """Return the expected shares at each row of a design, of shape (rows, columns)."""
         x = with_intercept(matrix)
         shares = softmax(x @ self.coefficients, axis=1)
-        return Linearised(shares, self._working_variance(shares)[:, :, None] * x[:, None])
+        return Linearised(shares, self._slopes(shares)[:, :, None] * x[:, None])
 
     def of_scenarios(self, scenarios: Iterable[Scenario]) -> Linearised:
         """Return each scenario's weighted sum of expected shares."""
@@ -149,56 +129,49 @@ class ShareRegression:
             x = with_intercept(scenario.matrix)
             shares = softmax(x @ self.coefficients, axis=1)
             means.append(scenario.weights @ shares)
-            gradients.append(self._working_variance(shares).T * scenario.weights @ x)
+            gradients.append(self._slopes(shares).T * scenario.weights @ x)
         return Linearised(np.array(means), np.array(gradients))
 
-    def margin(self, gradient: np.ndarray, tail: float = 0.025) -> np.ndarray:
-        """Return half the width of each interval that leaves this probability in each tail.
+    def margin(self, gradient: np.ndarray, comparisons: int = 1) -> np.ndarray:
+        """Return half the width of each 95% interval, of shape (sums, topics).
 
         Parameters
         ----------
         gradient : (sums, topics, 1 + columns)
             That of a `Linearised`.
-
-        Returns
-        -------
-        (sums, topics) array
+        comparisons
+            Each sum was picked as the largest of this many, which Bonferroni's rule allows for.
         """
-        parts = [
-            *self._sampling_variances(gradient),
-            *self._posterior_variances(gradient),
-        ]
-        total = sum(variance for variance, _ in parts) + _TINY
-        inverse = sum((variance / total) ** 2 / degrees for variance, degrees in parts)
-        return stdtrit(1 / np.maximum(inverse, 1e-6), 1 - tail) * np.sqrt(total)
+        # To first order, a sum moves by these weights times the score, which is x.T @ theta.
+        weights = gradient.swapaxes(0, 1) @ self._inverse_curvature
+        within_chains, between_chains = self._variances_over_draws(weights)
+        given_z = (variance_of(weights, self._given_z), np.inf)
+        noise = [*self._scatter.variances(weights), given_z, within_chains]
+        # Modes differ in how large a topic is, which does not make peaks where there are none.
+        picking = (_margin(noise, TAIL / comparisons) / _margin(noise, TAIL)) ** 2
+        parts = [(picking * variance, degrees) for variance, degrees in noise]
+        return _margin([*parts, between_chains], TAIL).T
 
-    def _sampling_variances(self, gradient: np.ndarray) -> list[tuple[np.ndarray, float]]:
-        """Return the variances that would remain were the proportions known."""
-        # A few documents can be alike by luck, so their spread is never taken below the pooled one.
-        of_documents = np.maximum(
-            self._own_spread.variance(gradient), self._pooled_spread.variance(gradient)
-        )
-        parts = [(of_documents, self._pooled_spread.degrees_of_freedom)]
-        for source in self._of_groups:
-            # Groups take variance away from a comparison within them, but that is not relied on.
-            added = np.maximum(source.variance(gradient), 0)
-            parts.append((added, source.degrees_of_freedom))
-        return parts
-
-    def _posterior_variances(self, gradient: np.ndarray) -> list[tuple[np.ndarray, float]]:
-        """Return the variances that come of not knowing the proportions."""
-        deviations = np.einsum("skc,qkc->sqk", self._shifts, gradient, optimize=True)
+    def _variances_over_draws(self, weights: np.ndarray) -> tuple[Variance, Variance]:
+        """Return the variances over draws of the tokens' topics, within chains and between them."""
+        deviations = np.moveaxis(weights @ np.moveaxis(self._scores, 0, -1), -1, 0)
         sizes = np.bincount(self._chains)
         chains = len(sizes)
         means = np.array([deviations[self._chains == chain].mean(0) for chain in range(chains)])
         within_degrees = max(len(deviations) - chains, 1)
         within = np.sum((deviations - means[self._chains]) ** 2, axis=0) / within_degrees
-        parts = [(self._given_z.variance(gradient), np.inf), (within, within_degrees)]
-        if chains > 1:
-            # The chains are a small sample of the modes, whose mean is itself in doubt.
-            between = np.maximum(means.var(axis=0, ddof=1) - within * np.mean(1 / sizes), 0)
-            parts.append((between * (1 + 1 / chains), chains - 1))
-        return parts
+        between_degrees = max(chains - 1, 1)
+        of_means = means.var(axis=0) * chains / between_degrees
+        # The chains are a small sample of the modes, whose mean is itself in doubt.
+        between = np.maximum(of_means - within * np.mean(1 / sizes), 0) * (1 + 1 / chains)
+        return (within, within_degrees), (between, between_degrees)
+
+
+def _margin(parts: list[Variance], tail: float) -> np.ndarray:
+    """Return the quantile of a sum of errors, as Student's t with Satterthwaite's degrees."""
+    total = sum(variance for variance, _ in parts) + _TINY
+    inverse = sum((variance / total) ** 2 / degrees for variance, degrees in parts)
+    return stdtrit(1 / np.maximum(inverse, 1e-6), 1 - tail) * np.sqrt(total)
 
 
 def _penalties(x: np.ndarray) -> np.ndarray:
@@ -208,7 +181,7 @@ def _penalties(x: np.ndarray) -> np.ndarray:
 def _fitted_coefficients(x: np.ndarray, theta: np.ndarray) -> np.ndarray:
     """Return those of greatest multinomial quasi-likelihood, of shape (1 + columns, topics)."""
     rows, row_of = np.unique(x, axis=0, return_inverse=True)
-    totals = _membership(row_of) @ theta
+    totals = membership_of(row_of) @ theta
     sizes = totals.sum(axis=1, keepdims=True)
     overall = np.maximum(theta.mean(axis=0), _TINY)
     penalties = _penalties(x)[:, None]
@@ -229,101 +202,7 @@ def _fitted_coefficients(x: np.ndarray, theta: np.ndarray) -> np.ndarray:
         return value, np.matvec(whitening, gradient.T).ravel()
 
     options = {"ftol": 1e-14, "gtol": 1e-5}
-    best = optimize.minimize(loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options)
+    best = optimize.minimize(
+        loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options
+    )
     return coefficients_at(best.x)
-
-
-def _membership(group_of: np.ndarray) -> sparse.csr_array:
-    """Return the matrix that sums over each group, of shape (groups, documents)."""
-    groups = np.unique(group_of, return_inverse=True)[1]
-    return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
-
-
-class _Residuals:
-    """Mean squares of the residuals over draws, of each document and of each group's mean.
-
-    Residuals are in units of `scale`, the root of the working variance. Each method that ends the
-    sums returns the covariance of the score x'theta, of shape (topics, 1 + columns, 1 + columns),
-    and its degrees of freedom.
-    """
-
-    def __init__(
-        self, x: np.ndarray, fitted: np.ndarray, scale: np.ndarray, groupings: Sequence[np.ndarray]
-    ):
-        self.x = x
-        self.fitted = fitted
-        self.scale = scale
-        self.basis = np.linalg.qr(x)[0]
-        self.degrees_of_freedom = len(x) - x.shape[1]
-        self.memberships = [_membership(group_of) for group_of in groupings]
-        self.averagings = [sparse.diags_array(1 / m.sum(axis=1)) @ m for m in self.memberships]
-        self.draws = 0
-        self.squares = np.zeros(fitted.shape)
-        self.group_squares = np.zeros((len(groupings), fitted.shape[1]))
-
-    def add(self, draw: Proportions) -> None:
-        residuals = (draw.mean - self.fitted) / self.scale
-        residuals -= self.basis @ (self.basis.T @ residuals)  # the regression moves with the draw
-        variance = draw.variance / self.scale**2
-        self.draws += 1
-        self.squares += residuals**2 + variance
-        for total, averaging in zip(self.group_squares, self.averagings, strict=True):
-            total += np.sum((averaging @ residuals) ** 2 + averaging.power(2) @ variance, axis=0)
-
-    def by_document(self) -> tuple[np.ndarray, float]:
-        """Each document has its own variance, as in a sandwich estimate (HC2)."""
-        leverage = np.sum(self.basis**2, axis=1, keepdims=True)
-        variances = self.squares / self.draws * self.scale**2 / np.maximum(1 - leverage, 0.5)
-        return curvature_of(self.x, variances), max(self.degrees_of_freedom, 1)
-
-    def pooled(self) -> tuple[np.ndarray, float]:
-        """Each has its working variance times one dispersion, which cannot truly exceed 1."""
-        dispersion = np.ones(self.scale.shape[1])
-        if self.degrees_of_freedom > 0:
-            dispersion = self.squares.sum(axis=0) / self.draws / self.degrees_of_freedom
-        variances = np.minimum(dispersion, 1) * self.scale**2
-        return curvature_of(self.x, variances), max(self.degrees_of_freedom, 1)
-
-    def of_groups(self) -> list[tuple[np.ndarray, float]]:
-        """What the covariance between the documents of a group adds, for each grouping."""
-        if not self.memberships:
-            return []
-        alone = curvature_of(self.x, self.scale**2)
-        parts = []
-        by_grouping = zip(self.memberships, self.averagings, self._group_variances(), strict=True)
-        for membership, averaging, variance in by_grouping:
-            sums = (membership @ (self.x * scale[:, None]) for scale in self.scale.T)
-            together = np.array([of_topic.T @ of_topic for of_topic in sums])
-            degrees_of_freedom = self._degrees_of_freedom_of(averaging)
-            if degrees_of_freedom == 0:  # the covariates fit every group's mean: assume the worst
-                variance = np.minimum(self.squares.mean(axis=0) / self.draws, 1)
-            parts.append((variance[:, None, None] * (together - alone), max(degrees_of_freedom, 1)))
-        return parts
-
-    def _group_variances(self) -> np.ndarray:
-        """Return variance components, (groupings, topics), by equating squares to their means."""
-        each_alone = sparse.eye_array(len(self.x), format="csr")
-        expected = [
-            [self._expected_squares(averaging, effect) for effect in [each_alone, *self.memberships]]
-            for averaging in [each_alone, *self.averagings]
-        ]
-        observed = np.vstack([self.squares.sum(axis=0), self.group_squares]) / self.draws
-        # Each equation is put in proportion, so that the groups' few squares count.
-        sizes = np.maximum(np.sum(expected, axis=1, keepdims=True), 1e-6)
-        solutions = [optimize.nnls(expected / sizes, column)[0] for column in (observed / sizes).T]
-        return np.transpose(solutions)[1:]
-
-    def _expected_squares(self, averaging: sparse.csr_array, effect: sparse.csr_array) -> float:
-        """Return the squared norm of averaging @ (I - basis @ basis.T) @ effect.T.
-
-        It is the mean sum of squares of those averages of residuals, given effects of variance 1.
-        """
-        whole = averaging @ effect.T
-        left = averaging @ self.basis
-        right = effect @ self.basis
-        fitted = np.vdot(left.T @ left, right.T @ right)
-        return max(whole.power(2).sum() - 2 * np.vdot(left, whole @ right) + fitted, 0)
-
-    def _degrees_of_freedom_of(self, averaging: sparse.csr_array) -> int:
-        """Return the number of groups, less the coefficients that only they can tell."""
-        return averaging.shape[0] - round(np.sum((averaging.sqrt() @ self.basis) ** 2))
