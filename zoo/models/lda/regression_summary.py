@@ -1,6 +1,7 @@
 """What covariates add to a topic model's answers: effects, trends and which terms matter."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -41,6 +42,28 @@ class RegressionSummary(TopicSummary):
     def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         factors = evidence.term_evidence(self, states, rng, _MOST_TRIPS)
         return super().last_groups(states, rng) | factors
+
+    def answer_draws(self) -> xr.Dataset:
+        """Add the effects on reliable topics.
+
+        A fit keeps too few draws of the proportions to judge their effects by. So these are the
+        effects on the prior's mean, to first order, which each draw fits to its own proportions.
+        """
+        is_reliable = self.topics["status"].values == "reliable"
+        if not is_reliable.any():
+            return super().answer_draws()
+        coefficients = self.idata["posterior"].dataset["coefficient"]
+        contrasts = self.design.linear_contrasts
+        on_logs = np.array(list(contrasts.values())) @ coefficients.values
+        shares = self.topics["theta"].values.mean(axis=0)
+        on_shares = shares * (on_logs - (on_logs @ shares)[..., None])
+        by_chain = zip(on_shares, self.mixings(), strict=True)
+        effects = xr.DataArray(
+            [of_chain @ mixing.toarray() for of_chain, mixing in by_chain],
+            coords={"contrast": list(contrasts), "topic": self.topics["topic"]},
+            dims=("chain", "draw", "contrast", "topic"),
+        )
+        return super().answer_draws().assign(effect=effects.isel(topic=is_reliable))
 
     def alphas(
         self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset
@@ -92,12 +115,30 @@ class RegressionSummary(TopicSummary):
         frame = self._with_status(self.effects.on_shares())
         return frame.iloc[np.argsort(frame["status"] != "reliable", kind="stable")]
 
+    @cached_property
+    def _terms(self) -> Table:
+        """A Bayes factor is of the prior's mean, so its no must not deny what the documents show."""
+        table = terms_table(self.idata)
+        if "no" not in list(table.frame.get("matters", [])):
+            return table
+        reliable = self.topics["topic"].values[self.topics["status"].values == "reliable"]
+        is_denied = table.frame.index.isin(self.effects.terms_that_show(reliable))
+        is_denied &= table.frame["matters"] == "no"
+        if not is_denied.any():
+            return table
+        frame = table.frame.assign(matters=table.frame["matters"].mask(is_denied, "unclear"))
+        note = f"{table.note} Nor is it no where the documents' proportions show an effect."
+        return replace(table, frame=frame, note=note)
+
+    @cached_property
+    def _top_words(self) -> list[str]:
+        return [" ".join(words[:_WORDS_OF_A_NAME]) for words in top_words(self.data, self.topics)]
+
     def _topic_names(self) -> dict[int, str]:
         names = {}
-        words = top_words(self.data, self.topics)[:, :_WORDS_OF_A_NAME]
         for k, status in enumerate(self.topics["status"].values):
             warning = "" if status == "reliable" else f" ({status})"
-            names[k + 1] = f"{k + 1}{warning}: {' '.join(words[k])}"
+            names[k + 1] = f"{k + 1}{warning}: {self._top_words[k]}"
         return names
 
     def tables(self) -> list[Table]:
@@ -111,10 +152,15 @@ class RegressionSummary(TopicSummary):
         overview, *rest = super().tables()
         effects = Table("effects", "Effects", self._effects_on_shares, note)
         shares = shares_table(self._with_status(self.effects.expected_shares))
-        return [overview, terms_table(self.idata), effects, shares, *rest]
+        return [overview, self._terms, effects, shares, *rest]
 
     def answer(self) -> str:
-        return f"{super().answer()} {verdict_on_terms(terms_table(self.idata).frame)}".strip()
+        sentences = [super().answer(), verdict_on_terms(self._terms.frame)]
+        term, row = next(self._effects_on_shares.iterrows())
+        is_clear = row["status"] == "reliable" and row["lower"] * row["upper"] > 0
+        if is_clear and "yes" in list(self._terms.frame.get("matters", [])):
+            sentences.append(_clearest(str(term), row, self._top_words[row["topic"] - 1]))
+        return " ".join(filter(None, sentences))
 
     def plots(self) -> Plots:
         from zoo.families.regression.plots import pictures
@@ -134,6 +180,18 @@ class RegressionSummary(TopicSummary):
             return super().predict(new, rng)
         values, labels = alone
         return self._with_status(self.effects.predicted(values, labels))
+
+
+def _clearest(term: str, effect: pd.Series, words: str) -> str:
+    """Return a sentence on one row of the table of effects."""
+    topic = f"topic {effect['topic']} ({words})"
+    interval = f"(95% interval: {effect['lower']:.3g} to {effect['upper']:.3g})"
+    if np.isnan(effect.get("peak", np.nan)):
+        size = f"{effect['mean']:+.3g} in its share {interval}"
+        return f"The clearest effect is of {term} on {topic}: {size}."
+    size = f"{effect['mean']:.3g} in its share {interval}"
+    peak = f"with the peak at {effect['peak']:.4g}"
+    return f"The clearest effect is the {term} of {topic}: {size}, {peak}."
 
 
 def _in_samples(draws: xr.DataArray, topics: xr.Dataset) -> np.ndarray:

@@ -41,11 +41,26 @@ class ShareEffects:
         A term with a spline is a curve. Its effect is the curve's range, and two more columns give
         the covariate's value at the curve's `peak` and at its `trough`.
         """
-        parts: list[pd.DataFrame] = []
-        for term in self.design.members:
+        return clearest_first(list(self._by_term.values()))
+
+    def terms_that_show(self, topics: np.ndarray) -> list[str]:
+        """Return the terms with an effect on one of these topics, beyond what so many could fake."""
+        shown = []
+        for term, frame in self._by_term.items():
+            effects = frame[frame["topic"].isin(topics)]
+            bonferroni = ndtri(TAIL / max(len(effects), 1)) / ndtri(TAIL)
+            if (effects["mean"].abs() > bonferroni * (effects["upper"] - effects["mean"])).any():
+                shown.append(term)
+        return shown
+
+    @cached_property
+    def _by_term(self) -> dict[str, pd.DataFrame]:
+        frames = {}
+        for name, term in zip(self.design.terms, self.design.members, strict=True):
             splines = [place for place in term if self.design.variables[place].knots]
-            parts += self._ranges(term, splines[0]) if splines else self._differences(term)
-        return clearest_first(parts)
+            parts = self._ranges(term, splines[0]) if splines else self._differences(term)
+            frames[name] = pd.concat(parts)
+        return frames
 
     @cached_property
     def expected_shares(self) -> pd.DataFrame:
