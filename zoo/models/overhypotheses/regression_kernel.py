@@ -12,6 +12,7 @@ import numpy as np
 
 from zoo.contract import State
 from zoo.data.counts import Counts
+from zoo.families.counts import evenness
 from zoo.families.counts.regression import Cells, CountLikelihood
 from zoo.families.regression.sampler import Regression
 from zoo.families.regression.scales import STATE_ARRAYS, Held, Shrinkage
@@ -45,13 +46,14 @@ class RegressionKernel(GroupKernel):
             "effect_scale": rng.uniform(0.05, 0.5, self.shrinkage.terms),
             "log_beta": log_totals - np.logaddexp.reduce(log_totals),
             "standard": rng.normal(0, 0.3, (len(self.shrinkage.term_of), categories)),
-        } | self.priors.fixed
+        } | self.first_hyperparameters(rng)
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
         if "alpha" in variables:
             state["alpha"] = np.array(variables["alpha"])
         state |= self.shrinkage.state_of(state | variables)
         state["log_beta"] = np.log(variables["beta"])
+        state["beta_prior"] = np.array((state | variables)["beta_prior"])
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
         for _ in range(sweeps):
@@ -66,6 +68,7 @@ class RegressionKernel(GroupKernel):
         return self.shrinkage.variables(state) | {
             "alpha": state["alpha"],
             "beta": above_zero(np.exp(state["log_beta"])),
+            "beta_prior": state["beta_prior"],
             "coefficient": self._coefficients(state)[1:],
         }
 
@@ -80,7 +83,32 @@ class RegressionKernel(GroupKernel):
         uncentred = self.shrinkage.coefficients(state)
         return np.vstack([state["log_beta"], uncentred - uncentred.mean(axis=1, keepdims=True)])
 
+    def _update_beta_prior(self, state: State, rng: np.random.Generator) -> None:
+        """Update `beta_prior` given beta, and then together with the unseen categories' shares.
+
+        Each of those has its own effects, so the likelihood must approve a new division of them.
+        """
+
+        def updated(is_seen: np.ndarray) -> State:
+            log_beta = state["log_beta"][None].copy()
+            value = float(state["beta_prior"])
+            value = evenness.update(self.evenness_prior, value, log_beta, is_seen, self.starts, rng)
+            return {"beta_prior": np.array(value), "log_beta": log_beta[0]}
+
+        state |= updated(np.ones_like(self.is_seen))
+        if self.is_seen.all():
+            return
+        proposal = updated(self.is_seen)
+        # With no prior counts, the intercepts' prior is the same for any shares that sum to 1.
+        likelihood = CountLikelihood(self.cells, state["alpha"].item(), np.zeros(self.starts[-1]))
+        gain = likelihood.log_density(self._coefficients(state | proposal))
+        gain -= likelihood.log_density(self._coefficients(state))
+        if gain > -rng.standard_exponential():
+            state |= proposal
+
     def _step(self, state: State, rng: np.random.Generator, held: Held | None = None) -> Regression:
+        if self.evenness_prior.is_learned:
+            self._update_beta_prior(state, rng)
         shrinkage = self.shrinkage
         coefficients = self._coefficients(state)
         scales = shrinkage.scales(state)
