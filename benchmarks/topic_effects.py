@@ -4,7 +4,11 @@ Name the parts to run: bursts, curves, sources, poliblog, survey. `poliblog` tak
 """
 
 import logging
+import os
+import subprocess
 import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -15,7 +19,7 @@ from scipy.special import expit, softmax
 
 import zoo
 
-SEEDS = range(500, 540)  # the method was settled on other seeds
+SEEDS = range(500, 520)  # the method was settled on other seeds
 LETTERS = list("wxyz")
 WORDS = 15  # of each topic
 FILLED = 0.77  # the mean share of the bursty topic z, in a document that is about it
@@ -36,9 +40,9 @@ def bursty(rng, probability):
     return np.column_stack([rng.dirichlet([0.6] * 3, count) * (1 - filled[:, None]), filled])
 
 
-def effects_of(table, formula, seed):
+def effects_of(table, formula, seed, **options):
     """Return the effects, by the letter of each topic's top word, from four short chains."""
-    model = zoo.get("lda", topics=len(LETTERS), covariates=formula)
+    model = zoo.get("lda", topics=len(LETTERS), covariates=formula, **options)
     summary, states = summarised(model, table, seed, chains=4, tune=100, draws=32, thin=5)
     groups = summary.groups(states, np.random.default_rng(seed))
     summary = model.summary(model, summary.data, xr.DataTree.from_dict(groups))
@@ -97,16 +101,16 @@ def curves():
 
 
 def sources():
-    """Documents come from a few sources that differ, and an arm that goes by source does nothing."""
+    """A few long documents differ, and are split into pieces. The arm does nothing."""
     for count, size in ((6, 40), (24, 10)):
         effects = []
         for seed in SEEDS:
             rng = np.random.default_rng(seed)
-            source = np.repeat(np.arange(count), size)
-            shares = softmax(rng.normal(0, 0.5, (count, len(LETTERS))), axis=1)[source]
-            table = pd.DataFrame({"source": source, "arm": np.where(source % 2, "a", "b")})
-            table["text"] = texts(rng, [rng.dirichlet(2.4 * row) for row in shares], (20, 60))
-            effects.append(effects_of(table, "arm + (1 | source)", seed))
+            shares = softmax(rng.normal(0, 0.5, (count, len(LETTERS))), axis=1).repeat(size, axis=0)
+            pieces = texts(rng, [rng.dirichlet(2.4 * row) for row in shares], (40, 41))
+            table = pd.DataFrame({"arm": np.resize(list("ab"), count)})
+            table["text"] = np.reshape(pieces, (count, -1)).tolist()
+            effects.append(effects_of(table, "arm", seed, split=40))
         report(f"{count} sources and no effect", effects, dict.fromkeys(LETTERS, 0.0))
 
 
@@ -141,19 +145,38 @@ def poliblog():
     folder = real_data() / "topics/poliblog"
     model = zoo.get(
         "lda",
-        covariates="rating + spline(day, 10) + (1 | blog)",
+        covariates="rating + spline(day, 10)",
         metadata=folder / "documents.csv",
         vocabulary=folder / "vocab.txt",
     )
     report_means(zoo.fit(model, folder / "poliblog.mtx.gz", seed=1))
 
 
+def cpu_seconds(*arguments):
+    """Return the CPU time of one whole Python process, and what it printed."""
+    before = os.times()
+    printed = subprocess.run([sys.executable, *arguments], capture_output=True, check=True).stdout
+    after = os.times()
+    user = after.children_user - before.children_user
+    return user + after.children_system - before.children_system, printed
+
+
 def survey():
-    model = zoo.get("lda", topics=3, covariates="treatment * pid_rep")
-    for seed in (1, 2, 3):
-        fit = zoo.fit(model, real_data() / "topics/gadarian.csv", seed=seed)
-        effect = fit.findings()["effects"].loc["treatment"].nlargest(1, "mean").iloc[0]
-        print(f"Treatment: {effect['mean']:.3f} ({effect['lower']:.3f} to {effect['upper']:.3f}).")
+    imports = np.median([cpu_seconds("-c", "import pymc, arviz")[0] for _ in range(3)])
+    command = ["-m", "zoo", "fit", "lda", real_data() / "topics/gadarian.csv", "--topics", "3"]
+    command += ["--covariates", "treatment * pid_rep", "--cores", "1"]
+    for seed in "234":
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "fit.nc")
+            seconds, printed = cpu_seconds(*command, "--seed", seed, "--out", path)
+            megabytes = path.stat().st_size / 1e6
+            effects = zoo.load(path).findings()["effects"]
+        effect = effects.loc["treatment"].nlargest(1, "mean").iloc[0]
+        print(
+            f"{printed.decode().splitlines()[0]} {seconds / imports:.1f} imports, {megabytes:.1f} MB. "
+            f"Treatment: {effect['mean']:.3f} ({effect['lower']:.3f} to {effect['upper']:.3f}).",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

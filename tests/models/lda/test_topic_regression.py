@@ -5,15 +5,13 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse, stats
 from scipy.special import softmax
 
 import zoo
-from zoo.families.regression.effects import Effects
 from zoo.families.topics.sampling import eta
 
 CASE = zoo.get("lda").cases()[-1]
-SHORT = {"seed": 1, "cores": 1, "chains": 4, "tune": 100, "draws": 50}
+SHORT = {"seed": 1, "cores": 1, "chains": 4, "tune": 100, "draws": 50, "thin": 5}
 
 
 def shares(year, is_left):
@@ -77,16 +75,47 @@ def test_a_saved_fit_predicts_from_covariates_and_exports_them(tmp_path):
     assert [len(axes.lines) for axes in fit.plot("trends")["trends"].axes] == [2, 2, 2]
 
 
-def test_intervals_widen_where_chains_disagree():
-    design, rng = fitted().summarised.design, np.random.default_rng(1)
-    slopes = rng.normal(0, 0.01, (4, 100, 2, 3))
-    slopes[:, :, 0, 0] += np.array([0.2, 0.3, 0.4, 0.5])[:, None]
-    arguments = design, np.zeros((4, 100, 3)), slopes, pd.Index([1, 2, 3], name="topic")
-    row = Effects(*arguments, [sparse.eye_array(3)] * 4).on_shares().query("topic == 1").loc["year"]
-    pooled = Effects(*arguments).on_shares().query("topic == 1").loc["year"]
-    assert row["mean"] == pytest.approx(pooled["mean"])
-    ratio = (row["upper"] - row["lower"]) / (pooled["upper"] - pooled["lower"])
-    assert ratio == pytest.approx(stats.t(3).isf(0.025) / 1.96 * (4 / 3) ** 0.5, rel=0.02)
+def test_the_pictures_show_the_documents_plain_means():
+    theta = fitted().summarised.topics["theta"].values
+    figures = fitted().plot("trends", "levels")
+    is_left = (planted()["party"] == "left").to_numpy()
+    rings = figures["levels"].axes[0].collections[-1].get_offsets()
+    np.testing.assert_allclose(rings[:, 0], [theta[~is_left, 0].mean(), theta[is_left, 0].mean()], 1e-5)
+    years, means = figures["trends"].axes[0].collections[-1].get_offsets().T
+    assert len(years) == is_left.sum() // 10 and (np.diff(years) > 0).all()
+    assert means.mean() == pytest.approx(theta[is_left, 0].mean(), abs=0.02)
+
+
+def test_the_verdict_follows_the_effects_and_the_answer_names_the_clearest():
+    summary = fitted().summary()
+    assert summary.filter(like="prior_effect[", axis=0)["reported"].sum() == 6
+    clearest = fitted().findings()["effects"].iloc[0]
+    answer = fitted().summarised.answer()
+    assert f"on topic {clearest['topic']} " in answer and f"{clearest['mean']:+.3g}" in answer
+
+
+def test_a_topic_that_fills_a_few_documents_has_its_whole_effect():
+    rng = np.random.default_rng(1)
+    is_b = np.arange(200) % 2 == 1
+    filled = 0.8 * (rng.random(200) < np.where(is_b, 0.35, 0.05))
+    theta = np.column_stack([rng.dirichlet([0.6, 0.6], 200) * (1 - filled[:, None]), filled])
+    words = [letter + ending for letter in "xyz" for ending in "abcdefgh"]
+    texts = [" ".join(rng.choice(words, 40, p=np.repeat(mix, 8) / 8)) for mix in theta]
+    table = pd.DataFrame({"arm": np.where(is_b, "b", "a"), "text": texts})
+    findings = zoo.fit(zoo.get("lda", topics=3, covariates="arm"), table, **SHORT).findings()
+    (topic,) = findings["topics"].index[findings["topics"]["words"].str[0] == "z"]
+    effect = findings["effects"].set_index("topic").loc[topic]
+    assert effect["mean"] == pytest.approx(filled[is_b].mean() - filled[~is_b].mean(), abs=0.02)
+    assert effect["lower"] > 0.1 and findings["terms"].loc["arm", "matters"] != "no"
+
+
+@pytest.mark.slow
+def test_the_survey_is_reportable_by_default_in_a_small_file(real_data, tmp_path):
+    model = zoo.get("lda", topics=3, covariates="treatment * pid_rep")
+    fit = zoo.fit(model, real_data / "topics/gadarian.csv", seed=1, cores=1, out=tmp_path / "fit.nc")
+    assert fit.reportable and (tmp_path / "fit.nc").stat().st_size < 6e6
+    effect = fit.findings()["effects"].loc["treatment"].nlargest(1, "mean").iloc[0]
+    assert 0.15 < effect["lower"] < 0.27 < effect["upper"] < 0.5  # stm finds 0.27
 
 
 def test_a_folder_joins_a_second_table_and_its_pieces_keep_their_columns(write):

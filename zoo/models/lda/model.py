@@ -253,7 +253,12 @@ class LDA(Model[Corpus]):
 
     def schedule(self, data: Corpus, sampler: Sampler) -> Schedule:
         if sampler == "gibbs":
-            return gibbs_schedule(data, self.topics, learns_priors=not (self.alpha and self.eta))
+            return gibbs_schedule(
+                data,
+                self.topics,
+                learns_priors=not (self.alpha and self.eta),
+                has_covariates=bool(self.reader.covariates),
+            )
         if self.shards:
             raise InputError("NUTS cannot be sharded. With --shards, use --sampler gibbs.")
         work = self.topics * (data.size + sum(data.counts.shape))

@@ -63,7 +63,7 @@ class RegressionSummary(TopicSummary):
             coords={"contrast": list(contrasts), "topic": self.topics["topic"]},
             dims=("chain", "draw", "contrast", "topic"),
         )
-        return super().answer_draws().assign(effect=effects.isel(topic=is_reliable))
+        return super().answer_draws().assign(prior_effect=effects.isel(topic=is_reliable))
 
     def alphas(
         self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset
