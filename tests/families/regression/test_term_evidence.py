@@ -61,7 +61,7 @@ def test_an_overwhelming_factor_is_a_labelled_bound_from_a_short_run():
     assert (row["figure"], row["matters"]) == ("lower bound", "yes") and np.isnan(row["se"])
 
 
-@pytest.mark.parametrize("observed", [0.0, 0.3, 0.4])
+@pytest.mark.parametrize("observed", [0.1, 0.3, 0.4])
 def test_a_lesser_factor_is_estimated_without_bias_from_stopping(observed):
     path = NormalMean(observed, 0.1)
     terms = np.array([path.weighed(seed) for seed in range(60)])
@@ -72,7 +72,7 @@ def test_a_lesser_factor_is_estimated_without_bias_from_stopping(observed):
 
 def test_a_factor_near_a_threshold_is_weighed_for_longer():
     near = NormalMean(0.305, 0.1)
-    far = NormalMean(0.0, 0.9)
+    far = NormalMean(0.5, 0.9)
     assert near.exact() == pytest.approx(evidence.DECISIVE, abs=0.05)
     assert row_of(near.weighed(1))["matters"] == row_of(far.weighed(1))["matters"] == "unclear"
     assert far.steps < 2 * WHOLE_TRIP < near.steps

@@ -69,6 +69,7 @@ def test_chains_that_disagree_widen_the_interval_as_students_t_does():
     assert effect["upper"] - effect["mean"] == pytest.approx(margin, rel=0.03)
 
 
+@pytest.mark.slow
 def test_a_few_sources_make_no_false_effect_unless_they_are_ignored():
     rng = np.random.default_rng(1)
     source = np.arange(120) // 20

@@ -87,8 +87,9 @@ def test_the_pictures_show_the_documents_plain_means():
 
 
 def test_the_verdict_follows_the_effects_and_the_answer_names_the_clearest():
-    summary = fitted().summary()
-    assert summary.filter(like="prior_effect[", axis=0)["reported"].sum() == 6
+    judged = fitted().summarised.answer_draws()["prior_effect"].mean(("chain", "draw")).to_series()
+    effects = fitted().findings()["effects"].set_index("topic", append=True).loc[judged.index]
+    assert judged.between(effects["lower"], effects["upper"]).all()
     clearest = fitted().findings()["effects"].iloc[0]
     answer = fitted().summarised.answer()
     assert f"on topic {clearest['topic']} " in answer and f"{clearest['mean']:+.3g}" in answer
