@@ -69,7 +69,9 @@ def test_the_update_slices_the_declared_density_with_the_unseen_merged():
             marks=SLOW,
         ),
         pytest.param("kinds", {"gamma": 20, "truncation": 4}, LONG_TAIL, marks=SLOW),
-        pytest.param("kinds", {"hyperprior": "half-normal(9)"}, LONG_TAIL[:3], marks=pytest.mark.slow),
+        pytest.param(
+            "kinds", {"hyperprior": "half-normal(9)"}, LONG_TAIL[:3], marks=pytest.mark.slow
+        ),
     ],
 )
 def test_each_kernel_agrees_with_its_oracle(name, options, source):

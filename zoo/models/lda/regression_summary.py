@@ -190,7 +190,7 @@ def _clearest(term: str, effect: pd.Series, words: str) -> str:
         size = f"{effect['mean']:+.3g} in its share {interval}"
         return f"The clearest effect is of {term} on {topic}: {size}."
     size = f"{effect['mean']:.3g} in its share {interval}"
-    peak = f"with the peak at {effect['peak']:.4g}"
+    peak = f"with the peak at {effect['peak']:.10g}"
     return f"The clearest effect is the {term} of {topic}: {size}, {peak}."
 
 

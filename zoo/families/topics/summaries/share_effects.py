@@ -99,7 +99,8 @@ class ShareEffects:
     def _ranges(self, term: list[int], spline: int) -> Iterator[pd.DataFrame]:
         """Yield the range of each of a term's curves along the variable in the place `spline`."""
         knots = self.design.variables[spline].knots
-        points = np.linspace(knots[0], knots[-1], _POINTS_OF_A_CURVE)
+        points, step = np.linspace(knots[0], knots[-1], _POINTS_OF_A_CURVE, retstep=True)
+        rounded = points.round(-math.floor(math.log10(step)))  # no finer than they can tell
         at_points = [
             dict(self.design.contrasts_of(term, _ROWS_AVERAGED, {spline: point}))
             for point in points
@@ -115,5 +116,5 @@ class ShareEffects:
             margin = self.regression.margin(gradient[None], pairs)[0]
             frame = self._frame(f"range over {name}", np.ptp(curve.mean, axis=0), margin)
             yield frame.assign(
-                lower=frame["lower"].clip(0), peak=points[peak], trough=points[trough]
+                lower=frame["lower"].clip(0), peak=rounded[peak], trough=rounded[trough]
             )
