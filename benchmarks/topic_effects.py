@@ -58,8 +58,9 @@ def report(name, effects, truths):
     z = effects[effects["topic"] == "z"]
     print(
         f"{name}: 95% intervals cover {covered.mean():.1%} of {len(effects)} effects, and "
-        f"{covered[effects['topic'] == 'z'].mean():.1%} of {len(z)} on z. That is {truths['z']:.3f}, "
-        f"estimated at {z['mean'].mean():.3f} on average, and above 0 in {(z['lower'] > 0).mean():.0%}.",
+        f"{covered[effects['topic'] == 'z'].mean():.1%} of {len(z)} on z. "
+        f"That is {truths['z']:.3f}, estimated at {z['mean'].mean():.3f} on average, "
+        f"and above 0 in {(z['lower'] > 0).mean():.0%}.",
         flush=True,
     )
 
@@ -173,7 +174,8 @@ def survey():
             effects = zoo.load(path).findings()["effects"]
         effect = effects.loc["treatment"].nlargest(1, "mean").iloc[0]
         print(
-            f"{printed.decode().splitlines()[0]} {seconds / imports:.1f} imports, {megabytes:.1f} MB. "
+            f"{printed.decode().splitlines()[0]} "
+            f"{seconds / imports:.1f} imports, {megabytes:.1f} MB. "
             f"Treatment: {effect['mean']:.3f} ({effect['lower']:.3f} to {effect['upper']:.3f}).",
             flush=True,
         )

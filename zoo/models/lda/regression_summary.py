@@ -117,7 +117,7 @@ class RegressionSummary(TopicSummary):
 
     @cached_property
     def _terms(self) -> Table:
-        """A Bayes factor is of the prior's mean, so its no must not deny what the documents show."""
+        """A Bayes factor is of the prior's mean, and must not deny what the documents show."""
         table = terms_table(self.idata)
         if "no" not in list(table.frame.get("matters", [])):
             return table

@@ -90,7 +90,7 @@ class Scatter(NamedTuple):
     groupings: list[_OfGroups]
 
     def variances(self, weights: np.ndarray) -> list[Variance]:
-        """Return the parts of the variance of each weighted sum, by what they are estimated from."""
+        """Return the parts of each weighted sum's variance, by what they are estimated from."""
         working = np.maximum(variance_of(weights, self.working), 1e-300)
         # A few documents can be alike by luck, so their scatter is never taken below the pooled.
         alone = np.maximum(variance_of(weights, self.sandwich), self.dispersion[:, None] * working)
@@ -116,7 +116,7 @@ class Residuals:
     x : (documents, columns)
         The design, with its intercept.
     fitted, scale : (documents, topics)
-        The expected shares, and the roots of their working variances, which are the residuals' unit.
+        The expected shares, and the roots of their working variances (the residuals' unit).
     groupings : sequence of (documents,) arrays
         The number of each document's group.
     """

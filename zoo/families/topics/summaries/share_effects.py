@@ -44,7 +44,7 @@ class ShareEffects:
         return clearest_first(list(self._by_term.values()))
 
     def terms_that_show(self, topics: np.ndarray) -> list[str]:
-        """Return the terms with an effect on one of these topics, beyond what so many could fake."""
+        """Return the terms with an effect on one of these topics, by Bonferroni's rule."""
         shown = []
         for term, frame in self._by_term.items():
             effects = frame[frame["topic"].isin(topics)]
