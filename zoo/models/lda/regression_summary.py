@@ -148,7 +148,10 @@ class RegressionSummary(TopicSummary):
             "on a topic that is not reliable may not come back in another run."
         )
         if "peak" in self._effects_on_shares:
-            note += " A spline's range is the rise from its trough to its peak."
+            note += (
+                " A spline's range is the rise from its trough to its peak. Noise alone gives "
+                "some, so a curve whose interval starts at 0 may be flat."
+            )
         overview, *rest = super().tables()
         effects = Table("effects", "Effects", self._effects_on_shares, note)
         shares = shares_table(self._with_status(self.effects.expected_shares))
