@@ -167,7 +167,7 @@ def dune():
     rng = np.random.default_rng(1)
     for run in range(21):
         summary, states = summarised(model, table, run, chains=1, tune=100, draws=500, thin=1)
-        summary.idata["term_evidence"] = summary.groups(states, rng)["term_evidence"]
+        summary.idata["term_evidence"] = summary.last_groups(states, rng)["term_evidence"]
         term = terms_table(summary.idata).frame.iloc[0]
         effects = summary.effects.on_log_shares()
         print(
