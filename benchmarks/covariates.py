@@ -24,10 +24,7 @@ from zoo.models.overhypotheses.regression_unshrunk import unshrunk_effects
 
 FORMULA = "dose + site + noise"
 SEEDS = range(100, 150)  # the prior was chosen on seeds below these
-PRIORS = {
-    "student-t": {},
-    "normal": {"local_variances": False, "hyperprior": "effect_scale=exponential(1)"},
-}
+FRESH = range(1000, 1050)  # and everything else about counts on seeds below these
 
 
 def covariates(rng, rows):
@@ -136,10 +133,10 @@ def add_groups(summary, groups):
         summary.idata[name] = group
 
 
-def count_coverage(name, seeds, prior="student-t", **planting):
+def count_coverage(name, seeds, **planting):
     def one(seed):
         table, truth = planted_counts(np.random.default_rng(seed), **planting)
-        model = zoo.get("overhypotheses", covariates=FORMULA, **PRIORS[prior])
+        model = zoo.get("overhypotheses", covariates=FORMULA, transpose=False)
         summary, states = summarised(model, table, seed, chains=1, tune=100, draws=400, thin=1)
         add_groups(summary, unshrunk_effects(summary, states, np.random.default_rng(seed)))
         return summary.tables()[1].frame.set_index("category", append=True), truth
@@ -148,20 +145,20 @@ def count_coverage(name, seeds, prior="student-t", **planting):
 
 
 def counts():
-    count_coverage("overhypotheses", SEEDS, rows=60, categories=6)
+    count_coverage("overhypotheses", FRESH[:25], rows=60, categories=6)
 
 
 def truths():
-    """Other patterns of effects, under both priors."""
+    """Other patterns of effects, each with its number of tables."""
     plantings = {
-        "one large among 50": {"categories": 51, "pattern": [2] + [0] * 50},
-        "many small": {"categories": 20, "pattern": [0.2, -0.2]},
-        "rare categories": {"categories": 12, "spread": 2.5},
-        "few rows": {"rows": 12, "categories": 6},
+        "one large among 50": (16, {"categories": 51, "pattern": [2] + [0] * 50}),
+        "many small": (6, {"categories": 20, "pattern": [0.2, -0.2]}),
+        "rare categories": (20, {"categories": 12, "spread": 2.5}),
+        "few rows": (12, {"rows": 12, "categories": 6}),
+        "a long tail": (3, {"categories": 600, "spread": 2.5, "pattern": [1, -1] + [0] * 8}),
     }
-    for name, planting in plantings.items():
-        for prior in PRIORS:
-            count_coverage(f"{name}, {prior}", SEEDS[:8], prior, **{"rows": 60} | planting)
+    for name, (tables, planting) in plantings.items():
+        count_coverage(name, FRESH[:tables], **{"rows": 60} | planting)
 
 
 def topics():
@@ -196,7 +193,7 @@ def report_verdicts(name, fits, truth=0):
     effects = pd.concat(effects)
     true = effects["category"].map(truth) if isinstance(truth, dict) else truth
     is_missed = (true < effects["lower"]) | (true > effects["upper"])
-    is_large = terms["log_bayes_factor"] - 2 * terms["se"] > np.log(10)
+    is_large = terms["log_bayes_factor"] - 2 * terms["se"].fillna(0) > np.log(10)
     added = pd.Series([" + ".join(map(str, design.groupings)) or "none" for design in designs])
     print(
         f"{name}: of {len(terms)} fits, matters {terms['matters'].value_counts().to_dict()}; "
@@ -234,7 +231,7 @@ def groups():
         "6 sites of 4 plots of 3 rows": ((6, 4, 3), {"site": 0.4, "plot": 0.3}),
     }
     for name, (sizes, sds) in designs.items():
-        for size, seeds in ((0, SEEDS), (1.2, SEEDS[:10])):
+        for size, seeds in ((0, FRESH), (1.2, FRESH[:10])):
             effect = size * np.array([1, -1, 0, 0, 0])
             tables = [grouped_counts(np.random.default_rng(n), sizes, sds, effect) for n in seeds]
             fits = map(judged, tables, repeat("treatment"), seeds)
@@ -252,8 +249,8 @@ def ratings():
         table = pd.DataFrame({"arm": np.array(["A", "B"])[is_treated], "answer": answers})
         return judged(table, "arm", seed, layout="observations")
 
-    report_verdicts("ratings, no shift", map(one, SEEDS, repeat(0)))
-    report_verdicts("ratings, shift 0.7 (a miss is of 0)", map(one, SEEDS[:15], repeat(0.7)))
+    report_verdicts("ratings, no shift", map(one, FRESH, repeat(0)))
+    report_verdicts("ratings, shift 0.7 (a miss is of 0)", map(one, FRESH[:15], repeat(0.7)))
 
 
 def shuffles():
@@ -264,9 +261,9 @@ def shuffles():
     twins = pd.read_csv(folder / "twins.csv", index_col=0).T
     halves = pd.DataFrame({"half": np.resize(["a", "b"], len(twins))}, twins.index)
     tables = {
-        "dune": (dune.iloc[:, 2:], dune[["Management"]], SEEDS),
-        "mite": (pd.read_csv(folder / "mite.csv", index_col=0), soil, SEEDS),
-        "twins": (twins, halves, SEEDS[:20]),
+        "dune": (dune.iloc[:, 2:], dune[["Management"]], FRESH),
+        "mite": (pd.read_csv(folder / "mite.csv", index_col=0), soil, FRESH),
+        "twins": (twins, halves, FRESH[:20]),
     }
     for name, (counts, columns, seeds) in tables.items():
 

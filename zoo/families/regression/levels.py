@@ -1,10 +1,17 @@
-"""Draws of the groups' effects, for the rows of a fit and for new ones."""
+"""The group-level terms in a fit's answers: their names, and their effects on new rows."""
 
 import numpy as np
 import xarray as xr
 
 from zoo.data.columns import Columns
+from zoo.errors import listed
 from zoo.readers.covariates.design import Design
+
+
+def grouped_by(design: Design) -> str:
+    """Return a sentence that names the group-level terms, or nothing if there are none."""
+    names = listed(grouping.name for grouping in design.groupings)
+    return f"Rows are grouped by {names}." if names else ""
 
 
 def effects_of_new_rows(

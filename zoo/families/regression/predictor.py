@@ -13,6 +13,28 @@ from scipy import sparse
 from zoo.readers.covariates.design import Design
 
 
+def with_intercept(matrix: np.ndarray) -> np.ndarray:
+    """Return a design matrix with a column of ones before its own."""
+    return np.column_stack([np.ones(len(matrix)), matrix])
+
+
+def curvature_of(matrix: np.ndarray, information: np.ndarray) -> np.ndarray:
+    """Return X'WX for each category, of a design that has no group-level terms.
+
+    Parameters
+    ----------
+    matrix : (rows, columns) array
+        The design X.
+    information : (rows, categories) array
+        The diagonal of each category's W: the information in each row on its linear predictor.
+
+    Returns
+    -------
+    (categories, columns, columns) array
+    """
+    return np.stack([information.T @ (matrix * column[:, None]) for column in matrix.T], axis=1)
+
+
 class Curvature(NamedTuple):
     """A symmetric matrix for each category, whose last rows and columns meet in a diagonal block.
 
@@ -90,7 +112,7 @@ class Predictor:
         keys = np.vstack([design.row_of, design.level_of])
         distinct, self.row_of = np.unique(keys, axis=1, return_inverse=True)
         self.rows = distinct.shape[1]
-        self.matrix = np.column_stack([np.ones(self.rows), design.matrix[distinct[0]]])
+        self.matrix = with_intercept(design.matrix[distinct[0]])
         self.level_of = distinct[1:]
         self.has_groupings = bool(design.groupings)
         if self.has_groupings:

@@ -18,8 +18,8 @@ from zoo.families import predictive
 from zoo.families.counts.new_groups import theta_table
 from zoo.families.counts.theta import ThetaEstimates
 from zoo.families.regression import evidence
-from zoo.families.regression.effects import Effects, terms_table, verdict_on_terms
-from zoo.families.regression.levels import effects_of_new_rows
+from zoo.families.regression.effects import Effects, shares_table, terms_table, verdict_on_terms
+from zoo.families.regression.levels import effects_of_new_rows, grouped_by
 from zoo.families.regression.prior import scores
 from zoo.findings import Concern, Departure, Table
 from zoo.models.overhypotheses.regression_residuals import Residuals
@@ -154,17 +154,16 @@ class RegressionSummary(GroupSummary):
                 " Intervals are the posterior's, widened to allow for a category that changes "
                 "more than the others suggest."
             )
-        return [
-            self._terms,
-            Table("effects", "Effects", self._ranked_effects, note),
-            self.effects.shares_table(self.effects.expected_shares),
-        ]
+        shares = shares_table(self.effects.expected_shares)
+        if self.design.groupings:
+            typical = "They are those of a typical group, whose own effect is 0."
+            shares = replace(shares, note=f"{shares.note} {typical}")
+        return [self._terms, Table("effects", "Effects", self._ranked_effects, note), shares]
 
     def answer(self) -> str:
         sentences = [verdict_on_terms(self._terms.frame), self._clearest()]
         sentences += self._residuals.advice(self._terms.frame)
-        if groupings := self.design.groupings:
-            sentences.append(f"Rows are grouped by {listed(group.name for group in groupings)}.")
+        sentences.append(grouped_by(self.design))
         return " ".join(filter(None, sentences))
 
     def _clearest(self) -> str:

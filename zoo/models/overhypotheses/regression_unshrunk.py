@@ -16,6 +16,7 @@ import xarray as xr
 
 from zoo.contract import State, Summary
 from zoo.data.counts import Counts
+from zoo.families.regression.effects import clearest_first
 from zoo.priors import Fixed, Priors
 from zoo.runtime.progress import progress
 
@@ -89,10 +90,11 @@ def unshrunk_effects(
 
 
 def widened(effects: pd.DataFrame, unshrunk: xr.Dataset) -> pd.DataFrame:
-    """Return a table of effects, in the same order, whose intervals span the unshrunk ones too."""
+    """Return a table of effects, the clearest first, whose intervals span the unshrunk ones too."""
     rows = pd.MultiIndex.from_arrays([effects.index, effects["category"]])
     bounds = unshrunk.to_dataframe(["contrast", "category"]).loc[rows]
-    return effects.assign(
+    spanning = effects.assign(
         lower=np.minimum(effects["lower"], bounds["lower"].to_numpy()),
         upper=np.maximum(effects["upper"], bounds["upper"].to_numpy()),
     )
+    return clearest_first([spanning.reset_index()])

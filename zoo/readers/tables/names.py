@@ -40,7 +40,7 @@ is_statistic = _hint(r"min(imum)?|max(imum)?|n|count|m|sem?|var(iance)?")
 is_count = _hint(_COUNT)
 is_trials = _hint(
     rf"{_COUNT}|{_TOTAL}|(.*[ _.]|n)?(trials|attempts|tested|size|total|enrolled|exposed)"
-    r"|number|.*[._]tot|out[ _]of|at[ _.-]?(bats|risk)|ab|patients"
+    r"|number|.*[._]tot|out[ _]of|at[ _.-]?(bats|risk)|ab|patients|visitors|impressions|recipients"
     r"|versuche|stichprobe|essais|ensayos|intentos"
 )
 is_category = _hint(r"category|value|outcome|response|colou?r|face|rating|score|term|word|token")
