@@ -318,7 +318,9 @@ def sweeps(count=200):
         return (time.process_time() - start) / count
 
     def ours(topics, formula):
-        model, rng = zoo.get("lda", topics=topics, covariates=formula), np.random.default_rng(1)
+        unused = "year" if formula == "party" else None  # or it becomes a group-level term
+        model = zoo.get("lda", topics=topics, covariates=formula, ignore=unused)
+        rng = np.random.default_rng(1)
         kernel = model.kernel_for(model.prepare())
         state = kernel.start(rng, 0)
         return seconds(lambda sweeps: kernel.sweep(state, rng, sweeps))

@@ -93,7 +93,7 @@ class Pairs:
         _, differences, sds = self._moments
         scores = abs(differences) / sds
         if len(self.data.categories) == 2:  # one's difference is minus the other's
-            outcome = 0 if self.is_first_the_outcome else self._counts.sum(axis=0).argmin()
+            outcome = 0 if self.is_first_the_outcome else int(self._counts.sum(axis=0).argmin())
             by_score = np.argsort(-scores[:, outcome], kind="stable")
             return [(pair, category) for category in (outcome, 1 - outcome) for pair in by_score]
         categories = np.argsort(-scores.max(axis=0), kind="stable")

@@ -154,7 +154,7 @@ class Overhypotheses(Model[Counts]):
     def hyperparameters(self, data: Counts) -> dict[str, Hyperparameter]:
         self._refuse_an_improper_posterior(data)
         feature = ("feature",) if data.features else ()
-        records = {}
+        records: dict[str, Hyperparameter] = {}
         if self.reader.covariates:
             categories = 1 if data.is_ordered else len(data.categories)
             records |= effects_prior.scales(self.reader.design(data), categories)

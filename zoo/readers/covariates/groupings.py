@@ -84,7 +84,7 @@ def missing_rows(names: Sequence[str], columns: Columns) -> np.ndarray:
 
 def _labels(names: Sequence[str], columns: Columns) -> np.ndarray:
     """Return each row's cells as one label, which is empty if any of them is missing."""
-    parts = [columns.cells[name] for name in names]
+    parts = [list(columns.cells[name]) for name in names]
     if len(parts) > 1:  # so that a colon in a cell cannot make two groups one
         parts = [[repr(cell) if ":" in cell else cell for cell in cells] for cells in parts]
     labels = np.array([":".join(cells) for cells in zip(*parts, strict=True)], object)
