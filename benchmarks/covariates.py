@@ -262,7 +262,7 @@ def shuffles():
     halves = pd.DataFrame({"half": np.resize(["a", "b"], len(twins))}, twins.index)
     tables = {
         "dune": (dune.iloc[:, 2:], dune[["Management"]], FRESH),
-        "mite": (pd.read_csv(folder / "mite.csv", index_col=0), soil, FRESH),
+        "mite": (pd.read_csv(folder / "mite.csv", index_col=0), soil, range(1000, 1150)),
         "twins": (twins, halves, FRESH[:20]),
     }
     for name, (counts, columns, seeds) in tables.items():
