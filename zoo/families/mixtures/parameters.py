@@ -25,18 +25,12 @@ class Profiles(NamedTuple):
     weights : (draw, cluster)
     means, sds : (draw, cluster, numeric column)
     probabilities : (draw, cluster, outcome)
-    covariances : (cluster, measure, measure)
-        The posterior mean of the measurements' covariance.
-    confusion : (cluster, cluster)
-        How many rows of the first a draw puts in the second, on average.
     """
 
     weights: np.ndarray
     means: np.ndarray
     sds: np.ndarray
     probabilities: np.ndarray
-    covariances: np.ndarray
-    confusion: np.ndarray
 
 
 def profiles(data: MixtureCases, kept: xr.Dataset) -> Profiles:
@@ -44,8 +38,6 @@ def profiles(data: MixtureCases, kept: xr.Dataset) -> Profiles:
     z = pooled(kept["z"])
     best = kept["cluster"].values
     by_draw = []
-    covariances = np.zeros(())
-    confusion = np.zeros(())
     for labels, draw in zip(z, Components.from_kept(kept, np.arange(len(z))), strict=True):
         matching = Matching.of(labels, best, draw.log_weights)
         components = draw.only(matching.occupied)
@@ -56,14 +48,7 @@ def profiles(data: MixtureCases, kept: xr.Dataset) -> Profiles:
         sds = np.sqrt(np.einsum("ck,ckj->cj", proportions, moments.variances + deviations**2))
         probabilities = proportions @ components.outcome_probabilities(data)
         by_draw.append((matching.weights, means, sds, probabilities))
-
-        deviations = deviations[..., data.measurements.places]
-        between = (proportions[..., None] * deviations).mT @ deviations
-        within = np.tensordot(proportions, data.measurements.covariances(components.arrays), 1)
-        covariances = covariances + within + between
-        confusion = confusion + matching.confusion
-    weights, means, sds, probabilities = map(np.array, zip(*by_draw, strict=True))
-    return Profiles(weights, means, sds, probabilities, covariances / len(z), confusion / len(z))
+    return Profiles(*map(np.array, zip(*by_draw, strict=True)))
 
 
 def parameter_table(data: MixtureCases, clusters: Profiles) -> pd.DataFrame:

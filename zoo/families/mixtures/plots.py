@@ -3,17 +3,24 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial.distance import cdist
 
 from zoo.drawing import BLUE, label, labels, panels
 from zoo.families.mixtures.cases import MixtureCases
+from zoo.families.mixtures.groups.joining import groups_of_rows
 from zoo.families.partitions.estimates import co_clustering
-from zoo.numerics.draws import evenly_spaced, pooled
+from zoo.numerics.draws import evenly_spaced
 
 _MAX_COLUMNS = 6
 _MAX_ROWS = 400
 _MAX_POINTS = 3000
 _MAX_ROWS_NAMED = 25
+_ROWS_OF_AN_OUTLINE = 5
+_SDS_OF_AN_OUTLINE = 1.5
 
 
 def density(data: MixtureCases, curves: pd.DataFrame) -> Figure:
@@ -43,11 +50,11 @@ def density(data: MixtureCases, curves: pd.DataFrame) -> Figure:
 
 
 def together(data: MixtureCases, kept: xr.Dataset) -> Figure:
-    """Draw how often each two rows share a component in the kept draws."""
+    """Draw how often each two rows are together in the kept draws."""
     order = np.lexsort((-kept["certainty"].values, kept["cluster"].values))
     order = order[evenly_spaced(len(order), _MAX_ROWS)]
     figure, [axes] = panels("The probability that two rows share a cluster", size=(5, 4.2))
-    image = axes.imshow(co_clustering(pooled(kept["z"])[:, order]), vmin=0, vmax=1, cmap="Blues")
+    image = axes.imshow(co_clustering(groups_of_rows(kept)[:, order]), vmin=0, vmax=1, cmap="Blues")
     figure.colorbar(image)
     names = labels(data.rows[row] for row in order) if len(order) <= _MAX_ROWS_NAMED else []
     axes.set_xticks(range(len(names)), names, rotation=90)
@@ -58,27 +65,58 @@ def together(data: MixtureCases, kept: xr.Dataset) -> Figure:
 
 def partition(data: MixtureCases, kept: xr.Dataset) -> Figure:
     """Draw the rows in two numeric columns, coloured by their cluster."""
-    rows = evenly_spaced(len(data.rows), _MAX_POINTS)
     figure, [axes] = panels("The best partition; fainter rows are less certain", size=(5.5, 3.8))
-    colours = kept["cluster"].values[rows].clip(max=9)
-    certainty = kept["certainty"].values[rows]
-    # The two columns in which the clusters differ most, or else the first two.
+    _scatter(axes, data, kept, (0.15 + 0.85 * kept["certainty"].values ** 2).clip(max=1))
+    return figure
+
+
+def groups(data: MixtureCases, kept: xr.Dataset) -> Figure:
+    """Draw each piece as an outline, linked to the nearest pieces of its own group."""
+    title = "Groups, by colour; outlines are pieces, and lines join them"
+    figure, [axes] = panels(title, size=(5.5, 3.8))
+    shown = _scatter(axes, data, kept, np.full(len(data.rows), 0.3))
+    frame = pd.DataFrame(data.values[:, shown]).assign(
+        piece=kept["piece"].values, group=kept["cluster"].values
+    )
+    angles = np.linspace(0, 2 * np.pi, 60)
+    circle = _SDS_OF_AN_OUTLINE * np.array([np.cos(angles), np.sin(angles)])
+    centres: dict[int, list[np.ndarray]] = {}
+    for _, rows in frame.dropna().groupby("piece"):
+        if len(rows) >= _ROWS_OF_AN_OUTLINE:
+            group = rows["group"].mode()[0]
+            points = rows[[0, 1]].to_numpy()
+            variances, directions = np.linalg.eigh(np.cov(points.T))
+            outline = points.mean(axis=0) + (directions * np.sqrt(variances.clip(0)) @ circle).T
+            axes.plot(*outline.T, color=_colours(group), lw=0.8)
+            centres.setdefault(group, []).append(points.mean(axis=0))
+    for group, listed in centres.items():
+        points = np.array(listed)
+        standard = points / data.spreads[shown]
+        for link in zip(*minimum_spanning_tree(cdist(standard, standard)).nonzero(), strict=True):
+            axes.plot(*points[list(link)].T, color="black", lw=1)
+        axes.scatter(*points.T, color=_colours(group), edgecolors="black", s=24, zorder=3)
+    return figure
+
+
+def _colours(clusters: np.ndarray) -> np.ndarray:
+    """Return ten strong colours and then their ten pale partners, over and over."""
+    return colormaps["tab20"](2 * (clusters % 10) + clusters // 10 % 2)
+
+
+def _scatter(axes: Axes, data: MixtureCases, kept: xr.Dataset, opacity: np.ndarray) -> np.ndarray:
+    """Draw the rows in the two columns in which the clusters differ most, and return those."""
+    clusters = kept["cluster"].values
     frame = pd.DataFrame((data.values - data.centres) / data.spreads)
-    between = frame.groupby(kept["cluster"].values).transform("mean").var().fillna(0)
+    between = frame.groupby(clusters).transform("mean").var().fillna(0)
     shown = np.sort(np.argsort(-between.round(6).to_numpy(), kind="stable")[:2])
-    style = {
-        "cmap": "tab10",
-        "vmin": -0.5,
-        "vmax": 9.5,
-        "s": 14,
-        "linewidths": 0,
-        "rasterized": True,
-    }
+    rows = evenly_spaced(len(data.rows), _MAX_POINTS)
     axes.scatter(
         *data.values[rows][:, shown].T,
-        c=colours,
-        alpha=(0.15 + 0.85 * certainty**2).clip(max=1),
-        **style,
+        color=_colours(clusters[rows]),
+        alpha=opacity[rows],
+        s=14,
+        linewidths=0,
+        rasterized=True,
     )
     axes.set(xlabel=label(data.numeric[shown[0]]), ylabel=label(data.numeric[shown[1]]))
-    return figure
+    return shown

@@ -27,7 +27,7 @@ from zoo.families.partitions import sticks
 from zoo.families.partitions.split_merge import EMPTY, SAVED, SPARE, split_or_merge
 from zoo.priors import CompiledPrior
 
-_SPLIT_MERGE_TRIES = 8
+_SPLIT_MERGE_TRIES = 3
 # Python's integers would each compile a function anew.
 _ADD = np.int64(1)
 _REMOVE = np.int64(-1)

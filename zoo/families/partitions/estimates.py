@@ -18,8 +18,9 @@ MAX_ROWS_IN_PAIRS = 15
 """The reach of the sums over partitions, within which a fit records who is together."""
 MIN_SUPPORT = 0.9
 """How probable it must be that a cluster stands apart, for it to be reported as one."""
-_LEAST_SHARE = 0.02
-_LEAST_ROWS = 3
+_LEAST_SHARE = 0.01
+_LEAST_ROWS = 3, 5
+"""In a table of up to 60 rows, and in one of 100 or more."""
 _MAX_LABELS_COMPARED = 4_000_000
 _MIN_DRAWS = 32
 _MAX_DRAWS = 500
@@ -147,14 +148,16 @@ def support(labels: np.ndarray, z: np.ndarray) -> np.ndarray:
     return 1 - _shared_homes(labels, _thinned(z)).any(axis=2).mean(axis=0)
 
 
-def supported_partition(labels: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def supported_partition(
+    labels: np.ndarray, z: np.ndarray, least: float = MIN_SUPPORT
+) -> tuple[np.ndarray, np.ndarray]:
     """Return what `best_partition` did, having joined each doubtful cluster to its usual partner.
 
     A split that is barely more probable than not lowers the expected loss, but on one normal
     group of a few dozen rows, noise alone gives such a split once in ten or twenty data sets.
     """
     z = _thinned(z)
-    while (probabilities := support(labels, z)).min() < MIN_SUPPORT:
+    while (probabilities := support(labels, z)).min() < least:
         weakest = probabilities.argmin()
         partner = _shared_homes(labels, z)[:, weakest].sum(axis=0).argmax()
         labels = _by_size(np.where(labels == weakest, partner, labels))
@@ -190,7 +193,24 @@ def _with_certainty(best: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.nda
 def is_sizeable(sizes: np.ndarray) -> np.ndarray:
     """Say which of the clusters of these sizes are more than a few stray rows."""
     typical = (sizes**2).sum() / sizes.sum()
-    return sizes >= min(max(_LEAST_ROWS, _LEAST_SHARE * typical), sizes.max())
+    least_rows = min(max(sizes.sum() / 20, _LEAST_ROWS[0]), _LEAST_ROWS[1])
+    return sizes >= min(max(least_rows, _LEAST_SHARE * typical), sizes.max())
+
+
+def sizeable_counts(z: np.ndarray) -> np.ndarray:
+    """Return how many sizeable clusters each draw has."""
+    return np.array([np.count_nonzero(is_sizeable(np.bincount(draw))) for draw in z])
+
+
+def likeliest_partition(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return what `best_partition` does, keeping every split that is more probable than not.
+
+    The variation of information alone would drop a probable split if many rows are near its edge.
+    So the search is among the draws that have the likeliest number of sizeable clusters.
+    """
+    counts = sizeable_counts(z)
+    labels, _ = best_partition(z[counts == np.bincount(counts).argmax()])
+    return supported_partition(labels, z, 0.5)
 
 
 def pair_labels(rows: Sequence[str]) -> list[str]:

@@ -23,14 +23,11 @@ class Matching(NamedTuple):
     proportions : (clusters, occupied)
         The share of each cluster's weight that comes from each component. So
         `proportions @ means[occupied]` turns the components' means into the clusters'.
-    confusion : (clusters, clusters)
-        How many rows of the first cluster the draw puts in the second.
     """
 
     occupied: np.ndarray
     weights: np.ndarray
     proportions: np.ndarray
-    confusion: np.ndarray
 
     @classmethod
     def of(cls, z: np.ndarray, best: np.ndarray, log_weights: np.ndarray) -> Self:
@@ -53,5 +50,4 @@ class Matching(NamedTuple):
             occupied=occupied,
             weights=masses.sum(axis=1),
             proportions=masses / masses.sum(axis=1, keepdims=True),
-            confusion=(shares @ table[occupied]).T,
         )

@@ -1,8 +1,8 @@
 """What a fit says about a partition of its rows, whatever the rows hold.
 
 Three words are kept apart. A *component* is one of a draw's labels. A *piece* is a block of the
-partition that is nearest to all the draws. A *cluster* is what is reported: a piece that very
-probably stands apart, with any doubtful pieces that usually go with it.
+partition that is nearest to all the draws. A *cluster* is what is reported: unless a model says
+otherwise, a piece that very probably stands apart, with any doubtful pieces that usually go with it.
 """
 
 from abc import ABC, abstractmethod
@@ -24,6 +24,20 @@ from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
 
 _TRUNCATION_THAT_MATTERS = 0.01
 """The share of draws in which the last component may hold rows."""
+
+
+def posterior_of_count(draws: xr.DataArray, note: str) -> Table:
+    """Return the probability of each value of a count, which has a name such as `n_clusters`."""
+    counted = str(draws.name).removeprefix("n_")
+    counts = pooled(draws)
+    distinct = np.unique(counts)
+    hits = counts[:, None] == distinct
+    probability = hits.mean(axis=0)
+    mcse = batch_error(hits[run].mean(axis=0) - probability for run in batches(len(hits)))
+    frame = pd.DataFrame(
+        {"probability": probability, "mcse": mcse}, pd.Index(distinct, name=counted)
+    )
+    return Table(str(draws.name), f"Number of {counted}", frame, note)
 
 
 class PartitionSummary[D](Summary[Any, D], ABC):
@@ -85,14 +99,18 @@ class PartitionSummary[D](Summary[Any, D], ABC):
         draw_numbers = int(states[0]["stride"]) * np.arange(len(chains[0]["z"]))
         whole = xr.Dataset(arrays, {self.row: list(rows), "draw": draw_numbers})
 
-        z = pooled(whole["z"])
-        if self.is_finite:
-            clusters, certainty = estimates.modal_partition(z)
-            pieces = clusters
-        else:
-            pieces, _ = estimates.best_partition(z)
-            clusters, certainty = estimates.supported_partition(pieces, z)
-        by_row = {"piece": pieces, self.cluster: clusters, "certainty": certainty}
+        search = estimates.modal_partition if self.is_finite else estimates.best_partition
+        pieces, certainty = search(pooled(whole["z"]))
+        by_row = {"piece": pieces, self.cluster: pieces, "certainty": certainty}
+        whole = whole.assign({name: (self.row, values) for name, values in by_row.items()})
+        return whole if self.is_finite else self.with_clusters(whole)
+
+    def with_clusters(self, whole: xr.Dataset) -> xr.Dataset:
+        """Return the whole draws with each row's cluster and certainty, given its `piece`."""
+        clusters, certainty = estimates.supported_partition(
+            whole["piece"].values, pooled(whole["z"])
+        )
+        by_row = {self.cluster: clusters, "certainty": certainty}
         return whole.assign({name: (self.row, values) for name, values in by_row.items()})
 
     @cached_property
@@ -175,10 +193,11 @@ class PartitionSummary[D](Summary[Any, D], ABC):
 
     @cached_property
     def memberships(self) -> pd.DataFrame:
-        """Each row's cluster, numbered from 1, and its certainty."""
+        """Each row's cluster and piece, numbered from 1, and its certainty of the cluster."""
         columns = {
             self.cluster: self.whole[self.cluster].values + 1,
             "certainty": self.whole["certainty"].values,
+            "piece": self.whole["piece"].values + 1,
         }
         return pd.DataFrame(columns, pd.Index(self.whole[self.row].values.tolist(), name=self.row))
 
@@ -196,28 +215,21 @@ class PartitionSummary[D](Summary[Any, D], ABC):
         frame = pd.DataFrame({f"{self.row}s": certainty.size(), "certainty": certainty.mean()})
         if descriptions is not None:
             frame = frame.join(descriptions)
-        if self.is_finite:
-            method = f"Each {self.row} is in its most probable component."
-        else:
-            method = (
-                "It has the least expected variation of information that a greedy search found, "
-                f"with doubtful {self.cluster}s joined to others."
-            )
         title = "The best single partition"
-        return Table(f"{self.cluster}s", title, frame, f"{method} {note}".strip())
+        return Table(f"{self.cluster}s", title, frame, f"{self.method()} {note}".strip())
+
+    def method(self) -> str:
+        """Return a sentence on how the best partition was found."""
+        if self.is_finite:
+            return f"Each {self.row} is in its most probable component."
+        return (
+            "It has the least expected variation of information that a greedy search found, "
+            f"with doubtful {self.cluster}s joined to others."
+        )
 
     def count_table(self, note: str) -> Table:
         """Return the posterior of the number of occupied components, with this note under it."""
-        clusters = f"{self.cluster}s"
-        counts = pooled(self.posterior[f"n_{clusters}"])
-        distinct = np.unique(counts)
-        hits = counts[:, None] == distinct
-        probability = hits.mean(axis=0)
-        mcse = batch_error(hits[run].mean(axis=0) - probability for run in batches(len(hits)))
-        frame = pd.DataFrame(
-            {"probability": probability, "mcse": mcse}, pd.Index(distinct, name=clusters)
-        )
-        return Table(f"n_{clusters}", f"Number of {clusters}", frame, note)
+        return posterior_of_count(self.posterior[f"n_{self.cluster}s"], note)
 
     def row_table(self) -> Table:
         """Return each row's cluster and certainty."""

@@ -48,7 +48,7 @@ class DPMixture(Model[MixtureCases]):
 
     info = Info(
         name="dp-mixture",
-        summary="Clusters among the rows of a table: how many, how sure, and who is with whom.",
+        summary="Groups among the rows of a table: how many, how sure, and who is with whom.",
         story=(
             "A stick of length 1 is broken into the weights of T components. Each row\n"
             "picks a component z, then its cells from it. Missing cells and z are\n"
@@ -68,6 +68,7 @@ class DPMixture(Model[MixtureCases]):
         references=(
             "Ishwaran and James (2001), Gibbs sampling methods for stick-breaking priors.",
             "Dahl (2003), An improved merge-split sampler for conjugate mixture models.",
+            "Hennig (2010), Methods for merging Gaussian mixture components.",
             "Anderson (1991), The adaptive nature of human categorization.",
         ),
         default_data="penguins",
@@ -136,6 +137,11 @@ class DPMixture(Model[MixtureCases]):
         "default it is learned.",
         metavar="R",
     )
+    pieces: bool = option(
+        default=False,
+        help="Report the normal components themselves. By default, those that no real valley of "
+        "the density separates are joined into groups.",
+    )
     keep_draws: bool = option(
         default=False,
         help="Keep every draw of every component's weight and parameters, however large they are.",
@@ -150,6 +156,11 @@ class DPMixture(Model[MixtureCases]):
     def is_finite(self) -> bool:
         """Whether the weights are a symmetric Dirichlet, and not a Dirichlet process."""
         return self.clusters is not None
+
+    @property
+    def joins_components(self) -> bool:
+        """Whether the answer is of groups, and not of the components themselves."""
+        return not (self.is_finite or self.pieces)
 
     def components(self, data: MixtureCases) -> int:
         """Return the number of components in the graph."""
@@ -194,14 +205,17 @@ class DPMixture(Model[MixtureCases]):
             return Schedule()
         # Rows move between clusters more slowly the more columns they have; levels count twice.
         columns = len(data.columns) + len(data.of_type(Levels))
-        wanted = 1000 * (10 if rows <= 100 else np.clip(3 + columns, 5, 30))
+        thousands = np.clip(3 + columns, 5, 30)
+        if self.joins_components:  # groups settle long before the number of their pieces does
+            thousands = np.clip(2 + columns // 2, 3, 15)
+        wanted = 1000 * (10 if rows <= 100 else thousands)
         sweeps = int(np.clip(_ROW_UPDATES / rows, 250, wanted))
         return Schedule(
             tune=max(150, sweeps // 10), draws=min(sweeps, 1000), thin=max(1, sweeps // 1000)
         )
 
     def co_clustering(self, idata: xr.DataTree) -> pd.DataFrame:
-        """Return, for every two rows, the estimated probability that they are in one cluster."""
+        """Return, for every two rows, the estimated probability of one component."""
         z = idata["mixture"].dataset["z"]
         if z.sizes["row"] > _MAX_ROWS_IN_A_MATRIX:
             raise InputError(f"The matrix is limited to {_MAX_ROWS_IN_A_MATRIX:,} rows.")

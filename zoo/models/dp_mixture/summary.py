@@ -1,5 +1,6 @@
 """What a mixture's fit comes to: the best partition, its tables and pictures, and predictions."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -14,11 +15,12 @@ from zoo.families import kept
 from zoo.families.mixtures import checks, parameters, prediction
 from zoo.families.mixtures.cases import MixtureCases
 from zoo.families.mixtures.components import DIMS, Components
+from zoo.families.mixtures.groups.doubts import doubts
+from zoo.families.mixtures.groups.joining import groups_of_components, groups_of_rows
 from zoo.families.mixtures.reader import as_new_rows
-from zoo.families.mixtures.separation import separation
 from zoo.families.partitions import estimates
-from zoo.families.partitions.summary import PartitionSummary
-from zoo.findings import Concern, Departure, Table
+from zoo.families.partitions.summary import PartitionSummary, posterior_of_count
+from zoo.findings import Departure, Table
 from zoo.models.dp_mixture import crp
 from zoo.models.dp_mixture.oracle import MixtureOracle
 from zoo.numerics.draws import evenly_spaced, pooled
@@ -27,6 +29,8 @@ _MAX_ROWS_EXPORTED_IN_PAIRS = 2000
 _FEWEST_POINTWISE_DRAWS = 25
 _SIZES_SHOWN = 8
 _HARMLESS_FACTOR = 1.5
+_MOST_CERTAIN = 0.99
+"""The answer claims no higher probability than this."""
 
 
 class MixtureSummary(PartitionSummary[MixtureCases]):
@@ -47,6 +51,19 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
         names = [name for name in kept.kept(states[0]) if name in self.posterior]
         dims: dict[str, Any] = {name: self.posterior[name].dims[2:] for name in names}
         return {"mixture": self.whole_draws(states, dims | DIMS, self.data.rows)}
+
+    def with_clusters(self, whole: xr.Dataset) -> xr.Dataset:
+        if not self.model.joins_components:
+            return super().with_clusters(whole)
+        whole["group"] = ("chain", "draw", "component"), groups_of_components(self.data, whole)
+        groups = groups_of_rows(whole)
+        counts = estimates.sizeable_counts(groups).reshape(whole.sizes["chain"], -1)
+        clusters, certainty = estimates.likeliest_partition(groups)
+        return whole.assign(
+            n_groups=(("chain", "draw"), counts),
+            cluster=("row", clusters),
+            certainty=("row", certainty),
+        )
 
     def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         groups = {"predictive_checks": checks.predictive_checks(self.data, self.whole, rng)}
@@ -77,13 +94,19 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
         return variables | {name: pooled(self.whole[name])[picks] for name in learned}
 
     def reported(self, quantities: xr.Dataset) -> xr.Dataset:
-        return quantities[["n_clusters", "entropy"]]
-
-    def last_concerns(self) -> list[Concern]:
-        return separation(self.data, self.sizes, self._profiles, finite=self.is_finite)
+        if not self.model.joins_components:
+            return quantities[["n_clusters", "entropy"]]
+        count = np.count_nonzero(estimates.is_sizeable(self.sizes))
+        weights = self._profiles.weights[:, :count].reshape(self.whole.sizes["chain"], -1, count)
+        reported = self.whole[["n_groups"]].assign_coords(chain=quantities["chain"])
+        if count == 1:  # what its weight lacks of 1 belongs to stray rows
+            return reported
+        weight = ("chain", "draw", "group"), weights
+        return reported.assign(group_weight=weight).assign_coords(group=1 + np.arange(count))
 
     def misfit(self, departure: Departure) -> str:
-        if not departure.is_beyond(_HARMLESS_FACTOR):
+        # Groups follow the density, whatever the shape of the components that make it up.
+        if self.model.joins_components or not departure.is_beyond(_HARMLESS_FACTOR):
             return ""
         return (
             "The clusters may then follow the columns' shapes and not real groups. Take logs of "
@@ -92,7 +115,14 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
 
     def answer(self) -> str:
         large = self.sizes[estimates.is_sizeable(self.sizes)]
-        text = f"The rows form {len(large)} {'clusters' if len(large) > 1 else 'cluster'}"
+        noun = "group" if self.model.joins_components else "cluster"
+        text = f"The rows form {len(large)} {noun}{'s' if len(large) > 1 else ''}"
+        if self.model.joins_components:
+            probability = self._group_counts.frame["probability"].get(len(large), 0.0)
+            if probability > _MOST_CERTAIN:
+                text += f" (probability {_MOST_CERTAIN} or more)"
+            else:
+                text += f" (probability {probability:.2f})"
         if 1 < len(large) <= _SIZES_SHOWN:
             text += f", of {', '.join(f'{size:,}' for size in large[:-1])} and {large[-1]:,} rows"
         elif len(large) > 1:
@@ -100,11 +130,32 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
         if strays := self.sizes.sum() - large.sum():
             text += f"; {strays:,} other {'rows stand' if strays > 1 else 'row stands'} apart"
         text += f". A row's mean certainty is {self.whole['certainty'].values.mean():.2f}."
-        text += self.undecided_split()
+        if self.model.joins_components:
+            text += doubts(self.whole["cluster"].values, groups_of_rows(self.whole))
+            text += self._on_pieces(len(large))
+        else:
+            text += self.undecided_split()
         if self._agreement is not None:
             index = estimates.adjusted_rand_index(self._agreement.to_numpy())
             text += f" The adjusted Rand index with the known classes is {index:.2f}."
         return text
+
+    def _on_pieces(self, groups: int) -> str:
+        """Overlapping normal clusters have no valley between them, so users must hear of those."""
+        pieces = np.count_nonzero(estimates.is_sizeable(np.bincount(self.whole["piece"].values)))
+        if pieces <= groups:
+            return ""
+        return f" The model needs {pieces} pieces for their shapes; --pieces reports those."
+
+    def method(self) -> str:
+        if not self.model.joins_components:
+            return super().method()
+        return "Each cluster is a group: components that no real valley of the density separates."
+
+    @cached_property
+    def _group_counts(self) -> Table:
+        note = "Estimates. A few stray rows do not count as a group."
+        return posterior_of_count(self.whole["n_groups"], note)
 
     @cached_property
     def _agreement(self) -> pd.DataFrame | None:
@@ -117,11 +168,12 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
 
     @cached_property
     def _counts(self) -> Table:
-        note = "Occupied clusters, however small, so often more than the groups one would name."
+        note = "Occupied components, however small. A group is often made of several."
         if self.model.alpha and not self.model.clusters:
             expected = crp.expected_clusters(len(self.data.rows), self.model.alpha)
             note += f" The prior expects {expected:.3g}."
-        return self.count_table(note)
+        table = self.count_table(note)
+        return replace(table, rows_shown=0) if self.model.joins_components else table
 
     @cached_property
     def _densities(self) -> pd.DataFrame:
@@ -142,6 +194,8 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
             note = f"The adjusted Rand index is {index:.3f}: 1 is full agreement, and 0 is chance."
             tables.append(Table("classes", "Known classes by cluster", self._agreement, note))
             tables.append(Table("agreement", "Agreement with the classes", scores, rows_shown=0))
+        if self.model.joins_components:
+            tables.append(self._group_counts)
         tables += [
             self._counts,
             Table(
@@ -166,6 +220,10 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
             pictures["density"] = lambda: plots.density(self.data, self._densities)
         if len(self.data.numeric) > 1:
             pictures["partition"] = lambda: plots.partition(self.data, self.whole)
+        if self.model.joins_components:
+            if len(self.data.numeric) > 1:
+                pictures["groups"] = lambda: plots.groups(self.data, self.whole)
+            pictures["n_groups"] = lambda: number_of_clusters(self._group_counts.frame)
         pictures["n_clusters"] = lambda: number_of_clusters(self._counts.frame)
         pictures["co_clustering"] = lambda: plots.together(self.data, self.whole)
         return pictures

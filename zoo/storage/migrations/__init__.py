@@ -37,6 +37,7 @@ STEPS: dict[int, dict[str, list[Migration]]] = {
         "overhypotheses": [regression.from_format_2],
     },
     3: {
+        "dp-mixture": [dp_mixture.from_format_3],
         "kinds": [kinds.from_format_3, beta_prior.from_format_3],
         "lda": [regression.from_format_3, lda.from_format_3],
         "overhypotheses": [regression.from_format_3, beta_prior.from_format_3],

@@ -61,6 +61,11 @@ def from_format_2(idata: xr.DataTree, options: dict[str, Any]) -> None:
         idata["mixture/piece"] = idata["mixture/cluster"]
 
 
+def from_format_3(idata: xr.DataTree, options: dict[str, Any]) -> None:
+    """Up to format 3, the answer was of the components themselves."""
+    options["pieces"] = True
+
+
 def _in_data_units(old: State, mean: np.ndarray, unit: np.ndarray) -> State:
     """Return standardised draws as `Components` holds them. Unfilled slots hold zeros."""
     factors = old["factors"]
