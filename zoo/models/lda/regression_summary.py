@@ -1,6 +1,7 @@
 """What covariates add to a topic model's answers: effects, trends and which terms matter."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +13,15 @@ from zoo import datasets
 from zoo.contract import Plots, State
 from zoo.data.corpus import Corpus
 from zoo.families.regression import evidence
-from zoo.families.regression.effects import Effects, terms_table, verdict_on_terms
+from zoo.families.regression.effects import shares_table, terms_table, verdict_on_terms
+from zoo.families.regression.observed import observed_means
 from zoo.families.regression.scales import Shrinkage
+from zoo.families.topics.summaries.intervals import theta_in_a_draw
+from zoo.families.topics.summaries.scatter import Proportions
+from zoo.families.topics.summaries.share_effects import ShareEffects
+from zoo.families.topics.summaries.share_regression import ShareRegression
 from zoo.families.topics.summaries.tables import top_words
-from zoo.findings import Concern, Table
+from zoo.findings import Table
 from zoo.models.lda.summary import TopicSummary
 from zoo.numerics.dirichlet import above_zero
 from zoo.priors import Fixed
@@ -24,7 +30,7 @@ from zoo.readers.covariates.design import Design
 _MOST_TRIPS = 3  # along the path that gives a term's Bayes factor
 _WORDS_OF_A_NAME = 3
 _LARGEST_SHIFT = 50  # of log alpha, however far a new document's covariates lie from the fitted
-_UNIT = "change in the topic's expected share"
+_UNIT = "change in the topic's share of a document"
 
 
 class RegressionSummary(TopicSummary):
@@ -36,6 +42,28 @@ class RegressionSummary(TopicSummary):
     def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         factors = evidence.term_evidence(self, states, rng, _MOST_TRIPS)
         return super().last_groups(states, rng) | factors
+
+    def answer_draws(self) -> xr.Dataset:
+        """Add the effects on reliable topics.
+
+        A fit keeps too few draws of the proportions to judge their effects by. So these are the
+        effects on the prior's mean, to first order, which each draw fits to its own proportions.
+        """
+        is_reliable = self.topics["status"].values == "reliable"
+        if not is_reliable.any():
+            return super().answer_draws()
+        coefficients = self.idata["posterior"].dataset["coefficient"]
+        contrasts = self.design.linear_contrasts
+        on_logs = np.array(list(contrasts.values())) @ coefficients.values
+        shares = self.topics["theta"].values.mean(axis=0)
+        on_shares = shares * (on_logs - (on_logs @ shares)[..., None])
+        by_chain = zip(on_shares, self.mixings(), strict=True)
+        effects = xr.DataArray(
+            [of_chain @ mixing.toarray() for of_chain, mixing in by_chain],
+            coords={"contrast": list(contrasts), "topic": self.topics["topic"]},
+            dims=("chain", "draw", "contrast", "topic"),
+        )
+        return super().answer_draws().assign(prior_effect=effects.isel(topic=is_reliable))
 
     def alphas(
         self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset
@@ -56,15 +84,26 @@ class RegressionSummary(TopicSummary):
         return super().sampled_state(sample) | shrinkage.state_of(variables)
 
     @cached_property
-    def effects(self) -> Effects:
-        """The regression. Each chain's shares are taken to the consensus, as its documents' are."""
-        posterior = self.idata["posterior"].dataset
-        coefficients = posterior["coefficient"].values
-        prior = self.model.priors(self.data)["alpha"]
-        alpha = posterior["alpha"].values if prior.is_learned else prior.value
-        intercepts = np.broadcast_to(np.log(alpha), coefficients[:, :, 0].shape)
-        labels = self.topics["topic"].to_index()
-        return Effects(self.design, intercepts, coefficients, labels, self.mixings())
+    def effects(self) -> ShareEffects:
+        """The regression of the documents' proportions, in the consensus topics."""
+        groupings = [self.data.pieces.whole_of] if self.data.pieces else []
+        regression = ShareRegression(
+            self.design.matrix[self.design.row_of],
+            self.topics["theta"].values,
+            self._sampled_proportions(),
+            groupings,
+        )
+        return ShareEffects(self.design, regression, self.topics["topic"].to_index())
+
+    def _sampled_proportions(self) -> Iterator[Proportions]:
+        topics = self.topics
+        mixings = self.mixings()
+        everyone = slice(0, len(self.data.documents))
+        alphas = self.alphas(self.data, topics, self.idata["posterior"].dataset)
+        samples = zip(topics["sample_chain"].values, topics["sample_z"].values, alphas, strict=True)
+        for chain, z, alpha in samples:
+            mean, variance = theta_in_a_draw(self.tokens, z, alpha, everyone)
+            yield Proportions(chain, mean @ mixings[chain], variance @ mixings[chain].power(2))
 
     def _with_status(self, frame: pd.DataFrame) -> pd.DataFrame:
         topic = frame["topic"] if "topic" in frame else frame.index.get_level_values("topic")
@@ -76,44 +115,64 @@ class RegressionSummary(TopicSummary):
         frame = self._with_status(self.effects.on_shares())
         return frame.iloc[np.argsort(frame["status"] != "reliable", kind="stable")]
 
+    @cached_property
+    def _terms(self) -> Table:
+        """A Bayes factor is of the prior's mean, and must not deny what the documents show."""
+        table = terms_table(self.idata)
+        if "no" not in list(table.frame.get("matters", [])):
+            return table
+        reliable = self.topics["topic"].values[self.topics["status"].values == "reliable"]
+        is_denied = table.frame.index.isin(self.effects.terms_that_show(reliable))
+        is_denied &= table.frame["matters"] == "no"
+        if not is_denied.any():
+            return table
+        frame = table.frame.assign(matters=table.frame["matters"].mask(is_denied, "unclear"))
+        note = f"{table.note} Nor is it no where the documents' proportions show an effect."
+        return replace(table, frame=frame, note=note)
+
+    @cached_property
+    def _top_words(self) -> list[str]:
+        return [" ".join(words[:_WORDS_OF_A_NAME]) for words in top_words(self.data, self.topics)]
+
     def _topic_names(self) -> dict[int, str]:
         names = {}
-        words = top_words(self.data, self.topics)[:, :_WORDS_OF_A_NAME]
         for k, status in enumerate(self.topics["status"].values):
             warning = "" if status == "reliable" else f" ({status})"
-            names[k + 1] = f"{k + 1}{warning}: {' '.join(words[k])}"
+            names[k + 1] = f"{k + 1}{warning}: {self._top_words[k]}"
         return names
 
     def tables(self) -> list[Table]:
         note = (
             f"The estimated {_UNIT}, averaged over the documents: for one unit of a number, or for "
-            "a level against the first. Intervals include the chains' disagreement. An effect on "
-            "a topic that is not reliable may not come back in another run."
+            "a level against the first. Intervals include the uncertainty of the topics. An effect "
+            "on a topic that is not reliable may not come back in another run."
         )
+        if "peak" in self._effects_on_shares:
+            note += (
+                " A spline's range is the rise from its trough to its peak. Noise alone gives "
+                "some, so a curve whose interval starts at 0 may be flat."
+            )
         overview, *rest = super().tables()
         effects = Table("effects", "Effects", self._effects_on_shares, note)
-        shares = self.effects.shares_table(self._with_status(self.effects.expected_shares))
-        return [overview, terms_table(self.idata), effects, shares, *rest]
+        shares = shares_table(self._with_status(self.effects.expected_shares))
+        return [overview, self._terms, effects, shares, *rest]
 
     def answer(self) -> str:
-        return f"{super().answer()} {verdict_on_terms(terms_table(self.idata).frame)}".strip()
-
-    def concerns(self) -> list[Concern]:
-        concerns = super().concerns()
-        if self.data.pieces:
-            message = (
-                "The pieces of a document count as independent evidence on its covariates, so the "
-                "effects describe these documents, and are too sure as claims about others."
-            )
-            concerns.append(Concern(message, fails=False))
-        return concerns
+        sentences = [super().answer(), verdict_on_terms(self._terms.frame)]
+        term, row = next(self._effects_on_shares.iterrows())
+        is_clear = row["status"] == "reliable" and row["lower"] * row["upper"] > 0
+        if is_clear and "yes" in list(self._terms.frame.get("matters", [])):
+            sentences.append(_clearest(str(term), row, self._top_words[row["topic"] - 1]))
+        return " ".join(filter(None, sentences))
 
     def plots(self) -> Plots:
         from zoo.families.regression.plots import pictures
 
-        names = self._topic_names()
+        def observed() -> pd.DataFrame:
+            return observed_means(self.design, self.topics["theta"].to_pandas())
+
         return super().plots() | pictures(
-            lambda: self._effects_on_shares, self.effects, names, _UNIT
+            lambda: self._effects_on_shares, self.effects, self._topic_names(), _UNIT, observed
         )
 
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
@@ -123,7 +182,19 @@ class RegressionSummary(TopicSummary):
         if alone is None:
             return super().predict(new, rng)
         values, labels = alone
-        return self._with_status(self.effects.predicted(values, labels, "document"))
+        return self._with_status(self.effects.predicted(values, labels))
+
+
+def _clearest(term: str, effect: pd.Series, words: str) -> str:
+    """Return a sentence on one row of the table of effects."""
+    topic = f"topic {effect['topic']} ({words})"
+    interval = f"(95% interval: {effect['lower']:.3g} to {effect['upper']:.3g})"
+    if np.isnan(effect.get("peak", np.nan)):
+        size = f"{effect['mean']:+.3g} in its share {interval}"
+        return f"The clearest effect is of {term} on {topic}: {size}."
+    size = f"{effect['mean']:.3g} in its share {interval}"
+    peak = f"with the peak at {effect['peak']:.10g}"
+    return f"The clearest effect is the {term} of {topic}: {size}, {peak}."
 
 
 def _in_samples(draws: xr.DataArray, topics: xr.Dataset) -> np.ndarray:
