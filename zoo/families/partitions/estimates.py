@@ -23,7 +23,7 @@ _LEAST_ROWS = 3, 5
 """In a table of up to 60 rows, and in one of 100 or more."""
 _MAX_LABELS_COMPARED = 4_000_000
 _MIN_DRAWS = 32
-_MAX_DRAWS = 500
+_MAX_DRAWS = 250
 _STARTS = 6
 _MAX_PASSES = 10
 

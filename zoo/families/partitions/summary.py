@@ -142,7 +142,13 @@ class PartitionSummary[D](Summary[Any, D], ABC):
         Given that it is empty, the posterior is exactly that of the untruncated process.
         """
         share_used = self.posterior["last_used"].values.mean()
-        return not self.is_finite and bool(share_used > _TRUNCATION_THAT_MATTERS)
+        is_reached = not self.is_finite and bool(share_used > _TRUNCATION_THAT_MATTERS)
+        return is_reached and (bool(self.model.truncation) or not self.has_components_to_spare)
+
+    @property
+    def has_components_to_spare(self) -> bool:
+        """Whether the answer would be the same with more components, even if the last is used."""
+        return False
 
     def refit(self) -> Any:
         """Return the model with at least twice the components, if it needs and may have them."""

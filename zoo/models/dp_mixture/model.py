@@ -207,11 +207,11 @@ class DPMixture(Model[MixtureCases]):
         columns = len(data.columns) + len(data.of_type(Levels))
         thousands = np.clip(3 + columns, 5, 30)
         if self.joins_components:  # groups settle long before the number of their pieces does
-            thousands = np.clip(2 + columns // 2, 3, 15)
+            thousands = min(thousands, 12)
         wanted = 1000 * (10 if rows <= 100 else thousands)
         sweeps = int(np.clip(_ROW_UPDATES / rows, 250, wanted))
         return Schedule(
-            tune=max(150, sweeps // 10), draws=min(sweeps, 1000), thin=max(1, sweeps // 1000)
+            tune=max(150, sweeps // 20), draws=min(sweeps, 1000), thin=max(1, sweeps // 1000)
         )
 
     def co_clustering(self, idata: xr.DataTree) -> pd.DataFrame:

@@ -27,7 +27,9 @@ from zoo.numerics.draws import evenly_spaced, pooled
 
 _MAX_ROWS_EXPORTED_IN_PAIRS = 2000
 _FEWEST_POINTWISE_DRAWS = 25
+_MOST_POINTWISE_DRAWS = 125
 _SIZES_SHOWN = 8
+_COMPONENTS_A_GROUP = 5
 _HARMLESS_FACTOR = 1.5
 _MOST_CERTAIN = 0.99
 """The answer claims no higher probability than this."""
@@ -42,6 +44,15 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
 
     def concentration(self) -> float:
         return self.model.alpha or float(self.posterior["alpha"].quantile(0.9))
+
+    @property
+    def has_components_to_spare(self) -> bool:
+        """A flat group takes ever more tiles if it is given them, and is still one group."""
+        if not self.model.joins_components:
+            return False
+        components = self.model.components(self.data)
+        is_full = self.posterior["n_clusters"].values.max() >= components
+        return not is_full and _COMPONENTS_A_GROUP * len(self.sizes) <= components
 
     @cached_property
     def _profiles(self) -> parameters.Profiles:
@@ -75,7 +86,8 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
         """Return each row's log likelihood in some whole draws, if enough are affordable."""
         chains = whole.sizes["chain"]
         available = whole.sizes["draw"]
-        draws = min(available, prediction.affordable_draws(self.data, whole) // chains)
+        affordable = prediction.affordable_draws(self.data, whole) // chains
+        draws = min(available, affordable, _MOST_POINTWISE_DRAWS)
         if draws < min(available, _FEWEST_POINTWISE_DRAWS):
             return xr.Dataset()
         thinned = whole.isel(draw=evenly_spaced(available, draws))

@@ -12,7 +12,7 @@ if each side stands out in one of three ways:
 The limits were set on nine labelled tables and on simulations; docs/benchmarks.md says which.
 """
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import xarray as xr
@@ -117,7 +117,13 @@ class _Landscape:
 
     def _stand_out(self, one: int, other: int, saddle: float) -> tuple[bool, bool]:
         """Say whether each of two groups stands out above the saddle between them."""
+        if max(self.peaks[one], self.peaks[other]) - saddle < _SHALLOW_DEPTH:  # as most are
+            return one in self.apart, other in self.apart
         is_unequal = abs(self.peaks[one] - self.peaks[other]) > _UNEQUAL_PEAKS
+
+        @cache
+        def both_recur() -> bool:
+            return self._recurs(one) and self._recurs(other)
 
         def stands_out(group: int) -> bool:
             depth = self.peaks[group] - saddle
@@ -126,17 +132,19 @@ class _Landscape:
                 return True
             if rows < _FEWEST_ROWS or depth < _SHALLOW_DEPTH:
                 return False
-            if is_unequal and depth > _MODERATE_DEPTH:
-                return True
-            return self._recurs(one) and self._recurs(other)
+            return (is_unequal and depth > _MODERATE_DEPTH) or both_recur()
 
         return stands_out(one), stands_out(other)
 
     def _recurs(self, group: int) -> bool:
         """Say whether other draws have a component of much the same rows, by Jaccard's index."""
         both = self._shared_rows[self.occupied[self.members[group]]].sum(axis=0)
-        either = self.rows[group] + self._shared_rows.sum(axis=0) - both
+        either = self.rows[group] + self._their_sizes - both
         return bool((both / either).max(axis=1).mean() > _RECURRENCE)
+
+    @cached_property
+    def _their_sizes(self) -> np.ndarray:
+        return self._shared_rows.sum(axis=0)
 
     @cached_property
     def _shared_rows(self) -> np.ndarray:
