@@ -66,10 +66,24 @@ def _ratings(rng, probabilities, columns, size):
 
 
 def _shaped(rng, noise, centres, size):
-    """Clusters that are not normal, where a wrong answer should at least fail the verdict."""
+    """Groups that are not normal."""
     labels = np.repeat(np.arange(len(centres)), size)
     points = np.array(centres, float)[labels]
     return pd.DataFrame(points + noise(rng, points.shape)).add_prefix("x"), labels, {}
+
+
+def _moons(rng):
+    labels = np.repeat([0, 1], 200)
+    angles = rng.uniform(0, np.pi, len(labels))
+    arcs = np.column_stack([np.cos(angles), np.sin(angles)])
+    points = np.where(labels[:, None], [1, 0.5] - arcs, arcs) + rng.normal(0, 0.08, arcs.shape)
+    return pd.DataFrame(points).add_prefix("x"), labels, {}
+
+
+def _on_one_scale(rng):
+    """One group, whose five columns are all the same trait."""
+    frame = pd.DataFrame(rng.normal(size=(300, 1)).repeat(5, axis=1)).add_prefix("q")
+    return frame, np.zeros(300, int), {}
 
 
 def _tilted(rng):
@@ -120,6 +134,8 @@ OTHERS = {
         columns=8,
         size=100,
     ),
+}
+SHAPED = {
     "skewed clusters": partial(
         _shaped, noise=lambda rng, s: rng.lognormal(0, 0.7, s), centres=[[0, 0], [20, 20]], size=200
     ),
@@ -129,8 +145,21 @@ OTHERS = {
     "one flat cluster": partial(
         _shaped, noise=lambda rng, s: rng.random(s), centres=[[0, 0]], size=400
     ),
+    "one skewed group": partial(
+        _shaped, noise=lambda rng, s: rng.lognormal(0, 0.8, s), centres=[[0, 0, 0]], size=300
+    ),
+    "one heavy-tailed group": partial(
+        _shaped, noise=lambda rng, s: rng.standard_t(3, s), centres=[[0, 0]], size=400
+    ),
+    "two moons": _moons,
+    "ratings on one scale": _changed(
+        _on_one_scale, lambda x, rng: (3 + x + rng.normal(0, 0.6, x.shape)).round().clip(1, 5)
+    ),
+    "counts on one scale": _changed(
+        _on_one_scale, lambda x, rng: np.exp(1.5 + 0.7 * x).apply(rng.poisson)
+    ),
 }
-TRUTHS = KNOWN | OTHERS
+TRUTHS = KNOWN | OTHERS | SHAPED
 
 
 def agreement(labels, clusters):
