@@ -1,4 +1,4 @@
-"""The DP mixture's densities and sweeps, beside scikit-learn's variational one and the textbook PyMC model."""
+"""The DP mixture's densities and sweeps, beside scikit-learn's and the textbook PyMC model's."""
 
 import logging
 import sys

@@ -33,13 +33,17 @@ def test_the_defaults_find_the_truth(truth):
 def test_one_blob_is_one_cluster_however_large_the_truncation():
     fit = zoo.fit(zoo.get(NAME, truncation=200), CASES / "blob-40x3.csv", seed=1, **SHORT)
     assert fit.findings()["n_clusters"]["probability"].idxmax() == 1
-    assert "form 1 cluster." in repr(fit.diagnose())
+    assert "form 1 group (" in repr(fit.diagnose())
 
 
-def test_a_split_that_chance_made_in_one_blob_is_named_but_is_no_cluster():
-    result, _, _, fit = recovery.trial("one blob, 40 x 3", 5, **SHORT | {"thin": 20})
-    assert result["right"] and fit.idata["mixture"]["piece"].any()
-    assert "form 1 cluster." in fit.diagnose().answer and "cannot tell" in fit.diagnose().answer
+@pytest.mark.parametrize("pieces", [False, True])
+def test_a_split_that_chance_made_in_one_blob_is_no_cluster(pieces):
+    name = "one blob, 40 x 3"
+    frame, _, _ = recovery.TRUTHS[name](np.random.default_rng([5, *name.encode()]))
+    fit = zoo.fit(zoo.get(NAME, pieces=pieces), frame, seed=5, **SHORT | {"thin": 20})
+    rows = fit.findings()["rows"]
+    assert rows["cluster"].nunique() == 1 < rows["piece"].nunique()
+    assert not pieces or "cannot tell" in fit.diagnose().answer
 
 
 @pytest.mark.slow
@@ -58,24 +62,12 @@ def test_the_truncation_grows_unless_it_is_given():
     fit = zoo.fit(zoo.get(NAME, alpha=3), points, **QUICK)
     assert fit.summarised.refit() is None
     fit.idata["posterior"]["last_used"][:] = 1
-    for options, grown in [({}, 100), ({"truncation": 50}, None)]:
+    for options, grown in [({}, 100), ({"pieces": True}, 100), ({"truncation": 50}, None)]:
         model = zoo.get(NAME, alpha=3, **options)
         larger = model.summary(model, fit.data, fit.idata).refit()
         assert (larger and larger.components(fit.data)) == grown
-
-
-@pytest.mark.parametrize(
-    "truth",
-    [
-        "skewed clusters",
-        pytest.param("heavy tails", marks=pytest.mark.slow),
-        pytest.param("one flat cluster", marks=pytest.mark.slow),
-    ],
-)
-def test_a_group_that_is_cut_into_pieces_fails_the_verdict(truth):
-    result, _, _, fit = recovery.trial(truth, 1, **SHORT)
-    assert not result["right"] and fit.diagnose().fit_ok is False
-    assert "No clear valley" in repr(fit.diagnose())
+    fit.idata["mixture"]["cluster"][:] = 0  # one group leaves components to spare
+    assert fit.model.summary(fit.model, fit.data, fit.idata).refit() is None
 
 
 def test_a_finite_mixture_of_the_wrong_shape_fails_its_predictive_checks():

@@ -98,7 +98,7 @@ def groups(data: MixtureCases, kept: xr.Dataset) -> Figure:
     return figure
 
 
-def _colours(clusters: np.ndarray) -> np.ndarray:
+def _colours(clusters: np.ndarray | int) -> np.ndarray:
     """Return ten strong colours and then their ten pale partners, over and over."""
     return colormaps["tab20"](2 * (clusters % 10) + clusters // 10 % 2)
 
@@ -111,7 +111,8 @@ def _scatter(axes: Axes, data: MixtureCases, kept: xr.Dataset, opacity: np.ndarr
     shown = np.sort(np.argsort(-between.round(6).to_numpy(), kind="stable")[:2])
     rows = evenly_spaced(len(data.rows), _MAX_POINTS)
     axes.scatter(
-        *data.values[rows][:, shown].T,
+        data.values[rows, shown[0]],
+        data.values[rows, shown[1]],
         color=_colours(clusters[rows]),
         alpha=opacity[rows],
         s=14,

@@ -19,8 +19,9 @@ MAX_ROWS_IN_PAIRS = 15
 MIN_SUPPORT = 0.9
 """How probable it must be that a cluster stands apart, for it to be reported as one."""
 _LEAST_SHARE = 0.01
-_LEAST_ROWS = 3, 5
-"""In a table of up to 60 rows, and in one of 100 or more."""
+_LEAST_ROWS = 3
+_ENOUGH_ROWS = 5
+"""So many are needed, unless the table or its typical cluster is small."""
 _MAX_LABELS_COMPARED = 4_000_000
 _MIN_DRAWS = 32
 _MAX_DRAWS = 250
@@ -193,7 +194,7 @@ def _with_certainty(best: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.nda
 def is_sizeable(sizes: np.ndarray) -> np.ndarray:
     """Say which of the clusters of these sizes are more than a few stray rows."""
     typical = (sizes**2).sum() / sizes.sum()
-    least_rows = min(max(sizes.sum() / 20, _LEAST_ROWS[0]), _LEAST_ROWS[1])
+    least_rows = max(min(sizes.sum() / 20, typical / 2, _ENOUGH_ROWS), _LEAST_ROWS)
     return sizes >= min(max(least_rows, _LEAST_SHARE * typical), sizes.max())
 
 

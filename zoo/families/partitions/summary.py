@@ -2,7 +2,7 @@
 
 Three words are kept apart. A *component* is one of a draw's labels. A *piece* is a block of the
 partition that is nearest to all the draws. A *cluster* is what is reported: unless a model says
-otherwise, a piece that very probably stands apart, with any doubtful pieces that usually go with it.
+otherwise, a piece that very probably stands apart, with the doubtful ones that usually go with it.
 """
 
 from abc import ABC, abstractmethod

@@ -19,7 +19,7 @@ from zoo.families.partitions.estimates import label_free
 from zoo.priors import Priors
 
 _STARTING_CLUSTERS = (1, 20, 3, 8)
-_ROWS_THAT_MIX_FREELY = 50
+_ROWS_THAT_MIX_FREELY = 20
 _PILOT_ROWS = 2000
 _PILOT_SWEEPS = 40
 _KEPT_MEGABYTES = 32

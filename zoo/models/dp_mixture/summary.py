@@ -135,7 +135,9 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
                 text += f" (probability {_MOST_CERTAIN} or more)"
             else:
                 text += f" (probability {probability:.2f})"
-        if 1 < len(large) <= _SIZES_SHOWN:
+        if len(large) > 1 and large[0] == large[-1]:
+            text += f", of {large[0]:,} rows each"
+        elif 1 < len(large) <= _SIZES_SHOWN:
             text += f", of {', '.join(f'{size:,}' for size in large[:-1])} and {large[-1]:,} rows"
         elif len(large) > 1:
             text += f", of {large[-1]:,} to {large[0]:,} rows"

@@ -85,7 +85,8 @@ def _neighbours(closeness: np.ndarray) -> np.ndarray:
         best = -1
         for k in range(count):
             if not in_tree[k] and (
-                best < 0 or closeness[k, nearest_in_tree[k]] > closeness[best, nearest_in_tree[best]]
+                best < 0
+                or closeness[k, nearest_in_tree[k]] > closeness[best, nearest_in_tree[best]]
             ):
                 best = k
         linked[best, nearest_in_tree[best]] = True
@@ -97,7 +98,11 @@ def _neighbours(closeness: np.ndarray) -> np.ndarray:
         for _ in range(min(_NEIGHBOURS, count - 2)):
             best = -1
             for m in range(count):
-                if m != k and not linked[k, m] and (best < 0 or closeness[k, m] > closeness[k, best]):
+                if (
+                    m != k
+                    and not linked[k, m]
+                    and (best < 0 or closeness[k, m] > closeness[k, best])
+                ):
                     best = m
             linked[k, best] = True
     return linked
