@@ -89,3 +89,9 @@ def test_a_difference_that_only_the_prior_makes_is_not_the_answer():
     fit = fitted(counts)
     assert "difference of" not in fit.diagnose().answer
     assert "Lower --alpha" in fit.tables[0].note
+
+
+def test_visitors_are_not_taken_for_an_outcome():
+    table = pd.DataFrame({"arm": ["A", "B"], "converted": [1000, 1300], "visitors": 10_000})
+    with pytest.raises(zoo.InputError, match="--trials visitors"):
+        zoo.get("dirichlet-multinomial").prepare(table)
