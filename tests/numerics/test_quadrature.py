@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -24,6 +24,7 @@ def test_quadrature_finds_a_skewed_peak_of_any_width(log10_shape, shift):
 
 
 @given(st.floats(-0.3, 6), st.floats(-10, 10))
+@example(4.875, 0.0)
 def test_the_sparing_quadrature_is_accurate_in_few_evaluations(log10_shape, shift):
     shape = 10**log10_shape
     asked = []

@@ -51,7 +51,8 @@ def test_labels_stay_text_in_pages_plots_and_tables(name, tmp_path):
     assert "$x^{$" in page.drawn
     assert "script" not in page.tags + Page(fit._repr_html_() + fit.model._repr_html_()).tags
     assert all(link.startswith(("#", "data:")) for link in page.links)
-    assert page.text.index("CONVERGED") < page.text.index("Findings") < page.text.index("zoo fit")
+    headline = fit.diagnose().lead()[1]
+    assert page.text.index(headline) < page.text.index("Findings") < page.text.index("zoo fit")
     for file in fit.export(tmp_path / "tables"):
         if file.suffix == ".csv":
             cells = pd.read_csv(file, header=None, dtype=str).stack().dropna()

@@ -91,9 +91,10 @@ def integrate_sparingly(log_density: Callable[[float], float], start: float) -> 
     from scipy.optimize import minimize_scalar
 
     log_density = cache(log_density)
-    # The search's tolerance is relative, so it works far from 0.
+    # The search's tolerance is relative, so it works far from 0. It must land well within a narrow
+    # peak, or the slope there would be taken for the peak's width, and the steps be far too short.
     search = minimize_scalar(
-        lambda x: -max(log_density(start + x - 100), -1e100), (100, 100.5), tol=1e-4
+        lambda x: -max(log_density(start + x - 100), -1e100), (100, 100.5), tol=1e-6
     )
     centre = start + search.x - 100
     peak = log_density(centre)

@@ -18,4 +18,5 @@ def test_predictive_checks_pass_the_true_grammar_and_fail_a_loose_one(count):
         checks = replicates.checks(
             found.grammar, thetas, sentences, found.counts, rng, distinct=count == "types"
         )
-        assert predictive.concerns(checks)[0].fails is fails
+        concerns = predictive.concerns(checks, misfit=lambda departure: "Any misfit counts.")
+        assert concerns[0].fails is fails

@@ -112,7 +112,8 @@ def test_an_underfitted_network_fails_the_verdict_or_grows():
     x = np.random.default_rng(1).uniform(-1, 1, (120, 2))
     wave = pd.DataFrame(x).add_prefix("x").assign(label=np.sin(3 * np.pi * x[:, 0]) > 0)
     chosen = zoo.fit(zoo.get(NAME, hidden="0,8", prior_scale=1, effort=0.05), wave, **SHORT)
-    assert chosen.diagnose().fit_ok is False and "Give --hidden 0,8" in repr(chosen.diagnose())
+    assert chosen.diagnose().fit_ok is False and not chosen.reportable
+    assert "Leave --prior-scale out" in repr(chosen.diagnose())
     assert chosen.model.hidden == (0, 8) and "prior_scale" not in chosen.quantities
     grown = zoo.fit(zoo.get(NAME, prior_scale=1, effort=0.05), wave, **SHORT)
     assert grown.model.hidden == (0, 32)

@@ -64,14 +64,16 @@ def test_the_truncation_grows_and_a_large_beta_is_left_out():
     drawn, is_empty = fit.draws(len(kept))["posterior"]["beta"].values[0], ~kept.any(axis=-1)
     np.testing.assert_array_equal(drawn[~is_empty], kept[~is_empty])
     assert is_empty.any() and len(np.unique(drawn[is_empty][:, 0])) == is_empty.sum()
-    assert stats.kstest(drawn[is_empty][:, 0], stats.beta(1, 499).cdf).pvalue > 0.001
+    learned = fit.idata["kinds"]["beta_prior"].values.ravel()[np.nonzero(is_empty)[0]]
+    ranks = stats.beta(learned, 499 * learned).cdf(drawn[is_empty][:, 0])
+    assert stats.kstest(ranks, "uniform").pvalue > 0.001
     ours = fit.idata["log_likelihood"]["counts"]
     np.testing.assert_allclose(theirs["log_likelihood"]["counts"][0, 0], ours[0, 0], rtol=1e-8)
 
 
 def test_a_truncation_that_binds_fails_the_verdict():
     verdict = zoo.fit(zoo.get("kinds", truncation=2), BAGS, **QUICK).diagnose()
-    assert any("Raise --truncation" in problem for problem in verdict.problems)
+    assert any("give --truncation 4" in problem for problem in verdict.problems)
 
 
 @pytest.mark.parametrize("counts", [[[3, 1, 0]], [[0, 0, 0], [2, 5, 0], [10**9, 10**9, 1]]])

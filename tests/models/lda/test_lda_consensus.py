@@ -51,7 +51,7 @@ def test_merged_and_split_topics_are_named_and_blur_nothing():
     model = zoo.get("lda", topics=4, alpha=0.01, eta=0.01)
     words = (corpus := model.prepare(FOUR_THEMES)).tokens()[1]
     right, wrong = words // 2, np.array([0, 0, 0, 0, 1, 2, 3, 3])[words]  # ab+cd, e, f, gh
-    fit = passing_through(model, corpus, [[right] * 4] * 3 + [[wrong] * 4])
+    fit = passing_through(model, corpus, [[right] * 16] * 3 + [[wrong] * 16])
     assert np.sort(fit.idata["topics"]["phi"])[:, -2:] == pytest.approx(0.5, abs=0.05)
 
     found = fit.findings()

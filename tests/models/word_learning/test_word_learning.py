@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-import xarray as xr
 from scipy.special import logsumexp
 
 import zoo
@@ -148,14 +147,17 @@ def test_a_saved_fit_needs_no_gold_file(write, tmp_path):
     assert len(loaded.findings()["gold"]) == 4 and len(loaded.predict(SIX))
 
 
-def test_chains_that_disagree_on_a_link_fail_the_verdict(six):
-    assert not any(concern.fails for concern in six.summarised.concerns())
+@pytest.mark.parametrize("is_small", [True, False])
+def test_chains_that_disagree_on_a_link_fail_the_verdict(six, is_small, monkeypatch):
+    assert six.reportable
     idata = six.idata.copy(deep=True)
     idata["posterior"]["packed_link"].values[0] |= 0b01000000
-    groups = six.model.summary(six.model, six.data, idata).groups([], np.random.default_rng(1))
-    stuck = six.model.summary(six.model, six.data, xr.DataTree.from_dict(groups))
-    [concern] = [concern for concern in stuck.concerns() if concern.fails]
-    assert "disagree on ball = DOG:" in concern.message
+    if is_small:
+        idata["posterior"]["link"].values[0, :, 0, 1] = 1
+    else:
+        monkeypatch.setattr("zoo.models.word_learning.model._MAX_LINKS_AS_QUANTITIES", 0)
+    verdict = zoo.Fit(six.model, six.data, six.settings, idata).diagnose()
+    assert verdict.reportable is False and "disagree on link[ball, DOG]" in str(verdict)
 
 
 def test_a_cost_that_the_data_overrule_is_reported():

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import h5netcdf
 import numpy as np
 import pytest
 import xarray as xr
@@ -73,6 +74,15 @@ def test_a_beta_prior_that_nuts_moved_passes_to_the_kernel(alpha, tmp_path, monk
     resumed = zoo.resume(saved_as_format_3(fit, tmp_path / "fit.nc"), draws=2000, cores=1)
     assert resumed.model == model
     assert resumed.check().agrees, resumed.check()
+
+
+def test_the_one_hyperprior_of_format_1_stays_alphas(tmp_path):
+    path = shutil.copy(FIXTURES / "format-1-overhypotheses.nc", tmp_path)
+    with h5netcdf.File(path, "a") as file:
+        options = json.loads(file.attrs["zoo_options"]) | {"hyperprior": "gamma(2, 0.5)"}
+        file.attrs["zoo_options"] = json.dumps(options)
+    fit = zoo.load(path)
+    assert str(fit.model.priors(fit.data)["alpha"]) == "gamma(2, 0.5)"
 
 
 def test_student_t_effects_stay_so():

@@ -14,7 +14,9 @@ _MAX_CELLS_DRAWN = 500  # as in format 2
 
 def from_format_1(idata: xr.DataTree, options: dict[str, Any]) -> None:
     """Keep alpha's prior, and give each chain the draws that it would have made in format 2."""
-    if options["hyperprior"] is not None:  # a rate was saved even when this replaced it
+    prior = options["hyperprior"]  # alpha's alone, where later formats have a list
+    options["hyperprior"] = [] if prior is None else [prior]
+    if prior is not None:  # a rate was saved even when this replaced it
         options["alpha_rate"] = None
     data = Counts.from_dataset(idata["zoo_data"].to_dataset())
     for chain in [group for group in idata.subtree if "chain" in group.attrs]:

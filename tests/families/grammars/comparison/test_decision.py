@@ -47,5 +47,5 @@ def test_a_doubtful_evidence_fails_unless_a_search_left_it_far_behind(behind, se
     frame = pd.DataFrame(columns).assign(
         name=["a", "b"], types=9, log_prior=0, se=0.2, check_se=0.2
     )
-    [concern] = estimates.concerns(frame, searched=searched)
+    [concern] = estimates.concerns(frame, effort=1, searched=searched)
     assert "Bridge sampling finds more evidence for b" in concern.message and concern.fails is fails
