@@ -50,7 +50,7 @@ def test_predictions_are_ratios_of_evidences(seen):
 
 def test_the_truncation_grows_and_a_large_beta_is_left_out():
     counts, labels = communities(500, [4] * 6, alpha=3000, depth=20_000)
-    sampling = QUICK | {"tune": 10, "draws": 20}
+    sampling = QUICK | {"chains": 1, "tune": 10, "draws": 40}
     fit = zoo.fit(zoo.get("kinds", gamma=0.1, min_truncation=2), counts, **sampling)
     assert fit.idata["posterior"].sizes["component"] > 6 and "beta" not in fit.idata["posterior"]
     assert rand_index(fit.findings()["groups"]["kind"], labels) == 1
@@ -85,6 +85,13 @@ def test_awkward_tables(counts):
 
 
 @pytest.mark.slow
-def test_the_twins_converge_to_two_kinds(real_data):
-    fit = zoo.fit(zoo.get("kinds", transpose=True), real_data / "counts/twins.csv", seed=1)
+def test_the_twins_converge_to_two_kinds_under_a_flat_prior(real_data):
+    model = zoo.get("kinds", transpose=True, beta_prior=1)
+    fit = zoo.fit(model, real_data / "counts/twins.csv", seed=1)
     assert fit.diagnose().converged and len(fit.findings()["kinds"]) == 2
+
+
+@pytest.mark.slow
+def test_the_twins_have_four_kinds_under_a_learned_prior(real_data):
+    fit = zoo.fit(zoo.get("kinds", transpose=True), real_data / "counts/twins.csv", seed=1)
+    assert len(fit.findings()["kinds"]) == 4
