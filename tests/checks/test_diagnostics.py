@@ -36,7 +36,8 @@ def test_tiny_quantities_are_judged_as_large_ones_and_broken_ones_never_pass():
 @given(st.floats(1.01, 1.1, exclude_min=True), st.floats(1, 400, exclude_max=True))
 def test_a_failing_figure_is_never_rounded_to_its_limit(r_hat, ess):
     row = {"r_hat": r_hat, "ess": ess, "ess_tail": 900, "status": "failed", "reported": True}
-    [concern] = convergence.concerns(pd.DataFrame([row]), Schedule(), advise_longer=True)
+    rows = pd.DataFrame([row | {"ess_needed": convergence.MIN_ESS}])
+    [concern] = convergence.concerns(rows, Schedule(), advise_longer=True)
     shown = re.search(r"reaches ([\d.]+),.* as few as (\d+),", concern.message)
     assert float(shown[1]) > 1.01 and int(shown[2]) < 400
 

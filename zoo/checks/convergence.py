@@ -15,6 +15,8 @@ from zoo.runtime.progress import progress
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 """With this many effective draws, a mean's Monte Carlo error is a twentieth of the posterior sd."""
+_DRAWS_FOR_THE_USUAL_ESS = 500
+_LEAST_ESS = 16
 _R_HAT_OF_SEPARATE_MODES = 1.1
 _INDEPENDENT_JUDGED = 100
 _SUMMARIES = ["mean", "sd", "lower", "upper"]
@@ -22,7 +24,25 @@ _MIXING = ["mcse", "ess", "ess_tail", "r_hat"]
 _MOST_DRAWS_ADVISED = 2000
 
 
-def table(quantities: xr.Dataset, *, independent: bool = False) -> pd.DataFrame:
+def ess_needed(kept: int, drawn: int) -> int:
+    """Return the ESS to ask of a quantity that is known in only `kept` of so many draws.
+
+    If a fit has room for few whole draws, no length of run can give `MIN_ESS`. They must then be
+    nearly independent, and bring the Monte Carlo error to a quarter of the sd at the very most.
+    """
+    if kept == drawn or kept >= _DRAWS_FOR_THE_USUAL_ESS:
+        return MIN_ESS
+    return max(kept // 3, _LEAST_ESS)
+
+
+def _r_hat_allowed(needed: pd.Series) -> pd.Series:
+    """The excess of R-hat's square over 1 is, by chance alone, in inverse proportion to the ESS."""
+    return np.sqrt(1 + (MAX_R_HAT**2 - 1) * MIN_ESS / needed).round(3)
+
+
+def table(
+    quantities: xr.Dataset, *, independent: bool = False, needed: int = MIN_ESS
+) -> pd.DataFrame:
     """Return each quantity's mean, sd, central 95% interval, diagnostics and status.
 
     Parameters
@@ -31,6 +51,8 @@ def table(quantities: xr.Dataset, *, independent: bool = False) -> pd.DataFrame:
         Draws, each with the dimensions `chain` and `draw`.
     independent
         The draws are independent, so their ESS is known, and only the first quantities are judged.
+    needed
+        The ESS that each must reach.
     """
     names = labels.names(quantities)
     judged = _INDEPENDENT_JUDGED if independent else len(names)
@@ -49,7 +71,9 @@ def table(quantities: xr.Dataset, *, independent: bool = False) -> pd.DataFrame:
     frame[_MIXING] = mixing
 
     # Comparisons with NaN are false, so a statistic that is undefined never passes.
-    passed = (frame["r_hat"] <= MAX_R_HAT) & (frame[["ess", "ess_tail"]] >= MIN_ESS).all(axis=1)
+    frame["ess_needed"] = needed
+    passed = frame["r_hat"] <= _r_hat_allowed(frame["ess_needed"])
+    passed &= (frame[["ess", "ess_tail"]] >= needed).all(axis=1)
     conditions = [is_constant, passed, is_unjudged & np.isfinite(frame["sd"])]
     frame["status"] = np.select(conditions, ["constant", "ok", "independent"], "failed")
     return frame
@@ -87,8 +111,8 @@ def shortfall(rows: pd.DataFrame) -> float:
     The ESS grows in proportion to the draws, and the excess of R-hat's square falls so.
     """
     failed = rows[rows["status"] == "failed"]
-    for_ess = MIN_ESS / failed[["ess", "ess_tail"]].min(axis=1)
-    for_r_hat = (failed["r_hat"] ** 2 - 1) / (MAX_R_HAT**2 - 1)
+    for_ess = failed["ess_needed"] / failed[["ess", "ess_tail"]].min(axis=1)
+    for_r_hat = (failed["r_hat"] ** 2 - 1) / (_r_hat_allowed(failed["ess_needed"]) ** 2 - 1)
     return float(np.nanmax([1, *for_ess, *for_r_hat]))
 
 
@@ -147,10 +171,12 @@ def _faults(rows: pd.DataFrame) -> str:
     """Return sentences on the rows that fail. Figures are rounded away from their limits."""
     failed = rows[rows["status"] == "failed"]
     undefined = failed[["r_hat", "ess", "ess_tail"]].isna().any(axis=1)
-    r_hat = failed["r_hat"][failed["r_hat"] > MAX_R_HAT].sort_values(ascending=False)
-    ess = failed[["ess", "ess_tail"]].min(axis=1).sort_values()
+    needed = failed["ess_needed"]
+    allowed = _r_hat_allowed(needed)
+    r_hat = failed["r_hat"][failed["r_hat"] > allowed].sort_values(ascending=False)
+    ess = failed[["ess", "ess_tail"]].min(axis=1)
     # Chains that disagree have no meaningful ESS.
-    ess = ess[(ess < MIN_ESS) & ~(failed["r_hat"] > _R_HAT_OF_SEPARATE_MODES)]
+    ess = ess[(ess < needed) & ~(failed["r_hat"] > _R_HAT_OF_SEPARATE_MODES)].sort_values()
     sentences = []
     if undefined.any():
         sentences.append(
@@ -160,11 +186,11 @@ def _faults(rows: pd.DataFrame) -> str:
     if len(r_hat):
         sentences.append(
             f"The chains disagree on {listed(r_hat.index, 3)}: R-hat reaches "
-            f"{np.ceil(1000 * r_hat.iloc[0]) / 1000:.4g}, and should be at most {MAX_R_HAT}."
+            f"{np.ceil(1000 * r_hat.iloc[0]) / 1000:.4g}, and should be at most {allowed.max():g}."
         )
     if len(ess):
         sentences.append(
             f"Too few effective draws of {listed(ess.index, 3)}: as few as {int(ess.iloc[0])}, "
-            f"where {MIN_ESS} are needed."
+            f"where {needed.min()} are needed."
         )
     return " ".join(sentences)

@@ -72,7 +72,9 @@ class Judge:
         independent = self.summary.has_independent_draws()
         table = convergence.table(self.quantities, independent=independent)
         if others := self.reported.drop_vars(list(self.quantities), errors="ignore"):
-            table = pd.concat([convergence.table(others), table])
+            counts = (of.sizes["chain"] * of.sizes["draw"] for of in (others, self.quantities))
+            needed = convergence.ess_needed(*counts)
+            table = pd.concat([convergence.table(others, needed=needed), table])
         return table.assign(reported=table.index.isin(labels.names(self.reported)))
 
     @property

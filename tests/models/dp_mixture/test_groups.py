@@ -107,3 +107,10 @@ def test_doubtful_splits_are_named_with_their_probabilities():
     text = doubts(best, np.array([best] * 5 + [merged] * 3 + [divided] * 2))
     assert "groups 2 and 3 are one: the probability is about 0.30" in text
     assert "group 1 is two: the probability is about 0.20" in text
+
+
+def test_a_fit_with_room_for_few_whole_draws_can_still_be_reportable(monkeypatch):
+    monkeypatch.setattr("zoo.models.dp_mixture.kernel._KEPT_MEGABYTES", 0.2)
+    fit = zoo.fit(NAME, planted("5 sds apart")[0], seed=1, cores=1)
+    weight = fit.summary().loc["group_weight[1]"]
+    assert fit.reportable and 16 <= weight["ess_needed"] <= weight["ess"] < 400
