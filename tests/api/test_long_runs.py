@@ -18,7 +18,7 @@ from zoo import registry
 from zoo.api import lengthening
 from zoo.inference import gibbs, nuts, pacing
 from zoo.runtime import progress
-from zoo.storage import checkpoints, saved_fit
+from zoo.storage import checkpoints, saved_fit, sealing
 
 GIBBS = [name for name in zoo.names() if "gibbs" in zoo.get(name).samplers()]
 OFTEN = """
@@ -149,6 +149,21 @@ def test_an_interrupted_nuts_run_keeps_what_it_drew(tmp_path, monkeypatch):
     kept = zoo.load(tmp_path / "fit.nc")
     assert kept.idata["posterior"]["theta"].shape == (2, 34, 3)
     assert any("interrupted" in problem for problem in kept.diagnose().problems)
+
+
+def test_ctrl_c_in_a_finaliser_during_a_save_stops_the_run(tmp_path, monkeypatch):
+    class Finalised:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    def interrupted_once(file):
+        monkeypatch.undo()
+        Finalised()
+        sealing.seal(file)
+
+    monkeypatch.setattr(sealing, "seal", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        zoo.fit("overhypotheses", out=tmp_path / "fit.nc", **QUICK)
 
 
 def test_workers_can_be_stopped_while_they_send_their_results():

@@ -134,6 +134,7 @@ def test_simulated_data_can_be_read_and_predicted(name, tmp_path):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_show_fits_the_terminal(name, cli):
-    shown = cli("show", name)
+    # The graph needs a grammar, and the shortest search finds one.
+    shown = cli("show", name, *(["--effort", 0.01] if name == "grammar-selection" else []))
     assert shown.status == 0 and "~" in shown.out
     assert max(map(len, shown.out.splitlines())) <= 80

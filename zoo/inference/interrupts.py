@@ -1,7 +1,8 @@
-"""Lets Ctrl-C end `pm.sample`."""
+"""Gets Ctrl-C past the libraries that would swallow it."""
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,3 +33,31 @@ def passing_on_ctrl_c() -> Iterator[None]:
         raise KeyboardInterrupt from None
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@contextmanager
+def recovering_ctrl_c() -> Iterator[None]:
+    """Raise, at the end of the block, a Ctrl-C that landed in a finaliser.
+
+    Python only prints an exception that is raised in one, and h5py runs a great many.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    usual_hook = sys.unraisablehook
+    was_pressed = False
+
+    def hook(unraisable: Any) -> None:
+        nonlocal was_pressed
+        if issubclass(unraisable.exc_type, KeyboardInterrupt):
+            was_pressed = True
+        else:
+            usual_hook(unraisable)
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual_hook
+    if was_pressed:
+        raise KeyboardInterrupt

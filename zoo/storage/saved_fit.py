@@ -15,6 +15,7 @@ from zoo import registry
 from zoo.contract import Model
 from zoo.errors import InputError
 from zoo.inference.chains import Chain
+from zoo.inference.interrupts import recovering_ctrl_c
 from zoo.inference.settings import Settings
 from zoo.storage import packing, sealing, spooling
 from zoo.storage.migrations import FORMAT_VERSION, migrate
@@ -93,6 +94,7 @@ def extension_of(idata: xr.DataTree) -> tuple[Settings, list[Chain]] | None:
     return settings, chains_of(idata, _EXTENSION_GROUP)
 
 
+@recovering_ctrl_c()
 def encoded(idata: xr.DataTree, *, is_finished: bool = True) -> memoryview:
     """Return the file's content: small for a finished fit, and quick to make for a checkpoint.
 
@@ -120,6 +122,7 @@ def encoded(idata: xr.DataTree, *, is_finished: bool = True) -> memoryview:
     return file.getbuffer()
 
 
+@recovering_ctrl_c()
 def read(path: Path) -> Saved:
     """Return a saved fit or checkpoint of any format, or raise an `InputError`."""
     if not path.is_file():
