@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
-type Fitter = Callable[[Model[Any], Any], xr.DataTree]
+# Quoted, because the API reference evaluates an alias, and xarray is slow to import.
+type Fitter = Callable[[Model[Any], Any], "xr.DataTree"]
 """Fits a model to data with the user's sampling options, and returns the fit's groups."""
 
 

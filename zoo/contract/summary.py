@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _HARMLESS_FACTOR = 1.25
 
-type Plots = dict[str, Callable[[], Figure]]
+type Plots = dict[str, Callable[[], "Figure"]]
 """Pictures by name. Each is drawn only when it is called."""
 
 
