@@ -69,4 +69,4 @@ def test_a_migration_that_left_a_prior_a_fifth_off_would_be_seen(tmp_path, monke
     migrate = saved_fit.migrate
     monkeypatch.setattr(saved_fit, "migrate", wrongly)
     path = ROOT / "tests/fixtures/format-1-overhypotheses.nc"
-    assert "alpha" in disagreements_on_resuming(path, tmp_path)
+    assert "alpha[colour]" in disagreements_on_resuming(path, tmp_path)
