@@ -23,7 +23,7 @@ def main(seeds: int, parts: list[str]) -> None:
             range(FIRST_SEED, FIRST_SEED + seeds)
         ):
             rows.append({"settings": "default"} | row)
-            print(row, file=sys.stderr, flush=True)
+            print(rows[-1], file=sys.stderr, flush=True)
     trials = pd.DataFrame(rows).astype({"right": bool, "passed": bool, "covered": float})
     figures = trials.filter(["right", "covered", "passed", "score", "peer"]).astype(float)
     by_truth = [trials["settings"], trials["model"], trials["truth"]]

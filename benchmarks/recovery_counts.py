@@ -49,7 +49,10 @@ def trials(seeds, grouped=GROUPED, single=SINGLE, long_tailed=LONG_TAILED):
             fit = zoo.fit(
                 "overhypotheses", rng.multinomial(size, theta, groups), seed=seed, cores=1
             )
-            truth = {"beta[1]": beta[0]} | ({} if np.isinf(alpha) else {"log_alpha": np.log(alpha)})
+            truth = {"beta[1]": beta[0]}
+            if np.isfinite(alpha):
+                is_logged = fit.model.has_default_alpha_prior
+                truth |= {"log_alpha": np.log(alpha)} if is_logged else {"alpha": alpha}
             yield judged(fit, truth) | {"truth": name, "seed": seed}
         for name, (size, categories) in single.items():
             theta = zipf(categories)

@@ -158,6 +158,12 @@ def concerns(rows: pd.DataFrame, schedule: Schedule, *, advise_longer: bool) -> 
         elif advise_longer:
             message += f" Run longer, with {longer_flags(schedule, 2 * shortfall(reported))}."
         raised.append(Concern(message, fails=True, longer_helps=bool(has_moved) or None))
+    elif set(reported["status"]) == {"constant"} and schedule.chains * schedule.draws < MIN_ESS:
+        message = (
+            f"The answer is the same in every draw, but fewer than {MIN_ESS} draws cannot show "
+            "that it would stay so. Give --draws 250."
+        )
+        raised.append(Concern(message, fails=True, longer_helps=True))
     if faults := _faults(rows[~rows["reported"]]):
         message = f"{faults} The answer does not rest on these."
         raised.append(Concern(message, fails=True, bears_on_answer=False))

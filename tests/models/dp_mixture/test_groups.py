@@ -99,6 +99,11 @@ def test_a_saddle_is_the_lowest_density_between_two_normals(apart, log_sd, log_s
     assert -1e-4 < heights[1, 0] - line.min() < 0.1 + 0.1 * depth
 
 
+def test_one_group_in_a_few_draws_is_not_reportable():
+    fit = zoo.fit(NAME, planted("ratings on one scale")[0][["q0"]], seed=1, cores=1, draws=8)
+    assert fit.summary().loc["n_groups", "status"] == "constant" and fit.reportable is False
+
+
 def test_doubtful_splits_are_named_with_their_probabilities():
     best = np.repeat([0, 1, 2], [40, 30, 20])
     merged = np.minimum(best, 1)
