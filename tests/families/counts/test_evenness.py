@@ -64,8 +64,9 @@ def test_the_update_slices_the_declared_density_with_the_unseen_merged():
         ),
         pytest.param(
             "overhypotheses",
-            {"alpha_rate": 0.2, "hyperprior": LEARNED, "covariates": "site + depth"},
-            pd.read_csv(CASES / "plots.csv").assign(rush=0, sedge=0, reed=0),
+            {"alpha_rate": 0.2, "hyperprior": LEARNED, "covariates": "site"},
+            # Small enough for an oracle that weights draws from the prior.
+            pd.read_csv(CASES / "plots.csv", nrows=4).drop(columns="depth").assign(rush=0, sedge=0),
             marks=SLOW,
         ),
         pytest.param("kinds", {"gamma": 20, "truncation": 4}, LONG_TAIL, marks=SLOW),
