@@ -3,10 +3,12 @@
 from zoo.runtime import startup  # noqa: F401 (before any function is compiled or decorated)
 
 # isort: split
+from zoo import testing
 from zoo.api.basics import exact, load, simulate, step
 from zoo.api.checking import calibrate, check
 from zoo.api.comparing import compare
 from zoo.api.fitting import fit, resume
+from zoo.api.problems import problem, problems
 from zoo.errors import InputError, NoExactAnswer
 from zoo.registry import get, names
 from zoo.results.fit import Fit
@@ -23,7 +25,10 @@ __all__ = [
     "get",
     "load",
     "names",
+    "problem",
+    "problems",
     "resume",
     "simulate",
     "step",
+    "testing",
 ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -100,6 +101,25 @@ class Table:
         return frame
 
 
+class Distribution(ABC):
+    """A quantity's whole posterior. Its elements are in the order in which its mean is stored."""
+
+    @abstractmethod
+    def steps(self, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return points near these quantiles, and the exact probability of being at most each.
+
+        Both have the shape (levels, elements).
+        """
+
+    def covariance(self, first: int, second: int) -> float | None:
+        """Return the covariance of two different elements, if it is known."""
+        return None
+
+    def draws(self, count: int, rng: np.random.Generator) -> np.ndarray | None:
+        """Return independent draws, of the shape (count, elements), if they can be made."""
+        return None
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Exact:
     """An oracle's answer.
@@ -117,6 +137,8 @@ class Exact:
         The estimated numerical error of the means and sds, as a share of each sd.
     tables
         Any further findings.
+    distributions
+        For those quantities of which more is known than the mean and sd.
     """
 
     mean: xr.Dataset
@@ -125,6 +147,7 @@ class Exact:
     method: str = "closed form"
     error: float = 0.0
     tables: tuple[Table, ...] = ()
+    distributions: Mapping[str, Distribution] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "mean", xr.Dataset().assign(self.mean))

@@ -63,6 +63,25 @@ def sample(
     return _by_gibbs(graph, settings, out, chains, shorter, deadline, longer)
 
 
+def sample_quantities(model: Model[Any], data: Any, settings: Settings) -> xr.Dataset:
+    """Return the quantities that `sample` would give, without the cost of the rest of a fit."""
+    settings = settings.with_defaults(model, data)
+    from zoo.inference import gibbs, nuts
+    from zoo.inference.assembly import Assembly
+    from zoo.inference.graph import Graph
+
+    graph = Graph(model, data)
+    settings.refuse_if_too_large(graph)
+    assembly = Assembly(graph, settings.seed)
+    if settings.sampler == "nuts":
+        idata = assembly.from_nuts(nuts.run(graph, settings))
+    else:
+        chains = [Chain.new(settings.seed, n) for n in range(settings.schedule.chains)]
+        chains = gibbs.run(graph, settings, chains, None, math.inf)
+        idata = assembly.from_gibbs(gibbs.presentable(graph, settings, chains))
+    return model.quantities(data, idata)
+
+
 def _by_nuts(graph: "Graph", settings: Settings, out: Destination | None, deadline: float) -> Fit:
     from zoo.inference import nuts
     from zoo.inference.assembly import Assembly

@@ -20,7 +20,11 @@ from zoo.runtime import tasks
 if TYPE_CHECKING:
     from zoo.drawing import Pictures
 
+type OwnSampler = Callable[[Any, int], Any]
+"""A user's function from a `pm.Model` and a seed to a DataTree of draws."""
+
 FALSE_ALARM_RATE = 0.01
+_MOST_UNMIXED = 0.1
 _REPLICATES = 200
 _TUNE_AND_THIN = {"gibbs": (300, 10), "nuts": (400, 3)}
 _JOINT_REPLICATES_FOR_EACH = 20
@@ -33,7 +37,7 @@ class Calibration:
 
     Attributes
     ----------
-    model, design, settings
+    model, design, sampler, settings
         What was tested, on data of which shape, and how.
     ranks
         By replicate and quantity: how many of the thinned draws lie below the truth.
@@ -49,6 +53,7 @@ class Calibration:
 
     model: Model[Any]
     design: Any
+    sampler: str
     settings: Settings
     ranks: pd.DataFrame
     band: np.ndarray
@@ -62,12 +67,20 @@ class Calibration:
         return not self.problems
 
     @property
+    def agrees(self) -> bool | None:
+        """`calibrated`, or None if only the ranks failed and correlated draws may be why."""
+        only_ranks_failed = len(self.problems) == 1 and not self.table["within_band"].all()
+        if only_ranks_failed and self.unmixed > _MOST_UNMIXED * len(self.ranks):
+            return None
+        return self.calibrated
+
+    @property
     def headline(self) -> str:
         """The verdict, in a line."""
-        verdict = "Calibrated" if self.calibrated else "NOT CALIBRATED"
+        verdicts = {True: "Calibrated", False: "NOT CALIBRATED", None: "Too few draws to tell"}
         return (
-            f"{verdict}: {self.settings.sampler} on {len(self.ranks):,} simulated data sets. A "
-            f"right sampler fails at most {FALSE_ALARM_RATE:.0%} of the time."
+            f"{verdicts[self.agrees]}: {self.sampler} on {len(self.ranks):,} simulated data sets. "
+            f"A right sampler fails at most {FALSE_ALARM_RATE:.0%} of the time."
         )
 
     def plot(self) -> "Pictures":
@@ -81,11 +94,20 @@ class Calibration:
         return "\n".join([self.headline, *(f"- {problem}" for problem in self.problems)])
 
 
+def name_of(sampler: OwnSampler) -> str:
+    """Return what to call a user's sampler."""
+    return getattr(sampler, "__name__", "sampler").strip("<>")
+
+
 def _replicated[T](
-    function: Callable[[Sequence[int]], list[T]], count: int, description: str
+    function: Callable[[Sequence[int]], list[T]],
+    count: int,
+    description: str,
+    *,
+    here: bool = False,
 ) -> list[T]:
     calls = [partial(function, part) for part in batched(range(count), math.ceil(count / _TASKS))]
-    return [result for part in tasks.run(calls, description) for result in part]
+    return [result for part in tasks.run(calls, description, here=here) for result in part]
 
 
 def joint_z_scores(pairs: np.ndarray) -> np.ndarray:
@@ -103,7 +125,11 @@ def joint_z_scores(pairs: np.ndarray) -> np.ndarray:
 
 
 def calibration(
-    model: Model[Any], design: Any, settings: Settings, replicates: int | None
+    model: Model[Any],
+    design: Any,
+    settings: Settings,
+    replicates: int | None,
+    own: OwnSampler | None = None,
 ) -> Calibration:
     """Simulate and fit that many data sets shaped like `design`, and test the results."""
     from zoo.checks.replicates import RANKED_DRAWS, Replicator
@@ -112,16 +138,16 @@ def calibration(
     sampler = settings.with_defaults(model, design).sampler or "gibbs"
     graph = Graph(model, design)
     # NUTS adapts, so Geweke's test does not apply to it, alone or beside a kernel.
-    is_kernel_alone = sampler == "gibbs" and not graph.gibbs.nuts_variables
+    is_kernel_alone = not own and sampler == "gibbs" and not graph.gibbs.nuts_variables
     default_tune, default_thin = _TUNE_AND_THIN[sampler]
     tune = default_tune if settings.tune is None else settings.tune
     thin = settings.thin or default_thin
     settings = replace(settings, sampler=sampler, chains=1, tune=tune, draws=1, thin=thin)
     replicates = replicates or (_REPLICATES if is_kernel_alone else _REPLICATES // 2)
-    replicator = Replicator(graph, settings)
+    replicator = Replicator(graph, settings, own)
     graph.simulate(np.random.default_rng(0))  # refuses an improper prior, and compiles just once
 
-    results = _replicated(replicator.ranks, replicates, "Calibrating")
+    results = _replicated(replicator.ranks, replicates, "Calibrating", here=own is not None)
     names = results[0].ranks.index.rename("quantity")
     ranked = np.array([result.ranks for result in results])
     unmixed = sum(not result.has_mixed for result in results)
@@ -134,7 +160,8 @@ def calibration(
     table = pd.DataFrame(columns, names)
     problems = []
     if not is_inside.all():
-        cause = f" In {unmixed} replicates the chain mixed slowly; raise --thin." if unmixed else ""
+        remedy = "make more draws" if own else "raise --thin"
+        cause = f" In {unmixed} replicates the chain mixed slowly; {remedy}." if unmixed else ""
         problems.append(f"The ranks are not uniform for {listed(names[~is_inside])}.{cause}")
 
     if is_kernel_alone:
@@ -146,4 +173,5 @@ def calibration(
         if has_moved.any():
             problems.append(f"Sweeps change the joint distribution of {listed(names[has_moved])}.")
     ranks_table = pd.DataFrame(ranked, columns=names)
-    return Calibration(model, design, settings, ranks_table, band, table, unmixed, problems)
+    name = name_of(own) if own else sampler
+    return Calibration(model, design, name, settings, ranks_table, band, table, unmixed, problems)

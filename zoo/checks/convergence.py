@@ -55,6 +55,15 @@ def table(quantities: xr.Dataset, *, independent: bool = False) -> pd.DataFrame:
     return frame
 
 
+def mean_ess(chains: np.ndarray) -> float:
+    """Return the effective sample size for a mean, of draws of shape (chains, draws)."""
+    from arviz_stats.base import array_stats
+
+    if chains.shape[1] < 4 or not np.isfinite(chains).all():
+        return np.nan
+    return float(array_stats.ess(standardised(chains), method="mean"))
+
+
 def standardised(chains: np.ndarray) -> np.ndarray:
     """Return draws mapped to [0, 1]: ArviZ takes anything narrower than 1e-15 for a constant."""
     return (chains - chains.min()) / (np.ptp(chains) or 1.0)

@@ -1,4 +1,4 @@
-"""Calibration bands. Importing this imports Matplotlib."""
+"""Calibration bands, and draws against the exact answer. Importing this imports Matplotlib."""
 
 import math
 
@@ -7,9 +7,33 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from zoo.checks.ranks import cumulative
-from zoo.drawing import BLUE, ORANGE, label, panels
+from zoo.drawing import BLUE, GREY, ORANGE, label, panels
 
 _COLUMNS = 3
+
+
+def sampled_against_exact(comparisons: pd.DataFrame, threshold: float) -> Figure:
+    """Draw a column for each statistic: the two figures, and under them the gap between them."""
+    groups = list(comparisons.groupby("statistic", sort=False))
+    size = (max(5, 2.4 * len(groups)), 4.6)
+    figure, grid = panels("Sampled against exact: orange is off", 2, len(groups), size)
+    for (statistic, rows), (above, below) in zip(groups, grid.reshape(2, -1).T, strict=True):
+        colours = np.where(rows["is_off"], ORANGE, BLUE)
+        middle = rows["exact"].median()
+        above.axline((middle, middle), slope=1, color=GREY, linewidth=0.8, zorder=0)
+        above.scatter(rows["exact"], rows["sampled"], 14, colours)
+        above.set_title("distribution function" if statistic == "distribution" else statistic)
+        below.sharex(above)
+        below.axhspan(-threshold, threshold, color="#e3e3e3", zorder=0)
+        below.scatter(rows["exact"], rows["z"], 14, colours)
+        below.set_xlabel("exact")
+        below.locator_params(axis="x", nbins=4)
+        if rows["is_off"].any():
+            worst = rows["z"].abs().where(rows["is_off"]).idxmax()
+            below.set_title(f"worst: {label(rows['quantity'][worst], 28)}", fontsize=8)
+    grid[0].set_ylabel("sampled")
+    grid[len(groups)].set_ylabel("gap, in standard errors")
+    return figure
 
 
 def bands(ranks: pd.DataFrame, band: np.ndarray) -> Figure:

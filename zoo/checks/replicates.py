@@ -1,17 +1,18 @@
 """Replicates of the two calibration tests: draw a truth and data from the prior, then sample."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from zoo.checks import labels
-from zoo.checks.agreement import mean_ess
+from zoo.checks import foreign, labels
+from zoo.checks.convergence import mean_ess
 from zoo.checks.ranks import rank
 from zoo.contract import State
-from zoo.inference.assembly import stacked
+from zoo.errors import InputError
+from zoo.inference.assembly import stacked, unstacked
 from zoo.inference.graph import Graph
 from zoo.inference.reusing import reusable
 from zoo.inference.settings import Settings
@@ -42,10 +43,13 @@ class Replicator:
         On the data whose shape every replicate has.
     settings
         The sampler, its warm-up and thinning, and the seed.
+    own
+        A user's sampler, to run in place of the model's.
     """
 
     graph: Graph
     settings: Settings
+    own: Callable[[Any, int], Any] | None = None
 
     def ranks(self, numbers: Sequence[int]) -> list[Ranked]:
         """Return those replicates of simulation-based calibration."""
@@ -79,7 +83,7 @@ class Replicator:
         rng = self._rng(0, number)
         truth = drawn_from_prior(self.graph, rng)
         at_truth = truth.recorded([truth.variables], rng)
-        for lengthening in _LENGTHENINGS:
+        for lengthening in (1,) if self.own else _LENGTHENINGS:
             draws = at_truth + self._chain(truth, lengthening, number, rng)
             statistics = self._statistics(draws, self._log_likelihood(truth, draws))
             sampled = statistics.to_numpy()[1:]
@@ -93,6 +97,9 @@ class Replicator:
         self, truth: Drawn, lengthening: int, number: int, rng: np.random.Generator
     ) -> list[State]:
         count = RANKED_DRAWS * _DRAWS_FOR_EACH_RANKED
+        if self.own:
+            graph = Graph(self.graph.model, truth.data)
+            return truth.recorded(_own_draws(self.own, graph, count, rng), rng)
         schedule = self.settings.schedule
         if self.settings.sampler == "nuts":
             schedule = schedule._replace(draws=count, thin=schedule.thin * lengthening)
@@ -123,6 +130,20 @@ class Replicator:
             for index in evenly_spaced(len(elements), _ELEMENTS_TESTED):
                 columns[elements[index]] = values[index, 0]
         return pd.DataFrame(columns | {"log_likelihood": log_likelihood}).transform(_rounded)
+
+
+def _own_draws(
+    sampler: Callable[[Any, int], Any], graph: Graph, count: int, rng: np.random.Generator
+) -> list[State]:
+    """Return that many of a user's draws, spread evenly over their chains."""
+    posterior = foreign.drawn_by(sampler, graph, int(rng.integers(2**31)))
+    variables = foreign.free_variables(graph, posterior)
+    if impossible := foreign.outside_support(graph, variables):
+        raise InputError(f"Impossible draws cannot be ranked. {' '.join(impossible)}")
+    draws = [draw for chain in foreign.as_chains(graph, variables) for draw in unstacked(chain)]
+    if len(draws) < count:
+        raise InputError(f"Calibration needs {count} draws or more, and got {len(draws)}.")
+    return [draws[index] for index in evenly_spaced(len(draws), count)]
 
 
 def _rounded(values: pd.Series) -> np.ndarray:

@@ -13,7 +13,7 @@ import xarray as xr
 from scipy.special import ndtri, softmax
 
 from zoo.checks import labels
-from zoo.checks.agreement import mean_ess
+from zoo.checks.convergence import mean_ess
 from zoo.contract import Summary
 from zoo.findings import Concern
 from zoo.options import flag

@@ -206,14 +206,58 @@ def exact(*, model: str, data: str | None, json: bool, all_rows: bool, **flags: 
 @zoo.command(cls=ModelCommand)
 @click.argument("model", required=False)
 @click.argument("data", required=False)
+@click.option(
+    "--posterior",
+    metavar="FILE",
+    help="Test these draws, in place of the model's samplers: a netCDF file or a Zarr folder.",
+)
+@click.option("--log-evidence", type=float, metavar="X", help="Test this claimed log evidence.")
+@click.option(
+    "--log-evidence-se",
+    type=float,
+    default=0.0,
+    metavar="SE",
+    help="The standard error of --log-evidence. Without it, the claim is taken to be exact.",
+)
+@click.option(
+    "--problem", metavar="NAME", help="Take MODEL, its options and DATA from `zoo problems`."
+)
 @scheduler_flag
 @json_flag
 @all_flag
-def check(*, model: str | None, data: str | None, json: bool, all_rows: bool, **flags: Any) -> None:
-    """Test every sampler against the exact answer."""
-    result = api.check(_chosen(model, flags) if model else None, data, **_sampling(flags))
+def check(
+    *,
+    model: str | None,
+    data: str | None,
+    problem: str | None,
+    json: bool,
+    all_rows: bool,
+    **flags: Any,
+) -> None:
+    """Test every sampler, or your own draws, against the exact answer."""
+    keywords = {name: flags[name] for name in ("posterior", "log_evidence", "log_evidence_se")}
+    keywords |= _sampling(flags)
+    if problem and model:
+        raise InputError("--problem names the model and the data, so give neither.")
+    if problem:
+        result = api.problem(problem).check(**keywords)
+    else:
+        result = api.check(_chosen(model, flags) if model else None, data, **keywords)
     View(json=json, all_rows=all_rows).check(result)
     sys.exit(0 if result.agrees else 1)
+
+
+@zoo.command()
+@click.option("--tag", help="List only the problems that have this tag, such as funnel.")
+@json_flag
+def problems(*, tag: str | None, json: bool) -> None:
+    """List problems with exact answers, on which to test a sampler."""
+    rows = [
+        {"name": each.name, "model": each.model.info.name, "summary": each.summary}
+        | {"tags": each.tags, "options": each.model.changed_options()}
+        for each in api.problems(tag)
+    ]
+    View(json=json).listing(rows, ["name", "summary", "tags"])
 
 
 @zoo.command()

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from zoo import registry
-from zoo.api.checking import Check
+from zoo.api.checking import Check, Run
 from zoo.checks.calibration import FALSE_ALARM_RATE, Calibration
 from zoo.checks.diagnostics import Diagnosis, Part
 from zoo.cli.printing import as_json, by_row, say, table, with_legible_text
@@ -19,6 +19,12 @@ from zoo.results.fit import Fit
 from zoo.results.formatting import HEADINGS, cell, evidence_lines
 
 _QUANTITIES_SHOWN = 24
+_AGREES = {True: "yes", False: "no", None: "too few"}
+_CHECK_OUTCOMES = {
+    True: ("Every sampler agrees with the exact answer.", "bold green"),
+    False: ("NOT every sampler agrees with the exact answer.", "bold red"),
+    None: ("Nothing is seen to be wrong, but there are too few draws to tell.", "bold yellow"),
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -74,38 +80,48 @@ class View:
             {"model": model, "case": case, "sampler": sampler, "agrees": agreement.agrees}
             | {"largest_gap": agreement.largest_gap, "allowed": agreement.threshold}
             | {"ess": agreement.table["ess"].min(skipna=False), "problems": agreement.problems}
+            | {"more_draws": agreement.more_draws, "detectable": agreement.detectable}
+            | {"compared": agreement.compared, "not_compared": agreement.not_compared}
             | {"quantities": by_row(agreement.table)}
             for model, case, sampler, agreement in check.runs
         ]
         if self.json:
             as_json({"agrees": check.agrees, "seed": check.seed, "runs": runs})
             return
-        overview = pd.DataFrame(runs).drop(columns=["problems", "quantities"]).round(1)
+        columns = ["model", "case", "sampler", "agrees", "largest_gap", "allowed", "ess"]
+        overview = pd.DataFrame(runs)[columns].round(1)
         overview = overview.astype({"largest_gap": str, "allowed": str})
+        overview["agrees"] = [_AGREES[run["agrees"]] for run in runs]
         table(
             overview.rename(columns=HEADINGS | {"largest_gap": "gap"}),
-            note="The gap is the largest between a sampled and an exact mean or sd, in standard "
+            note="The gap is the largest between a sampled and an exact figure, in standard "
             f"errors. Seed {check.seed}.",
         )
         one_problem = len({(run.model, run.case) for run in check.runs}) == 1
-        for model, case, sampler, agreement in check.runs:
-            if one_problem or self.all_rows or not agreement.agrees:
-                worst = agreement.table[["z_mean", "z_sd"]].abs().max(axis=1).to_numpy()
-                shown = agreement.table.iloc[(-worst).argsort()].rename(columns={"ess": "ESS"})
-                title = f"{model}, {case}, {sampler}: largest gaps first"
-                table(shown, title, " ".join(agreement.problems), self._rows(8))
+        for run in check.runs:
+            if one_problem or self.all_rows or not run.agreement.agrees:
+                self._run(run)
+        if not (one_problem or self.all_rows):
+            say("\n--all says what each run compared, and what errors it could have seen.")
         say()
-        if check.agrees:
-            say("Every sampler agrees with the exact answer.", "bold green")
-        else:
-            say("NOT every sampler agrees with the exact answer.", "bold red")
+        say(*_CHECK_OUTCOMES[check.agrees])
+
+    def _run(self, run: Run) -> None:
+        quantities = run.agreement.table.rename(columns={"ess": "ESS", "z_distribution": "z_dist"})
+        if len(quantities):
+            worst = quantities.filter(like="z_").abs().max(axis=1).to_numpy()
+            title = f"{run.title}: largest gaps first"
+            table(quantities.iloc[(-worst).argsort()], title, rows=self._rows(8))
+        for line in run.agreement.problems + run.agreement.notes:
+            say(f"- {line}")
 
     def calibration(self, result: Calibration) -> None:
         name = result.model.info.name
         settings = result.settings
         if self.json:
             as_json(
-                {"model": name, "sampler": settings.sampler, "seed": settings.seed}
+                {"model": name, "sampler": result.sampler, "seed": settings.seed}
+                | {"agrees": result.agrees}
                 | {"calibrated": result.calibrated, "false_alarm_rate": FALSE_ALARM_RATE}
                 | {"problems": result.problems, "design": result.design.describe()}
                 | {"replicates": len(result.ranks), "unmixed": result.unmixed}

@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 
 from zoo.errors import NoExactAnswer
-from zoo.findings import Evidence, Exact
+from zoo.families.marginals import OnGrids, mixed
+from zoo.findings import Distribution, Evidence, Exact
 from zoo.numerics.quadrature import Quadrature, integrate, integrate_sparingly
 from zoo.priors import AnyPrior, Prior
 
@@ -71,7 +72,16 @@ def over_hyperparameter(
     method = f"{likeliest.method}, and quadrature over {name}"
     error = grid.error + likeliest.error
     evidence = Evidence(grid.log_integral, error, method, likeliest.evidence.of)
-    return Exact(mean=mean, sd=sd, evidence=evidence, method=method, error=error)
+
+    distributions: dict[str, Distribution] = {
+        label: OnGrids([(log_values, grid.weights)], as_log=is_logged)
+    }
+    for quantity in likeliest.distributions:
+        if mixture := mixed([answer.distributions[quantity] for answer in answers], grid.weights):
+            distributions[quantity] = mixture
+    return Exact(
+        mean=mean, sd=sd, evidence=evidence, method=method, error=error, distributions=distributions
+    )
 
 
 def _posterior_of_log(

@@ -44,13 +44,7 @@ class Assembly:
         """Return a draft, with what the model's kernel would have recorded of each draw."""
         graph = self.graph
         draws = [graph.inside(chain.variables) for chain in chains]
-        states = []
-        if graph.model.kernel:
-            rng = np.random.default_rng(self.seed)
-            for number, variables in enumerate(draws):
-                recorded, state = graph.gibbs.recorded(_unstacked(variables), rng, number)
-                draws[number] = stacked(recorded)
-                states.append(state)
+        draws, states = with_records(graph, draws, np.random.default_rng(self.seed))
         return self._draft(draws, states, [chain.stats for chain in chains])
 
     def complete(self, draft: xr.DataTree) -> None:
@@ -107,7 +101,23 @@ def stacked(draws: Sequence[State]) -> State:
     return {name: np.stack([draw[name] for draw in draws]) for name in draws[0]}
 
 
-def _unstacked(draws: State) -> list[State]:
+def with_records(
+    graph: Graph, chains: list[State], rng: np.random.Generator
+) -> tuple[list[State], list[State]]:
+    """Return chains of free variables with what a kernel records of each draw, and its states."""
+    if not graph.model.kernel:
+        return chains, []
+    recorded_chains = []
+    states = []
+    for number, variables in enumerate(chains):
+        recorded, state = graph.gibbs.recorded(unstacked(variables), rng, number)
+        recorded_chains.append(stacked(recorded))
+        states.append(state)
+    return recorded_chains, states
+
+
+def unstacked(draws: State) -> list[State]:
+    """Return the single draws that `stacked` would make these of."""
     return [dict(zip(draws, values, strict=True)) for values in zip(*draws.values(), strict=True)]
 
 

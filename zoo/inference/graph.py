@@ -99,6 +99,13 @@ class Graph:
             return math.prod(shape_of(self.built[name]))
         return math.prod(int(self.built.dim_lengths[dim].get_value()) for dim in dims)
 
+    def shape(self, name: str) -> tuple[int, ...]:
+        """Return the shape of one draw of a variable."""
+        dims = self.built.named_vars_to_dims.get(name)
+        if dims is None:
+            return tuple(map(int, shape_of(self.built[name])))
+        return tuple(int(self.built.dim_lengths[dim].get_value()) for dim in dims)
+
     def traced(self, sampler: Sampler) -> list[str]:
         """Name the free variables that a fit keeps: all, unless large ones can be redrawn."""
         if sampler == "nuts" or sum(map(self.size, self.free)) <= MAX_VALUES_A_DRAW:

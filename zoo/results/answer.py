@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import xarray as xr
 
 from zoo.checks import labels
 from zoo.contract import Model
+from zoo.errors import InputError, NoExactAnswer
 from zoo.findings import Evidence, Exact, Table
 
 
@@ -26,6 +29,31 @@ class ExactAnswer:
     def summary(self) -> pd.DataFrame:
         """Return each quantity's exact posterior mean and sd."""
         return labels.flat_table(mean=self.exact.mean, sd=self.exact.sd)
+
+    def draws(self, count: int = 4000, seed: int | None = None) -> xr.DataTree:
+        """Return independent draws from the exact posterior, as one chain.
+
+        Raises
+        ------
+        NoExactAnswer
+            Unless the graph has one free variable, whose posterior has a closed form.
+        """
+        from zoo.inference.graph import Graph
+
+        if count < 1:
+            raise InputError("The number of draws must be 1 or more.")
+        graph = Graph(self.model, self.data)
+        name, *others = graph.free
+        distribution = None if others else self.exact.distributions.get(name)
+        values = distribution.draws(count, np.random.default_rng(seed)) if distribution else None
+        if values is None:
+            raise NoExactAnswer(
+                f"The posterior of {', '.join(graph.free)} has no closed form to draw from. Sample "
+                "it with `zoo fit`."
+            )
+        values = values.reshape(1, count, *graph.shape(name)).astype(graph.built[name].dtype)
+        posterior = graph.labelled(graph.inside({name: values}), ("chain", "draw"))
+        return xr.DataTree.from_dict({"posterior": posterior})
 
     def summary_table(self) -> Table:
         """Return `summary` as it is printed, with no more digits than are right."""

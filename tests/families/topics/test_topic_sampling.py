@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import zoo
-from zoo.checks.agreement import mean_ess
+from zoo.checks.convergence import mean_ess
 from zoo.families.topics.counts import count_words
 from zoo.families.topics.sampling import interleaved, parallel, sweeps
 from zoo.families.topics.sampling.merging import merged_labels

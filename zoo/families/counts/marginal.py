@@ -27,6 +27,8 @@ class FeaturePosterior(NamedTuple):
         The log probability of the counts, in any order.
     error, method
         The error of the quadrature, and what users are told of the method.
+    grid
+        The quadrature's values of log alpha, and their probabilities.
     """
 
     mean: dict[str, np.ndarray]
@@ -34,6 +36,7 @@ class FeaturePosterior(NamedTuple):
     log_evidence: float
     error: float
     method: str
+    grid: tuple[np.ndarray, np.ndarray]
 
 
 def seconds(counts: sparse.csr_array) -> float:
@@ -103,4 +106,6 @@ def posterior(counts: sparse.csr_array, prior: Prior, beta_prior: np.ndarray) ->
         mean[name] = weights @ values
         sd[name] = np.sqrt(weights @ (values - mean[name]) ** 2)
     error = grid.error + over_beta.error
-    return FeaturePosterior(mean, sd, grid.log_integral, error, over_beta.method)
+    return FeaturePosterior(
+        mean, sd, grid.log_integral, error, over_beta.method, (log_alpha, weights)
+    )

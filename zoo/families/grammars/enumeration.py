@@ -15,6 +15,7 @@ from scipy.special import logsumexp, softmax
 from zoo.errors import NoExactAnswer
 from zoo.families.grammars.problem import Problem
 from zoo.families.grammars.rules import cycle
+from zoo.families.marginals import Dirichlets
 from zoo.findings import Evidence
 from zoo.priors import Prior
 
@@ -28,11 +29,15 @@ _MAX_CELLS_OVER_ALPHA = 100_000
 
 
 class Posterior(NamedTuple):
-    """The log evidence, and the mean and sd of each rule's probability, of shape (rules,)."""
+    """The log evidence, and the mean and sd of each rule's probability, of shape (rules,).
+
+    `distribution` is the whole posterior.
+    """
 
     evidence: Evidence
     mean: np.ndarray
     sd: np.ndarray
+    distribution: Dirichlets
 
 
 def posterior(problem: Problem, effort: float = 1) -> Posterior:
@@ -57,7 +62,9 @@ def posterior(problem: Problem, effort: float = 1) -> Posterior:
     variances = means * (1 - means) / (problem.grammar.totals(problem.alpha + uses) + 1)
     mean = weights @ means
     sd = np.sqrt(weights @ (variances + (means - mean) ** 2))
-    return Posterior(Evidence(float(logsumexp(log_masses)), 0.0, method, "the sentences"), mean, sd)
+    evidence = Evidence(float(logsumexp(log_masses)), 0.0, method, "the sentences")
+    distribution = Dirichlets(weights, problem.alpha + uses, problem.grammar.starts)
+    return Posterior(evidence, mean, sd, distribution)
 
 
 def with_alpha_learned(

@@ -5,7 +5,7 @@ in which its prior is a standard normal. The answer is then an estimate, with it
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,11 @@ import xarray as xr
 from scipy.special import entr, logsumexp, ndtri, softmax
 
 from zoo.errors import NoExactAnswer
+from zoo.families.marginals import OnGrids, Outcomes
 from zoo.families.mixtures.cases import MixtureCases
 from zoo.families.partitions import sums
 from zoo.families.partitions.estimates import MAX_ROWS_IN_PAIRS
-from zoo.findings import Evidence, Exact, Table
+from zoo.findings import Distribution, Evidence, Exact, Table
 from zoo.priors import AnyPrior, Priors
 
 MAX_ROWS = MAX_ROWS_IN_PAIRS
@@ -85,16 +86,23 @@ class Enumeration:
             "n_clusters": (of_shapes @ counts, of_shapes @ counts**2),
             "entropy": (of_shapes @ entropies, of_shapes @ entropies**2),
         }
+        distributions: dict[str, Distribution] = {
+            "n_clusters": Outcomes(of_shapes.mean(axis=0), counts[:, None]),
+            "entropy": Outcomes(of_shapes.mean(axis=0), entropies[:, None]),
+        }
         if prior.is_learned:
             of_alpha = of_shapes @ np.exp(by_alpha - np.nan_to_num(log_prior, neginf=0)[:, None])
             name, values = ("alpha", alpha) if prior.has_moments else ("log_alpha", np.log(alpha))
             moments[name] = of_alpha @ values, of_alpha @ values**2
+            grid = np.log(alpha), of_alpha.mean(axis=0)
+            distributions[name] = OnGrids([grid], as_log=not prior.has_moments)
         if rows > 1:
             moments["together"] = of_pairs, of_pairs
 
         by_count = pd.DataFrame({"clusters": counts, "probability": of_shapes.mean(axis=0)})
         table = Table("n_clusters", "Number of clusters", by_count.groupby("clusters").sum())
-        return self._answer(log_evidence, totals, moments, table)
+        answer = self._answer(log_evidence, totals, moments, table)
+        return replace(answer, distributions=distributions)
 
     def _over_base_measure(
         self, shapes: sums.Shapes, log_prior: np.ndarray

@@ -12,6 +12,7 @@ from scipy.special import betaincinv, softmax
 from zoo.contract import Oracle
 from zoo.data.counts import Counts
 from zoo.families.counts import varying
+from zoo.families.marginals import Dirichlets
 from zoo.families.oracles import over_hyperparameter
 from zoo.findings import Evidence, Exact, Table
 from zoo.models.dirichlet_multinomial.pairs import beta_marginals, pairs_of
@@ -62,6 +63,7 @@ class ConjugateOracle(Oracle[Any, Counts]):
                 float(log_evidence), 0.0, _METHOD, _EVIDENCE_OF[self.model.likelihood]
             ),
             method=_METHOD,
+            distributions={"theta": Dirichlets(np.ones(1), a[None], np.array([0, len(a)]))},
         )
 
     def _log_orders(self) -> float:

@@ -16,6 +16,7 @@ from zoo.findings import Exact, Table
 from zoo.priors import AnyPrior
 
 _MOST_TYPES_DONE_QUICKLY = 500
+_MOST_COUNTS_KEPT = 50_000  # a learned alpha keeps them at hundreds of values
 
 
 class GrammarOracle(Oracle[Any, GrammarCorpus]):
@@ -37,13 +38,15 @@ class GrammarOracle(Oracle[Any, GrammarCorpus]):
 
     def _given_alpha(self, alpha: float) -> Exact:
         problem = replace(self.model.problem(self.data), alpha=float(alpha))
-        evidence, mean, sd = enumeration.posterior(problem)
+        evidence, mean, sd, distribution = enumeration.posterior(problem)
+        is_small = distribution.counts.size <= _MOST_COUNTS_KEPT
         coords = {"rule": problem.grammar.labels}
         return Exact(
             mean=xr.Dataset({"theta": ("rule", mean)}, coords),
             sd=xr.Dataset({"theta": ("rule", sd)}, coords),
             evidence=evidence,
             method=evidence.method,
+            distributions={"theta": distribution} if is_small else {},
         )
 
     def _candidates(self, alpha: AnyPrior) -> tuple[Table, ...]:

@@ -14,6 +14,7 @@ from zoo.data.counts import Counts
 from zoo.errors import NoExactAnswer
 from zoo.families.counts import stirling
 from zoo.families.counts.prior import over_beta_prior
+from zoo.families.marginals import Outcomes
 from zoo.families.oracles import COSTLY_NODES, over_hyperparameter
 from zoo.families.partitions import sums
 from zoo.families.partitions.estimates import pair_labels
@@ -167,4 +168,8 @@ def _summed(data: Counts, shapes: sums.Shapes, blocks: _Blocks, log_prior: np.nd
         evidence=Evidence(log_evidence, error, _METHOD, "the counts, in any order"),
         method=_METHOD,
         error=error,
+        distributions={
+            "n_kinds": Outcomes(probabilities, kinds[:, None]),
+            "entropy": Outcomes(probabilities, entropy[:, None]),
+        },
     )

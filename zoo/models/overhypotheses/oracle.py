@@ -10,6 +10,7 @@ from zoo.errors import NoExactAnswer
 from zoo.families.counts import marginal
 from zoo.families.counts.prior import over_beta_prior
 from zoo.families.counts.theta import labelled
+from zoo.families.marginals import OnGrids
 from zoo.families.oracles import COSTLY_NODES
 from zoo.findings import Evidence, Exact
 from zoo.priors import Prior
@@ -65,6 +66,8 @@ class CountOracle(Oracle[Any, Counts]):
         names = ["alpha"] if alpha_prior.has_moments else []
         if self.model.has_default_alpha_prior or not alpha_prior.has_moments:
             names.append("log_alpha")
+        grids = [feature.grid for feature in features]
+        distributions = {name: OnGrids(grids, as_log=name == "log_alpha") for name in names}
         names += ["beta", "theta"]
         means = {name: [feature.mean[name] for feature in features] for name in names}
         sds = {name: [feature.sd[name] for feature in features] for name in names}
@@ -79,4 +82,5 @@ class CountOracle(Oracle[Any, Counts]):
             evidence=evidence if alpha_prior.is_proper else None,
             method=method,
             error=error,
+            distributions=distributions,
         )

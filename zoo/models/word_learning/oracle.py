@@ -16,11 +16,13 @@ from zoo.contract import Oracle
 from zoo.data.situations import Situations
 from zoo.errors import NoExactAnswer
 from zoo.families.lexicons import enumeration
+from zoo.families.marginals import Outcomes
 from zoo.families.oracles import over_hyperparameter
 from zoo.findings import Evidence, Exact
 from zoo.priors import Prior, Priors
 
 _MAX_LINKS = 20
+_MAX_LEXICONS_KEPT = 2**12
 _MAX_SECONDS = 40
 _MAX_VALUES = 2e7
 # For the forecast of time: a step is one operation on an array that has a value for each lexicon.
@@ -152,7 +154,14 @@ class LexiconOracle(Oracle[Any, Situations]):
             mean[name] = expectation
             sd[name] = np.sqrt(probabilities @ (values - expectation) ** 2)
 
+        by_size = np.bincount(sizes, of_lexicons)
+        distributions = {"n_links": Outcomes(by_size, np.arange(len(by_size))[:, None])}
+        if len(lexicons) <= _MAX_LEXICONS_KEPT:
+            distributions["link"] = Outcomes(of_lexicons, lexicons.reshape(len(lexicons), -1))
+
         method = f"enumeration of {len(lexicons):,} lexicons"
         event = "the ordered words, given the objects and lengths"
         evidence = Evidence(log_evidence, 0.0, method, event)
-        return Exact(mean=mean, sd=sd, evidence=evidence, method=method)
+        return Exact(
+            mean=mean, sd=sd, evidence=evidence, method=method, distributions=distributions
+        )

@@ -104,7 +104,7 @@ def exact_row(entry: Entry, problem: Problem, effort: float = 1) -> Row:
     if entry.alpha.is_learned:
         evidence, mean = enumeration.with_alpha_learned(problem, entry.alpha, effort)
     else:
-        evidence, mean, _ = enumeration.posterior(problem, effort)
+        evidence, mean, *_ = enumeration.posterior(problem, effort)
     optima = variational.optima(problem, np.random.default_rng(entry.seed))
     return row_of(entry, evidence, mean) | likelihoods(problem, optima)
 
