@@ -210,13 +210,12 @@ def _sampled(quantities: xr.Dataset, exact: Exact) -> dict[str, Sampled]:
         return {}
     truth = labels.flat_table(mean=exact.mean, sd=exact.sd)
     moments = dict(zip(truth.index, truth.to_numpy(), strict=True))
-    return {
-        name: Sampled(name, chains, mean_ess(chains), *moments[name], exact.error)
-        for name, chains in zip(
-            labels.names(quantities), labels.flat_draws(quantities), strict=True
-        )
-        if name in moments
-    }
+    sampled = {}
+    for name, chains in zip(labels.names(quantities), labels.flat_draws(quantities), strict=True):
+        if name in moments:
+            mean, sd = moments[name]
+            sampled[name] = Sampled(name, chains, mean_ess(chains), mean, sd, exact.error)
+    return sampled
 
 
 def _gaps(sampled: Mapping[str, Sampled], exact: Exact) -> Iterator[Gap]:
@@ -296,7 +295,7 @@ def _not_compared(
     quantities: xr.Dataset, exact: Exact, sampled: Mapping[str, Sampled], table: pd.DataFrame
 ) -> Iterator[str]:
     def unmatched(dataset: xr.Dataset) -> list[str]:
-        names = []
+        names: list[str] = []
         for variable in dataset:
             elements = labels.names(dataset[[variable]])
             missing = [name for name in elements if name not in sampled]

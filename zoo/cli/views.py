@@ -91,7 +91,7 @@ class View:
         columns = ["model", "case", "sampler", "agrees", "largest_gap", "allowed", "ess"]
         overview = pd.DataFrame(runs)[columns].round(1)
         overview = overview.astype({"largest_gap": str, "allowed": str})
-        overview["agrees"] = [_AGREES[run["agrees"]] for run in runs]
+        overview["agrees"] = [_AGREES[run.agreement.agrees] for run in check.runs]
         table(
             overview.rename(columns=HEADINGS | {"largest_gap": "gap"}),
             note="The gap is the largest between a sampled and an exact figure, in standard "
