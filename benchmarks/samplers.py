@@ -16,6 +16,7 @@ import zoo
 from zoo.api.sampling import sample_quantities
 from zoo.checks.agreement import agreement
 from zoo.inference.settings import Settings
+from zoo.runtime import tasks
 
 SEED = 1
 QUIET = {"progressbar": False, "compute_convergence_checks": False}
@@ -41,9 +42,10 @@ def smc(model, seed):
 
 def by_kernel(problem):
     settings = Settings(sampler="gibbs", chains=4, draws=1000, cores=1, seed=SEED)
-    start = time.process_time()
-    quantities = sample_quantities(problem.model, problem.data, settings)
-    seconds = time.process_time() - start
+    with tasks.placed(1, None):  # in this process, whose time is what is measured
+        start = time.process_time()
+        quantities = sample_quantities(problem.model, problem.data, settings)
+        seconds = time.process_time() - start
     return agreement(quantities, problem.exact.exact), seconds
 
 
@@ -63,7 +65,8 @@ def row(problem, name, sampler):
     except Exception as error:  # a sampler that cannot run is a result too
         return f"{problem.name} | {name} | fails: {str(error).strip().splitlines()[0][:70]}"
     table = result.table
-    error = (abs(table["mean"] - table["exact_mean"]) / table["exact_sd"])[table["exact_sd"] > 0]
+    varying = table[table["exact_sd"] > 1e-12]
+    error = abs(varying["mean"] - varying["exact_mean"]) / varying["exact_sd"]
     ess = table["ess"].min()
     off = result.comparisons.query("is_off")["statistic"].unique()
     return (
