@@ -14,8 +14,20 @@ from zoo.options import Options, flag
 def flags_of(cls: type[Options], only: Collection[str] | None = None) -> list[click.Option]:
     """Return flags that pass their text on unparsed, and None when they are not given."""
     fields = cls.option_fields().values()
+    wanted = [field for field in fields if field.metadata and (only is None or field.name in only)]
+    return [made for field in wanted for made in _flags(field)]
+
+
+def _flags(field: dataclasses.Field[Any]) -> list[click.Option]:
+    """A metavar in brackets is of a value that may be left out, and its flag may be negated."""
+    metavar = field.metadata["metavar"]
+    if not metavar.startswith("["):
+        return [_flag(field)]
+    name = flag(field.name)
+    with_value = {"is_flag": False, "flag_value": "true", "metavar": metavar}
     return [
-        _flag(field) for field in fields if field.metadata and (only is None or field.name in only)
+        click.Option([name, field.name], help=field.metadata["help"], default=None, **with_value),
+        click.Option([flag(f"no_{field.name}")], is_flag=True, help=f"Turn {name} off."),
     ]
 
 
@@ -39,7 +51,9 @@ def _flag(field: dataclasses.Field[Any]) -> click.Option:
 def given(cls: type[Options], values: dict[str, Any]) -> dict[str, Any]:
     """Return the options of `cls` that were set on the command line."""
     names = cls.option_fields()
-    return {name: values[name] for name in names if values.get(name) not in (None, ())}
+    chosen = {name: values[name] for name in names if values.get(name) not in (None, ())}
+    negated = [name for name in names if f"no_{name}" not in names and values.get(f"no_{name}")]
+    return chosen | dict.fromkeys(negated, False)
 
 
 def sampling_flags(*only: str) -> Callable[[click.Command], click.Command]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,10 @@ class Counts(Data):
         adjacent and are labelled `feature, value`.
     features
         The feature of each category; empty when there is only one.
+    is_ordered
+        Whether the categories are the steps of a scale, from lowest to highest.
+    named_in
+        Where the table named the categories, if it did. It is not saved.
     others
         What else the table says of each group.
     reading
@@ -42,6 +46,8 @@ class Counts(Data):
     groups: tuple[str, ...]
     categories: tuple[str, ...]
     features: tuple[str, ...] = ()
+    is_ordered: bool = False
+    named_in: Literal["header", "cells"] | None = None
     others: Columns = field(default_factory=Columns)
     reading: str = "given as counts"
 
@@ -167,7 +173,7 @@ class Counts(Data):
                 **self.others.to_variables("group"),
             },
             coords={"group": list(self.groups), "category": list(self.categories)},
-            attrs={"reading": self.reading},
+            attrs={"reading": self.reading} | ({"is_ordered": 1} if self.is_ordered else {}),
         )
 
     @classmethod
@@ -179,6 +185,7 @@ class Counts(Data):
             groups=tuple(dataset["group"].values.tolist()),
             categories=tuple(dataset["category"].values.tolist()),
             features=features if any(features) else (),
+            is_ordered="is_ordered" in dataset.attrs,
             others=Columns.from_dataset(dataset),
             reading=dataset.attrs["reading"],
         )

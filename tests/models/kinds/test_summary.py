@@ -50,7 +50,7 @@ def test_predictions_are_ratios_of_evidences(seen):
 
 def test_the_truncation_grows_and_a_large_beta_is_left_out():
     counts, labels = communities(500, [4] * 6, alpha=3000, depth=20_000)
-    sampling = QUICK | {"tune": 10, "draws": 20}
+    sampling = QUICK | {"chains": 1, "tune": 10, "draws": 40}
     fit = zoo.fit(zoo.get("kinds", gamma=0.1, min_truncation=2), counts, **sampling)
     assert fit.idata["posterior"].sizes["component"] > 6 and "beta" not in fit.idata["posterior"]
     assert rand_index(fit.findings()["groups"]["kind"], labels) == 1
@@ -64,14 +64,16 @@ def test_the_truncation_grows_and_a_large_beta_is_left_out():
     drawn, is_empty = fit.draws(len(kept))["posterior"]["beta"].values[0], ~kept.any(axis=-1)
     np.testing.assert_array_equal(drawn[~is_empty], kept[~is_empty])
     assert is_empty.any() and len(np.unique(drawn[is_empty][:, 0])) == is_empty.sum()
-    assert stats.kstest(drawn[is_empty][:, 0], stats.beta(1, 499).cdf).pvalue > 0.001
+    learned = fit.idata["kinds"]["beta_prior"].values.ravel()[np.nonzero(is_empty)[0]]
+    ranks = stats.beta(learned, 499 * learned).cdf(drawn[is_empty][:, 0])
+    assert stats.kstest(ranks, "uniform").pvalue > 0.001
     ours = fit.idata["log_likelihood"]["counts"]
     np.testing.assert_allclose(theirs["log_likelihood"]["counts"][0, 0], ours[0, 0], rtol=1e-8)
 
 
 def test_a_truncation_that_binds_fails_the_verdict():
     verdict = zoo.fit(zoo.get("kinds", truncation=2), BAGS, **QUICK).diagnose()
-    assert any("Raise --truncation" in problem for problem in verdict.problems)
+    assert any("give --truncation 4" in problem for problem in verdict.problems)
 
 
 @pytest.mark.parametrize("counts", [[[3, 1, 0]], [[0, 0, 0], [2, 5, 0], [10**9, 10**9, 1]]])
@@ -83,6 +85,13 @@ def test_awkward_tables(counts):
 
 
 @pytest.mark.slow
-def test_the_twins_converge_to_two_kinds(real_data):
-    fit = zoo.fit(zoo.get("kinds", transpose=True), real_data / "counts/twins.csv", seed=1)
+def test_the_twins_converge_to_two_kinds_under_a_flat_prior(real_data):
+    model = zoo.get("kinds", transpose=True, beta_prior=1)
+    fit = zoo.fit(model, real_data / "counts/twins.csv", seed=1)
     assert fit.diagnose().converged and len(fit.findings()["kinds"]) == 2
+
+
+@pytest.mark.slow
+def test_the_twins_have_four_kinds_under_a_learned_prior(real_data):
+    fit = zoo.fit(zoo.get("kinds", transpose=True), real_data / "counts/twins.csv", seed=1)
+    assert len(fit.findings()["kinds"]) == 4

@@ -198,3 +198,29 @@ def test_held_out_documents_prefer_the_right_formula():
     model = zoo.get("lda", topics=3, seed_words=["xa,xb,xc", "ya,yb,yc", "za,zb,zc"])
     scores = zoo.compare(model, table, over={"covariates": ["year + party", "noise"]}, **SHORT)
     assert scores["value"].between(8, 30).all() and scores["value"].idxmin() == "year + party"
+
+
+@pytest.mark.slow
+def test_unlike_authors_make_no_effect_of_their_party_and_inform_their_new_documents():
+    rng = np.random.default_rng(1)
+    author = np.arange(180) // 30
+    words = [letter + ending for letter in "xyz" for ending in "abcdefgh"]
+    means = np.array([[6, 1, 1], [1, 3, 4], [5, 2, 1], [1, 6, 1], [3, 1, 4], [1, 2, 5]]) / 8
+    theta = [rng.dirichlet(4 * row) for row in means[author]]
+    table = pd.DataFrame({"party": np.where(author < 3, "a", "b")})
+    table["author"] = np.array(list("pqrstu"))[author]
+    table["text"] = [" ".join(rng.choice(words, 40, p=np.repeat(mix, 8) / 8)) for mix in theta]
+    grouped, independent = (
+        zoo.fit(zoo.get("lda", topics=3, covariates="party", ignore=ignore), table, **SHORT)
+        for ignore in (None, "author")
+    )
+
+    def claims(fit):
+        effects = fit.findings()["effects"]
+        matters = fit.findings()["terms"].loc["party", "matters"] == "yes"
+        return matters, (effects["lower"] * effects["upper"] > 0).any()
+
+    assert claims(grouped) == (False, False) and claims(independent) == (True, True)
+    new = pd.DataFrame({"party": "a", "author": ["p", "nobody"], "text": "nothing known here"})
+    greatest = grouped.predict(new).filter(regex=r"topic_\d").max(axis=1).to_numpy()
+    assert greatest[0] == pytest.approx(6 / 8, abs=0.12) and greatest[1] < 0.62

@@ -193,7 +193,7 @@ def terms_table(idata: xr.DataTree) -> Table:
     note = "The scale is the typical size of a term's effects on the log of a share. "
     if "term_evidence" not in idata:
         note += "Under these hyperpriors there is no Bayes factor."
-        return Table("terms", title, frame, note, rows_shown=30)
+        return Table("terms", title, _with_groupings(frame, idata), note, rows_shown=30)
 
     evidence = idata["term_evidence"].dataset
     log_factor = evidence["log_bayes_factor"].values
@@ -216,7 +216,17 @@ def terms_table(idata: xr.DataTree) -> Table:
     )
     if is_bound.any():
         note += " A lower bound is from a short run, which was enough to settle the matter."
-    return Table("terms", title, frame, note, rows_shown=30)
+    return Table("terms", title, _with_groupings(frame, idata), note, rows_shown=30)
+
+
+def _with_groupings(terms: pd.DataFrame, idata: xr.DataTree) -> pd.DataFrame:
+    """Add each group-level term's scale. Those terms are allowed for, and not judged."""
+    posterior = idata["posterior"].dataset
+    if "group_scale" not in posterior:
+        return terms
+    scales = posterior["group_scale"].median(("chain", "draw")).to_pandas()
+    groupings = scales.rename(index="(1 | {})".format).rename_axis("term").to_frame("scale")
+    return pd.concat([terms, groupings]).fillna({"figure": "", "matters": ""})
 
 
 def verdict_on_terms(terms: pd.DataFrame) -> str:

@@ -14,6 +14,7 @@ from zoo.contract import Plots, State
 from zoo.data.corpus import Corpus
 from zoo.families.regression import evidence
 from zoo.families.regression.effects import shares_table, terms_table, verdict_on_terms
+from zoo.families.regression.levels import effects_of_new_rows, grouped_by
 from zoo.families.regression.observed import observed_means
 from zoo.families.regression.scales import Shrinkage
 from zoo.families.topics.summaries.intervals import theta_in_a_draw
@@ -24,7 +25,7 @@ from zoo.families.topics.summaries.tables import top_words
 from zoo.findings import Table
 from zoo.models.lda.summary import TopicSummary
 from zoo.numerics.dirichlet import above_zero
-from zoo.priors import Fixed
+from zoo.priors import Priors
 from zoo.readers.covariates.design import Design
 
 _MOST_TRIPS = 3  # along the path that gives a term's Bayes factor
@@ -69,24 +70,26 @@ class RegressionSummary(TopicSummary):
         self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset
     ) -> Iterator[np.ndarray]:
         x = self.design.matrix_at(self.design.values(corpus.others, corpus.documents))
-        coefficients = _in_samples(posterior["coefficient"], topics)
-        for alpha, coefficient in zip(topics["sample_alpha"].values, coefficients, strict=True):
-            shifts = np.clip(x @ coefficient, -_LARGEST_SHIFT, _LARGEST_SHIFT)
-            yield above_zero(alpha * np.exp(shifts))
+        rng = np.random.default_rng(0)
+        for sample, alpha in enumerate(topics["sample_alpha"].values):
+            draw = _in_sample(posterior, topics, sample)
+            shifts = x @ draw["coefficient"].values
+            if self.design.groupings:
+                shifts += effects_of_new_rows(self.design, draw, corpus.others, len(x), rng)
+            yield above_zero(alpha * np.exp(np.clip(shifts, -_LARGEST_SHIFT, _LARGEST_SHIFT)))
 
     def sampled_state(self, sample: int) -> State:
-        posterior = self.idata["posterior"].dataset
-        names = ["effect_scale", "coefficient"]
-        if self.model.local_variances:
-            names.append("local_variance")
-        variables = {name: _in_samples(posterior[name], self.topics)[sample] for name in names}
-        shrinkage = Shrinkage(self.design.term_of, Fixed.compiled, self.model.degrees_of_freedom)
+        draw = _in_sample(self.idata["posterior"].dataset, self.topics, sample)
+        variables = {str(name): values.values for name, values in draw.items()}
+        shrinkage = Shrinkage.of(self.design, Priors(), self.model.degrees_of_freedom)
         return super().sampled_state(sample) | shrinkage.state_of(variables)
 
     @cached_property
     def effects(self) -> ShareEffects:
         """The regression of the documents' proportions, in the consensus topics."""
-        groupings = [self.data.pieces.whole_of] if self.data.pieces else []
+        groupings = [grouping.codes for grouping in self.design.groupings]
+        if self.data.pieces and not groupings:  # a saved fit may lack the term for its documents
+            groupings = [self.data.pieces.whole_of]
         regression = ShareRegression(
             self.design.matrix[self.design.row_of],
             self.topics["theta"].values,
@@ -163,6 +166,7 @@ class RegressionSummary(TopicSummary):
         is_clear = row["status"] == "reliable" and row["lower"] * row["upper"] > 0
         if is_clear and "yes" in list(self._terms.frame.get("matters", [])):
             sentences.append(_clearest(str(term), row, self._top_words[row["topic"] - 1]))
+        sentences.append(grouped_by(self.design))
         return " ".join(filter(None, sentences))
 
     def plots(self) -> Plots:
@@ -197,5 +201,6 @@ def _clearest(term: str, effect: pd.Series, words: str) -> str:
     return f"The clearest effect is the {term} of {topic}: {size}, {peak}."
 
 
-def _in_samples(draws: xr.DataArray, topics: xr.Dataset) -> np.ndarray:
-    return draws.values[topics["sample_chain"].values, topics["sample_draw"].values]
+def _in_sample(posterior: xr.Dataset, topics: xr.Dataset, sample: int) -> xr.Dataset:
+    chain = topics["sample_chain"].values[sample]
+    return posterior.isel(chain=chain, draw=topics["sample_draw"].values[sample])

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from shlex import quote
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from zoo import datasets
 from zoo.data.columns import Columns
@@ -14,8 +16,10 @@ from zoo.data.labels import spelling_key
 from zoo.errors import InputError, listed
 from zoo.options import option
 from zoo.readers.covariates.carrying import CarryReader
+from zoo.readers.covariates.clustering import dependent_groupings
 from zoo.readers.covariates.design import Design, design_of
-from zoo.readers.covariates.formula import factors_of
+from zoo.readers.covariates.formula import factors_of, groupings_of
+from zoo.readers.covariates.groupings import Grouping
 from zoo.readers.covariates.joining import best_join
 from zoo.readers.tables import names
 from zoo.readers.tables.cells import COVARIATE, IGNORED, Column, Grid
@@ -24,6 +28,9 @@ from zoo.readers.tables.other_columns import other_columns
 from zoo.readers.tables.reader import TableReader
 from zoo.readers.tables.row_labels import labelling_column, row_labels
 from zoo.readers.tables.selecting import names_in
+
+DOCUMENT = "document"
+"""The grouping of a document's pieces. Underscores follow if a column has that name."""
 
 _WORDS_OF_A_TEXT = 3
 
@@ -34,7 +41,8 @@ class CovariateReader(CarryReader):
 
     covariates: str | None = option(
         None,
-        "Let the shares depend on other columns, by a formula such as 'party * spline(year)'.",
+        "Let the shares depend on other columns, by a formula such as 'party * spline(year)', or "
+        "'treatment + (1 | subject)' if a subject has several rows.",
         metavar="FORMULA",
     )
     metadata: Path | None = option(
@@ -50,7 +58,17 @@ class CovariateReader(CarryReader):
 
     @property
     def covariate_names(self) -> list[str]:
-        return [factor.column for factor in factors_of(self.covariates)] if self.covariates else []
+        if not self.covariates:
+            return []
+        return [*(factor.column for factor in factors_of(self.covariates)), *self.grouping_names]
+
+    @property
+    def grouping_names(self) -> list[str]:
+        return [name for columns in groupings_of(self.covariates or "") for name in columns]
+
+    def carrying(self, names: Sequence[str]) -> Self:
+        """Return a reader that keeps these columns too: for new rows, a fit's added groupings."""
+        return replace(self, carry=(*(self.carry or ()), *names)) if names else self
 
     def second_table(self) -> Grid | None:
         if self.metadata is None:
@@ -58,8 +76,20 @@ class CovariateReader(CarryReader):
         reader = TableReader(encoding=self.encoding, decimal=self.decimal, missing=self.missing)
         return reader.read_grid(datasets.resolve(self.metadata), fitted=())
 
-    def with_covariates[D: Any](self, data: D, rows: tuple[str, ...]) -> D:
-        """Return the data with the second table joined, having checked the formula against both."""
+    def with_covariates[D: Any](
+        self, data: D, rows: tuple[str, ...], counts: sparse.csr_array
+    ) -> D:
+        """Return the data with the second table joined, having checked the formula against both.
+
+        Parameters
+        ----------
+        data
+            With all of its table's other columns.
+        rows
+            Each row's label as the user knows it. Pieces of one document have the same.
+        counts : (rows, categories or words)
+            They tell whether the formula lacks a group-level term.
+        """
         others = data.others
         notes = list(data.notes)
         if second := self.second_table():
@@ -70,8 +100,40 @@ class CovariateReader(CarryReader):
                     f"--covariates needs the column {self.covariate_names[0]!r}, and "
                     "these data have no other columns. Give a table that has it as --metadata."
                 )
-            notes += design_of(self.covariates, others, rows).checked()
+            notes += design_of(self.covariates, others, rows).checked(others)
+            others = self._with_documents(others, rows, notes)
+            others = self._with_groupings(others, rows, counts, notes)
         return self.without_unused(replace(data, others=others, notes=tuple(notes)))
+
+    def _with_documents(self, others: Columns, rows: tuple[str, ...], notes: list[str]) -> Columns:
+        """Return the columns with a group-level term for the pieces of each document, if any."""
+        if len(set(rows)) in (1, len(rows)):
+            return others
+        name = DOCUMENT
+        while others.find(name):
+            name += "_"
+        labelled = Columns({**others.cells, name: np.array(rows, object)}, (name,))
+        documents = Grouping.of([name], labelled)
+        if any(map(documents.is_same_as, design_of(self.covariates, others, rows).groupings)):
+            return others
+        notes.append(f"Added {documents} to --covariates, as a document's pieces are alike.")
+        design_of(self.covariates, labelled, rows).checked(labelled)
+        return labelled
+
+    def _with_groupings(
+        self, others: Columns, rows: tuple[str, ...], counts: sparse.csr_array, notes: list[str]
+    ) -> Columns:
+        """Return the columns with a group-level term for each by which the rows are dependent."""
+        added = dependent_groupings(design_of(self.covariates, others, rows), others, counts)
+        for grouping in added:
+            notes.append(
+                f"Added {grouping} to --covariates: rows with the same {grouping.name!r} are "
+                f"alike, so an effect is judged against the differences among its "
+                f"{len(grouping.levels):,} groups. The fit keeps that column; "
+                f"--ignore {quote(grouping.name)} takes the rows as independent."
+            )
+        names = tuple(grouping.name for grouping in added)
+        return replace(others, groupings=others.groupings + names) if added else others
 
     def _joined(
         self, grid: Grid, rows: Sequence[str], others: Columns, notes: list[str]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, sparse
 
-from zoo.families.regression.sampler import curvature_of
+from zoo.families.regression.predictor import curvature_of
 
 _LARGEST_LEVERAGE = 0.5  # beyond it a residual says little, and the pooled variance takes over
 

@@ -20,7 +20,7 @@ import numpy as np
 from scipy import optimize
 from scipy.special import log_softmax, softmax, stdtrit
 
-from zoo.families.regression.sampler import curvature_of, with_intercept
+from zoo.families.regression.predictor import curvature_of, with_intercept
 from zoo.families.topics.summaries.scatter import (
     Proportions,
     Residuals,
