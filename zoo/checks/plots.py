@@ -27,7 +27,7 @@ def sampled_against_exact(comparisons: pd.DataFrame, threshold: float) -> Figure
         below.axhspan(-threshold, threshold, color="#e3e3e3", zorder=0)
         below.scatter(rows["exact"], rows["z"], 14, colours)
         below.set_xlabel("exact")
-        below.locator_params(axis="x", nbins=4)
+        below.locator_params(axis="x", nbins=2)  # covariances have long labels
         if rows["is_off"].any():
             worst = rows["z"].abs().where(rows["is_off"]).idxmax()
             below.set_title(f"worst: {label(rows['quantity'][worst], 28)}", fontsize=8)
