@@ -1,6 +1,7 @@
 """Calibration bands, and draws against the exact answer. Importing this imports Matplotlib."""
 
 import math
+from textwrap import fill
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,8 @@ def sampled_against_exact(comparisons: pd.DataFrame, threshold: float) -> Figure
         below.locator_params(axis="x", nbins=2)  # covariances have long labels
         if rows["is_off"].any():
             worst = rows["z"].abs().where(rows["is_off"]).idxmax()
-            below.set_title(f"worst: {label(rows['quantity'][worst], 28)}", fontsize=8)
+            name = fill(label(rows["quantity"][worst], 56), 22)
+            below.set_title(f"worst: {name}", fontsize=8)
     grid[0].set_ylabel("sampled")
     grid[len(groups)].set_ylabel("gap, in standard errors")
     return figure

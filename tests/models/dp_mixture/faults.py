@@ -44,7 +44,7 @@ FAULTS = [
         "prior 20% off",
         "zoo.families.mixtures.sweep:sweep",
         with_larger_alpha,
-        (*POINTS, "--alpha=1"),
+        (*STATED, "--alpha=1"),
     ),
     Fault(
         "no proposal ratio",
