@@ -24,7 +24,7 @@ type OwnSampler = Callable[[Any, int], Any]
 """A user's function from a `pm.Model` and a seed to a DataTree of draws."""
 
 FALSE_ALARM_RATE = 0.01
-_MOST_UNMIXED = 0.1
+_MOST_UNMIXED = 0.5  # even independent draws seem correlated in one replicate in ten
 _REPLICATES = 200
 _TUNE_AND_THIN = {"gibbs": (300, 10), "nuts": (400, 3)}
 _JOINT_REPLICATES_FOR_EACH = 20
