@@ -104,6 +104,13 @@ def test_one_group_in_a_few_draws_is_not_reportable():
     assert fit.summary().loc["n_groups", "status"] == "constant" and fit.reportable is False
 
 
+def test_a_prior_that_is_too_wide_to_show_the_groups_is_not_reportable():
+    frame, _ = planted("5 sds apart")
+    fit = zoo.fit(zoo.get(NAME, prior_scale=1e4, prior_df=200), frame, seed=1, **SHORT)
+    assert len(fit.findings()["clusters"]) == 1 and fit.diagnose().fit_ok is False
+    assert "Leave out --prior-scale" in repr(fit.diagnose())
+
+
 def test_doubtful_splits_are_named_with_their_probabilities():
     best = np.repeat([0, 1, 2], [40, 30, 20])
     merged = np.minimum(best, 1)

@@ -6,6 +6,7 @@ import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
@@ -98,9 +99,10 @@ def groups(data: MixtureCases, kept: xr.Dataset) -> Figure:
     return figure
 
 
-def _colours(clusters: np.ndarray | int) -> np.ndarray:
+def _colours(clusters: ArrayLike) -> np.ndarray:
     """Return ten strong colours and then their ten pale partners, over and over."""
-    return colormaps["tab20"](2 * (clusters % 10) + clusters // 10 % 2)
+    rounds, places = np.divmod(np.asarray(clusters), 10)
+    return np.asarray(colormaps["tab20"](2 * places + rounds % 2))
 
 
 def _scatter(axes: Axes, data: MixtureCases, kept: xr.Dataset, opacity: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from zoo.contract import Plots, State
 from zoo.families import kept
 from zoo.families.mixtures import checks, parameters, prediction
 from zoo.families.mixtures.cases import MixtureCases
+from zoo.families.mixtures.columns.measurements.definition import SPREAD
 from zoo.families.mixtures.components import DIMS, Components
 from zoo.families.mixtures.groups.doubts import doubts
 from zoo.families.mixtures.groups.joining import groups_of_components, groups_of_rows
@@ -117,8 +118,15 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
         return reported.assign(group_weight=weight).assign_coords(group=1 + np.arange(count))
 
     def misfit(self, departure: Departure) -> str:
+        if not departure.is_beyond(_HARMLESS_FACTOR):
+            return ""
+        if departure.statistic == SPREAD:
+            return (
+                "The prior then sets the components' width, and the rows do not, so groups may be "
+                "run together or cut up. Leave out --prior-scale and --prior-df."
+            )
         # Groups follow the density, whatever the shape of the components that make it up.
-        if self.model.joins_components or not departure.is_beyond(_HARMLESS_FACTOR):
+        if self.model.joins_components:
             return ""
         return (
             "The clusters may then follow the columns' shapes and not real groups. Take logs of "

@@ -20,6 +20,8 @@ from zoo.numerics.small_matrices import cholesky
 from zoo.options import flag
 from zoo.priors import Prior
 
+SPREAD = "spread of measurements"
+
 
 class Measurements(Continuous):
     """Columns that are jointly normal within a component.
@@ -238,6 +240,9 @@ class Measurements(Continuous):
         for k in np.unique(z):
             residuals[z == k] = residuals[z == k] @ draw["factors"][k]
         return residuals
+
+    def residual_statistics(self, residuals: np.ndarray) -> dict[str, float]:
+        return {SPREAD: residuals.std()}
 
 
 def _log_determinants(triangles: np.ndarray) -> np.ndarray:
