@@ -6,7 +6,7 @@ from tests.helpers import CASES
 
 BAGS = "check", "overhypotheses", CASES / "mixed-bags.csv", "--alpha-rate=1", "--draws=3000"
 SHAPES = "check", "overhypotheses", "shape-bias", "--alpha-rate=1"
-LONG_TAIL = "check", "overhypotheses", CASES / "long-tail.csv", "--alpha-rate=.1", "--draws=3000"
+LONG_TAIL = "check", "overhypotheses", CASES / "long-tail.csv", "--alpha-rate=.1", "--draws=9000"
 PLOTS = "check", "overhypotheses", CASES / "plots.csv", "--covariates=site+depth", "--alpha-rate=.2"
 # A scale and its coefficients move together mostly where the scale is small.
 SMALL_SCALES = *PLOTS, "--hyperprior=effect_scale=exponential(1)"
