@@ -5,7 +5,7 @@ from zoo.runtime import startup  # noqa: F401 (before any function is compiled o
 # isort: split
 from zoo.api.basics import exact, load, simulate, step
 from zoo.api.checking import calibrate, check
-from zoo.api.comparing import compare
+from zoo.api.comparing import compare, plot_comparison
 from zoo.api.fitting import fit, resume
 from zoo.errors import InputError, NoExactAnswer
 from zoo.registry import get, names
@@ -23,7 +23,17 @@ __all__ = [
     "get",
     "load",
     "names",
+    "plot_comparison",
     "resume",
     "simulate",
     "step",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Import `zoo.sklearn` when it is first used, since scikit-learn is optional."""
+    if name != "sklearn":
+        raise AttributeError(f"module 'zoo' has no attribute {name!r}")
+    from importlib import import_module
+
+    return import_module("zoo.sklearn")

@@ -51,6 +51,9 @@ class Score:
         the same observations, so these give the errors of their differences.
     figures
         Further columns to show beside the score.
+    merit, merit_rule
+        If the score alone should not choose: what to rank settings by, highest first, and a
+        clause that follows "which" to say what the first one does.
     """
 
     value: float
@@ -61,6 +64,8 @@ class Score:
     converged: bool | None = None
     pointwise: np.ndarray | None = None
     figures: Mapping[str, Any] = field(default_factory=dict)
+    merit: tuple[float, ...] = ()
+    merit_rule: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,10 +1,11 @@
 """Choosing among the values of an option."""
 
 import dataclasses
+import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,9 @@ from zoo.findings import Score
 from zoo.inference.settings import Settings
 from zoo.results.fit import Fit
 from zoo.runtime import tasks
+
+if TYPE_CHECKING:
+    from zoo.drawing import Pictures
 
 
 def compare(
@@ -46,7 +50,8 @@ def compare(
     -------
     DataFrame
         A row for each value. `difference` is from the best score, and `attrs["edge"]` is `lowest`
-        or `highest` if a better value may lie beyond those that were tried.
+        or `highest` if a better value may lie beyond those that were tried. Where the score alone
+        should not choose, as for topics, one row is `recommended`, and `attrs["rule"]` says why.
     """
     model = as_model(model)
     settings = as_settings(sampling)
@@ -63,12 +68,36 @@ def compare(
         if option in model.changes_observations or not are_same:
             raise InputError(f"{option} changes the data, so scores under it cannot be compared.")
         calls = [partial(_score, *pair, settings) for pair in zip(variants, prepared, strict=True)]
-        scores = tasks.run(calls, "Comparing", here=any(variant.is_sharded for variant in variants))
+        if model.is_slow_to_score or any(variant.is_sharded for variant in variants):
+            scores = []
+            for place, (value, call) in enumerate(zip(values, calls, strict=True), 1):
+                logging.getLogger("zoo").warning(
+                    f"Trying {option} {value}: {place} of {len(calls)}."
+                )
+                scores.append(call())
+        else:
+            scores = tasks.run(calls, "Comparing")
 
     table = _table(scores).set_axis(pd.Index([str(value) for value in values], name=option))
     edge = _edge(variants, option, int(table["best"].argmax()))
     table.attrs = {"measure": scores[0].measure, "seed": settings.seed, "edge": edge}
+    if all(score.merit for score in scores):
+        first = max(range(len(scores)), key=lambda place: scores[place].merit)
+        table["recommended"] = np.arange(len(scores)) == first
+        table.attrs |= {
+            "recommended": table.index[first],
+            "rule": scores[first].merit_rule,
+            "recommended_edge": _edge(variants, option, first),
+        }
     return table
+
+
+def plot_comparison(scores: pd.DataFrame) -> "Pictures":
+    """Return the picture `comparison`, of a table that `zoo.compare` returned."""
+    from zoo.drawing import Pictures
+    from zoo.results import plots
+
+    return Pictures.drawn({"comparison": lambda: plots.comparison(scores)})
 
 
 def _table(scores: Sequence[Score]) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from zoo.api.arguments import ModelOrName, as_model, as_settings
 from zoo.api.lengthening import MAX_LENGTHENING, deadline_after, run_to_the_end
 from zoo.api.sampling import sample
 from zoo.checks.judge import CUT_SHORT
+from zoo.contract import Model
 from zoo.errors import InputError
 from zoo.inference.chains import Chain
 from zoo.inference.settings import Settings
@@ -22,6 +23,9 @@ from zoo.storage.checkpoints import Destination, beside
 from zoo.storage.files import Output
 from zoo.storage.replacing import fit_of, unfinished_run
 from zoo.storage.saved_fit import Saved
+
+_CHAINS_OF_A_TRIAL = 8
+_DRAWS_OF_A_TRIAL = 40
 
 
 def fit(
@@ -75,8 +79,26 @@ def fit(
             kind = fit_of(model, data, settings)
             destination = Destination(Output(Path(out), kind, overwrite, data.inputs))
         data = model.search(data, settings.seed)
+        model, data = _settled(model, data, settings, deadline)
         first = partial(sample, model, data, settings, destination)
         return run_to_the_end(first, destination, deadline)
+
+
+def _settled(
+    model: Model[Any], data: Any, settings: Settings, deadline: float
+) -> tuple[Model[Any], Any]:
+    """Return the model with any options that it chooses by trial, and the data with its notes."""
+    short = replace(
+        settings,
+        chains=_CHAINS_OF_A_TRIAL,
+        draws=min(settings.draws or _DRAWS_OF_A_TRIAL, _DRAWS_OF_A_TRIAL),
+    )
+    model, notes = model.settled(
+        data, lambda model, data: sample(model, data, short, deadline=deadline).idata
+    )
+    for note in notes:
+        logging.getLogger("zoo").warning(note)
+    return model, replace(data, notes=(*data.notes, *notes)) if notes else data
 
 
 def resume(

@@ -37,6 +37,12 @@ overwrite_flag = click.option(
     is_flag=True,
     help="Replace the output file whatever it holds, unless it is an input.",
 )
+topic_names_flag = click.option(
+    "--topic-names",
+    metavar="FILE",
+    help="Call the topics by your own names: a table with the columns topic and name, or a text "
+    "file with a line for each topic.",
+)
 saved_fit = click.argument("path", metavar="FIT")
 
 
@@ -82,6 +88,12 @@ def _sampling(flags: dict[str, Any]) -> dict[str, Any]:
     return given(Settings, flags) | {"scheduler": flags["scheduler"]}
 
 
+def _loaded(path: str, topic_names: str | None) -> api.Fit:
+    result = api.load(path)
+    return result if topic_names is None else result.with_topic_names(topic_names)
+
+
+_PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 _ONE_RUN = ("sampler", "chains", "cores", "tune", "draws", "thin", "seed", "max_size")
 _OUT = click.Path(dir_okay=False, path_type=Path)
 
@@ -246,10 +258,11 @@ def predict(*, path: str, new: str | None, json: bool, all_rows: bool) -> None:
     is_flag=True,
     help="Replace files in FOLDER that have the same names as the tables.",
 )
+@topic_names_flag
 @json_flag
-def export(*, path: str, folder: str, overwrite: bool, json: bool) -> None:
+def export(*, path: str, folder: str, overwrite: bool, topic_names: str | None, json: bool) -> None:
     """Write a saved fit's tables to a folder, as CSV."""
-    files = api.load(path).export(folder, overwrite=overwrite)
+    files = _loaded(path, topic_names).export(folder, overwrite=overwrite)
     View(json=json).listing([{"file": str(file)} for file in files], ["file"])
 
 
@@ -268,9 +281,18 @@ def export(*, path: str, folder: str, overwrite: bool, json: bool) -> None:
     is_flag=True,
     help="Quote the beginnings of documents in the report. By default it quotes none.",
 )
-def report(*, path: str, out: Path | None, overwrite: bool, excerpts: bool, json: bool) -> None:
+@topic_names_flag
+def report(
+    *,
+    path: str,
+    out: Path | None,
+    overwrite: bool,
+    excerpts: bool,
+    topic_names: str | None,
+    json: bool,
+) -> None:
     """Write a saved fit's verdict, findings and pictures as one HTML page."""
-    result = api.load(path)
+    result = _loaded(path, topic_names)
     out = out or Path(path).with_suffix(".html")
     result.report(out, overwrite=overwrite, excerpts=excerpts)
     if json:
@@ -288,14 +310,37 @@ def report(*, path: str, out: Path | None, overwrite: bool, excerpts: bool, json
     metavar="OPTION=A,B,C",
     help="The option to vary and the values to try, such as topics=5,10,20.",
 )
-def compare(*, model: str, data: str | None, over: str, json: bool, **flags: Any) -> None:
+@click.option(
+    "--plot", type=_OUT, metavar="FILE", help="Draw the table in this .png, .svg or .pdf file."
+)
+@overwrite_flag
+def compare(
+    *,
+    model: str,
+    data: str | None,
+    over: str,
+    plot: Path | None,
+    overwrite: bool,
+    json: bool,
+    **flags: Any,
+) -> None:
     """Score the values of an option, by evidence or on held-out data."""
     option, _, text = over.partition("=")
     # A comma within brackets, as in gamma(2, 1), is part of a value.
     values = [value.strip() for value in re.split(r",(?![^(]*\))", text) if value.strip()]
     chosen = _chosen(model, flags)
+    if plot:
+        if plot.suffix.lower() not in _PICTURE_SUFFIXES:
+            raise InputError(f"--plot must end in one of {', '.join(_PICTURE_SUFFIXES)}.")
+        Output(plot, overwrite=overwrite).checked()
     scores = api.compare(chosen, data, over={option.strip(" -"): values}, **_sampling(flags))
     View(json=json).comparison(chosen, scores)
+    if plot:
+        from zoo.drawing import rendered
+
+        picture = rendered(api.plot_comparison(scores)["comparison"], plot.suffix[1:].lower(), 200)
+        Output(plot, overwrite=overwrite).write(picture)
+        notice(f"Wrote {plot}.")
 
 
 @sampling_flags("seed")

@@ -149,10 +149,19 @@ class View:
             note += " Probabilities take the settings to be equally likely beforehand."
         note += " Differences are from the best; on held-out data their errors are paired."
         headings = {"value": scores.attrs["measure"], "difference_se": "its se"}
-        table(scores.drop(columns="method").rename(columns=headings))
+        shown = scores.drop(columns="method").rename(columns=headings)
+        if "recommended" in scores:  # its further figures follow `best`, and need their own table
+            figures = shown.columns[list(shown).index("best") + 1 : -1]
+            table(shown[figures])
+            say()
+            shown = shown.drop(columns=figures)
+        table(shown)
         say(note, "dim")
         best = scores["best"].idxmax()
         others = scores[~scores["best"]]
+        if "recommended" in scores:
+            _recommendation(scores)
+            return
         say(f"\nThe best is {scores.index.name} {best}.", "bold")
         close = others.index[others["difference"].abs() < 2 * others["difference_se"]]
         if len(close):
@@ -213,6 +222,16 @@ class View:
         for finding in tables:
             if finding.rows_shown or self.all_rows:
                 table(finding.frame, finding.title, finding.note, self._rows(finding.rows_shown))
+
+
+def _recommendation(scores: pd.DataFrame) -> None:
+    about = scores.attrs
+    setting = f"{scores.index.name} {about['recommended']}"
+    say(f"\nRecommended: {setting}, which {about['rule']}.", "bold")
+    if edge := about["recommended_edge"]:
+        say(f"That is the {edge} value tried, so a better one may lie beyond it.")
+    if (best := scores["best"].idxmax()) != about["recommended"]:
+        say(f"By {about['measure']} alone, the best is {best}.")
 
 
 def _data(data: Any) -> dict[str, Any]:

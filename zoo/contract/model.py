@@ -88,11 +88,14 @@ class Model[D: Data](Options, ABC):
         Quantities that only watch the sampler and answer nothing, so a prior may move them.
     changes_observations
         Options under which the same data count as different events, so scores do not compare.
+    is_slow_to_score
+        `zoo compare` then takes the settings in turn, each on every core and with its progress.
     """
 
     info: ClassVar[Info]
     monitors: ClassVar[tuple[str, ...]] = ()
     changes_observations: ClassVar[tuple[str, ...]] = ()
+    is_slow_to_score: ClassVar[bool] = False
 
     reader: Reader[Any]
     hyperprior: Repeated[str] = option(
@@ -163,6 +166,10 @@ class Model[D: Data](Options, ABC):
         Data that have been searched already are returned as they are.
         """
         return data
+
+    def settled(self, data: D, fit: Fitter) -> tuple[Model[Any], list[str]]:
+        """Return the model to fit, and notes on any option that it chose by short trial fits."""
+        return self, []
 
     def schedule(self, data: D, sampler: Sampler) -> Schedule:
         """Return the length at which a run starts, or refuse a sampler that is hopeless here."""

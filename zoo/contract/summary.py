@@ -141,6 +141,10 @@ class Summary[M, D]:
 
     # Later questions.
 
+    def with_topic_names(self, source: Any) -> dict[str, xr.Dataset]:
+        """Return the groups to replace, so that tables and pictures have the user's names."""
+        raise InputError("--topic-names is for a fit that has topics.")
+
     def draws(self, count: int, rng: np.random.Generator) -> State:
         """Return that many joint draws of the free variables, each with draws on its first axis.
 

@@ -56,6 +56,8 @@ class Corpus(Data):
         If long documents were cut, which document each row is a piece of.
     stop_words
         The words that were dropped as too common, which new documents lose too.
+    stemmed_as
+        The language of `--stem`, if each word stands for all those with its stem.
     numbering
         The word behind each id of a file of counts, if pruning has changed the ids.
     reference : (other documents, words)
@@ -73,6 +75,7 @@ class Corpus(Data):
     texts: Iterable[str | tuple[str, ...]] = ()
     pieces: Pieces | None = None
     stop_words: tuple[str, ...] = ()
+    stemmed_as: str = ""
     numbering: tuple[str, ...] = ()
     reference: sparse.csr_array | None = None
     others: Columns = field(default_factory=Columns)
@@ -229,7 +232,8 @@ class Corpus(Data):
             if texts:
                 variables[f"{dimension}s"] = (dimension, np.array(texts, object))
         coords = {name: np.array(labels, object) for name, labels in self.coords.items()}
-        return xr.Dataset(variables, coords, attrs={"reading": self.reading})
+        stemming = {"stemmed_as": self.stemmed_as} if self.stemmed_as else {}
+        return xr.Dataset(variables, coords, attrs={"reading": self.reading} | stemming)
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self:
@@ -252,6 +256,7 @@ class Corpus(Data):
             excerpts=texts("excerpts"),
             pieces=Pieces(wholes, dataset["whole_of"].values) if wholes else None,
             stop_words=texts("stop_words"),
+            stemmed_as=dataset.attrs.get("stemmed_as", ""),
             numbering=texts("id_words"),
             others=Columns.from_dataset(dataset),
             reading=dataset.attrs["reading"],

@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -169,6 +169,22 @@ class Fit:
     def findings(self) -> dict[str, pd.DataFrame]:
         """Return the model's own tables, by name."""
         return {table.key: table.plain() for table in self.tables}
+
+    def with_topic_names(self, names: Any) -> "Fit":
+        """Return this fit with your names for its topics, in its tables, pictures and files.
+
+        Parameters
+        ----------
+        names
+            A dict by topic number, a list, a table with the columns `topic` and `name`, or a text
+            file with a line for each topic. A topic with no name keeps its FREX words.
+        """
+        idata = self.idata.copy()
+        with datasets.watching() as inputs:
+            for name, group in self.summarised.with_topic_names(names).items():
+                idata[name] = group
+        data = replace(self.data, inputs=(*self.data.inputs, *inputs))
+        return replace(self, data=data, idata=idata)
 
     def check(self, false_alarm_rate: float = FALSE_ALARM_RATE) -> Agreement:
         """Compare the draws with the oracle; raises `NoExactAnswer` if the data are beyond it."""

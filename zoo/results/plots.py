@@ -144,3 +144,30 @@ def _layers(parents: dict[str, set[str]]) -> list[list[str]]:
         above = [parent for name in layers[0] for parent in sorted(parents.get(name, ()))]
         layers.insert(0, [name for name in dict.fromkeys(above) if heights[name] == height])
     return layers
+
+
+def comparison(scores: pd.DataFrame) -> Figure:
+    """Draw what `zoo.compare` returned: a panel for the score, and one for each further figure."""
+    general = ["value", "se", "difference", "difference_se", "probability"]
+    figures = scores.select_dtypes("number").drop(columns=general, errors="ignore")
+    count = 1 + figures.shape[1]
+    columns = min(count, 4)
+    rows = -(-count // columns)
+    kind = "recommended" if "recommended" in scores else "best"
+    title = f"Settings of {scores.index.name}; the line is at the {kind} one"
+    figure, all_axes = panels(title, rows, columns, (max(5, 2.2 * columns), 0.6 + 2.1 * rows))
+    places = np.arange(len(scores))
+    all_axes[0].errorbar(places, scores["value"], 2 * scores["difference_se"], fmt="o-", color=BLUE)
+    all_axes[0].set_title(f"{scores.attrs['measure']}, ± 2 se of the\ngap to the best", fontsize=9)
+    for axes, (name, values) in zip(all_axes[1:], figures.items(), strict=False):
+        axes.plot(places, values, "o-", color=BLUE, clip_on=False)
+        axes.set_title(str(name).replace("_", " "), fontsize=9)
+        if values.dtype.kind == "i":
+            axes.set_ylim(0, max(figures.select_dtypes("integer").max(axis=None), 1) * 1.05)
+            axes.locator_params(axis="y", integer=True)
+    for axes in all_axes[:count]:
+        axes.axvline(scores[kind].argmax(), color=GREY, ls="--", zorder=0)
+        axes.set_xticks(places, [label(value, 14) for value in scores.index])
+    for axes in all_axes[count:]:
+        axes.remove()
+    return figure

@@ -1,7 +1,8 @@
 """Latent Dirichlet allocation: documents as mixtures of topics."""
 
+import logging
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ from zoo.contract import (
 from zoo.data.corpus import Corpus
 from zoo.errors import InputError
 from zoo.families.regression import prior as effects_prior
-from zoo.families.topics import heldout
+from zoo.families.topics import choosing, heldout
 from zoo.families.topics.next_words import has_next_words, next_words
 from zoo.families.topics.priors import TopicPriors
 from zoo.families.topics.sampling.schedule import gibbs_schedule
@@ -35,6 +36,7 @@ from zoo.models.lda.regression_summary import RegressionSummary
 from zoo.models.lda.summary import TopicSummary
 from zoo.options import Items, Positive, Repeated, option
 from zoo.priors import Prior, named_prior
+from zoo.readers.documents import stems
 from zoo.readers.documents.reader import CorpusReader
 from zoo.readers.documents.word_counts import as_counts
 
@@ -77,10 +79,14 @@ class LDA(Model[Corpus]):
         default_data="state-of-the-union",
     )
     monitors = effects_prior.MONITORS
+    is_slow_to_score = True
 
     reader: CorpusReader = CorpusReader()
-    topics: Annotated[int, Field(ge=1, le=5000)] = option(
-        20, "How many topics to fit.", metavar="K"
+    topics: Annotated[int, Field(ge=1, le=5000)] | Literal["auto"] = option(
+        20,
+        "How many topics to fit. With auto, several numbers are tried first, and the one is taken "
+        f"that {choosing.RULE}.",
+        metavar="K|auto",
     )
     alpha: PriorCount | Items[PriorCount] | None = option(
         None,
@@ -143,7 +149,7 @@ class LDA(Model[Corpus]):
         super().__post_init__()
         if isinstance(self.alpha, tuple) and len(self.alpha) not in (1, self.topics):
             raise InputError(f"--alpha has {len(self.alpha)} values, for {self.topics} topics.")
-        if len(self.seed_words) > self.topics:
+        if self.topics != "auto" and len(self.seed_words) > self.topics:
             raise InputError(f"There are more lists of seed words than the {self.topics} topics.")
         if self.reader.covariates and self.topics == 1:
             raise InputError("--covariates needs two topics or more, or no share can change.")
@@ -167,10 +173,38 @@ class LDA(Model[Corpus]):
     def read(self, source: Any) -> Corpus:
         return self.reader.read(source, on_disk=self.is_sharded)
 
+    @property
+    def topic_count(self) -> int:
+        """The number of topics, which `settled` must have chosen if it was left to."""
+        if self.topics == "auto":
+            raise InputError("--topics auto is only for fitting. Here, give a number.")
+        return self.topics
+
+    def settled(self, data: Corpus, fit: Fitter) -> tuple["LDA", list[str]]:
+        if self.topics != "auto":
+            return self, []
+        # Covariates slow a fit and hardly change its topics.
+        plain = self.with_options(covariates=None, hyperprior=self._hyperpriors_of_topics)
+
+        def trial_of(count: int) -> choosing.Trial:
+            logging.getLogger("zoo").warning(f"Trying {count} topics.")
+            return choosing.Trial.of(data, fit(replace(plain, topics=count), data))
+
+        least = max(2, len(self.seed_words))
+        count, trials = choosing.search(trial_of, least, most=np.count_nonzero(data.lengths) // 2)
+        tried = ", ".join(f"{trials[size].reliable_topics} of {size}" for size in sorted(trials))
+        note = f"--topics auto chose {count}. In shorter fits, the reliable topics were {tried}."
+        return replace(self, topics=count), [note]
+
+    @property
+    def _hyperpriors_of_topics(self) -> list[str]:
+        named = zip(self.hyperprior_names, self.hyperprior, strict=True)
+        return [text for name, text in named if name in ("alpha", "eta")]
+
     # The story.
 
     def coords(self, data: Corpus) -> dict[str, Any]:
-        coords = {**data.coords, "topic": range(1, self.topics + 1)}
+        coords = {**data.coords, "topic": range(1, self.topic_count + 1)}
         if not self.reader.covariates:
             return coords
         return coords | self.reader.design(data).coords
@@ -188,14 +222,16 @@ class LDA(Model[Corpus]):
             ),
         }
         if self.reader.covariates:
-            records |= effects_prior.scales(self.reader.design(data), self.topics)
+            records |= effects_prior.scales(self.reader.design(data), self.topic_count)
         return records
 
     @property
     def _default_alpha(self) -> Prior | np.ndarray:
         if self.alpha:
-            return np.full(self.topics, self.alpha, dtype=float)
-        return DEFAULT_PRIOR if self.topics > 1 else np.ones(1)  # it has no effect on one topic
+            return np.full(self.topic_count, self.alpha, dtype=float)
+        return (
+            DEFAULT_PRIOR if self.topic_count > 1 else np.ones(1)
+        )  # it has no effect on one topic
 
     @property
     def degrees_of_freedom(self) -> float:
@@ -205,8 +241,13 @@ class LDA(Model[Corpus]):
     def topic_priors(self, data: Corpus) -> TopicPriors:
         """Return the priors of theta and phi, with the seed words looked up in the corpus."""
         priors = self.priors(data)
-        seeds = seed_pairs(self.seed_words, data.words)
-        return TopicPriors(self.topics, priors["alpha"], priors["eta"], seeds, self.seed_weight)
+        seed_words = [list(words) for words in self.seed_words]
+        if data.stemmed_as:
+            shown = (stems.shown_as(words, data.words, data.stemmed_as) for words in seed_words)
+            seed_words = [list(forms.values()) for forms in shown]
+        seeds = seed_pairs(seed_words, data.words)
+        count = self.topic_count
+        return TopicPriors(count, priors["alpha"], priors["eta"], seeds, self.seed_weight)
 
     def declare(self, data: Corpus, hyper: Hyperparameters) -> None:
         import pymc as pm
@@ -254,13 +295,13 @@ class LDA(Model[Corpus]):
         if sampler == "gibbs":
             return gibbs_schedule(
                 data,
-                self.topics,
+                self.topic_count,
                 learns_priors=not (self.alpha and self.eta),
                 has_covariates=bool(self.reader.covariates),
             )
         if self.shards:
             raise InputError("NUTS cannot be sharded. With --shards, use --sampler gibbs.")
-        work = self.topics * (data.size + sum(data.counts.shape))
+        work = self.topic_count * (data.size + sum(data.counts.shape))
         if work > _MOST_NUTS_WORK:
             raise InputError(
                 f"NUTS is limited to {_MOST_NUTS_WORK:,} in topics times tokens, documents and "
@@ -274,7 +315,7 @@ class LDA(Model[Corpus]):
         if not folds:
             return None
         scored = []
-        reliable = []
+        trials = []
         for fold in folds:
             if self.reader.covariates:  # the rows stay, so that the fit knows every level
                 training = data.emptied(fold)
@@ -284,9 +325,10 @@ class LDA(Model[Corpus]):
             held_out = data.select(fold)
             completion = heldout.completed(held_out, summary.sampled_topics(held_out), rng)
             scored.append(completion.by_document())
-            reliable.append(np.sum(summary.topics["status"].values == "reliable"))
+            trials.append(choosing.Trial.of(training, summary.idata))
         logs, sizes = map(np.concatenate, zip(*scored, strict=True))
         perplexity = heldout.Perplexity.of(logs, sizes)
+        typical = sorted(trials, key=lambda trial: trial.merit)[len(trials) // 2]
         return Score(
             perplexity.value,
             perplexity.se,
@@ -295,7 +337,9 @@ class LDA(Model[Corpus]):
             "perplexity",
             higher_is_better=False,
             pointwise=perplexity.pointwise,
-            figures={"reliable_topics": round(np.mean(reliable))},
+            figures=typical._asdict(),
+            merit=(*typical.merit, -perplexity.value),
+            merit_rule=choosing.RULE,
         )
 
     def with_observations(self, like: Corpus, drawn: State) -> Corpus:
@@ -305,7 +349,7 @@ class LDA(Model[Corpus]):
             like,
             counts=as_counts(sparse.coo_array(cells, like.counts.shape)),
             excerpts=(),
-            others=like.others.only(self.reader.covariate_names),
+            others=like.others.only([*self.reader.covariate_names, self.reader.content or ""]),
             reading="simulated from the prior",
         )
 

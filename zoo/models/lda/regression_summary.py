@@ -3,33 +3,38 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import sparse
 
 from zoo import datasets
 from zoo.contract import Plots, State
 from zoo.data.corpus import Corpus
+from zoo.errors import listed
 from zoo.families.regression import evidence
 from zoo.families.regression.effects import shares_table, terms_table, verdict_on_terms
 from zoo.families.regression.levels import effects_of_new_rows, grouped_by
 from zoo.families.regression.observed import observed_means
 from zoo.families.regression.scales import Shrinkage
+from zoo.families.topics.summaries import families
 from zoo.families.topics.summaries.intervals import theta_in_a_draw
+from zoo.families.topics.summaries.labels import captions
 from zoo.families.topics.summaries.scatter import Proportions
 from zoo.families.topics.summaries.share_effects import ShareEffects
 from zoo.families.topics.summaries.share_regression import ShareRegression
-from zoo.families.topics.summaries.tables import top_words
 from zoo.findings import Table
 from zoo.models.lda.summary import TopicSummary
 from zoo.numerics.dirichlet import above_zero
 from zoo.priors import Priors
 from zoo.readers.covariates.design import Design
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _MOST_TRIPS = 3  # along the path that gives a term's Bayes factor
-_WORDS_OF_A_NAME = 3
 _LARGEST_SHIFT = 50  # of log alpha, however far a new document's covariates lie from the fitted
 _UNIT = "change in the topic's share of a document"
 
@@ -69,7 +74,7 @@ class RegressionSummary(TopicSummary):
     def alphas(
         self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset
     ) -> Iterator[np.ndarray]:
-        x = self.design.matrix_at(self.design.values(corpus.others, corpus.documents))
+        x = self.design.matrix_given(corpus.others, corpus.documents)
         rng = np.random.default_rng(0)
         for sample, alpha in enumerate(topics["sample_alpha"].values):
             draw = _in_sample(posterior, topics, sample)
@@ -77,6 +82,11 @@ class RegressionSummary(TopicSummary):
             if self.design.groupings:
                 shifts += effects_of_new_rows(self.design, draw, corpus.others, len(x), rng)
             yield above_zero(alpha * np.exp(np.clip(shifts, -_LARGEST_SHIFT, _LARGEST_SHIFT)))
+
+    def assumed(self, corpus: Corpus) -> str:
+        columns = (variable.factor.column for variable in self.design.variables)
+        absent = [column for column in dict.fromkeys(columns) if not corpus.others.find(column)]
+        return f" Not given, and so taken as average: {listed(absent)}." if absent else ""
 
     def sampled_state(self, sample: int) -> State:
         draw = _in_sample(self.idata["posterior"].dataset, self.topics, sample)
@@ -87,20 +97,34 @@ class RegressionSummary(TopicSummary):
     @cached_property
     def effects(self) -> ShareEffects:
         """The regression of the documents' proportions, in the consensus topics."""
+        identity = sparse.eye_array(self.model.topics, dtype=np.float32, format="csr")
+        return self._effects_on_sums(identity, self.topics["topic"].to_index())
+
+    @cached_property
+    def _effects_on_families(self) -> pd.DataFrame:
+        """They come from a regression in which each family is one topic, and so is the rest."""
+        members = families.membership(self.topics)
+        parts = members.assign(rest=~members.any(axis=1))
+        effects = self._effects_on_sums(sparse.csr_array(parts.to_numpy(float)), parts.columns)
+        frame = effects.on_shares().rename(columns={"topic": "family"})
+        return frame[frame["family"] != "rest"]
+
+    def _effects_on_sums(self, sums: sparse.csr_array, names: pd.Index) -> ShareEffects:
+        """Return the regression of sums of proportions. `sums` has the shape (topics, names)."""
         groupings = [grouping.codes for grouping in self.design.groupings]
         if self.data.pieces and not groupings:  # a saved fit may lack the term for its documents
             groupings = [self.data.pieces.whole_of]
         regression = ShareRegression(
             self.design.matrix[self.design.row_of],
-            self.topics["theta"].values,
-            self._sampled_proportions(),
+            self.topics["theta"].values @ sums,
+            self._sampled_proportions(sums),
             groupings,
         )
-        return ShareEffects(self.design, regression, self.topics["topic"].to_index())
+        return ShareEffects(self.design, regression, names)
 
-    def _sampled_proportions(self) -> Iterator[Proportions]:
+    def _sampled_proportions(self, sums: sparse.csr_array) -> Iterator[Proportions]:
         topics = self.topics
-        mixings = self.mixings()
+        mixings = [mixing @ sums for mixing in self.mixings()]
         everyone = slice(0, len(self.data.documents))
         alphas = self.alphas(self.data, topics, self.idata["posterior"].dataset)
         samples = zip(topics["sample_chain"].values, topics["sample_z"].values, alphas, strict=True)
@@ -133,18 +157,7 @@ class RegressionSummary(TopicSummary):
         note = f"{table.note} Nor is it no where the documents' proportions show an effect."
         return replace(table, frame=frame, note=note)
 
-    @cached_property
-    def _top_words(self) -> list[str]:
-        return [" ".join(words[:_WORDS_OF_A_NAME]) for words in top_words(self.data, self.topics)]
-
-    def _topic_names(self) -> dict[int, str]:
-        names = {}
-        for k, status in enumerate(self.topics["status"].values):
-            warning = "" if status == "reliable" else f" ({status})"
-            names[k + 1] = f"{k + 1}{warning}: {self._top_words[k]}"
-        return names
-
-    def tables(self) -> list[Table]:
+    def effect_tables(self) -> list[Table]:
         note = (
             f"The estimated {_UNIT}, averaged over the documents: for one unit of a number, or for "
             "a level against the first. Intervals include the uncertainty of the topics. An effect "
@@ -155,29 +168,38 @@ class RegressionSummary(TopicSummary):
                 " A spline's range is the rise from its trough to its peak. Noise alone gives "
                 "some, so a curve whose interval starts at 0 may be flat."
             )
-        overview, *rest = super().tables()
         effects = Table("effects", "Effects", self._effects_on_shares, note)
         shares = shares_table(self._with_status(self.effects.expected_shares))
-        return [overview, self._terms, effects, shares, *rest]
+        if "family" not in self.topics:
+            return [self._terms, effects, shares]
+        on_families = Table("family_effects", "Effects on families", self._effects_on_families)
+        return [self._terms, effects, on_families, shares]
 
     def answer(self) -> str:
         sentences = [super().answer(), verdict_on_terms(self._terms.frame)]
         term, row = next(self._effects_on_shares.iterrows())
         is_clear = row["status"] == "reliable" and row["lower"] * row["upper"] > 0
         if is_clear and "yes" in list(self._terms.frame.get("matters", [])):
-            sentences.append(_clearest(str(term), row, self._top_words[row["topic"] - 1]))
+            label = self.labelled["label"].values[row["topic"] - 1]
+            sentences.append(_clearest(str(term), row, label))
         sentences.append(grouped_by(self.design))
         return " ".join(filter(None, sentences))
 
     def plots(self) -> Plots:
-        from zoo.families.regression.plots import pictures
+        from zoo.families.regression.plots import forest, pictures
 
         def observed() -> pd.DataFrame:
             return observed_means(self.design, self.topics["theta"].to_pandas())
 
-        return super().plots() | pictures(
-            lambda: self._effects_on_shares, self.effects, self._topic_names(), _UNIT, observed
+        def on_families() -> "Figure":
+            labels = families.labels(self.labelled)
+            names = {name: f"{name}: {label}" for name, label in labels.items()}
+            return forest(self._effects_on_families, names, _UNIT.replace("topic", "family"))
+
+        drawn = super().plots() | pictures(
+            lambda: self._effects_on_shares, self.effects, captions(self.labelled), _UNIT, observed
         )
+        return drawn | ({"family_effects": on_families} if "family" in self.topics else {})
 
     def predict(self, new: Any, rng: np.random.Generator) -> pd.DataFrame:
         """As without covariates; or, for a table of covariates alone, the expected shares."""

@@ -17,19 +17,24 @@ from zoo.families.topics import heldout
 from zoo.families.topics.next_words import has_next_words
 from zoo.families.topics.summaries import (
     agreement,
+    correlations,
     exports,
+    families,
     intervals,
+    labels,
     quality,
-    status,
     subtopics,
     tables,
     verdict,
+    wording,
 )
+from zoo.families.topics.summaries.assigned import Assigned
 from zoo.families.topics.summaries.consensus import mixing
 from zoo.families.topics.tokens import Tokens
 from zoo.findings import Concern, Departure, Table
 from zoo.numerics.hashed import new_seed
 from zoo.priors import Fixed, Priors
+from zoo.readers.topic_names import read_topic_names
 
 
 class TopicSummary(Summary[Any, Corpus]):
@@ -39,6 +44,15 @@ class TopicSummary(Summary[Any, Corpus]):
     def topics(self) -> xr.Dataset:
         """The fit's group `topics`, which `zoo.families.topics.summaries` describes."""
         return self.idata["topics"].to_dataset()
+
+    @cached_property
+    def labelled(self) -> xr.Dataset:
+        """`topics`, with what tables and pictures call each."""
+        return labels.labelled(self.data, self.topics)
+
+    def with_topic_names(self, source: Any) -> dict[str, xr.Dataset]:
+        names = np.array(read_topic_names(source, self.model.topics), object)
+        return {"topics": self.topics.assign(name=("topic", names))}
 
     @cached_property
     def tokens(self) -> Tokens:
@@ -52,7 +66,6 @@ class TopicSummary(Summary[Any, Corpus]):
         posterior = agreement.aligned(self.idata["posterior"].to_dataset(), orders)
         alphas = self.alphas(corpus, topics, posterior)
         topics.update(intervals.spreads(corpus, self.tokens, topics, states, orders, alphas))
-        topics.update(status.judged(topics))
         topics.update(quality.measured(corpus, topics))
         return {"posterior": posterior, "topics": topics}
 
@@ -66,9 +79,13 @@ class TopicSummary(Summary[Any, Corpus]):
         is_reliable = self.topics["status"].values == "reliable"
         if "token_share" not in posterior or not is_reliable.any() or self.model.topics == 1:
             return posterior[["log_joint"]]
-        by_chain = zip(posterior["token_share"].values, self.mixings(), strict=True)
-        shares = posterior["token_share"].copy(data=[draws @ matrix for draws, matrix in by_chain])
-        return shares.isel(topic=is_reliable).to_dataset(name="share")
+        return self._token_shares().isel(topic=is_reliable).to_dataset(name="share")
+
+    def _token_shares(self) -> xr.DataArray:
+        """Return draws of each consensus topic's share of the tokens."""
+        shares = self.idata["posterior"].dataset["token_share"]
+        by_chain = zip(shares.values, self.mixings(), strict=True)
+        return shares.copy(data=[draws @ matrix for draws, matrix in by_chain])
 
     @cached_property
     def _answer_draws(self) -> xr.Dataset:
@@ -88,10 +105,69 @@ class TopicSummary(Summary[Any, Corpus]):
         return verdict.too_few_topics(departure, self.model.topics)
 
     def answer(self) -> str:
-        return verdict.answer(self.data, self.topics)
+        text = verdict.answer(self.data, self.labelled)
+        if column := self.model.reader.content:
+            text += f" {wording.answer(self._wording, column)}"
+        return text
+
+    @cached_property
+    def _assigned(self) -> Assigned:
+        return Assigned.of(self.data, self.topics, np.random.default_rng(0))
+
+    @cached_property
+    def _wording(self) -> pd.DataFrame:
+        return wording.table(self.data, self.topics, self._assigned, self.model.reader.content)
+
+    @property
+    def _has_correlations(self) -> bool:
+        rows = np.flatnonzero(self.data.lengths)
+        wholes = np.unique(self.data.pieces.whole_of[rows]) if self.data.pieces else rows
+        used = np.sum(self.topics["status"].values != "empty")
+        return used >= correlations.LEAST_TOPICS and len(wholes) >= correlations.LEAST_DOCUMENTS
+
+    @cached_property
+    def _correlations(self) -> pd.DataFrame:
+        alphas = self.alphas(self.data, self.topics, self.idata["posterior"].dataset)
+        return correlations.table(self.topics, self._assigned, alphas, np.random.default_rng(1))
 
     def tables(self) -> list[Table]:
-        return tables.tables(self.data, self.topics)
+        overview, *details = tables.tables(self.data, self.labelled)
+        found = [overview, *self.family_tables(), *self.effect_tables()]
+        if column := self.model.reader.content:
+            note = (
+                "The log of a word's rate within the topic at one level, over its rate at all the "
+                "others, shrunk towards 0, with a 95% interval. The levels share the topics "
+                "themselves. Documents are taken as independent, so the habits of one prolific "
+                "source count as its level's."
+            )
+            found.append(Table("wording", f"Wording by {column}", self._wording, note))
+        if self._has_correlations:
+            note = (
+                "How much more two topics share documents than unrelated ones would, given that "
+                "shares sum to 1, with a 95% interval. Plain is the correlation without that "
+                "allowance. Short documents pull both towards those of unrelated topics."
+            )
+            title = "Correlations between topics"
+            found.append(Table("topic_correlations", title, self._correlations, note, rows_shown=5))
+        return [
+            replace(table, frame=tables.with_names(table.frame, self.topics))
+            for table in (*found, *details)
+        ]
+
+    def family_tables(self) -> list[Table]:
+        """Return the tables on families of topics, if there are any."""
+        if "family" not in self.topics:
+            return []
+        frame = families.overview(self.data, self.labelled, self._token_shares().values)
+        note = (
+            "Some chains merge these topics, or divide them otherwise. Expect each family in "
+            "another run, with its share in this 95% interval, but not the line between its topics."
+        )
+        return [Table("families", "Families of topics, reliable as a whole", frame, note)]
+
+    def effect_tables(self) -> list[Table]:
+        """Return the tables on covariates, if there are any."""
+        return []
 
     def concerns(self) -> list[Concern]:
         log_joint = self.idata["posterior"].dataset["log_joint"].values
@@ -103,10 +179,15 @@ class TopicSummary(Summary[Any, Corpus]):
     def plots(self) -> Plots:
         from zoo.families.topics.summaries import plots
 
-        return {
-            "topics": lambda: plots.words(self.data, self.topics),
-            "stability": lambda: plots.stability(self.data, self.topics),
+        pictures: Plots = {
+            "topics": lambda: plots.words(self.data, self.labelled),
+            "stability": lambda: plots.stability(self.data, self.labelled),
         }
+        if self._has_correlations:
+            pictures["correlations"] = lambda: plots.correlations(self._correlations, self.labelled)
+        if column := self.model.reader.content:
+            pictures["wording"] = lambda: plots.wording(self._wording, self.labelled, column)
+        return pictures
 
     def alphas(
         self, corpus: Corpus, topics: xr.Dataset, posterior: xr.Dataset
@@ -156,12 +237,16 @@ class TopicSummary(Summary[Any, Corpus]):
         perplexity = completion.perplexity()
         table.attrs = {
             "note": "Estimated topic proportions; unseen words are counted and left out. The "
-            "perplexity is of half of each document given the other half.",
+            "perplexity is of half of each document given the other half." + self.assumed(corpus),
             "perplexity": perplexity.value,
             "perplexity_se": perplexity.se,
             "tokens_scored": perplexity.tokens,
         }
         return table
+
+    def assumed(self, corpus: Corpus) -> str:
+        """Return any sentence to add to the note on these new documents' proportions."""
+        return ""
 
     def mixings(self) -> list[sparse.csr_array]:
         """Return for each chain the matrix that takes its topics' shares to the consensus's."""

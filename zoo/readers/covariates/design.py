@@ -115,6 +115,15 @@ class Design:
         parts = zip(self._blocks(values), self._standards, strict=True)
         return np.hstack([(block - mean) / sd for block, (mean, sd) in parts])
 
+    def matrix_given(self, columns: Columns, rows: Sequence[str]) -> np.ndarray:
+        """Return the matrix of new rows. A term with a column that they lack is at its mean, 0."""
+        values = np.tile(self.distinct[0], (len(rows), 1))
+        is_given = np.array([bool(columns.find(each.factor.column)) for each in self.variables])
+        for place in np.flatnonzero(is_given):
+            values[:, place] = self.variables[place].values(columns, rows)
+        is_known = np.array([is_given[term].all() for term in self.members])
+        return self.matrix_at(values) * is_known[self.term_of]
+
     @property
     def columns(self) -> list[str]:
         """Return a label for each column: its term, numbered if that has several."""

@@ -1,5 +1,6 @@
 """One column of a formula as a category, a number, a date or a spline."""
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from zoo.readers.covariates.formula import Factor
 from zoo.readers.tables.cells import ERROR, MISSING, MISSING_NUMBER, Column
 
 MAX_COLUMNS = 200
+_REACH = 0.1  # how far beyond a spline's ends a new row may lie, as a share of its range
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].*)?)?")
 _OTHER_DATE = re.compile(r"\d{1,4}[-/.](\d{1,2}|[^\W\d]{3})[-/.]\d{1,4}( .*)?")
 _EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
@@ -113,8 +115,15 @@ class Variable:
         refuse(~np.isfinite(values), f"holds {{}}, which has no {self.factor.transform}")
         if self.knots:
             low, high = self.knots[0], self.knots[-1]
-            outside = (values < low) | (values > high)
+            beyond = np.maximum(low - values, values - high)
+            outside = beyond > _REACH * (high - low)
             refuse(outside, f"holds {{}}, and its spline is known only from {low:g} to {high:g}")
+            if (beyond > 0).any():
+                logging.getLogger("zoo").warning(
+                    f"{np.sum(beyond > 0):,} row(s) lie just beyond the fitted range of {column}, "
+                    "and were taken to be at its nearer end."
+                )
+            values = np.clip(values, low, high)
         return values
 
     @cached_property

@@ -100,7 +100,7 @@ def limited_to(corpus: Corpus, vocabulary: tuple[str, ...]) -> Corpus:
 
 
 def in_vocabulary(corpus: Corpus, words: tuple[str, ...]) -> Corpus:
-    """Return the corpus with exactly these words, in this order."""
+    """Return the corpus with exactly these words, in this order. Repeated ones are summed."""
     new_columns = pd.Index(words).get_indexer(pd.Index(corpus.words))
 
     def moved(run: sparse.csr_array) -> sparse.csr_array:

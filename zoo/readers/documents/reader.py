@@ -14,7 +14,8 @@ from zoo.errors import InputError, listed
 from zoo.options import Count, Items, option
 from zoo.readers.covariates.design import Design, design_of
 from zoo.readers.covariates.reader import DOCUMENT, CovariateReader
-from zoo.readers.documents import formats, languages, pruning, word_lists
+from zoo.readers.documents import formats, languages, pruning, stems, word_lists
+from zoo.readers.documents.content import levels_of
 from zoo.readers.documents.rewording import SUGGESTED_PIECE, Rewording
 from zoo.readers.documents.source import Source
 from zoo.readers.documents.tables import ColumnFlags
@@ -45,6 +46,17 @@ class CorpusReader(CovariateReader, Reader[Corpus]):
         metavar="WORDS",
     )
     phrases: bool = option(default=False, help="Join common pairs of words, as in health_care.")
+    stem: bool = option(
+        default=False,
+        help="Count the forms of a word as one, such as tax, taxes and taxing, and show them as "
+        "the commonest.",
+    )
+    content: str | None = option(
+        None,
+        "A column that puts the documents in groups, such as parties. Within each topic, report "
+        "the words that one group uses more than the others.",
+        metavar="COLUMN",
+    )
     vocabulary: Path | tuple[str, ...] | None = option(
         None,
         "A file with a word on each line. It names the word ids in a file of counts, or limits a "
@@ -79,6 +91,14 @@ class CorpusReader(CovariateReader, Reader[Corpus]):
 
     def naming_columns(self) -> tuple[str | None, ...]:
         return (self.id_column,)
+
+    def staying(self, table: Any) -> list[str]:
+        return [*super().staying(table), *filter(None, [self.content])]
+
+    def without_unused[D: Any](self, data: D, *, is_new: bool = False) -> D:
+        if self.content and not is_new:  # now, while the other columns are there to be suggested
+            levels_of(data, self.content)
+        return super().without_unused(data, is_new=is_new)
 
     def read(self, source: Any, *, on_disk: bool = False) -> Corpus:
         """Return the corpus to fit.
@@ -119,7 +139,7 @@ class CorpusReader(CovariateReader, Reader[Corpus]):
         words = fitted.numbering or fitted.words
         corpus = announced(reader._every_word(source, fitted_words=words))
         corpus = self._rewording.of_new(reader.without_unused(corpus, is_new=True), fitted)
-        corpus = pruning.spelt_like(corpus, fitted)
+        corpus = stems.stemmed_like(pruning.spelt_like(corpus, fitted), fitted)
         return pruning.in_vocabulary(corpus, fitted.words), pruning.unseen_tokens(corpus, fitted)
 
     def design(self, data: Corpus) -> Design:
@@ -166,10 +186,16 @@ class CorpusReader(CovariateReader, Reader[Corpus]):
         corpus = replace(corpus, notes=(*corpus.notes, *notes_on_language))
         if vocabulary:
             corpus = pruning.limited_to(corpus, vocabulary)
+        unstemmed = corpus.words
+        if self.stem:
+            named = self.language or (["english"] if self.stop_words == "english" else [])
+            corpus = stems.stemmed(corpus, stems.language_for(corpus, named), stop_words)
         rules = pruning.words_to_drop(
             corpus, stop_words, self.min_documents, self.max_share, is_raw_text=is_raw_text
         )
         corpus = pruning.without_words(corpus, rules, on_disk=on_disk)
+        if self.stem and not corpus.excerpts:  # new counts will number the words as these did
+            corpus = replace(corpus, numbering=unstemmed)
         return replace(corpus, stop_words=tuple(sorted(stop_words)))
 
     def _stop_words(self, corpus: Corpus, *, is_raw_text: bool) -> tuple[set[str], list[str]]:

@@ -11,6 +11,7 @@ from zoo.data.corpus import Corpus
 from zoo.data.runs import in_runs
 from zoo.families.kept import kept
 from zoo.families.topics.sampling import tally
+from zoo.families.topics.summaries import families, status
 from zoo.families.topics.summaries.consensus import Consensus, consensus, mixing, overlap
 from zoo.families.topics.summaries.shares import shares
 from zoo.numerics.draws import evenly_spaced
@@ -38,7 +39,8 @@ def agreed_topics(
     topics
         `phi` and `theta`; each topic's `top_word`s; its `overlap` with each chain's version and
         its `stability`, the mean overlap between two chains' versions; the `parts` and
-        `part_weights` of `Consensus`; and the arrays of `_samples` and `_differences`.
+        `part_weights` of `Consensus`; and the arrays of `_samples`, `_differences`,
+        `status.judged` and `families.found`.
     orders : (chains, topics)
         Each chain's label for each topic.
     """
@@ -75,7 +77,10 @@ def agreed_topics(
     )
     samples = _samples(corpus, states, agreed.orders)
     differences = _differences(agreed, chain_phi, chain_shares, words)
-    return xr.merge([topics, samples, differences]), agreed.orders
+    topics = xr.merge([topics, samples, differences])
+    topics.update(status.judged(topics))
+    topics.update(families.found(topics, chain_phi, chain_shares))
+    return topics, agreed.orders
 
 
 def aligned(posterior: xr.Dataset, chain_orders: np.ndarray) -> xr.Dataset:

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from zoo.data.corpus import Corpus
-from zoo.families.topics.summaries import intervals
+from zoo.families.topics.summaries import families, intervals
 from zoo.families.topics.summaries.tables import proportions
 
 
@@ -26,6 +26,9 @@ def exports(corpus: Corpus, topics: xr.Dataset) -> dict[str, pd.DataFrame | str]
     means = by_document[[f"topic_{number}" for number in topics["topic"].values]]
     sd = topics["whole_theta_sd" if corpus.pieces else "theta_sd"].values
     lower, upper = intervals.bounds(means.to_numpy(), sd).astype(np.float32)
+    if not (members := families.membership(topics)).empty:
+        by_family = means.set_axis(members.index, axis=1) @ members
+        files["document_families.csv"] = by_family.add_prefix("family_")
     files["document_topics_lower.csv"] = pd.DataFrame(lower, means.index, means.columns)
     files["document_topics_upper.csv"] = pd.DataFrame(upper, means.index, means.columns)
     return files

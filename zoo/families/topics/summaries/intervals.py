@@ -87,7 +87,7 @@ def spreads(
         for state, order in zip(states, orders, strict=True):
             top_words = (tally.mean_phi(state, used)[order[:, None], places], np.zeros(()))
             theta = partial(_theta_in_a_chain, state, order)
-            squares.add(_widening(len(states)) / len(states), theta, top_words)
+            squares.add(widening(len(states)) / len(states), theta, top_words)
     return squares.finished()
 
 
@@ -147,7 +147,7 @@ class _MeanSquares:
         return xr.Dataset(variables)
 
 
-def _widening(chains: int) -> float:
+def widening(chains: int) -> float:
     """Return how many more times the chains' own mean square counts than the draws show."""
     student = special.stdtrit(chains - 1, _UPPER) / special.ndtri(_UPPER)
     return student**2 * chains / (chains - 1) - 1

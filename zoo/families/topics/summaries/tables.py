@@ -25,7 +25,7 @@ def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
     """Return a fit's findings, the overview of the topics first."""
     overview = _overview(corpus, topics)
     headings = {
-        number: f"Topic {number}, {row['status']}: {row['words']}"
+        number: f"Topic {number}, {row['status']}: {row.get('name') or row['frex']}"
         for number, row in overview.iterrows()
     }
     unstable = overview.index[overview["status"] == "unstable"]
@@ -38,7 +38,8 @@ def tables(corpus: Corpus, topics: xr.Dataset) -> list[Table]:
             overview,
             "Stability is the probability that two chains' versions of a topic share, word for "
             f"word; a reliable topic has {min(needed_stability(chains), 1):.2f} or more. Chains "
-            f"counts those, of {chains}, that share {ALIKE} with the topic shown.",
+            f"counts those, of {chains}, that share {ALIKE} with the topic shown. Words are the "
+            "most probable, and frex those that are frequent in the topic and exclusive to it.",
             rows_shown=50,
         ),
         Table(
@@ -103,6 +104,20 @@ def proportions(corpus: Corpus, theta: np.ndarray, **counts: np.ndarray) -> pd.D
     return others.after(pd.DataFrame(columns, pd.Index(labels, name="document")))
 
 
+def with_names(frame: pd.DataFrame, topics: xr.Dataset) -> pd.DataFrame:
+    """Return a table with the user's `name` for each `topic`, and `other_name` for any `other`."""
+    if "name" not in topics:
+        return frame
+    names = topics["name"].values
+    flat = frame.reset_index()
+    frame = frame.copy()
+    for column, title in (("topic", "name"), ("other", "other_name")):
+        if column in flat and title not in flat:
+            place = list(frame).index(column) + 1 if column in frame else 0
+            frame.insert(place, title, names[flat[column].to_numpy() - 1])
+    return frame
+
+
 def _overview(corpus: Corpus, topics: xr.Dataset) -> pd.DataFrame:
     columns = {
         "status": topics["status"].values,
@@ -110,8 +125,9 @@ def _overview(corpus: Corpus, topics: xr.Dataset) -> pd.DataFrame:
         "chains": (topics["overlap"] >= ALIKE).sum("chain").values,
         "stability": topics["stability"].values,
         "words": [" ".join(row[:WORDS_JUDGED]) for row in top_words(corpus, topics)],
+        "frex": [" ".join(row) for row in topics["frex_word"].values],
     }
-    return pd.DataFrame(columns, topics["topic"].to_index())
+    return with_names(pd.DataFrame(columns, topics["topic"].to_index()), topics)
 
 
 def _quality(topics: xr.Dataset) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from zoo.data.corpus import Corpus
 from zoo.errors import listed
 from zoo.families.topics.next_words import has_next_words
 from zoo.families.topics.sampling.schedule import CHAINS
+from zoo.families.topics.summaries import families
 from zoo.families.topics.summaries.shares import shares
 from zoo.findings import Concern, Departure
 
@@ -33,8 +34,15 @@ def answer(corpus: Corpus, topics: xr.Dataset) -> str:
         return "One chain cannot show which topics are reliable."
     clause = _how_many_are_reliable(corpus, topics)
     sentences = [f"{clause[0].upper()}{clause[1:]}."]
+    members = families.membership(topics)
     for status, meaning in _MEANINGS.items():
         numbers = _numbers(topics, status)
+        if status == "unstable" and not members.empty:
+            named = (f"{name} ({label})" for name, label in families.labels(topics).items())
+            sentences.append(
+                f"Reliable as a whole, though some chains merge them: {listed(named)}."
+            )
+            numbers = np.setdiff1d(numbers, members.index[members.any(axis=1)])
         if len(numbers):
             sentences.append(f"{meaning}: {_as_ranges(numbers)}.")
     return " ".join(sentences)
@@ -95,6 +103,15 @@ def too_few_topics(departure: Departure, topics: int) -> str:
     )
 
 
+def joins_themes(idata: xr.DataTree) -> bool:
+    """Say whether a fit's predictive check finds that it has too few topics."""
+    if "predictive_checks" not in idata or "observed" not in idata["predictive_checks"]:
+        return False
+    checks = idata["predictive_checks"].dataset
+    excess = checks["observed"].mean() - checks["replicated"].quantile(0.975)
+    return bool(excess >= _CORRELATION_OF_JOINED_TOPICS)
+
+
 def _still_climbing(corpus: Corpus, log_joint: np.ndarray) -> Concern | None:
     if log_joint.shape[1] < _LEAST_DRAWS_FOR_A_TREND:
         return None
@@ -114,7 +131,7 @@ def _too_few_reliable(topics: xr.Dataset, *, in_modes: bool) -> Concern:
     tried = sorted({max(2, count // 4), max(3, count // 2), count, 2 * count})
     advice = (
         "The text may support another number of topics: see `zoo compare lda DATA --over "
-        f"topics={','.join(map(str, tried))}`."
+        f"topics={','.join(map(str, tried))}`, or give --topics auto."
     )
     if topics.sizes["chain"] < CHAINS // 2:
         advice = f"More topics would be reliable with --chains {CHAINS}."
