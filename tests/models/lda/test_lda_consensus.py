@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-import xarray as xr
 from scipy import stats
 
 import zoo
 from benchmarks.recovery_topics import DESIGNS, Design, planted
 from tests.helpers import QUICK
+from tests.models.lda.helpers import passing_through
 
 SHORT = {"seed": 1, "cores": 1, "chains": 8, "tune": 150, "draws": 20}
 FOUR_THEMES = [list(words * 10) for words in ("ab", "cd", "ef", "gh") for _ in range(10)]
@@ -15,28 +15,6 @@ FOUR_THEMES = [list(words * 10) for words in ("ab", "cd", "ef", "gh") for _ in r
 
 def corpus_of(design, seed=1):
     return planted(design, np.random.default_rng(seed))[0]
-
-
-def passing_through(model, corpus, chains):
-    """A fit whose chains pass through the given assignments."""
-    kernel, rng = model.kernel_for(corpus), np.random.default_rng(1)
-    fit = zoo.fit(model, corpus, **QUICK | {"chains": len(chains), "draws": len(chains[0])})
-    states = [kernel.tally.empty() | kernel.priors.fixed for _ in chains]
-
-    def record(state, z):
-        state["z"] = z.astype(np.uint16)
-        return kernel.record(state, rng)
-
-    records = [
-        [record(state, z) for z in chain] for state, chain in zip(states, chains, strict=True)
-    ]
-    posterior = fit.idata["posterior"].to_dataset()
-    for name, dims in (("log_joint", ()), ("order", ("topic",))):
-        posterior[name] = ("chain", "draw", *dims), [[r[name] for r in c] for c in records]
-    sampled = xr.DataTree.from_dict({"posterior": posterior})
-    for name, group in model.summary(model, corpus, sampled).groups(states, rng).items():
-        fit.idata[name] = group
-    return zoo.Fit(model, corpus, fit.settings, fit.idata)
 
 
 def test_labels_that_swap_within_and_between_chains_are_aligned():

@@ -11,7 +11,6 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import stdtrit
 
 from zoo.families.topics.summaries.assigned import Assigned
 
@@ -36,28 +35,35 @@ def table(
     first, second = np.triu_indices(len(shown), 1)
     wholes = assigned.wholes.max() + 1
     chosen = (alpha for sample, alpha in enumerate(alphas) if sample in assigned.samples)
+    per_sample = _REPLICATES // len(assigned.z)
     replicates = []
     for z, alpha in zip(assigned.z, chosen, strict=True):
         counts = np.bincount(assigned.documents * count + z, minlength=len(assigned.rows) * count)
         shapes = counts.reshape(-1, count) + (alpha[assigned.rows] if alpha.ndim > 1 else alpha)
         theta = rng.gamma(shapes)
         theta = (theta / theta.sum(axis=1, keepdims=True))[:, shown]
-        for _ in range(_REPLICATES // len(assigned.z)):
+        for _ in range(per_sample):
             weights = rng.exponential(size=wholes)[assigned.wholes]
             replicates.append(correlations(theta, weights / weights.sum())[:, first, second])
-    mean, plain = np.mean(replicates, axis=0)
-    degrees = min(wholes, len(replicates)) - 1
-    margin = stdtrit(degrees, 0.975) * np.std(replicates, axis=0, ddof=1)[0]
+    # A chain that holds two topics as one puts them in the same documents, whatever is true.
+    merged_with = topics["merged_with"].values[topics["sample_chain"].values[assigned.samples]]
+    left = shown[first]
+    right = shown[second]
+    is_merged = (merged_with[:, left] == right + 1) | (merged_with[:, right] == left + 1)
+    is_left_out = np.repeat(is_merged & ~is_merged.all(axis=0), per_sample, axis=0)
+    kept = np.where(is_left_out[:, None], np.nan, replicates)
+    mean, plain = np.nanmean(kept, axis=0)
+    lower, upper = np.nanquantile(kept[:, 0], [0.025, 0.975], axis=0, method="weibull")
     is_reliable = status[shown] == "reliable"
     columns = {
-        "other": shown[second] + 1,
+        "other": right + 1,
         "mean": mean,
-        "lower": mean - margin,
-        "upper": mean + margin,
+        "lower": lower,
+        "upper": upper,
         "plain": plain,
         "reliable": is_reliable[first] & is_reliable[second],
     }
-    frame = pd.DataFrame(columns, pd.Index(shown[first] + 1, name="topic"))
+    frame = pd.DataFrame(columns, pd.Index(left + 1, name="topic"))
     return frame.sort_values(["reliable", "mean"], ascending=False)
 
 

@@ -17,6 +17,7 @@ from zoo.families.topics.summaries.shares import shares
 from zoo.families.topics.summaries.status import needed_stability
 
 _MOST_TOPICS = 3
+_LEAST_MERGES = 2
 _LARGEST_SHARE = 0.5
 _MARGIN = 0.05  # of stability, since a family is picked for being stable
 
@@ -50,23 +51,25 @@ def found(topics: xr.Dataset, chain_phi: np.ndarray, chain_shares: np.ndarray) -
         return float(np.mean([overlap(*pair) for pair in combinations(versions, 2)]))
 
     may_join = (status != "empty") & (topics["twin"].values == 0)
-    partners = _partners(topics["merged_with"].values, may_join)
+    merges = _merges(topics["merged_with"].values, may_join)
     needed = needed_stability(topics.sizes["chain"]) + _MARGIN
     family = np.zeros(count, int)
     stabilities = np.full(count, np.nan)
     candidates: set[tuple[int, ...]] = {(k,) for k in np.flatnonzero(status == "unstable")}
-    for _ in range(_MOST_TOPICS - 1 if needed < 1 else 0):  # the smallest families come first
+    for _ in range(
+        _MOST_TOPICS - 1 if needed < 1 else 0
+    ):  # pairs first; then the most often merged
         candidates = {
             tuple(sorted([*members, other]))
             for members in candidates
-            for other in set().union(*(partners[k] for k in members)).difference(members)
+            for other in set(np.flatnonzero(merges[list(members)].any(axis=0))).difference(members)
         }
         scored = [
-            (stability(members), list(members))
+            (merges[np.ix_(members, members)].sum(), stability(members), list(members))
             for members in candidates
             if not family[list(members)].any() and sizes[list(members)].sum() <= _LARGEST_SHARE
         ]
-        for value, members in sorted(scored, reverse=True):
+        for _, value, members in sorted(scored, reverse=True):
             if value >= needed and not family[members].any():
                 family[members] = members[0] + 1
                 stabilities[members] = value
@@ -75,15 +78,15 @@ def found(topics: xr.Dataset, chain_phi: np.ndarray, chain_shares: np.ndarray) -
     return xr.Dataset({"family": ("topic", family), "family_stability": ("topic", stabilities)})
 
 
-def _partners(merged_with: np.ndarray, may_join: np.ndarray) -> list[set[int]]:
-    """Return for each topic the places of those that some chain holds as one with it."""
-    partners: list[set[int]] = [set() for _ in may_join]
-    for chain, k in np.argwhere(merged_with).tolist():
-        other = int(merged_with[chain, k]) - 1
-        if may_join[k] and may_join[other]:
-            partners[k].add(other)
-            partners[other].add(k)
-    return partners
+def _merges(merged_with: np.ndarray, may_join: np.ndarray) -> np.ndarray:
+    """Return how many chains hold each pair of topics as one, or 0 if too few do."""
+    merges = np.zeros((len(may_join), len(may_join)), np.int16)
+    for of_chain in merged_with:
+        merged = np.flatnonzero(of_chain)
+        others = of_chain[merged] - 1
+        # A pair that is listed from both sides is still counted once.
+        merges[np.r_[merged, others], np.r_[others, merged]] += 1
+    return merges * ((merges >= _LEAST_MERGES) & may_join & may_join[:, None])
 
 
 def membership(topics: xr.Dataset) -> pd.DataFrame:

@@ -130,12 +130,13 @@ def wording(words: pd.DataFrame, topics: xr.Dataset, column: str) -> Figure:
     colours = dict(zip(levels, palette, strict=False))
     columns = min(len(numbers), 3)
     rows = -(-len(numbers) // columns)
-    figure, all_axes = panels(title, rows, columns, (8.5, 1.2 + 1.6 * rows))
+    most = min(clear.index.value_counts().max(), _WORDS_OF_WORDING)
+    figure, all_axes = panels(title, rows, columns, (8.5, 1.2 + (0.5 + 0.14 * most) * rows))
     names = captions(topics)
     for number, axes in zip(numbers, all_axes, strict=False):
         of_topic = clear.loc[[number]]
         in_turn = np.argsort(of_topic.groupby("level").cumcount().to_numpy(), kind="stable")
-        shown = of_topic.iloc[in_turn[:_WORDS_OF_WORDING]]
+        shown = of_topic.iloc[in_turn[:most]]
         shown = shown.sort_values(["level", "mean"], ascending=[True, False])
         heights = np.arange(len(shown))
         of_rows = [colours[level] for level in shown["level"]]
@@ -143,7 +144,7 @@ def wording(words: pd.DataFrame, topics: xr.Dataset, column: str) -> Figure:
         axes.scatter(shown["mean"], heights, s=12, c=to_rgba_array(of_rows))
         axes.set_yticks(heights, [label(word, 14) for word in shown["word"]], fontsize=8)
         axes.set_title(label(names[number], 30), fontsize=8.5)
-        axes.set(xlim=(0, 1.03 * clear["upper"].max()), ylim=(_WORDS_OF_WORDING - 0.5, -0.7))
+        axes.set(xlim=(0, 1.03 * clear["upper"].max()), ylim=(most - 0.5, -0.7))
         axes.tick_params(axis="x", labelsize=7)
     for axes in all_axes[len(numbers) :]:
         axes.remove()

@@ -55,7 +55,8 @@ def table(corpus: Corpus, topics: xr.Dataset, assigned: Assigned, column: str) -
         counts = counted(cell_of[z, assigned.words], len(cell_words))
         draws.append(_log_ratios(counts, counted(z, len(phi)).toarray(), cell_topics, in_level))
     ratios, variances = np.swapaxes(draws, 0, 1)
-    variances = variances.mean(axis=0) + ratios.var(axis=0)  # by Rubin's rule
+    # The scatter of one draw's counts already holds the noise of its assignments.
+    variances = variances.mean(axis=0) + ratios.var(axis=0) / len(ratios)
 
     cells = {"topic": cell_topics + 1, "word": np.array(corpus.words, object)[cell_words]}
     parts = [
@@ -103,8 +104,9 @@ def _log_ratios(
     # Half of a burst is added to each side, so that a word which one side lacks has a ratio.
     added = dispersion / 2
     logs = np.log((tokens + added) / (expected + added))
-    variances = np.maximum(dispersion / (tokens + added), squares / (tokens + added) ** 2)
-    variances[tokens < expected] = (dispersion / (tokens + added))[tokens < expected]
+    # A side's excess may come from a few of its documents, which its own scatter then shows.
+    own = np.where(tokens > expected, squares / (tokens + added), 0)
+    variances = np.maximum(dispersion, own) / (tokens + added)
     return logs[0] - logs[1], variances.sum(axis=0)
 
 
