@@ -54,6 +54,8 @@ class Score:
     merit, merit_rule
         If the score alone should not choose: what to rank settings by, highest first, and a
         clause that follows "which" to say what the first one does.
+    is_ample
+        Whether the fit left some of this setting unused, so that no more of it could help.
     """
 
     value: float
@@ -66,6 +68,7 @@ class Score:
     figures: Mapping[str, Any] = field(default_factory=dict)
     merit: tuple[float, ...] = ()
     merit_rule: str = ""
+    is_ample: bool = False
 
 
 @dataclass(frozen=True, eq=False)

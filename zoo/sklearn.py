@@ -197,7 +197,7 @@ class DPMixture(ClusterMixin, BaseEstimator):
         """Sample the groups of the rows of `X`. `y` is ignored."""
         table = self._table(X, reset=True)
         self.fit_ = _fitted(self, "dp-mixture", table, alpha=self.alpha)
-        self.labels_ = self.fit_.idata["mixture"]["cluster"].values.astype(np.int64)
+        self.labels_ = self.fit_.idata["mixture"].dataset["cluster"].values.astype(np.int64)
         self.n_clusters_ = int(self.labels_.max()) + 1
         return self
 

@@ -87,7 +87,7 @@ def compare(
         table.attrs |= {
             "recommended": table.index[first],
             "rule": scores[first].merit_rule,
-            "recommended_edge": _edge(variants, option, first),
+            "recommended_edge": None if scores[first].is_ample else _edge(variants, option, first),
         }
     return table
 

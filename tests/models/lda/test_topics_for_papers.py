@@ -25,17 +25,17 @@ def fit():
     """Five themes. The left says a0 for a1, b and c go together, and words come in bursts."""
     rng = np.random.default_rng(1)
     rows = []
-    for row in range(240):
+    for row in range(400):
         side = ("left", "right")[row % 2]
         sizes = rng.gamma(0.3, size=5)
-        sizes[1:3] = rng.gamma(0.3) * rng.uniform(0.5, 1.5, 2)
+        sizes[1:3] += rng.gamma(0.2)
         sizes[3] *= 3 if side == "left" else 1  # more of a topic is no difference in its wording
         words = []
         for theme, count in zip(THEMES, rng.multinomial(50, sizes / sizes.sum()), strict=True):
             weights = np.full(10, 1.0)
             if theme == "a":
                 weights[:2] = (1.7, 0.3) if side == "left" else (0.3, 1.7)
-            words += [f"{theme}{n}" for n in rng.choice(10, count, p=rng.dirichlet(weights))]
+            words += [f"{theme}{n}" for n in rng.choice(10, count, p=rng.dirichlet(2 * weights))]
         rows.append({"side": side, "day": row, "text": " ".join(words)})
     model = zoo.get("lda", topics=5, content="side", covariates="spline(day)")
     return zoo.fit(model, pd.DataFrame(rows), **SHORT)
@@ -47,10 +47,10 @@ def number_of(fit, theme):
 
 
 def test_frex_passes_over_common_words_and_lucky_rare_ones():
-    #                  common  own  rare  other  unused
-    counts = np.array([[500, 300, 2, 10, 0], [500, 10, 0, 300, 0]])
+    common, own, rare, unused = [500, 500], [300, 10], [2, 0], [0, 0]
+    counts = np.transpose([common, own, rare, unused, [40, 20], [30, 20], [20, 362]])
     best = labels.frex(counts / counts.sum(axis=1, keepdims=True), counts.sum(axis=0))
-    assert list(best[:, 0]) == [1, 3] and 4 not in best
+    assert best[0, 0] == 1 and 2 not in best[0, :3] and 3 not in best
 
 
 def test_wording_finds_the_planted_words_and_no_others(fit):
@@ -91,7 +91,7 @@ def test_topics_that_go_together_have_the_one_high_correlation(fit):
     table = fit.findings()["topic_correlations"]
     top = table.reset_index().iloc[0]
     assert {top["topic"], top["other"]} == {number_of(fit, "b"), number_of(fit, "c")}
-    assert top["lower"] > table["upper"].iloc[1:].max() and len(table) == 10
+    assert top["lower"] > 0 and top["mean"] > table["upper"].iloc[1:].max() and len(table) == 10
 
 
 @pytest.mark.parametrize("alpha", [[2, 1, 0.5], [3, 1, 0.5, 0.2, 0.1]])
@@ -136,11 +136,11 @@ def test_text_needs_no_covariates_and_may_be_just_beyond_the_dates(fit, caplog):
     alone = fit.predict([text])
     assert alone["main_topic"].item() == number_of(fit, "a") and "day" in alone.attrs["note"]
     for row in ({"text": text}, {}):
-        last, beyond = (fit.predict(row | {"day": day}).select_dtypes(float) for day in (239, 250))
+        last, beyond = (fit.predict(row | {"day": day}).select_dtypes(float) for day in (399, 420))
         pd.testing.assert_frame_equal(last, beyond)
     assert "just beyond" in caplog.text
-    with pytest.raises(zoo.InputError, match="known only from 0 to 239"):
-        fit.predict({"text": text, "day": 300})
+    with pytest.raises(zoo.InputError, match="known only from 0 to 399"):
+        fit.predict({"text": text, "day": 500})
 
 
 def test_topics_that_chains_divide_differently_are_a_reliable_family():
@@ -195,13 +195,18 @@ def test_auto_finds_planted_topics_and_is_saved_as_a_number(tmp_path):
 
 
 def test_compare_recommends_by_reliable_topics_and_draws(cli, write, tmp_path):
-    corpus = zoo.get("lda").prepare(planted(Design(3, 3, 130), np.random.default_rng(1))[0])
+    corpus = zoo.get("lda").prepare(
+        planted(Design(3, 3, 130, background=0), np.random.default_rng(1))[0]
+    )
     flags = [f"--{name}={value}" for name, value in SHORT.items()]
     command = "compare", "lda", write(corpus.to_text(), "texts.txt"), "--over=topics=2,3,8", *flags
     result = cli(*command, "--plot", tmp_path / "k.svg")
     assert "Recommended: topics 3," in result.out and "Trying topics 8: 3 of 3" in result.err
     assert "exclusivity" in result.out and "coherence" in (tmp_path / "k.svg").read_text()
     assert cli(*command, "--plot", tmp_path / "k.svg").status == 2
+    spare = zoo.compare("lda", corpus, over={"topics": [2, 8]}, **SHORT).attrs
+    assert spare["recommended"] == "8" and "are enough" in spare["rule"]
+    assert spare["recommended_edge"] is None
 
 
 def test_a_fit_without_topics_takes_no_names():

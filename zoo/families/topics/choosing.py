@@ -60,6 +60,16 @@ class Trial(NamedTuple):
         return self.reliable_topics - self.unstable_topics
 
     @property
+    def rule(self) -> str:
+        """Why this trial is recommended, if it is."""
+        if self.too_few_topics:
+            return "is the best of these, though each joins separate themes and so has too few"
+        if self.empty_topics:
+            used = self.reliable_topics + self.unstable_topics
+            return f"{RULE}. It leaves {self.empty_topics} empty, so {used} are enough"
+        return RULE
+
+    @property
     def merit(self) -> tuple[float, ...]:
         """What trials are ranked by: topics that join themes come last, and ties go to fewer."""
         return not self.too_few_topics, self.net, -self.unstable_topics, -self.empty_topics

@@ -191,7 +191,7 @@ class LDA(Model[Corpus]):
             return choosing.Trial.of(data, fit(replace(plain, topics=count), data))
 
         least = max(2, len(self.seed_words))
-        count, trials = choosing.search(trial_of, least, most=np.count_nonzero(data.lengths) // 2)
+        count, trials = choosing.search(trial_of, least, most=int(np.sum(data.lengths > 0)) // 2)
         tried = ", ".join(f"{trials[size].reliable_topics} of {size}" for size in sorted(trials))
         note = f"--topics auto chose {count}. In shorter fits, the reliable topics were {tried}."
         return replace(self, topics=count), [note]
@@ -339,7 +339,8 @@ class LDA(Model[Corpus]):
             pointwise=perplexity.pointwise,
             figures=typical._asdict(),
             merit=(*typical.merit, -perplexity.value),
-            merit_rule=choosing.RULE,
+            merit_rule=typical.rule,
+            is_ample=typical.empty_topics > 0,
         )
 
     def with_observations(self, like: Corpus, drawn: State) -> Corpus:

@@ -55,12 +55,10 @@ def found(topics: xr.Dataset, chain_phi: np.ndarray, chain_shares: np.ndarray) -
     needed = needed_stability(topics.sizes["chain"]) + _MARGIN
     family = np.zeros(count, int)
     stabilities = np.full(count, np.nan)
-    candidates: set[tuple[int, ...]] = {(k,) for k in np.flatnonzero(status == "unstable")}
-    for _ in range(
-        _MOST_TOPICS - 1 if needed < 1 else 0
-    ):  # pairs first; then the most often merged
+    candidates: set[tuple[int, ...]] = {(int(k),) for k in np.flatnonzero(status == "unstable")}
+    for _ in range(_MOST_TOPICS - 1 if needed < 1 else 0):  # pairs, and then threes
         candidates = {
-            tuple(sorted([*members, other]))
+            tuple(sorted([*members, int(other)]))
             for members in candidates
             for other in set(np.flatnonzero(merges[list(members)].any(axis=0))).difference(members)
         }
