@@ -15,7 +15,7 @@ import zoo
 from zoo.data.columns import Columns
 from zoo.families.topics.summaries.families import membership
 
-SEEDS = range(101, 106)
+SEEDS = range(201, 206)
 PLANTED = (3, 7, 12, 25, 40)
 SHUFFLES = 20
 
@@ -88,7 +88,7 @@ def report_shuffles(fit, count):
 
 
 def shuffles():
-    report_shuffles(zoo.fit(zoo.get("lda", content="party"), seed=SEEDS[0], cores=1), SHUFFLES)
+    report_shuffles(zoo.fit(zoo.get("lda", content="party"), seed=105, cores=1), SHUFFLES)
 
 
 if __name__ == "__main__":

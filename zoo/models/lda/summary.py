@@ -79,13 +79,9 @@ class TopicSummary(Summary[Any, Corpus]):
         is_reliable = self.topics["status"].values == "reliable"
         if "token_share" not in posterior or not is_reliable.any() or self.model.topics == 1:
             return posterior[["log_joint"]]
-        return self._token_shares().isel(topic=is_reliable).to_dataset(name="share")
-
-    def _token_shares(self) -> xr.DataArray:
-        """Return draws of each consensus topic's share of the tokens."""
-        shares = self.idata["posterior"].dataset["token_share"]
-        by_chain = zip(shares.values, self.mixings(), strict=True)
-        return shares.copy(data=[draws @ matrix for draws, matrix in by_chain])
+        by_chain = zip(posterior["token_share"].values, self.mixings(), strict=True)
+        shares = posterior["token_share"].copy(data=[draws @ matrix for draws, matrix in by_chain])
+        return shares.isel(topic=is_reliable).to_dataset(name="share")
 
     @cached_property
     def _answer_draws(self) -> xr.Dataset:
@@ -158,7 +154,8 @@ class TopicSummary(Summary[Any, Corpus]):
         """Return the tables on families of topics, if there are any."""
         if "family" not in self.topics:
             return []
-        frame = families.overview(self.data, self.labelled, self._token_shares().values)
+        shares = self.idata["posterior"].dataset["token_share"].values
+        frame = families.overview(self.data, self.labelled, shares)
         note = (
             "Some chains merge these topics, or divide them otherwise. Expect each family in "
             "another run, with its share in this 95% interval, but not the line between its topics."

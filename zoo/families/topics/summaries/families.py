@@ -107,12 +107,14 @@ def labels(topics: xr.Dataset) -> dict[str, str]:
 def overview(corpus: Corpus, topics: xr.Dataset, token_shares: np.ndarray) -> pd.DataFrame:
     """Return each family's share with its 95% interval, its stability and its label.
 
-    `token_shares` are draws for the consensus topics, of shape (chains, draws, topics).
+    `token_shares` are draws for each chain's own topics, of shape (chains, draws, topics). Each
+    such topic counts wholly or not at all, as it would in another run's table.
     """
     members = membership(topics)
     matrix = members.to_numpy(float)
     share = shares(corpus, topics["theta"].values) @ matrix
-    errors = token_shares @ matrix - share
+    mixings = map(mixing, topics["parts"].values, topics["part_weights"].values)
+    errors = token_shares @ np.array([weights @ matrix > 0.5 for weights in mixings]) - share
     of_chains = intervals.widening(len(errors)) * np.mean(errors.mean(axis=1) ** 2, axis=0)
     lower, upper = intervals.bounds(share, np.sqrt(np.mean(errors**2, axis=(0, 1)) + of_chains))
     columns = {
