@@ -99,6 +99,11 @@ def test_a_saddle_is_the_lowest_density_between_two_normals(apart, log_sd, log_s
     assert -1e-4 < heights[1, 0] - line.min() < 0.1 + 0.1 * depth
 
 
+def test_one_group_in_a_few_draws_is_not_reportable():
+    fit = zoo.fit(NAME, planted("ratings on one scale")[0][["q0"]], seed=1, cores=1, draws=8)
+    assert fit.summary().loc["n_groups", "status"] == "constant" and fit.reportable is False
+
+
 def test_doubtful_splits_are_named_with_their_probabilities():
     best = np.repeat([0, 1, 2], [40, 30, 20])
     merged = np.minimum(best, 1)
@@ -107,3 +112,10 @@ def test_doubtful_splits_are_named_with_their_probabilities():
     text = doubts(best, np.array([best] * 5 + [merged] * 3 + [divided] * 2))
     assert "groups 2 and 3 are one: the probability is about 0.30" in text
     assert "group 1 is two: the probability is about 0.20" in text
+
+
+def test_a_fit_with_room_for_few_whole_draws_can_still_be_reportable(monkeypatch):
+    monkeypatch.setattr("zoo.models.dp_mixture.kernel._KEPT_MEGABYTES", 0.2)
+    fit = zoo.fit(NAME, planted("5 sds apart")[0], seed=1, cores=1)
+    weight = fit.summary().loc["group_weight[1]"]
+    assert fit.reportable and 16 <= weight["ess_needed"] <= weight["ess"] < 400
