@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+
+pytest.importorskip("sklearn")
+
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV, KFold

@@ -66,8 +66,9 @@ def test_a_saved_fit_predicts_from_covariates_and_exports_them(tmp_path):
     # A document with no known word is left with what its covariates lead one to expect.
     theta = fit.predict(new.assign(text="nothing known here")).filter(regex=r"topic_\d")
     np.testing.assert_allclose(theta.to_numpy().ravel(), expected["mean"], atol=0.03)
+    assert "taken as average" in fit.predict("xa xb").attrs["note"]
     with pytest.raises(zoo.InputError, match="covariate 'year'"):
-        fit.predict("xa xb")
+        fit.predict(new[["party"]])
     fit.export(tmp_path)
     table = pd.read_csv(tmp_path / "document_topics.csv")
     assert table[["year", "party"]].equals(planted()[["year", "party"]])
