@@ -52,6 +52,11 @@ class Score:
         the same observations, so these give the errors of their differences.
     figures
         Further columns to show beside the score.
+    merit, merit_rule
+        If the score alone should not choose: what to rank settings by, highest first, and a
+        clause that follows "which" to say what the first one does.
+    is_ample
+        Whether the fit left some of this setting unused, so that no more of it could help.
     """
 
     value: float
@@ -62,6 +67,9 @@ class Score:
     converged: bool | None = None
     pointwise: np.ndarray | None = None
     figures: Mapping[str, Any] = field(default_factory=dict)
+    merit: tuple[float, ...] = ()
+    merit_rule: str = ""
+    is_ample: bool = False
 
 
 @dataclass(frozen=True, eq=False)
