@@ -16,8 +16,11 @@ logging.disable(logging.WARNING)
 for earlier in sorted(FIXTURES.glob(f"format-{FORMAT_VERSION - 1}-*.nc")):
     path = FIXTURES / f"format-{FORMAT_VERSION}-{earlier.name.split('-', 2)[2]}"
     like = zoo.load(earlier)
-    lengths = like.settings.schedule._asdict()
-    fit = zoo.fit(like.model, like.data, sampler=like.settings.sampler, seed=1, cores=1, **lengths)
+    lengths = {name: getattr(like.settings, name) for name in ("chains", "tune", "draws", "thin")}
+    model = like.model
+    if path.stem.endswith("dp-mixture-defaults"):  # an old fit is migrated to keep its pieces
+        model = model.with_options(pieces=False)
+    fit = zoo.fit(model, like.data, sampler=like.settings.sampler, seed=1, cores=1, **lengths)
     fit.save(path, overwrite=True)
     means = fit.summary()["mean"].head(4).to_dict()
     path.with_suffix(".json").write_text(json.dumps(means, indent=1) + "\n", encoding="utf-8")
