@@ -31,7 +31,7 @@ def test_the_verdict_is_in_the_json_and_survives_saving(cli, write, tmp_path):
     corpus = write("\n".join(map(" ".join, sampled(PALINDROMES, 60))), "corpus.txt")
     flags = "--seed=1", "--cores=1", "--draws=200", "--effort=0.3", "--json"
     found = cli("fit", NAME, corpus, *flags, "--restarts=2", "--out", tmp_path / "fit.nc").json
-    assert found["decided"] is True and found["answer"].startswith("The best grammar is context-f")
+    assert found["decided"] is True and "The best grammar is context-free" in found["answer"]
     assert [row["pays"] for row in found["questions"]] == ["yes", "yes"]
     assert cli("diagnose", tmp_path / "fit.nc", "--json").json["answer"] == found["answer"]
     once = cli("fit", NAME, corpus, *flags, "--restarts=1").json

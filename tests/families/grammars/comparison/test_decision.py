@@ -30,7 +30,21 @@ def test_a_lead_within_the_spread_of_restarts_decides_nothing(lead, winners, los
     ]
     decision = Decision(scores.assign(posterior=[0.0, -lead]), attempts)
     assert decision.decided is decided
-    assert decision.answer().startswith("Undecided") is not decided
+    assert ("The best type is undecided" in decision.answer()) is not decided
+
+
+def test_the_headline_leads_with_phrases_though_the_type_is_open():
+    columns = {
+        "name": ["shallow", "embedding", "automaton"],
+        "type": ["regular", "context-free", "regular"],
+        "notation": ["context-free", "context-free", "regular"],
+        "posterior": [0.0, -1.0, -49.0],
+    }
+    decision = Decision(pd.DataFrame(columns).assign(se=0.0), [])
+    first, second, _ = decision.answer().split(". ")
+    assert first.startswith("Phrases pay") and "49.0 nats ahead" in first
+    assert second == "Whether centre-embedding pays is open"
+    assert decision.decided is False
 
 
 @pytest.mark.parametrize(

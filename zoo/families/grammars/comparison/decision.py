@@ -15,14 +15,14 @@ _FEATURES = {"phrases": "notation", "centre-embedding": "type"}
 """For each feature, the column of the scores in which a grammar that has it is context-free."""
 _SENTENCES = {
     "phrases": {
-        "yes": "Phrases pay.",
-        "no": "Phrases do not pay.",
-        "undecided": "Whether phrases pay is open.",
+        "yes": "Phrases pay",
+        "no": "Phrases do not pay",
+        "undecided": "Whether phrases pay is open",
     },
     "centre-embedding": {
-        "yes": "Centre-embedding pays.",
-        "no": "Centre-embedding does not pay.",
-        "undecided": "Whether centre-embedding pays is open.",
+        "yes": "Centre-embedding pays",
+        "no": "Centre-embedding does not pay",
+        "undecided": "Whether centre-embedding pays is open",
     },
 }
 
@@ -138,7 +138,21 @@ class Decision:
         return contests
 
     def answer(self) -> str:
-        """Return the headline."""
+        """Return the headline: whether phrases pay, then centre-embedding, then the best type."""
+        findings = [self._finding(*question) for question in self.questions().items()]
+        return " ".join([*findings, self._best_type()])
+
+    def _finding(self, feature: str, contest: Contest) -> str:
+        verdict = _SENTENCES[feature][contest.first_wins]
+        if feature != "phrases":  # the sentence on the best type has its figures
+            return f"{verdict}."
+        side = "ahead of" if contest.lead > 0 else "behind"
+        lead = f"the best grammar with them is {abs(contest.lead):,.1f} nats {side} the best without"
+        if contest.spread > 0:
+            return f"{verdict}: {lead}, and restarts differ by {contest.spread:,.1f}."
+        return f"{verdict}: {lead}."
+
+    def _best_type(self) -> str:
         type_of = {side.name: kind for kind, side in self.types.items()}
         if not self.contests:
             [(name, kind)] = type_of.items()
@@ -149,21 +163,18 @@ class Decision:
         lead = f"{leader} leads {type_of[closest.second.name]} by {closest.lead:,.1f} nats"
         spread = f"{closest.spread:,.1f}"
         if closest.decided and self.was_searched:
-            text = f"The best grammar is {leader}: {lead}, and restarts differ by {spread}."
-        elif closest.decided:
-            text = f"The best grammar is {leader}: {lead}."
-        elif np.isnan(closest.spread):
-            text = f"Undecided: {lead}, but one restart cannot show how far the search varies."
-        elif closest.lead <= closest.spread:
-            text = (
-                f"Undecided: {lead}, but restarts of the search differ by {spread}. "
+            return f"The best grammar is {leader}: {lead}, and restarts differ by {spread}."
+        if closest.decided:
+            return f"The best grammar is {leader}: {lead}."
+        undecided_lead = f"The best type is undecided: {lead}"
+        if np.isnan(closest.spread):
+            return f"{undecided_lead}, but one restart cannot show how far the search varies."
+        if closest.lead <= closest.spread:
+            return (
+                f"{undecided_lead}, but restarts of the search differ by {spread}. "
                 "Raise --effort or --restarts."
             )
-        else:
-            text = f"Undecided: {lead}, which is too few to tell."
-        questions = self.questions().items()
-        findings = [_SENTENCES[feature][contest.first_wins] for feature, contest in questions]
-        return " ".join([text, *findings])
+        return f"{undecided_lead}, which is too few to tell."
 
     def tables(self) -> list[Table]:
         """Return `types`, and `questions` if the candidates can answer any."""
