@@ -16,6 +16,8 @@ from zoo.options import Count, Items, Repeated, option
 from zoo.readers.sentences.reader import SentenceReader
 from zoo.readers.tables.text import read_text
 
+_LEVELS_OF_THE_PAPER = (8, 37, 67, 268, 465, 2336)
+
 
 def is_grammar(text: str) -> bool:
     """Say whether the text is a grammar itself, and not the name of a file."""
@@ -72,10 +74,22 @@ class GrammarReader(SentenceReader):
         metavar="N,N",
     )
 
+    paper: bool = option(
+        default=False,
+        help="Follow Perfors, Tenenbaum and Regier (2011): compare seven fixed grammars of English, "
+        "with no search, at the paper's six levels, and ask each about its five test sentences.",
+    )
+
+    @property
+    def searches(self) -> bool:
+        """Whether the candidates are to be found by search."""
+        return not (self.grammar or self.paper)
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.grammar and self.start:
-            raise InputError("--start is for the search, and with --grammar there is none.")
+        if self.start and not self.searches:
+            fixed_by = "--grammar" if self.grammar else "--paper"
+            raise InputError(f"--start is for the search, and with {fixed_by} there is none.")
 
     def read(self, source: Any) -> GrammarCorpus:  # type: ignore[override]
         notes: list[str] = []
@@ -83,7 +97,7 @@ class GrammarReader(SentenceReader):
         corpus = self.read_sentences(source)
         sentences, tokens = zip(*corpus.counts.most_common(), strict=True)
 
-        requested = self.levels or (len(sentences),)
+        requested = self.levels or (_LEVELS_OF_THE_PAPER if self.paper else (len(sentences),))
         sizes = sorted({min(size, len(sentences)) for size in requested})
         if max(requested) > len(sentences):
             notes.append(

@@ -8,7 +8,7 @@ import xarray as xr
 
 from zoo.contract import announced
 from zoo.errors import InputError, listed, unknown
-from zoo.families.grammars import variational
+from zoo.families.grammars import paper, variational
 from zoo.families.grammars.comparison import estimates, scores
 from zoo.families.grammars.corpus import GrammarCorpus, Level
 from zoo.families.grammars.coverage import extended, missed, trimmed
@@ -17,15 +17,17 @@ from zoo.families.grammars.problem import Problem
 from zoo.families.grammars.search import best, starts
 from zoo.families.grammars.substrings import Substrings
 
-_EFFORT_AFTER_A_SEARCH = 0.15  # restarts differ by far more than the evidence's error
+_EFFORT_FOR_OUR_CANDIDATES = 0.15  # they, and restarts, differ by far more than the evidence's error
 
 
 def with_candidates(model: Any, data: GrammarCorpus, seed: int | None) -> GrammarCorpus:
     """Return the data with the candidates at each level, and the one to sample chosen.
 
-    They are the user's own grammars if there are any, and otherwise what the search finds.
+    They are the paper's or the user's own if those are asked for, and else what the search finds.
     """
-    if model.reader.grammar:
+    if model.reader.paper:
+        levels = _papers_levels(model, data)
+    elif model.reader.grammar:
         levels = [_given_level(model, data, level.types) for level in data.levels]
     else:
         levels = _searched_levels(model, data, seed)
@@ -38,7 +40,9 @@ def with_candidates(model: Any, data: GrammarCorpus, seed: int | None) -> Gramma
 
 def weighed(model: Any, data: GrammarCorpus, rng: np.random.Generator) -> xr.Dataset:
     """Return the group `scores`, which has every candidate's prior and evidence at every level."""
-    effort = model.effort if model.reader.grammar else model.effort * _EFFORT_AFTER_A_SEARCH
+    effort = model.effort
+    if model.reader.searches or model.reader.paper:
+        effort *= _EFFORT_FOR_OUR_CANDIDATES
     alpha = model.priors(data)["alpha"]
     seed = int(rng.integers(2**63))
     return estimates.score_all(scores.entries(data, model.fitted_counts(data), alpha, seed), effort)
@@ -59,6 +63,25 @@ def _given_level(model: Any, data: GrammarCorpus, size: int) -> Level:
             grammar = trimmed(problem) if problem.covers else grammar
         grammars[name] = grammar
     return Level(size, grammars)
+
+
+def _papers_levels(model: Any, data: GrammarCorpus) -> list[Level]:
+    """Return the fixed candidates, and any of the user's, each suited to every level."""
+    english = starts.english(data.fitted_sentences)
+    if not english:
+        raise InputError(
+            "The grammars of --paper are for English in the coarse categories (n, aux, det and so "
+            "on), and these sentences are not in them. Leave it out to search for grammars."
+        )
+    suiting = replace(model, extend=True, trim=True)
+    written = replace(data, given=english | data.given)
+    levels = []
+    for size, *_ in data.levels:
+        constructed = paper.without_phrases(data.sentences[:size])
+        if taken := sorted(data.given.keys() & {*english, *constructed}):
+            raise InputError(f"--paper has its own {listed(taken)}; rename your file.")
+        levels.append(Level(size, constructed | _given_level(suiting, written, size).candidates))
+    return levels
 
 
 def _searched_levels(model: Any, data: GrammarCorpus, seed: int | None) -> list[Level]:

@@ -12,7 +12,7 @@ import xarray as xr
 
 from zoo import datasets
 from zoo.contract import Plots, State, Summary, announced
-from zoo.families.grammars import notation, replicates
+from zoo.families.grammars import notation, paper, replicates
 from zoo.families.grammars.comparison import estimates, scores
 from zoo.families.grammars.comparison.decision import Decision
 from zoo.families.grammars.comparison.tables import score_tables
@@ -46,7 +46,7 @@ class GrammarSummary(Summary[Any, GrammarCorpus]):
     def decisions(self) -> dict[int, Decision]:
         """What each level concludes, by its number of sentence types."""
         return {
-            level.types: Decision(self.frame[self.frame["types"] == level.types], level.attempts)
+            level.types: Decision(self.frame[self.frame["types"] == level.types], level.attempts, tests_embedding=not self.model.reader.paper)
             for level in self.data.levels
         }
 
@@ -70,6 +70,11 @@ class GrammarSummary(Summary[Any, GrammarCorpus]):
         return {"predictive_checks": checks}
 
     def answer(self) -> str:
+        if self.model.reader.paper:
+            return (
+                f"{self.decision.answer()} These few fixed grammars cannot say whether "
+                "centre-embedding itself pays. Without --paper, a search looks for better ones."
+            )
         return self.decision.answer()
 
     def facts(self) -> dict[str, Any]:
@@ -80,7 +85,7 @@ class GrammarSummary(Summary[Any, GrammarCorpus]):
         return quantities if len(self.fitted) == 1 else quantities[[]]
 
     def concerns(self) -> list[Concern]:
-        searched = not self.model.reader.grammar
+        searched = self.model.reader.paper or not self.model.reader.grammar
         concerns = estimates.concerns(self.frame, self.model.effort, searched=searched)
         if self.decision.is_left_open_by_the_search():
             message = (
@@ -96,7 +101,9 @@ class GrammarSummary(Summary[Any, GrammarCorpus]):
         if not departure.is_beyond(_HARMLESS_FACTOR):
             return ""
         advice = f"--effort {4 * self.model.effort:g} searches harder."
-        if self.model.reader.grammar:
+        if self.model.reader.paper:
+            advice = "Without --paper, the search looks for one."
+        elif self.model.reader.grammar:
             advice = "Without --grammar, the search looks for one."
         return f"The best grammar misses a pattern, so one of another type may be better. {advice}"
 
@@ -107,6 +114,9 @@ class GrammarSummary(Summary[Any, GrammarCorpus]):
             rows = [decision.row() for decision in self.decisions.values()]
             verdicts = pd.DataFrame(rows, pd.Index(self.decisions, name="types"))
             tables.append(Table("verdicts", "The best type, by number of sentence types", verdicts))
+        if self.model.reader.paper:
+            tables.append(paper.acceptance(self.fitted, set(self.data.fitted_sentences)))
+            tables.sort(key=lambda table: table.key not in ("by_level", "acceptance"))
         return tables
 
     def evidence(self) -> Evidence:
@@ -116,7 +126,10 @@ class GrammarSummary(Summary[Any, GrammarCorpus]):
         from zoo.families.grammars.comparison import plots
 
         name = self.data.sampled
-        return {
+        pictures: Plots = {}
+        if len(self.decisions) > 1:
+            pictures["winners"] = lambda: plots.winners(self.frame)
+        return pictures | {
             "posteriors": lambda: plots.posteriors(self.frame),
             "trees": lambda: plots.trees(self.fitted[name], name, self.data.fitted_sentences),
         }

@@ -83,6 +83,8 @@ class Decision:
         The level's rows of `scores.as_frame`, the best first.
     attempts
         What the restarts of the search ended with, if there was one.
+    tests_embedding
+        Whether the candidates can tell centre-embedding apart from phrases.
 
     Attributes
     ----------
@@ -92,7 +94,8 @@ class Decision:
         The best type against each of the others.
     """
 
-    def __init__(self, scores: pd.DataFrame, attempts: Sequence[Attempt]):
+    def __init__(self, scores: pd.DataFrame, attempts: Sequence[Attempt], *, tests_embedding: bool = True):
+        self.features = list(_FEATURES) if tests_embedding else ["phrases"]
         self.scores = scores[np.isfinite(scores["posterior"])]
         self.attempts = pd.DataFrame(list(attempts), columns=Attempt._fields)
         self.attempts = self.attempts.astype({"score": float})
@@ -129,7 +132,8 @@ class Decision:
     def questions(self) -> dict[str, Contest]:
         """Return the best grammar with each feature against the best without, if there are both."""
         contests = {}
-        for feature, column in _FEATURES.items():
+        for feature in self.features:
+            column = _FEATURES[feature]
             kinds = set(self.scores[column])
             others = sorted(kinds - {"context-free"})
             if "context-free" in kinds and others:

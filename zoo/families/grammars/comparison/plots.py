@@ -32,6 +32,26 @@ def posteriors(frame: pd.DataFrame) -> Figure:
     return figure
 
 
+def winners(frame: pd.DataFrame) -> Figure:
+    """Draw a grid of candidates by level, in which each level's best stands out."""
+    logs = frame.pivot(index="name", columns="types", values="posterior")
+    logs = logs.reindex(frame["name"].unique()).replace(-np.inf, np.nan)
+    behind = (logs.max() - logs).to_numpy()
+    title = "The best grammar at each level, and how many nats the others are behind"
+    figure, [axes] = panels(title, size=(7, 1.1 + 0.3 * len(logs)))
+    axes.imshow(np.log1p(behind), cmap="Blues_r", vmin=-2, aspect="auto")
+    for (row, column), nats in np.ndenumerate(behind):
+        if nats == 0:
+            axes.text(column, row, "best", ha="center", va="center", color="white", weight="bold")
+        elif np.isfinite(nats):
+            text = f"{nats:,.0f}" if nats >= 10 else f"{nats:.1f}"
+            axes.text(column, row, text, ha="center", va="center")
+    axes.set_xticks(range(logs.shape[1]), labels(logs.columns))
+    axes.set_yticks(range(len(logs)), labels(logs.index))
+    axes.set_xlabel("sentence types")
+    return figure
+
+
 def _bars_of_candidates(axes: Axes, frame: pd.DataFrame) -> None:
     bars = axes.barh(labels(frame["name"]), frame["behind"], color=frame["type"].map(_COLOURS))
     texts = [f" {row.behind:,.1f} ({row.type})" for row in frame.itertuples()]
