@@ -49,6 +49,8 @@ class Judge:
         own = self.summary.concerns()
         is_futile = any(concern.fails and concern.longer_helps is False for concern in own)
         on_chains = convergence.concerns(table, self._reached, advise_longer=not is_futile)
+        if not self.reported and self.summary.has_independent_draws():
+            on_chains = []  # there is no chain, and the answer does not use the draws
         concerns = [*self._on_ending_early(), *on_chains, *self._on_divergences(divergences), *own]
         return Diagnosis(table, divergences, concerns)
 

@@ -352,7 +352,8 @@ def report(
     "--over",
     required=True,
     metavar="OPTION=A,B,C",
-    help="The option to vary and the values to try, such as topics=5,10,20.",
+    help="The option to vary and the values to try, such as topics=5,10,20. Bracket a value "
+    "that is a list of numbers: theta=(0.5,0.5),(0.2,0.8).",
 )
 @click.option(
     "--plot", type=_OUT, metavar="FILE", help="Draw the table in this .png, .svg or .pdf file."
@@ -372,6 +373,7 @@ def compare(
     option, _, text = over.partition("=")
     # A comma within brackets, as in gamma(2, 1), is part of a value.
     values = [value.strip() for value in re.split(r",(?![^(]*\))", text) if value.strip()]
+    values = [re.sub(r"^\(([-+\d\s.,/eE]+)\)$", r"\1", value) for value in values]
     chosen = _chosen(model, flags)
     if plot:
         if plot.suffix.lower() not in _PICTURE_SUFFIXES:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from zoo.contract import CollapsedKernel, State
+from zoo.contract import CollapsedKernel, Kernel, State
 from zoo.data.counts import Counts
 from zoo.numerics.variates import dirichlet_draws
 from zoo.priors import Priors
@@ -53,3 +53,19 @@ class ConjugateKernel(CollapsedKernel[Any, Counts]):
 
         prior_counts = hyper[self.model.concentration_name] * self.base
         return log_probability(statistics["totals"], np.log(prior_counts)).sum()
+
+
+class GivenKernel(Kernel[Any, Counts]):
+    """Under `--theta` the prior is a point, and so every draw is that point."""
+
+    def start(self, rng: np.random.Generator, chain: int) -> State:
+        return {}
+
+    def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
+        pass
+
+    def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
+        pass
+
+    def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
+        return {"theta": self.model.given_theta(self.data)}

@@ -1,30 +1,50 @@
 """One bag of marbles: a single distribution over categories, learned from counts."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from fractions import Fraction
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import xarray as xr
+from pydantic import BeforeValidator, Field
 
 from zoo.contract import (
     Case,
     Hyperparameter,
     Hyperparameters,
     Info,
+    Kernel,
     Model,
+    Oracle,
     Sampler,
     Schedule,
     State,
+    Summary,
 )
 from zoo.data.counts import Counts, per_category
 from zoo.errors import InputError, listed
-from zoo.models.dirichlet_multinomial.kernel import ConjugateKernel
-from zoo.models.dirichlet_multinomial.oracle import ConjugateOracle
+from zoo.models.dirichlet_multinomial.given_summary import GivenSummary
+from zoo.models.dirichlet_multinomial.kernel import ConjugateKernel, GivenKernel
+from zoo.models.dirichlet_multinomial.oracle import ConjugateOracle, GivenOracle
 from zoo.models.dirichlet_multinomial.summary import ProportionSummary
-from zoo.options import Concentration, Items, Positive, option
+from zoo.options import Concentration, Items, Positive, flag, option
 from zoo.readers.counts.reader import CountReader
 
 _MAX_SEQUENCE = 1_000_000
+_ROUNDING = 0.011  # so that 0.33,0.33,0.33 will do
+
+
+def _as_number(value: Any) -> Any:
+    """Read a fraction, such as 1/3, and leave anything else as it is."""
+    if not (isinstance(value, str) and "/" in value):
+        return value
+    try:
+        return float(Fraction(value))
+    except (ValueError, ArithmeticError):
+        raise ValueError("A fraction is two whole numbers, such as 1/3") from None
+
+
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_as_number)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,9 +64,6 @@ class DirichletMultinomial(Model[Counts]):
         references=("Gelman et al. (2013), Bayesian Data Analysis, 3rd edition, section 3.4.",),
         default_data="marbles",
     )
-    kernel = ConjugateKernel
-    oracle = ConjugateOracle
-    summary = ProportionSummary
     changes_observations = ("likelihood",)
 
     reader: CountReader = CountReader()
@@ -74,13 +91,53 @@ class DirichletMultinomial(Model[Counts]):
         "(categorical). The evidence differs, and the posterior does not.",
         metavar="multinomial|categorical",
     )
+    theta: Items[Share] | None = option(
+        None,
+        "Take these proportions as known, in the order of the output, such as 0.5,0,0.5 or "
+        "1/3,1/3,1/3. The evidence is then their likelihood.",
+        metavar="A,B,C",
+    )
+
+    @property
+    def kernel(self) -> type[Kernel[Any, Any]]:
+        return GivenKernel if self.theta else ConjugateKernel
+
+    @property
+    def oracle(self) -> type[Oracle[Any, Any]]:
+        return GivenOracle if self.theta else ConjugateOracle
+
+    @property
+    def summary(self) -> type[Summary[Any, Any]]:
+        return GivenSummary if self.theta else ProportionSummary
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.theta:
+            self._refuse_beside("theta", "alpha", "strength", "base", "hyperprior")
+            if abs(sum(self.theta) - 1) > _ROUNDING:
+                raise InputError(
+                    f"--theta must add up to 1, and adds up to {sum(self.theta):g}. To compare "
+                    'several, bracket each: --over "theta=(0.5,0.5),(0.2,0.8)".'
+                )
         if self.base is not None and self.concentration_name != "strength":
             raise InputError("--base needs --strength, the total of the prior counts.")
         if self.concentration_name == "strength" and self.alpha != 1.0:
             raise InputError("Give the prior as --alpha or as --strength and --base, not both.")
+
+    def _refuse_beside(self, chosen: str, *others: str) -> None:
+        for name in others:
+            if name in self.changed_options():
+                raise InputError(f"{flag(name)} does not apply with {flag(chosen)}; give one.")
+
+    def given_theta(self, data: Counts) -> np.ndarray:
+        """Return `theta` by category, with its rounding undone so that it adds up to 1."""
+        theta = np.array(self.theta)
+        if len(theta) != len(data.categories):
+            raise InputError(
+                f"--theta needs a value for each of the {len(data.categories):,} categories "
+                f"({listed(data.categories)}), and has {len(theta)}."
+            )
+        return theta / theta.sum()
 
     @property
     def concentration_name(self) -> str:
@@ -107,6 +164,8 @@ class DirichletMultinomial(Model[Counts]):
         return data.coords | {"observation": np.arange(1, len(_sequence(data)) + 1)}
 
     def hyperparameters(self, data: Counts) -> dict[str, Hyperparameter]:
+        if self.theta:
+            return {}
         value = self.strength or per_category(self.alpha, data, "--alpha")
         return {self.concentration_name: Hyperparameter(value, may_vary_by=("category",))}
 
@@ -116,12 +175,20 @@ class DirichletMultinomial(Model[Counts]):
         from zoo.distributions.counts import multinomial
         from zoo.distributions.simplex import dirichlet
 
-        alpha = hyper(self.concentration_name) * self.base_measure(data)
-        theta = dirichlet("theta", alpha, dims="category")
-        if self.likelihood == "multinomial":
-            multinomial("counts", theta, data.dense(), dims=("group", "category"))
+        if self.theta:
+            theta = pm.DiracDelta("theta", self.given_theta(data), dims="category")
         else:
+            alpha = hyper(self.concentration_name) * self.base_measure(data)
+            theta = dirichlet("theta", alpha, dims="category")
+
+        dims = ("group", "category")
+        if self.likelihood == "categorical":
             pm.Categorical("sequence", theta, observed=_sequence(data), dims="observation")
+        elif self.theta:  # PyMC's density is slower than ours, but allows a proportion of 0
+            sizes = data.matrix.sum(axis=1)
+            pm.Multinomial("counts", sizes, theta, observed=data.dense(), dims=dims)
+        else:
+            multinomial("counts", theta, data.dense(), dims=dims)
 
     def quantities(self, data: Counts, idata: xr.DataTree) -> xr.Dataset:
         posterior = idata["posterior"].to_dataset()
@@ -136,7 +203,22 @@ class DirichletMultinomial(Model[Counts]):
         np.add.at(counts, (groups, drawn["sequence"]), 1)
         return like.simulated(counts)
 
+    def samplers(self) -> tuple[Sampler, ...]:
+        return ("gibbs",) if self.theta else super().samplers()
+
+    def calibration_design(self, data: Counts, *, full_size: bool) -> tuple[Model[Any], Counts]:
+        if self.theta:
+            raise InputError("With --theta nothing is learned, so there is nothing to calibrate.")
+        return super().calibration_design(data, full_size=full_size)
+
     def schedule(self, data: Counts, sampler: Sampler) -> Schedule:
+        if self.theta:
+            is_impossible = (self.given_theta(data) == 0) & (data.matrix.sum(axis=0) > 0)
+            if is_impossible.any():
+                raise InputError(
+                    f"The likelihood is 0: {listed(np.array(data.categories)[is_impossible])} "
+                    "was seen, and --theta says that it cannot be."
+                )
         has_independent_draws = sampler == "gibbs" and not self.hyperprior
         return Schedule(tune=0, first_draws=1000) if has_independent_draws else Schedule()
 

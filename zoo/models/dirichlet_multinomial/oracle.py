@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import sparse
-from scipy.special import betaincinv, softmax
+from scipy.special import betaincinv, softmax, xlogy
 
 from zoo.contract import Oracle
 from zoo.data.counts import Counts
@@ -71,6 +71,45 @@ class ConjugateOracle(Oracle[Any, Counts]):
         if self.model.likelihood == "multinomial":
             return 0.0
         return log_multinomial_coefficients(self.data.matrix).sum()
+
+
+class GivenOracle(Oracle[Any, Counts]):
+    """Under `--theta` there is nothing to integrate out, so the evidence is the likelihood."""
+
+    description = "Closed form, at any size."
+
+    def exact(self) -> Exact:
+        theta = self.model.given_theta(self.data)
+        mean = xr.DataArray(theta, coords={"category": list(self.data.categories)})
+        of = f"{_EVIDENCE_OF[self.model.likelihood]}, at the given theta"
+        return Exact(
+            mean=xr.Dataset({"theta": mean}),
+            sd=xr.Dataset({"theta": 0 * mean}),
+            evidence=Evidence(self._log_likelihood(theta), 0.0, _METHOD, of),
+            tables=(self.table(),),
+        )
+
+    def is_quick(self) -> bool:
+        return True
+
+    def table(self) -> Table:
+        """Return the likelihood at the given theta, and at its maximum."""
+        totals = self.data.matrix.sum(axis=0)
+        thetas = {
+            "given": self.model.given_theta(self.data),
+            "maximum likelihood": totals / max(totals.sum(), 1),
+        }
+        logs = [self._log_likelihood(theta) for theta in thetas.values()]
+        columns = {"likelihood": np.exp(logs), "log_likelihood": logs}
+        frame = pd.DataFrame(columns, pd.Index(thetas, name="theta"))
+        note = f"Exact, of {_EVIDENCE_OF[self.model.likelihood]}. The observed shares maximise it."
+        return Table("likelihood", "The likelihood", frame, note)
+
+    def _log_likelihood(self, theta: np.ndarray) -> float:
+        in_order = xlogy(self.data.matrix.sum(axis=0), theta).sum()
+        if self.model.likelihood == "categorical":
+            return float(in_order)
+        return float(in_order + log_multinomial_coefficients(self.data.matrix).sum())
 
 
 def _log_evidence_if_shared(counts: sparse.csr_array, prior_counts: np.ndarray) -> float:
