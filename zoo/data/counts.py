@@ -17,6 +17,7 @@ from zoo.errors import InputError, listed, unknown
 _MAX_CELLS = 50_000_000
 _GROUPS_CALIBRATED = 100
 _MAX_BATCH = 10**15
+_UNSEEN = "(new)"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,6 +35,8 @@ class Counts(Data):
         The feature of each category; empty when there is only one.
     is_ordered
         Whether the categories are the steps of a scale, from lowest to highest.
+    is_open
+        Whether the last category stands for all those that have not been seen.
     named_in
         Where the table named the categories, if it did. It is not saved.
     others
@@ -47,6 +50,7 @@ class Counts(Data):
     categories: tuple[str, ...]
     features: tuple[str, ...] = ()
     is_ordered: bool = False
+    is_open: bool = False
     named_in: Literal["header", "cells"] | None = None
     others: Columns = field(default_factory=Columns)
     reading: str = "given as counts"
@@ -120,8 +124,20 @@ class Counts(Data):
         groups = "1 group" if len(self.groups) == 1 else f"{len(self.groups):,} groups"
         return (
             f"{int(self.matrix.sum()):,} observations in {groups} and "
-            f"{len(self.categories):,} categories{features}, {self.reading}."
+            f"{len(self.categories) - self.is_open:,} categories{features}, {self.reading}."
         )
+
+    def opened(self) -> Self:
+        """Return the categories that were seen, and then an empty one for all the others."""
+        seen = np.flatnonzero(self.matrix.sum(axis=0))
+        labels = [self.categories[place] for place in seen]
+        if not labels:
+            raise InputError("Every count is 0, so the first draw is sure to be of a new category.")
+        if _UNSEEN in labels:
+            raise InputError(f"{_UNSEEN} is the name for the unseen; rename that category.")
+        matrix = self.matrix[:, seen]
+        matrix.resize(len(self.groups), len(seen) + 1)
+        return replace(self, matrix=matrix, categories=(*labels, _UNSEEN), is_open=True)
 
     def place_of(self, category: str) -> int:
         """Return the column of the category that a user named."""
@@ -137,13 +153,20 @@ class Counts(Data):
         return [places.get(label, places.get(spelling_key(label), -1)) for label in labels]
 
     def in_categories_of(self, fitted: "Counts") -> "Counts":
-        """Return these counts, laid out in the columns of the data that a model was fitted to."""
+        """Return these counts, laid out in the columns of the data that a model was fitted to.
+
+        If those data are open, any categories that they lack follow theirs.
+        """
         places = np.array(fitted._places_of(self.categories))
+        if fitted.is_open and (places < 0).any():
+            unseen = np.array(self.categories)[places < 0].tolist()
+            places[places < 0] = len(fitted.categories) + np.arange(len(unseen))
+            fitted = replace(fitted, categories=(*fitted.categories, *unseen))
         if (places < 0).any():
             raise InputError(
                 f"The fit has no category {listed(np.array(self.categories)[places < 0])}. Its "
                 f"categories are {listed(fitted.categories)}; to allow another, fit again with "
-                "a count of 0 for it."
+                "a count of 0 for it, or fit dirichlet-multinomial with --new-categories."
             )
         shape = (len(self.groups), len(fitted.categories))
         cells = self.matrix.tocoo()
@@ -173,7 +196,7 @@ class Counts(Data):
                 **self.others.to_variables("group"),
             },
             coords={"group": list(self.groups), "category": list(self.categories)},
-            attrs={"reading": self.reading} | ({"is_ordered": 1} if self.is_ordered else {}),
+            attrs={"reading": self.reading} | {name: 1 for name in ("is_ordered", "is_open") if getattr(self, name)},
         )
 
     @classmethod
@@ -186,6 +209,7 @@ class Counts(Data):
             categories=tuple(dataset["category"].values.tolist()),
             features=features if any(features) else (),
             is_ordered="is_ordered" in dataset.attrs,
+            is_open="is_open" in dataset.attrs,
             others=Columns.from_dataset(dataset),
             reading=dataset.attrs["reading"],
         )

@@ -55,6 +55,18 @@ class ConjugateKernel(CollapsedKernel[Any, Counts]):
         return log_probability(statistics["totals"], np.log(prior_counts)).sum()
 
 
+class ProcessKernel(ConjugateKernel):
+    """Under `--new-categories` the draw is the same, but alpha's likelihood is a partition's."""
+
+    def log_marginal(self, hyper: Mapping[str, Any], statistics: Mapping[str, Any]) -> Any:
+        import pytensor.tensor as pt
+
+        alpha = pt.sum(hyper["alpha"])
+        # Draw i + 1 is divided by alpha + i. A difference of log gammas would fail at a huge alpha.
+        divisors = alpha + pt.arange(self.totals.sum())
+        return np.count_nonzero(self.totals) * pt.log(alpha) - pt.log(divisors).sum()
+
+
 class GivenKernel(Kernel[Any, Counts]):
     """Under `--theta` the prior is a point, and so every draw is that point."""
 

@@ -24,8 +24,9 @@ from zoo.contract import (
 from zoo.data.counts import Counts, per_category
 from zoo.errors import InputError, listed
 from zoo.models.dirichlet_multinomial.given_summary import GivenSummary
-from zoo.models.dirichlet_multinomial.kernel import ConjugateKernel, GivenKernel
-from zoo.models.dirichlet_multinomial.oracle import ConjugateOracle, GivenOracle
+from zoo.models.dirichlet_multinomial.kernel import ConjugateKernel, GivenKernel, ProcessKernel
+from zoo.models.dirichlet_multinomial.oracle import ConjugateOracle, GivenOracle, ProcessOracle
+from zoo.models.dirichlet_multinomial.process_summary import ProcessSummary
 from zoo.models.dirichlet_multinomial.summary import ProportionSummary
 from zoo.options import Concentration, Items, Positive, flag, option
 from zoo.readers.counts.reader import CountReader
@@ -58,7 +59,9 @@ class DirichletMultinomial(Model[Counts]):
             "A bag holds marbles of several colours in unknown proportions theta.\n"
             "Every row of the table is a handful from that same bag.\n\n"
             "    theta     ~ Dirichlet(alpha)\n"
-            "    counts[i] ~ Multinomial(n[i], theta)"
+            "    counts[i] ~ Multinomial(n[i], theta)\n\n"
+            "With new categories, theta is a Dirichlet process: after n draws, the next\n"
+            "is of a colour never seen before with probability alpha / (n + alpha)."
         ),
         tags=("counts", "conjugate"),
         references=("Gelman et al. (2013), Bayesian Data Analysis, 3rd edition, section 3.4.",),
@@ -97,21 +100,36 @@ class DirichletMultinomial(Model[Counts]):
         "1/3,1/3,1/3. The evidence is then their likelihood.",
         metavar="A,B,C",
     )
+    new_categories: bool = option(
+        default=False,
+        help="Allow categories that have never been seen, by a Dirichlet process. After n draws, "
+        "the next is of a new one with probability alpha / (n + alpha).",
+    )
 
     @property
     def kernel(self) -> type[Kernel[Any, Any]]:
+        if self.new_categories:
+            return ProcessKernel
         return GivenKernel if self.theta else ConjugateKernel
 
     @property
     def oracle(self) -> type[Oracle[Any, Any]]:
+        if self.new_categories:
+            return ProcessOracle
         return GivenOracle if self.theta else ConjugateOracle
 
     @property
     def summary(self) -> type[Summary[Any, Any]]:
+        if self.new_categories:
+            return ProcessSummary
         return GivenSummary if self.theta else ProportionSummary
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.new_categories:
+            self._refuse_beside("new_categories", "theta", "strength", "base")
+            if np.size(self.alpha) > 1 or self.concentration_name != "alpha":
+                raise InputError("With --new-categories the prior is one number, alpha.")
         if self.theta:
             self._refuse_beside("theta", "alpha", "strength", "base", "hyperprior")
             if abs(sum(self.theta) - 1) > _ROUNDING:
@@ -145,7 +163,12 @@ class DirichletMultinomial(Model[Counts]):
         return "strength" if self.strength or "strength" in self.hyperprior_names else "alpha"
 
     def base_measure(self, data: Counts) -> np.ndarray:
-        """Return, by category, the proportions that divide `strength`, or ones for `alpha`."""
+        """Return, by category, the proportions that divide `strength`, or ones for `alpha`.
+
+        A Dirichlet process keeps all of its prior count for the categories that are yet unseen.
+        """
+        if self.new_categories:
+            return np.append(np.zeros(len(data.categories) - 1), 1.0)
         base = per_category(self.base or 1.0, data, "--base")
         return base / base.sum() if self.concentration_name == "strength" else base
 
@@ -158,22 +181,40 @@ class DirichletMultinomial(Model[Counts]):
             )
         return data
 
+    def search(self, data: Counts, seed: int | None = 0) -> Counts:
+        return data.opened() if self.new_categories and not data.is_open else data
+
     def coords(self, data: Counts) -> dict[str, Any]:
-        if self.likelihood == "multinomial":
+        if self.likelihood == "multinomial" and not self.new_categories:
             return data.coords
         return data.coords | {"observation": np.arange(1, len(_sequence(data)) + 1)}
 
     def hyperparameters(self, data: Counts) -> dict[str, Hyperparameter]:
         if self.theta:
             return {}
+        if self.new_categories:
+            return {"alpha": Hyperparameter(np.asarray(self.alpha).item())}
         value = self.strength or per_category(self.alpha, data, "--alpha")
         return {self.concentration_name: Hyperparameter(value, may_vary_by=("category",))}
 
     def declare(self, data: Counts, hyper: Hyperparameters) -> None:
         import pymc as pm
 
+        from zoo.distributions.arrivals import arrivals
         from zoo.distributions.counts import multinomial
-        from zoo.distributions.simplex import dirichlet
+        from zoo.distributions.simplex import LogSpaceSimplex, dirichlet
+
+        if self.new_categories:
+            theta = pm.StickBreakingWeights(
+                "theta",
+                hyper("alpha"),
+                K=len(data.categories) - 1,
+                dims="category",
+                default_transform=LogSpaceSimplex(),
+            )
+            # Every order of the draws is as likely, so they are taken category by category.
+            arrivals("sequence", theta, np.sort(_sequence(data)), dims="observation")
+            return
 
         if self.theta:
             theta = pm.DiracDelta("theta", self.given_theta(data), dims="category")
@@ -196,6 +237,11 @@ class DirichletMultinomial(Model[Counts]):
         return learned.merge(posterior[["theta"]])
 
     def with_observations(self, like: Counts, drawn: State) -> Counts:
+        if self.new_categories:
+            raise InputError(
+                "Under --new-categories each simulated table would have categories of its own, so "
+                "it can be neither simulated nor calibrated. `zoo check` tests its samplers."
+            )
         if self.likelihood == "multinomial":
             return like.simulated(drawn["counts"])
         counts = np.zeros(like.matrix.shape, int)
@@ -238,8 +284,8 @@ def _sequence(data: Counts) -> np.ndarray:
     """Return the observations, group by group; their order within a group makes no difference."""
     if not 0 < data.matrix.sum() <= _MAX_SEQUENCE:
         raise InputError(
-            f"The categorical likelihood is sampled for 1 to {_MAX_SEQUENCE:,} observations. "
-            "The multinomial one has the same posterior, at any size."
+            f"--likelihood categorical and --new-categories are sampled for 1 to {_MAX_SEQUENCE:,} "
+            "observations. `zoo exact` takes any number."
         )
     return np.repeat(data.matrix.indices, data.matrix.data)
 

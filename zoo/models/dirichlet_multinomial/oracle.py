@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import sparse
-from scipy.special import betaincinv, softmax, xlogy
+from scipy.special import betaincinv, gammaln, softmax, xlogy
 
 from zoo.contract import Oracle
 from zoo.data.counts import Counts
@@ -16,7 +16,7 @@ from zoo.families.marginals import Dirichlets
 from zoo.families.oracles import over_hyperparameter
 from zoo.findings import Evidence, Exact, Table
 from zoo.models.dirichlet_multinomial.pairs import beta_marginals, pairs_of
-from zoo.numerics.dirichlet import dirichlet_multinomial_log_pmf, log_multinomial_coefficients
+from zoo.numerics.dirichlet import dirichlet_multinomial_log_pmf, log_beta, log_multinomial_coefficients
 
 SHARED = "one shared distribution"
 _METHOD = "closed form"
@@ -55,22 +55,39 @@ class ConjugateOracle(Oracle[Any, Counts]):
         total = a + b
         mean = xr.DataArray(a / total, coords={"category": list(self.data.categories)})
         sd = mean.copy(data=np.sqrt(a / total * b / total / (total + 1)))
-        log_evidence = _log_evidence_if_shared(self.data.matrix, prior_counts) - self._log_orders()
         return Exact(
             mean=xr.Dataset({"theta": mean}),
             sd=xr.Dataset({"theta": sd}),
-            evidence=Evidence(
-                float(log_evidence), 0.0, _METHOD, _EVIDENCE_OF[self.model.likelihood]
-            ),
+            evidence=self._evidence(prior_counts),
             method=_METHOD,
             distributions={"theta": Dirichlets(np.ones(1), a[None], np.array([0, len(a)]))},
         )
+
+    def _evidence(self, prior_counts: np.ndarray) -> Evidence:
+        log_evidence = _log_evidence_if_shared(self.data.matrix, prior_counts) - self._log_orders()
+        return Evidence(float(log_evidence), 0.0, _METHOD, _EVIDENCE_OF[self.model.likelihood])
 
     def _log_orders(self) -> float:
         """Return the log of how many of the likelihood's outcomes give these counts."""
         if self.model.likelihood == "multinomial":
             return 0.0
         return log_multinomial_coefficients(self.data.matrix).sum()
+
+
+class ProcessOracle(ConjugateOracle):
+    """Under `--new-categories` the posterior is Dirichlet(totals, alpha), the unseen being last."""
+
+    def tables(self, prior_counts: np.ndarray) -> list[Table]:
+        return [_estimates(self.data, prior_counts)]
+
+    def _evidence(self, prior_counts: np.ndarray) -> Evidence:
+        """Return alpha^K Gamma(alpha) / Gamma(alpha + n) times each category's (count - 1)!."""
+        alpha = float(prior_counts[-1])
+        seen = self.data.matrix.sum(axis=0)[:-1]
+        size = float(seen.sum())
+        of_alpha = len(seen) * np.log(alpha) + log_beta(alpha, size) - gammaln(size)
+        of = "one ordered sequence, whatever its categories are called"
+        return Evidence(float(of_alpha + gammaln(seen).sum()), 0.0, _METHOD, of)
 
 
 class GivenOracle(Oracle[Any, Counts]):

@@ -200,7 +200,7 @@ class Pairs:
 def pairs_of(model: Any, data: Counts, prior_counts: np.ndarray) -> Pairs | None:
     """Return the pairs of a table in which a few rows hold observations, and otherwise None."""
     rows = np.count_nonzero(data.matrix.sum(axis=1))
-    if not 2 <= rows <= _MAX_ROWS or len(data.categories) < 2:
+    if not 2 <= rows <= _MAX_ROWS or len(data.categories) < 2 or data.is_open:
         return None
     return Pairs(
         data,

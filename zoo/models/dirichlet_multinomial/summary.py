@@ -13,7 +13,7 @@ from zoo.contract import Plots, State, Summary
 from zoo.data.counts import Counts, batch_size
 from zoo.families import predictive
 from zoo.findings import Concern, Departure, Table
-from zoo.models.dirichlet_multinomial.oracle import SHARED, ConjugateOracle
+from zoo.models.dirichlet_multinomial.oracle import SHARED
 from zoo.models.dirichlet_multinomial.pairs import MADE_BY_PRIOR, Pairs, beta_marginals, pairs_of
 from zoo.numerics.dirichlet import dirichlet_multinomial_log_pmf, log_multinomial_coefficients
 from zoo.numerics.draws import evenly_spaced, pooled
@@ -77,7 +77,7 @@ class ProportionSummary(Summary[Any, Counts]):
     def _tables(self) -> dict[str, Table]:
         tables = [self._pairs.table()] if self._pairs else []
         if self._is_exact:
-            tables += ConjugateOracle(self.model, self.data).tables(self.prior_counts[0])
+            tables += self.model.oracle_for(self.data).tables(self.prior_counts[0])
         else:
             tables.append(self._estimates_from_draws())
         return {table.key: table for table in tables}
@@ -158,7 +158,7 @@ class ProportionSummary(Summary[Any, Counts]):
         size = 1 if new is None else batch_size(new)
         if size is None:
             batches = self.model.reader.read_new(datasets.resolve(new), self.data)
-            frame = _batch_probabilities(a, batches)
+            frame = _batch_table(batches, *self._log_probabilities(batches))
             subject = "probability of each batch alone: in any order, and in a given one"
         elif size == 1:
             frame = self._by_category({"probability": (a / (a + b)).mean(axis=0)})
@@ -168,6 +168,13 @@ class ProportionSummary(Summary[Any, Counts]):
             subject = f"mean and sd of each count among the next {size:,} draws"
         frame.attrs["note"] = f"The {'exact' if self._is_exact else 'estimated'} {subject}."
         return frame
+
+    def _log_probabilities(self, batches: Counts) -> tuple[np.ndarray, np.ndarray]:
+        """Return each batch's log probability in any order, and in a given one."""
+        posterior_counts = self.prior_counts + self.data.matrix.sum(axis=0)
+        by_draw = [dirichlet_multinomial_log_pmf(batches.matrix, row) for row in posterior_counts]
+        logs = logsumexp(by_draw, axis=0) - np.log(len(by_draw))
+        return logs, logs - log_multinomial_coefficients(batches.matrix)
 
     def _by_category(self, columns: dict[str, Any]) -> pd.DataFrame:
         return pd.DataFrame(columns, pd.Index(self.data.categories, name="category"))
@@ -182,15 +189,13 @@ def _beta_binomial_moments(size: int, a: np.ndarray, b: np.ndarray) -> dict[str,
     return {"expected": size * probability.mean(axis=0), "sd": np.sqrt(variance)}
 
 
-def _batch_probabilities(posterior_counts: np.ndarray, batches: Counts) -> pd.DataFrame:
-    by_draw = [dirichlet_multinomial_log_pmf(batches.matrix, row) for row in posterior_counts]
-    logs = logsumexp(by_draw, axis=0) - np.log(len(by_draw))
+def _batch_table(batches: Counts, logs: np.ndarray, logs_in_order: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "size": batches.matrix.sum(axis=1),
             "probability": np.exp(logs),
             "log_probability": logs,
-            "log_probability_ordered": logs - log_multinomial_coefficients(batches.matrix),
+            "log_probability_ordered": logs_in_order,
         },
         index=pd.Index(batches.groups, name="batch"),
     )
