@@ -156,6 +156,8 @@ class Diagnosis:
                 return "Not converged."
             judged = judged[judged["reported"]]
             opening = "Converged on what is reported"
+        if judged.empty and self.converged:
+            return "Nothing varies, so there is no convergence to judge."
         if judged.empty:
             return "Not converged as a whole, which the answer does not need."
         return (

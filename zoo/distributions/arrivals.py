@@ -41,9 +41,11 @@ def _logp(value: Any, theta: Any, positions: Any) -> Any:
     theta = core(theta, 1)
     positions = core(positions, 1)
     untaken = pt.cumsum(theta[::-1])[::-1]
-    # Written from the end, so that each category keeps its earliest position.
-    first_positions = pt.zeros(theta.shape, "int64")[value[::-1]].set(positions[::-1])
-    is_first = pt.eq(first_positions[value], positions)
+    # Sorted by category and then by position, a first appearance is the first key of its category.
+    least_keys = value * positions.size
+    keys = least_keys + positions
+    in_order = pt.sort(keys)
+    is_first = pt.eq(in_order[pt.searchsorted(in_order, least_keys)], keys)
     return pt.log(pt.switch(is_first, untaken[value], theta[value]))
 
 

@@ -42,6 +42,12 @@ def test_a_fit_gives_the_likelihood_and_survives_saving(tmp_path):
     fit.report(tmp_path / "fit.html")
 
 
+def test_the_likelihood_of_a_poor_theta_is_reportable():
+    fit = zoo.fit(zoo.get(NAME, theta="0.98,0.01,0.01"), [500, 500, 500], seed=1, cores=1)
+    assert fit.diagnose().reportable and fit.diagnose().fit_ok is None
+    assert "exp(-" in fit.diagnose().answer
+
+
 def test_compare_takes_several(cli, tmp_path):
     (path := tmp_path / "two.csv").write_text("red,green,blue\n1,0,1\n")
     over = "theta=(1/3,1/3,1/3),(0.5,0,0.5),(0,1,0)"

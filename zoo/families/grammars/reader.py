@@ -76,8 +76,8 @@ class GrammarReader(SentenceReader):
 
     paper: bool = option(
         default=False,
-        help="Follow Perfors, Tenenbaum and Regier (2011): compare seven fixed grammars of English, "
-        "with no search, at the paper's six levels, and ask each about its five test sentences.",
+        help="Follow Perfors, Tenenbaum and Regier (2011): compare seven fixed grammars of "
+        "English at the paper's six levels, and ask each about its five test sentences.",
     )
 
     @property

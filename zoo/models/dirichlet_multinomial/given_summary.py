@@ -8,7 +8,7 @@ import xarray as xr
 from scipy import stats
 
 from zoo import datasets
-from zoo.contract import Summary
+from zoo.contract import State, Summary
 from zoo.data.counts import Counts, batch_size
 from zoo.findings import Table
 from zoo.models.dirichlet_multinomial.oracle import GivenOracle
@@ -16,6 +16,10 @@ from zoo.models.dirichlet_multinomial.oracle import GivenOracle
 
 class GivenSummary(Summary[Any, Counts]):
     """Nothing is learned, so every figure is exact and none rests on the draws."""
+
+    def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        """There are no checks, since the likelihood of a poor theta is as right as any."""
+        return {"predictive_checks": xr.Dataset()}
 
     def reported(self, quantities: xr.Dataset) -> xr.Dataset:
         return quantities[[]]

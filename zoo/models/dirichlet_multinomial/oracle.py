@@ -16,7 +16,11 @@ from zoo.families.marginals import Dirichlets
 from zoo.families.oracles import over_hyperparameter
 from zoo.findings import Evidence, Exact, Table
 from zoo.models.dirichlet_multinomial.pairs import beta_marginals, pairs_of
-from zoo.numerics.dirichlet import dirichlet_multinomial_log_pmf, log_beta, log_multinomial_coefficients
+from zoo.numerics.dirichlet import (
+    dirichlet_multinomial_log_pmf,
+    log_beta,
+    log_multinomial_coefficients,
+)
 
 SHARED = "one shared distribution"
 _METHOD = "closed form"

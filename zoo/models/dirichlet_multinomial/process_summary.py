@@ -25,7 +25,7 @@ class ProcessSummary(ProportionSummary):
 
     def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         """The usual checks do not apply: the data have no empty category, and replicates do."""
-        return {}
+        return {"predictive_checks": xr.Dataset()}
 
     def concerns(self) -> list[Concern]:
         """Check the answer against Good and Turing's, the share of the draws that are singletons.
@@ -38,7 +38,7 @@ class ProcessSummary(ProportionSummary):
         expected = totals.sum() * self._probability_of_new
         sds = 2 * abs(np.sqrt(singletons) - np.sqrt(expected))
         if sds < _MOST_SDS or 1 / _HARMLESS_FACTOR < singletons / expected < _HARMLESS_FACTOR:
-            return []
+            return [Concern("", fails=False, question="fit")]
         advice = "No Dirichlet process has a tail like that of these counts."
         if self._is_exact:
             advice = 'Let the data choose alpha, with --hyperprior "alpha=lognormal(0, 4)".'

@@ -94,7 +94,9 @@ class Decision:
         The best type against each of the others.
     """
 
-    def __init__(self, scores: pd.DataFrame, attempts: Sequence[Attempt], *, tests_embedding: bool = True):
+    def __init__(
+        self, scores: pd.DataFrame, attempts: Sequence[Attempt], *, tests_embedding: bool = True
+    ):
         self.features = list(_FEATURES) if tests_embedding else ["phrases"]
         self.scores = scores[np.isfinite(scores["posterior"])]
         self.attempts = pd.DataFrame(list(attempts), columns=Attempt._fields)
@@ -151,7 +153,9 @@ class Decision:
         if feature != "phrases":  # the sentence on the best type has its figures
             return f"{verdict}."
         side = "ahead of" if contest.lead > 0 else "behind"
-        lead = f"the best grammar with them is {abs(contest.lead):,.1f} nats {side} the best without"
+        lead = (
+            f"the best grammar with them is {abs(contest.lead):,.1f} nats {side} the best without"
+        )
         if contest.spread > 0:
             return f"{verdict}: {lead}, and restarts differ by {contest.spread:,.1f}."
         return f"{verdict}: {lead}."
