@@ -9,6 +9,7 @@ from zoo.api.checking import calibrate, check
 from zoo.api.comparing import compare, plot_comparison
 from zoo.api.fitting import fit, resume
 from zoo.api.problems import problem, problems
+from zoo.api.teaching import plot_dirichlet, plot_story
 from zoo.errors import InputError, NoExactAnswer
 from zoo.registry import get, names
 from zoo.results.fit import Fit
@@ -26,6 +27,8 @@ __all__ = [
     "load",
     "names",
     "plot_comparison",
+    "plot_dirichlet",
+    "plot_story",
     "problem",
     "problems",
     "resume",

@@ -18,6 +18,7 @@ from zoo.contract.hyperparameter import Hyperparameter
 from zoo.contract.kernel import CollapsedKernel, Kernel, Sampler, Schedule, State
 from zoo.contract.model import Case, Fitter, Info, Model
 from zoo.contract.oracle import Oracle
+from zoo.contract.plates import Node
 from zoo.contract.summary import Plots, Summary
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "Info",
     "Kernel",
     "Model",
+    "Node",
     "Oracle",
     "Plots",
     "Reader",

@@ -21,6 +21,7 @@ from zoo.contract.hyperparameter import Hyperparameter, hyperparameter_named
 from zoo.contract.kernel import Kernel, Sampler, Schedule, State
 from zoo.contract.notes import as_saved
 from zoo.contract.oracle import Oracle
+from zoo.contract.plates import Node
 from zoo.contract.summary import Summary
 from zoo.errors import InputError, NoExactAnswer, legible
 from zoo.findings import Score
@@ -50,6 +51,8 @@ class Info:
         The name of the data set that it uses when it is given none.
     tags, references
         Words for `zoo list --tag`, and the papers that it comes from.
+    plates
+        The variables of the story, for the picture `plates`.
     """
 
     name: str
@@ -58,6 +61,7 @@ class Info:
     default_data: str | None = None
     tags: tuple[str, ...] = ()
     references: tuple[str, ...] = ()
+    plates: tuple[Node, ...] = ()
 
 
 class Case(NamedTuple):

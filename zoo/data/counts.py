@@ -196,7 +196,8 @@ class Counts(Data):
                 **self.others.to_variables("group"),
             },
             coords={"group": list(self.groups), "category": list(self.categories)},
-            attrs={"reading": self.reading} | {name: 1 for name in ("is_ordered", "is_open") if getattr(self, name)},
+            attrs={"reading": self.reading}
+            | {name: 1 for name in ("is_ordered", "is_open") if getattr(self, name)},
         )
 
     @classmethod

@@ -255,13 +255,15 @@ class Fit:
         """Return Matplotlib figures by name: the named ones, or all that this fit has."""
         from zoo.drawing import Pictures
         from zoo.inference.graph import Graph
-        from zoo.results import plots
+        from zoo.results import plates, plots
 
         makers = self.summarised.plots()
         summary = self.summary()
         if "exact_mean" in summary and summary["ess"].notna().any():
             makers["exact"] = lambda: plots.against_exact(summary)
         makers |= plots.chain_plots(self.quantities, self.judge.reported, self.diagnose())
+        if (info := self.model.info).plates:
+            makers["plates"] = lambda: plates.diagram(info.name, info.plates)
         makers["graph"] = lambda: plots.graph(Graph(self.model, self.data).built)
         return Pictures.drawn(makers, names)
 

@@ -28,6 +28,7 @@ from zoo.families.networks.oracle import MAX_ROWS
 from zoo.findings import Score
 from zoo.models.bayesian_mlp.kernel import NetworkKernel
 from zoo.models.bayesian_mlp.oracle import NetworkOracle
+from zoo.models.bayesian_mlp.plates import PLATES
 from zoo.models.bayesian_mlp.reader import ClassifiedCaseReader
 from zoo.models.bayesian_mlp.summary import NetworkSummary
 from zoo.options import Items, option
@@ -60,6 +61,7 @@ class BayesianMLP(Model[Cases]):
         ),
         tags=("tables", "classification", "model-selection"),
         references=("Neal (1996), Bayesian Learning for Neural Networks.",),
+        plates=PLATES,
         default_data="penguin-species",
     )
     kernel = NetworkKernel

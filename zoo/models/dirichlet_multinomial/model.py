@@ -26,6 +26,7 @@ from zoo.errors import InputError, listed
 from zoo.models.dirichlet_multinomial.given_summary import GivenSummary
 from zoo.models.dirichlet_multinomial.kernel import ConjugateKernel, GivenKernel, ProcessKernel
 from zoo.models.dirichlet_multinomial.oracle import ConjugateOracle, GivenOracle, ProcessOracle
+from zoo.models.dirichlet_multinomial.plates import PLATES
 from zoo.models.dirichlet_multinomial.process_summary import ProcessSummary
 from zoo.models.dirichlet_multinomial.summary import ProportionSummary
 from zoo.options import Concentration, Items, Positive, flag, option
@@ -65,6 +66,7 @@ class DirichletMultinomial(Model[Counts]):
         ),
         tags=("counts", "conjugate"),
         references=("Gelman et al. (2013), Bayesian Data Analysis, 3rd edition, section 3.4.",),
+        plates=PLATES,
         default_data="marbles",
     )
     changes_observations = ("likelihood",)

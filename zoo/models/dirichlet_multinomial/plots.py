@@ -5,50 +5,51 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from zoo.drawing import BLUE, ORANGE, label, labels, panels
-from zoo.numerics.draws import evenly_spaced
-from zoo.numerics.variates import dirichlet_draws
+from zoo.families.triangles import densities
 
-_POINTS = 800
 _MAX_CATEGORIES = 25
-_CORNERS = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
+_STAGES = 5
+_MOST_SHUFFLED = 10**9 - 1
 
 
-def simplex(estimates: pd.DataFrame, theta: np.ndarray) -> Figure:
-    """Draw the prior beside the posterior, in a triangle, or as histograms for two categories.
+def simplex(estimates: pd.DataFrame) -> Figure:
+    """Draw the prior's density beside the posterior's, from the finding `estimates`."""
+    corners = _corners(estimates)
+    prior, counts = corners.to_numpy().T
+    parameters = {"prior": prior, "posterior": prior + counts}
+    return densities("The density of the proportions", parameters, list(corners.index))
 
-    Beyond three categories, the third corner is all but the two commonest.
 
-    Parameters
-    ----------
-    estimates
-        The finding of that name.
-    theta : (draws, categories) array
-    """
-    order = np.argsort(-estimates["mean"].to_numpy(), kind="stable")
-    names = list(estimates.index[order[:3]])
-    if len(order) > 3:
-        names[2] = "the rest"
-    corners = range(len(names))
-    prior_counts = np.add.reduceat(estimates["prior"].to_numpy()[order], corners)
-    prior = dirichlet_draws(np.random.default_rng(0), np.tile(prior_counts, (_POINTS, 1)))
-    thinned = theta[evenly_spaced(len(theta), _POINTS)]
-    posterior = np.add.reduceat(thinned[:, order], corners, axis=1)
-
-    figure, all_axes = panels("Draws of the proportions", columns=2, size=(7, 3.4))
-    sides = [("prior", prior, ORANGE), ("posterior", posterior, BLUE)]
-    for axes, (title, draws, colour) in zip(all_axes, sides, strict=True):
-        axes.set_title(title, pad=16)
-        if len(names) == 2:
-            axes.hist(draws[:, 0], bins=40, range=(0, 1), density=True, color=colour)
-            axes.set_xlabel(f"share of {label(names[0])}")
+def updating(estimates: pd.DataFrame) -> Figure:
+    """Draw the posterior as the observations arrive. Counts have no order, so one is drawn."""
+    corners = _corners(estimates)
+    prior = corners["prior"].to_numpy()
+    counts = corners["count"].to_numpy()
+    rng = np.random.default_rng(0)
+    parameters = {"prior": prior}
+    seen = np.zeros_like(counts)
+    for size in np.geomspace(1, max(counts.sum(), 1), _STAGES - 1).round().astype(int):
+        if not seen.sum() < size <= counts.sum():
             continue
-        axes.fill(*_CORNERS.T, fc="none", ec="black", lw=0.8)
-        axes.plot(*(draws @ _CORNERS).T, ".", ms=3, alpha=0.4, color=colour, rasterized=True)
-        for name, (x, y) in zip(names, _CORNERS, strict=True):
-            axes.text(x, y + (0.03 if y else -0.07), label(name, 16), ha="center")
-        axes.set_aspect("equal")
-        axes.set_axis_off()
-    return figure
+        if counts.sum() <= _MOST_SHUFFLED:
+            seen += rng.multivariate_hypergeometric(counts - seen, size - seen.sum())
+        else:
+            seen = (counts * (size / counts.sum())).round().astype(int)
+        parameters[f"after ({', '.join(map(str, seen))})"] = prior + seen
+    title = (
+        f"The posterior as draws of ({', '.join(labels(corners.index))}) arrive in a random order"
+    )
+    return densities(title, parameters, list(corners.index))
+
+
+def _corners(estimates: pd.DataFrame) -> pd.DataFrame:
+    """Return the prior and the counts of up to three categories, or of two and all the rest."""
+    corners = estimates[["prior", "count"]]
+    if len(corners) <= 3:
+        return corners
+    corners = corners.iloc[np.argsort(-estimates["mean"].to_numpy(), kind="stable")]
+    names = [*corners.index[:2], "the rest"]
+    return corners.groupby(np.arange(len(corners)).clip(max=2)).sum().set_axis(names)
 
 
 def differences(pairs: pd.DataFrame) -> Figure:

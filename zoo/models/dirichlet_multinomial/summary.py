@@ -144,10 +144,10 @@ class ProportionSummary(Summary[Any, Counts]):
         pictures: Plots = {}
         if pairs := self._pairs:
             pictures["differences"] = lambda: plots.differences(pairs.frame)
-        return pictures | {
-            "simplex": lambda: plots.simplex(estimates, self.theta),
-            "intervals": lambda: plots.intervals(estimates),
-        }
+        if len(estimates) > 1:
+            pictures["simplex"] = lambda: plots.simplex(estimates)
+            pictures["updating"] = lambda: plots.updating(estimates)
+        return pictures | {"intervals": lambda: plots.intervals(estimates)}
 
     def exports(self) -> dict[str, pd.DataFrame | str]:
         return self.data.exports()

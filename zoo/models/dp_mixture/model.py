@@ -29,6 +29,7 @@ from zoo.families.partitions.sticks import MAX_TRUNCATION, enough_components
 from zoo.findings import Score
 from zoo.models.dp_mixture.kernel import MixtureKernel
 from zoo.models.dp_mixture.oracle import MixtureOracle
+from zoo.models.dp_mixture.plates import PLATES
 from zoo.models.dp_mixture.summary import MixtureSummary
 from zoo.numerics.draws import pooled
 from zoo.options import Finite, Items, Positive, option
@@ -71,6 +72,7 @@ class DPMixture(Model[MixtureCases]):
             "Hennig (2010), Methods for merging Gaussian mixture components.",
             "Anderson (1991), The adaptive nature of human categorization.",
         ),
+        plates=PLATES,
         default_data="penguins",
     )
     kernel = MixtureKernel

@@ -17,7 +17,9 @@ from zoo.families.grammars.problem import Problem
 from zoo.families.grammars.search import best, starts
 from zoo.families.grammars.substrings import Substrings
 
-_EFFORT_FOR_OUR_CANDIDATES = 0.15  # they, and restarts, differ by far more than the evidence's error
+_EFFORT_FOR_OUR_CANDIDATES = (
+    0.15  # they, and restarts, differ by far more than the evidence's error
+)
 
 
 def with_candidates(model: Any, data: GrammarCorpus, seed: int | None) -> GrammarCorpus:

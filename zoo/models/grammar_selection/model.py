@@ -29,6 +29,7 @@ from zoo.findings import Score
 from zoo.models.grammar_selection import candidates
 from zoo.models.grammar_selection.kernel import TreeKernel
 from zoo.models.grammar_selection.oracle import GrammarOracle
+from zoo.models.grammar_selection.plates import PLATES
 from zoo.models.grammar_selection.summary import GrammarSummary
 from zoo.options import option
 
@@ -63,6 +64,7 @@ class GrammarSelection(Model[GrammarCorpus]):
             "Stolcke and Omohundro (1994), Inducing probabilistic grammars by Bayesian model "
             "merging.",
         ),
+        plates=PLATES,
         default_data="synthetic-speech",
     )
     kernel = TreeKernel

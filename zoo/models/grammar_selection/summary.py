@@ -46,7 +46,11 @@ class GrammarSummary(Summary[Any, GrammarCorpus]):
     def decisions(self) -> dict[int, Decision]:
         """What each level concludes, by its number of sentence types."""
         return {
-            level.types: Decision(self.frame[self.frame["types"] == level.types], level.attempts, tests_embedding=not self.model.reader.paper)
+            level.types: Decision(
+                self.frame[self.frame["types"] == level.types],
+                level.attempts,
+                tests_embedding=not self.model.reader.paper,
+            )
             for level in self.data.levels
         }
 

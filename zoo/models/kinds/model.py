@@ -25,6 +25,7 @@ from zoo.families.partitions.estimates import pair_labels
 from zoo.families.partitions.sticks import MAX_TRUNCATION, enough_components
 from zoo.models.kinds.kernel import KindsKernel
 from zoo.models.kinds.oracle import KindsOracle
+from zoo.models.kinds.plates import PLATES
 from zoo.models.kinds.summary import KindsSummary
 from zoo.options import Items, Positive, option
 from zoo.priors import WIDE_CONCENTRATION, Prior
@@ -66,6 +67,7 @@ class Kinds(Model[Counts]):
             "Jain and Neal (2007), Splitting and merging components of a nonconjugate Dirichlet "
             "process mixture model.",
         ),
+        plates=PLATES,
         default_data="solids-and-substances",
     )
     kernel = KindsKernel

@@ -32,6 +32,7 @@ from zoo.families.topics.seed_words import seed_pairs
 from zoo.findings import Score
 from zoo.models.lda.kernel import TopicKernel
 from zoo.models.lda.oracle import RegressionOracle, TopicOracle
+from zoo.models.lda.plates import PLATES
 from zoo.models.lda.regression_summary import RegressionSummary
 from zoo.models.lda.summary import TopicSummary
 from zoo.options import Items, Positive, Repeated, option
@@ -76,6 +77,7 @@ class LDA(Model[Corpus]):
             "Magnusson, Jonsson, Villani and Broman (2018), Sparse partially collapsed MCMC for "
             "parallel inference in topic models.",
         ),
+        plates=PLATES,
         default_data="state-of-the-union",
     )
     monitors = effects_prior.MONITORS

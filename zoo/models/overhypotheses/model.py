@@ -27,6 +27,7 @@ from zoo.families.regression import prior as effects_prior
 from zoo.families.regression.prior import DEGREES_OF_FREEDOM, GROUP_STORY, MONITORS, SCALE_STORY
 from zoo.models.overhypotheses.kernel import CountKernel
 from zoo.models.overhypotheses.oracle import CountOracle
+from zoo.models.overhypotheses.plates import PLATES
 from zoo.models.overhypotheses.regression_kernel import RegressionKernel
 from zoo.models.overhypotheses.regression_oracle import RegressionOracle
 from zoo.models.overhypotheses.regression_summary import RegressionSummary
@@ -72,6 +73,7 @@ class Overhypotheses(Model[Counts]):
             "Bayesian models.",
             "Gelman et al. (2013), Bayesian Data Analysis, 3rd edition, section 5.3.",
         ),
+        plates=PLATES,
         default_data="bags",
     )
     monitors = MONITORS

@@ -16,7 +16,7 @@ def _hint(pattern: str) -> Callable[[str], bool]:
 _ID = r"#|unnamed: \d+|(.*[ _.-])?id|id[ _.-].*|(?-i:.*[a-z]I[dD])|subj(ect)?|participant"
 _TOTAL = (
     r"((grand|row|column|col|sub)[ _-]?)?(total(s|e|es)?|totaal|totalt|sum|summe|suma|summa|somme)"
-    r"|total[ _].*|.* total|all|overall|margin|(ins)?gesamt|razem|итого|всего|合计|合計|总计|σ"  # noqa: RUF001
+    r"|total[ _].*|.* total|all|overall|margin|(ins)?gesamt|razem|итого|всего|合计|合計|总计|σ"
 )
 _COUNT = r"counts?|n|freq|frequency|tally|tokens|occurrences|anzahl|häufigkeit|effectif|frecuencia"
 
