@@ -26,7 +26,7 @@ def mass_in_the_interval(rng, correlation, draws):
     allowed = MAX_LENGTHENING
     while True:
         so_far = xr.Dataset({"x": (("chain", "draw"), chains[:, :draws])})
-        table = convergence.table(so_far).assign(reported=True)
+        table = convergence.table(so_far, needed=convergence.MIN_ESS).assign(reported=True)
         concerns = convergence.concerns(table, Schedule(draws=draws), advise_longer=True)
         times = lengthening(Diagnosis(table, 0, concerns), allowed)
         if times == 1:

@@ -199,11 +199,10 @@ class PartitionSummary[D](Summary[Any, D], ABC):
 
     @cached_property
     def memberships(self) -> pd.DataFrame:
-        """Each row's cluster and piece, numbered from 1, and its certainty of the cluster."""
+        """Each row's cluster, numbered from 1, and its certainty."""
         columns = {
             self.cluster: self.whole[self.cluster].values + 1,
             "certainty": self.whole["certainty"].values,
-            "piece": self.whole["piece"].values + 1,
         }
         return pd.DataFrame(columns, pd.Index(self.whole[self.row].values.tolist(), name=self.row))
 

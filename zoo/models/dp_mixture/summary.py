@@ -162,6 +162,10 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
             text += f" The adjusted Rand index with the known classes is {index:.2f}."
         return text
 
+    def row_table(self) -> Table:
+        table = super().row_table()
+        return replace(table, frame=table.frame.assign(piece=self.whole["piece"].values + 1))
+
     def _on_pieces(self, groups: int) -> str:
         """Overlapping normal clusters have no valley between them, so users must hear of those."""
         pieces = np.count_nonzero(estimates.is_sizeable(np.bincount(self.whole["piece"].values)))
