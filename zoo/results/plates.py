@@ -18,7 +18,7 @@ _KEY_WIDTH = 3.0
 
 def diagram(name: str, nodes: Sequence[Node]) -> Figure:
     """Draw the variables as circles and the plates as boxes, with a key beside them."""
-    centres = {node.symbol: node.at * _SPACING for node in nodes}
+    centres = {node.symbol: np.array(node.at) * _SPACING for node in nodes}
     right, bottom = np.max(list(centres.values()), axis=0) + 0.85
     left = top = -0.6
     size = (right - left + _KEY_WIDTH, bottom - top + 0.4)
