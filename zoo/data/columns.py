@@ -1,7 +1,8 @@
 """The other columns of a table, which stay with its groups or documents."""
 
+import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -22,10 +23,19 @@ class Columns:
         By name, an array of text with a cell for each row of the data. The decimal mark is a point.
     groupings
         Those that the reader made group-level terms of, although the formula does not name them.
+    levels
+        By name, a column's categories in order, where the source or the reader settled them.
+    date_formats
+        By name, how a column's dates are written, where that is not as in 2024-12-31.
+    key
+        The name of the column that labelled the rows, if one did. It is not saved.
     """
 
     cells: Mapping[str, np.ndarray] = field(default_factory=dict)
     groupings: tuple[str, ...] = ()
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    date_formats: Mapping[str, str] = field(default_factory=dict)
+    key: str | None = None
 
     def __bool__(self) -> bool:
         return bool(self.cells)
@@ -46,7 +56,7 @@ class Columns:
     def select(self, rows: np.ndarray) -> "Columns":
         """Return these rows. Row -1 is one of empty cells."""
         selected = {name: np.append(cells, "")[rows] for name, cells in self.cells.items()}
-        return Columns(selected, self.groupings)
+        return replace(self, cells=selected)
 
     def after(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return a table that has a row for each of ours, with these columns after its own."""
@@ -71,7 +81,11 @@ class Columns:
         """Return those of these columns that are here, and the `groupings`."""
         wanted = {*map(self.find, names), *self.groupings}
         kept = {name: cells for name, cells in self.cells.items() if name in wanted}
-        return self if len(kept) == len(self.cells) else Columns(kept, self.groupings)
+        if len(kept) == len(self.cells):
+            return self
+        levels = {name: order for name, order in self.levels.items() if name in kept}
+        formats = {name: format for name, format in self.date_formats.items() if name in kept}
+        return replace(self, cells=kept, levels=levels, date_formats=formats)
 
     def to_variables(self, dim: str) -> dict[str, Any]:
         """Return the variables to save in a dataset whose rows have the dimension `dim`."""
@@ -83,6 +97,9 @@ class Columns:
         }
         if self.groupings:
             variables["other_groupings"] = (("other_grouping",), np.array(self.groupings, object))
+        if self.levels or self.date_formats:
+            types = {"levels": self.levels, "date_formats": self.date_formats}
+            variables["other_types"] = (("other_type",), np.array([json.dumps(types)], object))
         return variables
 
     @classmethod
@@ -93,4 +110,10 @@ class Columns:
         cells = dataset["other_cells"].values.astype(object)
         names = dataset["other_names"].values.tolist()
         added = dataset["other_groupings"].values.tolist() if "other_groupings" in dataset else []
-        return cls(dict(zip(names, cells, strict=True)), tuple(added))
+        types = json.loads(dataset["other_types"].item()) if "other_types" in dataset else {}
+        return cls(
+            cells=dict(zip(names, cells, strict=True)),
+            groupings=tuple(added),
+            levels={name: tuple(order) for name, order in types.get("levels", {}).items()},
+            date_formats=types.get("date_formats", {}),
+        )

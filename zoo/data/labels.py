@@ -32,6 +32,12 @@ def is_numeral(text: str) -> bool:
     return bool(NUMERAL.fullmatch(text))
 
 
+def natural_key(label: str) -> list[str | float]:
+    """Return a key by which labels sort by the numbers in them, so that 5 mg is before 10 mg."""
+    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", label.casefold())
+    return [float(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
 def inert(label: str) -> str:
     """Return a label that no spreadsheet takes for a formula. `revived` undoes it."""
     return f"'{label}" if re.match(r"'*[=+\-@]", label) and not is_numeral(label) else label

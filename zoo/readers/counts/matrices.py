@@ -55,7 +55,7 @@ def wide(grid: Grid, group: Column | None, trials: Column | None, *, exact: bool
     return Counts(
         matrix=tidy(matrix[rows][:, kept]),
         groups=tuple(groups[rows]),
-        others=other_columns(grid).select(np.flatnonzero(rows)),
+        others=other_columns(grid, labels=group).select(np.flatnonzero(rows)),
         categories=tuple(categories),
         named_in="header" if grid.has_header else None,
         reading=f"read as a wide table with {roles}",
@@ -157,7 +157,7 @@ def stacked(
         groups=tuple(np.array(groups, dtype=object)[kept]),
         categories=tuple(categories),
         features=tuple(feature_of),
-        others=other_columns(grid, rows).select(np.flatnonzero(kept)),
+        others=other_columns(grid, rows, labels=group).select(np.flatnonzero(kept)),
         named_in="cells",
         reading=f"read as {how}, {roles}categories in {listed(labels)}",
         notes=grid.all_notes(),

@@ -33,6 +33,10 @@ class GroupCountReader(CovariateReader, CountReader):
         if self.ordered and not self.covariates:
             raise InputError("--ordered says how covariates move the shares, so give --covariates.")
 
+    @property
+    def keeps_spellings(self) -> bool:
+        return self.exact_labels
+
     def read(self, source: Any) -> Counts:
         data = self.read_counts(source)
         if self.covariates and data.features:

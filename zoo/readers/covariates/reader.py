@@ -15,12 +15,12 @@ from zoo.data.columns import Columns
 from zoo.data.labels import spelling_key
 from zoo.errors import InputError, listed
 from zoo.options import option
+from zoo.readers.covariates import joining
 from zoo.readers.covariates.carrying import CarryReader
 from zoo.readers.covariates.clustering import dependent_groupings
 from zoo.readers.covariates.design import Design, design_of
 from zoo.readers.covariates.formula import factors_of, groupings_of
 from zoo.readers.covariates.groupings import Grouping
-from zoo.readers.covariates.joining import best_join
 from zoo.readers.tables import names
 from zoo.readers.tables.cells import COVARIATE, IGNORED, Column, Grid
 from zoo.readers.tables.formats import TABLES, suffix_of
@@ -50,11 +50,19 @@ class CovariateReader(CarryReader):
         "A second table with columns for --covariates or --carry, and one that names the rows.",
         metavar="FILE",
     )
+    metadata_key: str | None = option(
+        None, "The column of --metadata that names the rows of the data.", metavar="COLUMN"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.covariates is not None:
             factors_of(self.covariates)  # refuses a bad formula before any file is read
+
+    @property
+    def keeps_spellings(self) -> bool:
+        """Whether labels such as Red and red stay apart."""
+        return False
 
     @property
     def covariate_names(self) -> list[str]:
@@ -93,7 +101,11 @@ class CovariateReader(CarryReader):
         others = data.others
         notes = list(data.notes)
         if second := self.second_table():
-            others = Columns({**others.cells, **self._joined(second, rows, others, notes).cells})
+            joined = self._joined(second, rows, others, notes)
+            cells = {**others.cells, **joined.cells}
+            others = replace(others, cells=cells, levels={**others.levels, **joined.levels})
+        elif self.metadata_key is not None:
+            raise InputError("--metadata-key names a column of --metadata, so give that too.")
         if self.covariates is not None:
             if not others:
                 raise InputError(
@@ -112,7 +124,9 @@ class CovariateReader(CarryReader):
         name = DOCUMENT
         while others.find(name):
             name += "_"
-        labelled = Columns({**others.cells, name: np.array(rows, object)}, (name,))
+        labelled = replace(
+            others, cells={**others.cells, name: np.array(rows, object)}, groupings=(name,)
+        )
         documents = Grouping.of([name], labelled)
         if any(map(documents.is_same_as, design_of(self.covariates, others, rows).groupings)):
             return others
@@ -138,7 +152,7 @@ class CovariateReader(CarryReader):
     def _joined(
         self, grid: Grid, rows: Sequence[str], others: Columns, notes: list[str]
     ) -> Columns:
-        """Return the second table's columns, by the one of them that holds most rows' names."""
+        """Return the second table's columns, with a row for each row of the data."""
         needed = list(map(grid.find, self.staying(grid)))
         for column in dict.fromkeys(filter(None, map(grid.find, names_in(self.ignore, grid.find)))):
             if column in needed:
@@ -146,11 +160,13 @@ class CovariateReader(CarryReader):
             grid.columns.remove(column)
         if not grid.columns:
             raise InputError("--ignore leaves --metadata no column to name the rows by.")
-        join = best_join(grid.columns, rows)
+        key, places = self._key_and_rows(grid, rows, others.key)
         grid.unused = {
-            column: COVARIATE if column in needed else "" for column in grid.other_than(join.key)
+            column: COVARIATE if column in needed else "" for column in grid.other_than(key)
         }
-        joined = other_columns(grid).select(join.rows)
+        if key and key in needed and not others.find(key.name):
+            grid.unused[key] = COVARIATE
+        joined = other_columns(grid).select(places)
         staying = joined.only(self.staying(joined)).cells
         for name in staying.keys() & others.cells.keys():
             if (joined.cells[name] != others.cells[name]).any():
@@ -158,12 +174,27 @@ class CovariateReader(CarryReader):
                     f"The data and --metadata both have a column {name!r}. Rename one."
                 )
         if staying:
-            notes.append(f"Joined {listed(staying, 8)} from --metadata, by {join.key}.")
+            how = f"by {key}" if key else "in order, as neither table names its rows"
+            notes.append(f"Joined {listed(staying, 8)} from --metadata, {how}.")
         if unused := [name for name in joined.cells if name not in staying]:
             notes.append(
                 f"Left out {listed(unused, 8)} of --metadata; see --covariates and --carry."
             )
         return joined
+
+    def _key_and_rows(
+        self, grid: Grid, rows: Sequence[str], label: str | None
+    ) -> tuple[Column | None, np.ndarray]:
+        """Return the second table's key, if it has one, and its row for each row of the data."""
+        exact = self.keeps_spellings
+        if self.metadata_key is not None:
+            key = grid.column(self.metadata_key)
+            join = joining.checked(joining.join_by(key, rows, exact=exact), rows)
+        elif joining.are_both_unlabelled(grid.columns, rows, label):
+            return None, np.array(rows, int) - 1
+        else:
+            join = joining.best_join(grid.columns, rows, label, exact=exact)
+        return join.key, join.rows
 
     def covariates_alone(
         self, source: Any, design: Design, labels: Sequence[str]

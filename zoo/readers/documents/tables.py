@@ -285,7 +285,7 @@ def _from_texts(grid: Grid, text: Column, flagged: Column | None) -> Corpus:
     if labels:
         reading += f" and labelled by {labels}"
         documents = row_labels(grid, labels)
-        others = other_columns(grid)
+        others = other_columns(grid, labels=labels)
     else:
         texts, others = _with_blank_rows(grid, texts)
         documents = numbered(len(texts))

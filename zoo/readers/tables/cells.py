@@ -56,11 +56,14 @@ class Column:
         Each cell's place in `texts`.
     texts : (distinct cells,)
         In order of first appearance.
+    levels
+        Its categories in order, if the source declares it to be categorical.
     """
 
     name: str
     codes: np.ndarray
     texts: np.ndarray
+    levels: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, name: str, cells: Any) -> "Column":
@@ -70,17 +73,19 @@ class Column:
         except (TypeError, NotImplementedError):  # lists cannot be hashed
             codes = np.arange(len(cells))
             distinct = cells
-        return cls(name, codes, distinct).relabelled(map(clean, distinct))
+        is_categorical = isinstance(getattr(cells, "dtype", None), pd.CategoricalDtype)
+        levels = tuple(map(clean, cells.dtype.categories)) if is_categorical else ()
+        return cls(name, codes, distinct, levels).relabelled(map(clean, distinct))
 
     def relabelled(self, texts: Iterable[str]) -> "Column":
         """Return the column with these in place of its `texts`, and any that are equal merged."""
         merged, distinct = pd.factorize(np.array(list(texts), dtype=object))
-        return Column(self.name, merged[self.codes].astype(np.int32), distinct)
+        return replace(self, codes=merged[self.codes].astype(np.int32), texts=distinct)
 
     def select(self, rows: np.ndarray) -> "Column":
         """Return the rows that a mask or an array of positions picks."""
         codes, kept = pd.factorize(self.codes[rows])
-        return Column(self.name, codes.astype(np.int32), self.texts[kept])
+        return replace(self, codes=codes.astype(np.int32), texts=self.texts[kept])
 
     def among(self, marks: frozenset[str]) -> np.ndarray:
         """Return, for each row, whether its cell in lower case is one of the marks."""

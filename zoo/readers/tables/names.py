@@ -28,6 +28,10 @@ is_label = _hint(
     r"|item|case|study|site|sample|doc|document|year|month|week|day|wave|block|school|clinic"
     r"|session|batch|unit|urn|jar|box|kind|object|label|name|title)s?([ _.]?no)?"
 )
+is_key = _hint(
+    r"(.*[ _.-])?id|id[ _.-].*|(?-i:.*[a-z]I[dD])|name|label|key"
+    r"|(sample|subj(ect)?|participant|doc(ument)?|file|group|bag)([ _.-]?(id|name|no|nr|number))?"
+)
 
 # Rows and columns that are computed from the others.
 is_total = _hint(_TOTAL)

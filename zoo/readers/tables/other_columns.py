@@ -7,7 +7,9 @@ from zoo.readers.tables.cells import COVARIATE, IGNORED, Column, Grid
 from zoo.readers.tables.numbers import plain_numbers
 
 
-def other_columns(grid: Grid, groups: np.ndarray | None = None) -> Columns:
+def other_columns(
+    grid: Grid, groups: np.ndarray | None = None, *, labels: Column | None = None
+) -> Columns:
     """Return the grid's unused columns, but for those that are unnamed or ignored.
 
     Parameters
@@ -18,6 +20,8 @@ def other_columns(grid: Grid, groups: np.ndarray | None = None) -> Columns:
         The group that each row is in, if a group has several. The result then has a row for each
         group. A column that varies within a group says nothing of it, and is left out; if it is a
         covariate or is carried, it is refused.
+    labels
+        The column that names the rows or the groups, if any does.
     """
     cells: dict[str, np.ndarray] = {}
     for unused, why in grid.unused.items():
@@ -39,7 +43,12 @@ def other_columns(grid: Grid, groups: np.ndarray | None = None) -> Columns:
                 "differs from the rest of its group, and a covariate or a carried column has one "
                 "value in each; check which column labels the groups",
             )
-    return Columns(cells)
+    levels = {column.name: column.levels for column in grid.unused if column.levels}
+    return Columns(
+        cells,
+        levels={name: order for name, order in levels.items() if name in cells},
+        key=labels.name if labels else None,
+    )
 
 
 def _code_of_each_group(column: Column, groups: np.ndarray) -> np.ndarray:

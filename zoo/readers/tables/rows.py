@@ -9,7 +9,7 @@ import numpy as np
 from zoo.contract.notes import quoting
 from zoo.data.labels import clean
 from zoo.errors import InputError
-from zoo.readers.tables import headers, names, surroundings
+from zoo.readers.tables import dialects, headers, names, surroundings
 from zoo.readers.tables.cells import MISSING_NUMBER, Column, Grid
 
 ROWS_TO_SNIFF = 200
@@ -39,7 +39,8 @@ def from_rows(
     missing_marks
         What `--missing` says stands for an empty cell, in lower case.
     """
-    rows = loaded.cells
+    notes: list[str] = []
+    rows, types = dialects.without_qiime_comments(loaded.cells, notes)
     filled = [place for place, row in enumerate(rows) if any(map(clean, row))]
     if not filled:
         raise InputError("The table is empty.")
@@ -49,7 +50,6 @@ def from_rows(
     marks = MISSING_NUMBER | missing_marks
     start = surroundings.end_of_titles(top, numeric, marks)
     first = top[start]
-    notes: list[str] = []
     if start:
         if loaded.separator == "," and filled[start] == filled[0] + 1 and header is not False:
             surroundings.refuse_split_column(top[0], first, filled[start] + 1)
@@ -75,6 +75,7 @@ def from_rows(
         columns = _columns(rows, body, _column_names(first, [rows[row] for row in body], notes))
     else:
         columns = _columns(rows, body, [str(place + 1) for place in range(len(first))])
+    columns = dialects.with_qiime_types(columns, types)
     return Grid(
         [column for column in columns if (header and column.name) or not column.blank.all()],
         lines=np.array(body, int) + 1,
