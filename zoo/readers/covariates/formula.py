@@ -6,13 +6,14 @@ those names and the operators between them reach formulaic, which expands the op
 
 import math
 import re
+from collections.abc import Iterable
 from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
 from zoo.errors import InputError
 
-TRANSFORMS = {"C": "C", "factor": "C", "log": "log", "sqrt": "sqrt"}
+TRANSFORMS = {"C": "C", "factor": "C", "relevel": "C", "log": "log", "sqrt": "sqrt"}
 TRANSFORMS |= dict.fromkeys(["spline", "s", "bs", "ns", "cr"], "spline")
 _DEFAULT_DF = 5
 _MAX_DF = 30
@@ -21,9 +22,12 @@ _MAX_LENGTH = 2000
 _MAX_EXPANSION = 200_000
 
 _NAME = r"`[^`]+`|[^\W\d][\w.]*"
+_QUOTED = r"'[^']+'|\"[^\"]+\""
 _TOKEN = re.compile(
     rf"\s*(?:(?P<transform>\w+)\s*\(\s*(?P<inner>{_NAME})\s*"
-    r"(?:,\s*(?:df\s*=\s*)?(?P<df>[0-9]{1,4})\s*)?\)"
+    r"(?:,\s*(?:(?:df\s*=\s*)?(?P<df>[0-9]{1,4})"
+    r"|(?:(?P<call>Treatment\s*\(\s*(?:reference\s*=\s*)?)|ref\s*=\s*)"
+    rf"(?P<reference>{_QUOTED}|-?[0-9.]+)(?(call)\s*\)))\s*)?\)"
     rf"|(?P<column>{_NAME})(?![\w.]|\s*\()"
     r"|(?P<operator>(?:\*\*|\^)\s*[23](?![\w.])|[-+*:/()]|1(?![\w.])))\s*"
 )
@@ -33,16 +37,21 @@ _GROUP_TERM = re.compile(
 )
 _HELP = (
     "A formula joins columns with +, : and *, and may use C(x), log(x), sqrt(x) and spline(x) or "
-    "spline(x, 8). Add (1 | subject) for rows in groups. Put a name with spaces in `backticks`."
+    "spline(x, 8). C(x, ref='control') chooses the level to compare with. Add (1 | subject) for "
+    "rows in groups. Put a name with spaces in `backticks`."
 )
 
 
 class Factor(NamedTuple):
-    """A column, its transform (C, log, sqrt, spline or none), and a spline's degrees of freedom."""
+    """A column and its transform, which is C, log, sqrt, spline or none.
+
+    A spline has `df` degrees of freedom, and categories may have a `reference` level.
+    """
 
     column: str
     transform: str = ""
     df: int = 0
+    reference: str = ""
 
     def __str__(self) -> str:
         return (
@@ -61,6 +70,13 @@ def _factor(token: re.Match[str]) -> Factor:
         raise InputError(f"--covariates has no transform {token['transform']!r}. {_HELP}")
     if transform != "spline" and token["df"]:
         raise InputError(f"In --covariates, {token['transform']}() takes one column and no more.")
+    if reference := token["reference"]:
+        if transform != "C":
+            raise InputError("In --covariates, only C() takes a reference level.")
+        if token["call"] and reference[0] not in "'\"":  # patsy would take it for a position
+            raise InputError(f"In --covariates, name the level, as in C(x, ref='{reference}').")
+        level = reference[1:-1] if reference[0] in "'\"" else reference
+        return Factor(token["inner"].strip("`"), transform, reference=level)
     df = int(token["df"] or _DEFAULT_DF)
     if not 2 <= df <= _MAX_DF:
         raise InputError(f"A spline has from 2 to {_MAX_DF} degrees of freedom.")
@@ -125,7 +141,7 @@ def _with_safe_names(formula: str) -> tuple[list[Factor], list[str]]:
     text, groupings = _without_group_terms(formula)
     if groupings and not text:
         raise InputError("--covariates needs a covariate too, as in 'treatment + (1 | subject)'.")
-    if "|" in re.sub("`[^`]+`", "", text):
+    if "|" in re.sub(f"`[^`]+`|{_QUOTED}", "", text):
         raise InputError(
             "In --covariates, a group-level term is added to the others, and is written "
             "(1 | subject), or (1 | site/plot) for plots within sites. Slopes cannot vary by group."
@@ -160,3 +176,35 @@ def _expands_too_far(tokens: list[str]) -> bool:
 def factors_of(formula: str) -> list[Factor]:
     """Return the factors of the main effects, which are all the factors that there are."""
     return [term[0] for term in terms_of(formula) if len(term) == 1]
+
+
+def refuse_split_names(formula: str, columns: Iterable[str]) -> None:
+    """Refuse a formula in which a column's name, such as site-status, reads as an operation."""
+    bare = re.sub(f"`[^`]+`|{_QUOTED}", " ", formula)
+    for name in columns:
+        has_operator = re.search(r"\w\s*[-+*:/^]\s*\w", name)
+        if has_operator and re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", bare, re.I):
+            raise InputError(
+                f"--covariates would read the column {name!r} as an operation on other columns. "
+                f"Put it in backticks, within single quotes in a shell: '`{name}`'."
+            )
+
+
+def refuse_idle_parts(formula: str) -> None:
+    """Refuse a formula that names more than it fits, as `x + x^2` does.
+
+    This is apart from `terms_of`, since a saved fit keeps the meaning that its formula had.
+    """
+    factors, tokens = _with_safe_names(formula)
+    squared = re.search(r"x(\d+)(?: [*:] x\1\b| (?:\^|\*\*))", " ".join(tokens))
+    if squared := squared or re.search(r"\( x(\d+) \) (?:\^|\*\*)", " ".join(tokens)):
+        name = factors[int(squared[1])].column
+        raise InputError(
+            f"In --covariates, a power or a product crosses different columns, so {name!r} would "
+            f"not be squared. For a curve, write spline({name}), or spline({name}, 2) for one bend."
+        )
+    if dropped := [factor for factor in factors if factor not in factors_of(formula)]:
+        raise InputError(
+            f"--covariates subtracts {dropped[0].column!r}, which would not be fitted. If the "
+            "hyphen is part of a column's name, put that name in `backticks`."
+        )

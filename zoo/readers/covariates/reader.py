@@ -1,6 +1,6 @@
 """The flags of every model that takes covariates, and the reading that they need."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
@@ -19,7 +19,12 @@ from zoo.readers.covariates import joining
 from zoo.readers.covariates.carrying import CarryReader
 from zoo.readers.covariates.clustering import dependent_groupings
 from zoo.readers.covariates.design import Design, design_of
-from zoo.readers.covariates.formula import factors_of, groupings_of
+from zoo.readers.covariates.formula import (
+    factors_of,
+    groupings_of,
+    refuse_idle_parts,
+    refuse_split_names,
+)
 from zoo.readers.covariates.groupings import Grouping
 from zoo.readers.tables import names
 from zoo.readers.tables.cells import COVARIATE, IGNORED, Column, Grid
@@ -78,6 +83,12 @@ class CovariateReader(CarryReader):
         """Return a reader that keeps these columns too: for new rows, a fit's added groupings."""
         return replace(self, carry=(*(self.carry or ()), *names)) if names else self
 
+    def grid_of(self, loaded: Any, notes: list[str], fitted: Collection[str] | None) -> Grid:
+        grid = super().grid_of(loaded, notes, fitted)
+        if self.covariates and fitted is None:
+            refuse_split_names(self.covariates, (column.name for column in grid.columns))
+        return grid
+
     def second_table(self) -> Grid | None:
         if self.metadata is None:
             return None
@@ -107,6 +118,8 @@ class CovariateReader(CarryReader):
         elif self.metadata_key is not None:
             raise InputError("--metadata-key names a column of --metadata, so give that too.")
         if self.covariates is not None:
+            refuse_split_names(self.covariates, others.cells)
+            refuse_idle_parts(self.covariates)
             if not others:
                 raise InputError(
                     f"--covariates needs the column {self.covariate_names[0]!r}, and "

@@ -12,7 +12,7 @@ import pandas as pd
 
 from zoo.data.columns import Columns
 from zoo.data.labels import spelling_key
-from zoo.errors import InputError, listed
+from zoo.errors import InputError, listed, unknown
 from zoo.readers.covariates.formula import Factor
 from zoo.readers.tables.cells import ERROR, MISSING, MISSING_NUMBER, Column
 
@@ -55,6 +55,8 @@ class Variable:
         """Return the variable that a factor makes of the columns. `rows` are their labels."""
         column = _column(columns, factor.column)
         factor = factor._replace(column=column.name)
+        if column.levels and factor.transform in ("", "C"):
+            return cls(factor, _reference_first(_declared_levels(column), factor))
         is_date = 2 * column.matching(_ISO_DATE).sum() > len(rows)
         is_unclear = not is_date and 2 * column.matching(_OTHER_DATE).sum() > len(rows)
         if is_unclear and factor.transform != "C":
@@ -63,7 +65,7 @@ class Variable:
                 "read in several ways. Write them as 2024-12-31."
             )
         if factor.transform == "C" or not (factor.transform or is_date or column.holds_numbers):
-            return cls(factor, _levels(column))
+            return cls(factor, _reference_first(_levels(column), factor))
         plain = cls(factor, is_date=bool(is_date))
         values = plain.values(columns, rows)
         knots: tuple[float, ...] = ()
@@ -98,8 +100,7 @@ class Variable:
         missing = column.among(MISSING if self.levels else MISSING_NUMBER) | column.matching(ERROR)
         refuse(missing, "is missing for some rows. Fill it in, or leave them out")
         if self.levels:
-            place_of = {spelling_key(level): place for place, level in enumerate(self.levels)}
-            by_text = np.array([place_of.get(spelling_key(text), -1) for text in column.texts])
+            by_text = np.array([place_among(self.levels, text) for text in column.texts])
             values = by_text[column.codes]
             refuse(values < 0, f"has the level {{}}, and the fit knows only {listed(self.levels)}")
             return values.astype(float)
@@ -160,17 +161,46 @@ class Variable:
 
 def _column(columns: Columns, name: str) -> Column:
     name = columns.name_of(name)
-    return Column.of(name, columns.cells[name])
+    return replace(Column.of(name, columns.cells[name]), levels=columns.levels.get(name, ()))
+
+
+def place_among(levels: tuple[str, ...], text: str) -> int:
+    """Return the place of the level that is this text, or else is spelt like it; -1 if none."""
+    if text in levels:
+        return levels.index(text)
+    keys = list(map(spelling_key, levels))
+    return keys.index(spelling_key(text)) if spelling_key(text) in keys else -1
+
+
+def _reference_first(levels: tuple[str, ...], factor: Factor) -> tuple[str, ...]:
+    if not factor.reference:
+        return levels
+    place = place_among(levels, factor.reference)
+    if place < 0:
+        raise unknown(f"level of {factor.column!r} called", factor.reference, levels)
+    return (levels[place], *levels[:place], *levels[place + 1 :])
+
+
+def _declared_levels(column: Column) -> tuple[str, ...]:
+    """Return those of the column's own levels that some row has."""
+    present = set(column.texts)
+    levels = tuple(level for level in dict.fromkeys(column.levels) if level in present)
+    _refuse_many(column, levels)
+    return levels or _levels(column)
+
+
+def _refuse_many(column: Column, levels: Sequence[str]) -> None:
+    if len(levels) > MAX_COLUMNS:
+        raise InputError(
+            f"The covariate {column} has {len(levels):,} levels; the limit is {MAX_COLUMNS}."
+        )
 
 
 def _levels(column: Column) -> tuple[str, ...]:
     """Return the levels in order, with `Red` and `red` as the commoner of the two."""
     rarest_first = column.texts[np.argsort(np.bincount(column.codes), kind="stable")]
     levels = list({spelling_key(text): text for text in rarest_first}.values())
-    if len(levels) > MAX_COLUMNS:
-        raise InputError(
-            f"The covariate {column} has {len(levels):,} levels; the limit is {MAX_COLUMNS}."
-        )
+    _refuse_many(column, levels)
     numbers = np.nan_to_num(pd.to_numeric(np.array(levels, object), errors="coerce"), nan=np.inf)
     in_order = sorted(zip(numbers, map(str.casefold, levels), levels, strict=True))
     return tuple(level for *_, level in in_order)
