@@ -13,6 +13,7 @@ from zoo.options import option
 from zoo.readers.tables import names
 from zoo.readers.tables.cells import MISSING_NUMBER, Column, Grid
 from zoo.readers.tables.memory import as_one_column
+from zoo.readers.tables.missing_codes import notes_on_codes
 from zoo.readers.tables.numbers import counts_in, numbers_in
 from zoo.readers.tables.reader import TableReader
 from zoo.readers.tables.row_labels import labelling_column, row_labels
@@ -41,6 +42,7 @@ class NumberReader(TableReader, Reader[Numbers]):
             reason = "is no number; fill it in, or leave its row out with --ignore"
             raise grid.refuse(column, gaps, reason)
         values = self.values_in(grid, column)
+        grid.notes += notes_on_codes(column.name, values, is_kept=grid.keeps(column.name))
         labels = _labels(grid, column)
         for other in grid.other_than(column, labels):
             grid.leave_out(other, f"the numbers are in {column}; see --column")

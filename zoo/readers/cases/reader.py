@@ -16,6 +16,7 @@ from zoo.readers.cases import roles
 from zoo.readers.cases.dependence import dependent_columns
 from zoo.readers.tables.cells import MISSING, Column, Grid
 from zoo.readers.tables.memory import as_one_column
+from zoo.readers.tables.missing_codes import notes_on_codes
 from zoo.readers.tables.numbers import numbers_in
 from zoo.readers.tables.reader import TableReader
 from zoo.readers.tables.row_labels import labelling_column, row_labels
@@ -82,11 +83,7 @@ class CaseReader(TableReader, Reader[Cases]):
         if not numeric and not categorical:
             raise InputError(" ".join(["The table has no column to use.", *grid.all_notes()]))
         for name, values in numeric.items():
-            if code := roles.likely_code_for_missing(values):
-                grid.notes.append(
-                    f"In {name!r}, {code} is far from every other value, and was read as a number. "
-                    f"If it means missing, give --missing {code}."
-                )
+            grid.notes += notes_on_codes(name, values, is_kept=grid.keeps(name))
         return self._cases(grid, label, numeric, categorical)
 
     def _sorted_by_kind(

@@ -1,6 +1,5 @@
-"""Rules that tell measurements from what looks like them: ids, flags and codes for missing."""
+"""Rules that tell measurements from what looks like them: ids and flags."""
 
-import re
 from shlex import quote
 
 import numpy as np
@@ -11,7 +10,6 @@ from zoo.readers.tables.cells import MISSING, Column, Grid
 from zoo.readers.tables.row_labels import labelling_column
 
 _LEVELS_OF_FREE_TEXT = 20
-_USUAL_CODE_FOR_MISSING = re.compile(r"-?9+[78]?(\.9+)?|-1")
 
 
 def without_missing(column: Column) -> Column:
@@ -72,18 +70,3 @@ def ask_about_ids(grid: Grid, column: Column, values: np.ndarray) -> None:
             f"The column {column} ({listed(column.cells, 4)}) could be ids or a measurement.",
             f"Give --ignore {name}, --categorical {name} or --keep {name}.",
         )
-
-
-def likely_code_for_missing(values: np.ndarray) -> str | None:
-    """Return a number such as -999 that lies far from all the rest, if there is one."""
-    distinct = np.unique(values[~np.isnan(values)])
-    if len(distinct) < 4:
-        return None
-    for extreme, rest in ((distinct[0], distinct[1:]), (distinct[-1], distinct[:-1])):
-        is_only_negative = extreme < 0 < rest[0]
-        is_far = np.abs(rest - extreme).min() > np.ptp(rest) * (0.5 if is_only_negative else 2)
-        is_repeated_whole = extreme != 0 and extreme % 1 == 0 and (values == extreme).sum() > 2
-        text = f"{extreme:.12g}"
-        if is_far and (_USUAL_CODE_FOR_MISSING.fullmatch(text) or is_repeated_whole):
-            return text
-    return None

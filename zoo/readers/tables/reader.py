@@ -98,10 +98,11 @@ class TableReader(Options):
         grid.columns = [column for column in grid.columns if column.name or not column.blank.all()]
         if self._missing_codes:
             selecting.empty_missing_cells(grid, self._missing_codes)
-        second_table = self.second_table() if self.ignore and not is_new else None
+        second_table = self.second_table() if (self.ignore or self.keep) and not is_new else None
         for name in selecting.columns_and_rows_in(grid, self.ignore, second_table):
             selecting.ignore(grid, name)
-        grid.kept = frozenset(map(str.casefold, selecting.columns_and_rows_in(grid, self.keep)))
+        kept = selecting.columns_and_rows_in(grid, self.keep, second_table)
+        grid.kept = frozenset(map(str.casefold, kept))
         _check(grid)
         # New data may be the right way up, although the fit's were not.
         is_upright = any(column.name.casefold() in known_names for column in grid.columns[1:])
@@ -111,14 +112,17 @@ class TableReader(Options):
         return grid
 
     def second_table(self) -> Grid | None:
-        """Return any table that is joined to the data, whose columns `--ignore` may name too."""
+        """Return any table that is joined to the data, which `--ignore` and `--keep` reach too."""
         return None
 
     def applies_to_data(self, name: str) -> bool:
         """Say whether an option is given, and is not just for a second table."""
-        if name == "ignore" and self.ignore and (second := self.second_table()):
-            return not all(map(second.find, selecting.names_in(self.ignore, second.find)))
-        return getattr(self, name) is not None
+        given = getattr(self, name)
+        if name in ("ignore", "keep") and given and (second := self.second_table()):
+            return not all(map(second.find, selecting.names_in(given, second.find)))
+        if name == "missing" and given and self.second_table():
+            return False
+        return given is not None
 
     def refuse_flags(self, source: str, *options: str) -> None:
         """Refuse any of these options that is given, saying that it does not apply to `source`."""
