@@ -26,6 +26,7 @@ from zoo.readers.covariates.formula import (
     refuse_split_names,
 )
 from zoo.readers.covariates.groupings import Grouping
+from zoo.readers.covariates.settling import settled
 from zoo.readers.tables import names
 from zoo.readers.tables.cells import COVARIATE, IGNORED, Column, Grid
 from zoo.readers.tables.formats import TABLES, suffix_of
@@ -57,6 +58,9 @@ class CovariateReader(CarryReader):
     )
     metadata_key: str | None = option(
         None, "The column of --metadata that names the rows of the data.", metavar="COLUMN"
+    )
+    day_first: bool | None = option(
+        None, "Whether the day comes first in a covariate's dates, such as 03/04/2021."
     )
 
     def __post_init__(self) -> None:
@@ -125,9 +129,19 @@ class CovariateReader(CarryReader):
                     f"--covariates needs the column {self.covariate_names[0]!r}, and "
                     "these data have no other columns. Give a table that has it as --metadata."
                 )
+            others = settled(
+                others,
+                factors_of(self.covariates),
+                notes,
+                kept=[name.casefold() for name in names_in(self.keep, others.find)],
+                day_first=self.day_first,
+                exact=self.keeps_spellings,
+            )
             notes += design_of(self.covariates, others, rows).checked(others)
             others = self._with_documents(others, rows, notes)
             others = self._with_groupings(others, rows, counts, notes)
+        elif self.day_first is not None:
+            raise InputError("--day-first says how a covariate is written, so give --covariates.")
         return self.without_unused(replace(data, others=others, notes=tuple(notes)))
 
     def _with_documents(self, others: Columns, rows: tuple[str, ...], notes: list[str]) -> Columns:

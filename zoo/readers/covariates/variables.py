@@ -13,12 +13,12 @@ import pandas as pd
 from zoo.data.columns import Columns
 from zoo.data.labels import spelling_key
 from zoo.errors import InputError, listed, unknown
+from zoo.readers.covariates.dates import ISO_DATE, dates_in
 from zoo.readers.covariates.formula import Factor
 from zoo.readers.tables.cells import ERROR, MISSING, MISSING_NUMBER, Column
 
 MAX_COLUMNS = 200
 _REACH = 0.1  # how far beyond a spline's ends a new row may lie, as a share of its range
-_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].*)?)?")
 _OTHER_DATE = re.compile(r"\d{1,4}[-/.](\d{1,2}|[^\W\d]{3})[-/.]\d{1,4}( .*)?")
 _EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
 _YEAR = pd.Timedelta(days=365.2425)
@@ -42,6 +42,8 @@ class Variable:
         A spline's, from its least value to its greatest.
     centre
         A number's mean.
+    date_format
+        How the fitted rows' dates were written, if not as in 2024-12-31. New rows may use either.
     """
 
     factor: Factor
@@ -49,6 +51,7 @@ class Variable:
     is_date: bool = False
     knots: tuple[float, ...] = ()
     centre: float = 0.0
+    date_format: str | None = None
 
     @classmethod
     def of(cls, factor: Factor, columns: Columns, rows: Sequence[str]) -> Self:
@@ -57,7 +60,8 @@ class Variable:
         factor = factor._replace(column=column.name)
         if column.levels and factor.transform in ("", "C"):
             return cls(factor, _reference_first(_declared_levels(column), factor))
-        is_date = 2 * column.matching(_ISO_DATE).sum() > len(rows)
+        date_format = columns.date_formats.get(column.name)
+        is_date = bool(date_format) or 2 * column.matching(ISO_DATE).sum() > len(rows)
         is_unclear = not is_date and 2 * column.matching(_OTHER_DATE).sum() > len(rows)
         if is_unclear and factor.transform != "C":
             raise InputError(
@@ -66,7 +70,7 @@ class Variable:
             )
         if factor.transform == "C" or not (factor.transform or is_date or column.holds_numbers):
             return cls(factor, _reference_first(_levels(column), factor))
-        plain = cls(factor, is_date=bool(is_date))
+        plain = cls(factor, is_date=bool(is_date), date_format=date_format)
         values = plain.values(columns, rows)
         knots: tuple[float, ...] = ()
         distinct = np.unique(values)
@@ -105,9 +109,11 @@ class Variable:
             refuse(values < 0, f"has the level {{}}, and the fit knows only {listed(self.levels)}")
             return values.astype(float)
         if self.is_date:
-            dates = pd.to_datetime(column.cells, format="ISO8601", errors="coerce", utc=True)
-            refuse(dates.isna() | ~column.matching(_ISO_DATE), "holds {}, which is not a date")
-            values = np.asarray(1970 + (dates - _EPOCH) / _YEAR)
+            values = _years(column.cells, "ISO8601")
+            is_iso = column.matching(ISO_DATE)
+            others = _years(column.cells, self.date_format) if self.date_format else np.nan
+            values = np.where(is_iso, values, others)
+            refuse(np.isnan(values), "holds {}, which is not a date like the others")
         else:
             values = pd.to_numeric(column.cells, errors="coerce").astype(float)
             advice = f"; C({column.name}) would read it as categories"
@@ -157,6 +163,10 @@ class Variable:
         """Return numeric values in the units of the column."""
         undo = {"log": np.exp, "sqrt": np.square}.get(self.factor.transform)
         return undo(values) if undo else values
+
+
+def _years(cells: np.ndarray, format: str) -> np.ndarray:
+    return np.asarray(1970 + (dates_in(cells, format) - _EPOCH) / _YEAR)
 
 
 def _column(columns: Columns, name: str) -> Column:

@@ -51,6 +51,7 @@ is_category = _hint(r"category|value|outcome|response|colou?r|face|rating|score|
 
 # Numbers that are no counts: what was measured in one observation, and facts about a group.
 is_measure = _hint(r"rt|(reaction|response)?[ _]?time|latency|age|score|rating|year")
+is_date = _hint(r"(.*[ _.-])?(date|day|datum|fecha|time|collected|sampled)([ _.-].*)?|.*date")
 is_fact = _hint(r"age|year|month|week|date")
 
 # Columns of text.
