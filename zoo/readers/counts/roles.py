@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from zoo.errors import InputError, listed
+from zoo.readers.counts.ranks import leave_out_higher_ranks
 from zoo.readers.tables import names
-from zoo.readers.tables.cells import MISSING, Column, Grid
+from zoo.readers.tables.cells import COVARIATE, MISSING, Column, Grid, series_of
 from zoo.readers.tables.numbers import (
     AMBIGUOUS,
     bounded_values_of,
@@ -143,6 +144,15 @@ def _numbers_groups(grid: Grid, column: Column) -> bool:
     return bool(is_regular and distinct[0] > 0 and (np.diff(distinct) == 1).all())
 
 
+def _among_covariates(grid: Grid, numeric: list[Column]) -> list[Column]:
+    """Return the few columns of numbers that a covariate parts from the block of counts."""
+    place_of = {name: place for place, name in enumerate(grid.header)}
+    covariates = [column for column, why in grid.unused.items() if why == COVARIATE]
+    last = max((place_of.get(column.name, 0) for column in covariates), default=0)
+    before = [column for column in numeric if place_of.get(column.name, last) < last]
+    return before if 2 * len(before) < len(numeric) else []
+
+
 class _WideTable:
     """A wide table's columns of numbers, against which each of its columns is judged."""
 
@@ -160,6 +170,9 @@ class _WideTable:
             if column not in self.measured
         }
         self.has_small_counts = any(np.median(values) < 1000 for values in self.counts.values())
+        numbered = sum(len(series_of(column.name)) > 1 for column in numeric)
+        self.has_numbered_names = 2 * numbered > len(numeric)
+        self.among_covariates = _among_covariates(grid, numeric)
 
     def why_not_counts(self, column: Column) -> str:
         """Return why a column surely holds no counts, or "" if it may."""
@@ -194,8 +207,15 @@ class _WideTable:
         others = self._counts_beside(column)
         if len(others) > 1 and values.min() > max(9999, 500 * np.max(others)):
             return "dates or codes"
-        is_fact = not self.of_words and names.is_fact(column.name)
-        return "a fact about each row" if is_fact and self.width <= _MOST_COLUMNS_TO_COMPARE else ""
+        if self.of_words and not self.has_numbered_names:
+            return ""
+        # A column that is never below the rest of its row is asked about as the trials.
+        if names.is_weight(column.name) and len(others) > 1 and (values < sum(others)).any():
+            return "how many times each row occurs"
+        # Among many categories that are words, `age` may well be one.
+        may_be_word = self.width > _MOST_COLUMNS_TO_COMPARE and not self.has_numbered_names
+        is_fact = names.is_fact(column.name) and not (may_be_word and column.name.isalpha())
+        return "a fact about each row" if is_fact or column in self.among_covariates else ""
 
     def _counts_beside(self, column: Column) -> list[np.ndarray]:
         return [values for other, values in self.counts.items() if other is not column]
@@ -219,6 +239,7 @@ def keep_only_counts(grid: Grid, spared: list[Column | None], *, of_words: bool 
     of_words
         Whether the categories are words, so that `id` or `year` may well be one.
     """
+    leave_out_higher_ranks(grid, grid.other_than(*spared))
     table = _WideTable(grid, spared[0], of_words=of_words)
     for column in grid.other_than(*spared):
         if grid.keeps(column.name):
@@ -270,16 +291,22 @@ def ask_about_unused_counts(grid: Grid) -> None:
         grid.ask(f"Without {counts[0]}, each row would be one observation.", flags)
 
 
-def ask_about_taxa(grid: Grid) -> None:
-    """Ask about a table of taxa, which usually has its groups, the samples, in its columns."""
+def holds_lineages(column: Column) -> bool:
+    """Say whether a column holds taxa, such as `k__Bacteria; p__Firmicutes` or `OTU_1`."""
+    if column.holds_numbers:
+        return False
+    return names.is_lineage(column.name) or bool(column.matching(_LINEAGE).mean() > 0.5)
+
+
+def ask_about_taxa(grid: Grid, unit: str = "group") -> None:
+    """Ask about a table of taxa, which usually has its samples in its columns.
+
+    `unit` is the model's word for a sample.
+    """
     corner = grid.columns[0].name
     doubt = "The rows may be taxa, and the columns samples."
-    has_lineage = any(
-        names.is_lineage(column.name) or column.matching(_LINEAGE).mean() > 0.5
-        for column in grid.columns
-        if not column.holds_numbers
-    )
+    has_lineage = any(map(holds_lineages, grid.columns))
     if has_lineage or (names.is_taxon(corner) and re.match("(?i)#?(otu|asv)", corner)):
-        grid.ask(doubt, "Give --transpose if each column is a group, or else --no-transpose.")
+        grid.ask(doubt, f"Give --transpose if each column is a {unit}, or else --no-transpose.")
     elif names.is_taxon(corner) and len(grid.columns) > 4:
-        grid.notes.append(f"{doubt} Each row was read as a group; see --transpose.")
+        grid.notes.append(f"{doubt} Each row was read as a {unit}; see --transpose.")

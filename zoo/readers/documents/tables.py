@@ -68,7 +68,7 @@ def from_table(grid: Grid, flags: ColumnFlags, *, is_oriented: bool) -> Corpus:
     of_lists = [column for column in of_words if column.holds_lists]
     if not text and grid.find("text") in of_words:
         text = grid.find("text")
-    if not text and not of_lists and is_matrix(grid, candidates):
+    if not text and not of_lists and (is_of_taxa(candidates) or is_matrix(grid, candidates)):
         return _from_matrix(grid, labels, is_oriented=is_oriented)
     return _from_texts(grid, text or text_column(of_lists or of_words or candidates), labels)
 
@@ -188,6 +188,14 @@ def is_matrix(grid: Grid, columns: list[Column]) -> bool:
     return True
 
 
+def is_of_taxa(columns: list[Column]) -> bool:
+    """Say whether the table has several columns of numbers, and no text but lineages."""
+    of_words = [column for column in columns if not column.holds_numbers]
+    others = [column for column in of_words if not roles.holds_lineages(column)]
+    has_text = any(column.words >= _WORDS_OF_A_PHRASE for column in others)
+    return len(others) < len(of_words) <= len(columns) - 2 and not has_text
+
+
 def look_like_word_counts(columns: list[Column]) -> bool:
     """Say whether columns of numbers are named like words (not q1, q2), and are many or sparse."""
     like_words = [column.name.isalpha() or not series_of(column.name) for column in columns]
@@ -234,6 +242,8 @@ def _from_matrix(grid: Grid, flagged: Column | None, *, is_oriented: bool) -> Co
             "The rows may be words, and the columns documents.",
             "Give --transpose if each column is a document, or else --no-transpose.",
         )
+    if not (is_oriented or flagged or grid.is_new):
+        roles.ask_about_taxa(grid, "document")
     drop_summary_rows(grid, of_counts=True)  # which makes new columns, so names are passed on
     labels = labels_of_matrix(grid, flagged.name if flagged else None)
     roles.keep_only_counts(grid, [labels], of_words=True)
@@ -251,13 +261,14 @@ def _from_matrix(grid: Grid, flagged: Column | None, *, is_oriented: bool) -> Co
 
 def text_column(columns: list[Column]) -> Column:
     """Return the column with the most words, if it has a usual name or far more than any other."""
+    named = [column for column in columns if names.is_text(column.name)]
+    if named:
+        columns = [column for column in columns if not names.is_references(column.name)]
     words = {column: column.words * len(column.select(~column.blank).texts) for column in columns}
     longest, *rest = sorted(columns, key=words.__getitem__, reverse=True)
-    if (
-        names.is_text(longest.name)
-        or not rest
-        or words[longest] > _LEAD_OF_THE_TEXT * words[rest[0]]
-    ):
+    has_named_rival = any(column.words >= _WORDS_OF_A_TEXT for column in named)
+    leads = not rest or words[longest] > _LEAD_OF_THE_TEXT * words[rest[0]]
+    if longest in named or (leads and not has_named_rival):
         return longest
     candidates = listed(column.name for column in columns)
     raise InputError(f"Which of {candidates} holds the text? Give --text-column.")

@@ -190,6 +190,8 @@ class Grid:
         The names of rows and columns that the user says are data, in lower case.
     is_new
         Whether these are new rows for a fit, which come with no flags of their own.
+    header
+        The names of all the columns, in the table's order.
     unused
         Each column that was left out, row for row beside the others, and why.
     notes
@@ -206,6 +208,7 @@ class Grid:
     decimal: str | None = None
     kept: frozenset[str] = frozenset()
     is_new: bool = False
+    header: tuple[str, ...] = ()
     unused: dict[Column, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 

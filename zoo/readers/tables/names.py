@@ -13,7 +13,7 @@ def _hint(pattern: str) -> Callable[[str], bool]:
     return lambda name: bool(compiled.fullmatch(name.rstrip(":.")))
 
 
-_ID = r"#|unnamed: \d+|(.*[ _.-])?id|id[ _.-].*|(?-i:.*[a-z]I[dD])|subj(ect)?|participant"
+_ID = r"#|(ncbi)?tax(on)?id|unnamed: \d+|(.*[ _.-])?id|id[ _.-].*|(?-i:.*[a-z]I[dD])|subj(ect)?|participant"
 _TOTAL = (
     r"((grand|row|column|col|sub)[ _-]?)?(total(s|e|es)?|totaal|totalt|sum|summe|suma|summa|somme)"
     r"|total[ _].*|.* total|all|overall|margin|(ins)?gesamt|razem|итого|всего|合计|合計|总计|σ"  # noqa: RUF001
@@ -52,11 +52,16 @@ is_category = _hint(r"category|value|outcome|response|colou?r|face|rating|score|
 # Numbers that are no counts: what was measured in one observation, and facts about a group.
 is_measure = _hint(r"rt|(reaction|response)?[ _]?time|latency|age|score|rating|year")
 is_date = _hint(r"(.*[ _.-])?(date|day|datum|fecha|time|collected|sampled)([ _.-].*)?|.*date")
-is_fact = _hint(r"age|year|month|week|date")
+is_fact = _hint(
+    r"(.*[ _.])?(age|year|month|week|date|weight|height|length|depth|elevation|altitude|ph|bmi"
+    r"|temp(erature)?|dose|income|latitude|longitude|salinity|moisture|replicate)([ _.(].*)?"
+)
+is_weight = _hint(r"freq(uency)?|count|wt|weights|multiplicity")
 
 # Columns of text.
 is_remarks = _hint(r"(note|remark|comment)s?")
 is_text = _hint(r"text|body|content|document|abstract")
+is_references = _hint(r"(cited[ _])?references|cr|bibliography|affiliations|authors?([ _].*)?")
 is_word = _hint(r"(term|word|token|lemma|feature)s?")
 is_sentence = _hint(r"sentences?|tags|text|utterance|categories")
 

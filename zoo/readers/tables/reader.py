@@ -8,7 +8,7 @@ from typing import Any, Literal
 from zoo.data.labels import clean
 from zoo.errors import InputError
 from zoo.options import Items, Options, flag, option
-from zoo.readers.tables import selecting
+from zoo.readers.tables import dialects, selecting
 from zoo.readers.tables.cells import Grid
 from zoo.readers.tables.formats import FORMAT_FLAGS, TableFile, format_of
 from zoo.readers.tables.memory import from_memory
@@ -96,6 +96,7 @@ class TableReader(Options):
         grid.is_new = is_new
         grid.decimal = self.decimal
         grid.columns = [column for column in grid.columns if column.name or not column.blank.all()]
+        grid.header = tuple(column.name for column in grid.columns)
         if self._missing_codes:
             selecting.empty_missing_cells(grid, self._missing_codes)
         second_table = self.second_table() if (self.ignore or self.keep) and not is_new else None
@@ -104,6 +105,7 @@ class TableReader(Options):
         kept = selecting.columns_and_rows_in(grid, self.keep, second_table)
         grid.kept = frozenset(map(str.casefold, kept))
         _check(grid)
+        dialects.leave_out_mothur_columns(grid)
         # New data may be the right way up, although the fit's were not.
         is_upright = any(column.name.casefold() in known_names for column in grid.columns[1:])
         if self.transpose and not is_upright:

@@ -110,6 +110,9 @@ def wording_of(grid: Grid, place: int, others: np.ndarray) -> Wording:
         is_word = bool(text) and not is_numeral(text)
         if is_word:
             words.append(text)
+        if not text and column is grid.columns[0] and not column.blank[others].any():
+            is_named = bool(column.name) and names.is_label(column.name)
+            stands_out |= is_named or not column.holds_numbers
         if column.holds_numbers:
             stands_out |= is_word and column is grid.columns[0]
         elif not column.is_remarks:

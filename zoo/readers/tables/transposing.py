@@ -6,7 +6,7 @@ import numpy as np
 
 from zoo.errors import InputError
 from zoo.readers.tables import names
-from zoo.readers.tables.cells import Column, Grid
+from zoo.readers.tables.cells import Column, Grid, series_of
 from zoo.readers.tables.row_labels import labelling_column
 
 
@@ -19,6 +19,9 @@ def transposed(grid: Grid) -> Grid:
         for column in grid.other_than(labels):
             if not column.numeric.any():
                 grid.leave_out(column, "it describes the rows that became columns")
+    for column in _ids_among(grid.other_than(labels)):
+        if not grid.keeps(column.name):
+            grid.leave_out(column, "it identifies the rows that became columns; see --keep")
     body = grid.other_than(labels)
     if not body:
         raise InputError("The table has nothing to transpose but its labels.")
@@ -35,6 +38,13 @@ def transposed(grid: Grid) -> Grid:
         has_header=labels is not None,
         has_index=grid.has_header,
         transposed=True,
+        header=(),
         unused={},
         notes=[*grid.all_notes(), "Swapped the rows and the columns."],
     )
+
+
+def _ids_among(columns: list[Column]) -> list[Column]:
+    """Return columns such as `taxonomy_id`, but not samples with names such as id_1."""
+    ids = [column for column in columns if names.is_id(column.name) and not series_of(column.name)]
+    return ids if 2 * len(ids) <= len(columns) else []
