@@ -21,10 +21,19 @@ def have_columns(lines: list[str]) -> bool:
 
 
 def start_with_names(rows: list[list[str]]) -> bool:
-    """Say whether the rows' first words, and not their second, are like doc1, doc2 and so on."""
+    """Say whether the rows' first words, and not their second, are like doc1, doc2 and so on.
+
+    Numbers, addresses and paths are names too, if labels that repeat come after them.
+    """
     names = {row[0] for row in rows}
     if len(names) < len(rows):
         return False
+    labels = {row[1] for row in rows}
+    have_labels = 2 * len(labels) <= len(rows) and all(map(word_count, labels))
+    if have_labels and all(re.search(r"[\d/\\_]|\w\.\w", name) for name in names):
+        return True
+    if all("://" in name for name in names):
+        return True
     series, *other_series = {series_of(name) for name in names}
     is_one_series = not other_series and word_count(series) > 0 and len(series) > 1
     return is_one_series and series_of(rows[0][1]) != series
@@ -52,7 +61,9 @@ def as_records(
         Each line's fields under the keys "1", "2" and "3". It is empty if they are not to be split.
     """
     rows = [line.split(maxsplit=2) for line in lines if line.strip()]
-    if len(rows) < 2 or any(len(row) < 3 for row in rows) or any("\t" in line for line in lines):
+    # A document may be empty, but still has its name and its label.
+    have_fields = all(len(row) > 1 for row in rows) and 2 * sum(map(len, rows)) > 5 * len(rows)
+    if len(rows) < 2 or not have_fields or any("\t" in line for line in lines):
         return []
     have_names = start_with_names(rows)
     if text_column in ("1", "2", "3") and (have_names or not is_new):

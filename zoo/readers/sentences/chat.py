@@ -19,6 +19,7 @@ def read_chat(text: str, path: Path) -> Transcript:
     participants = chat.headers()[0].participants
     roles = {"CHI": "Target_Child"}
     roles |= {person.code: person.role for person in participants if person.role}
+    ages = {person.code: person.age.years for person in participants if person.age}
     spoken = [utterance for utterance in chat.utterances() if utterance.participant]
     is_ud = is_universal(token.pos for utterance in spoken for token in utterance.tokens or ())
     tags_of = ud_tags if is_ud else mor_tags
@@ -31,7 +32,8 @@ def read_chat(text: str, path: Path) -> Transcript:
             words = tuple(
                 tags_of(token.pos, token.mor or "") for token in utterance.tokens if token.pos
             )
-            utterances.append(Utterance(roles.get(utterance.participant, ""), words))
+            speaker = utterance.participant
+            utterances.append(Utterance(roles.get(speaker, ""), words, ages.get(speaker)))
         elif "%mor" in (utterance.tiers or ()):
             skipped.append(line)
 

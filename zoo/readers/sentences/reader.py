@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from scipy import sparse
 
 from zoo.contract import Reader
 from zoo.data.sequences import Sentence, Sequences
@@ -99,7 +100,7 @@ class SentenceReader(TableReader, Reader[Sequences]):
         is_records = isinstance(source, list) and source and isinstance(source[0], dict)
         if is_records or isinstance(source, Path | pd.DataFrame):
             return self._from_table(source, notes, is_new=is_new)
-        if not isinstance(source, Iterable):
+        if not isinstance(source, Iterable) or sparse.issparse(source):
             raise InputError("Give sentences as a file, a table, or a list of texts or of words.")
         if not is_new:
             self.refuse_flags("a list of sentences", *_TABLE_OPTIONS)

@@ -16,6 +16,7 @@ class Utterance(NamedTuple):
 
     role: str
     words: Words
+    age: int | None = None
 
 
 class Transcript(NamedTuple):

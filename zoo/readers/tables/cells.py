@@ -18,6 +18,7 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "?"})
 """What stands for a missing cell, in lower case."""
 MISSING_NUMBER = MISSING | DASHES | {"none", "."}
 """The same in a column of numbers, where these further marks cannot be labels."""
+NO_STORED_VALUE = "(no stored value)"
 ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])|=.*\(no stored value\)", re.S)
 """A spreadsheet's error, such as #DIV/0!, or a formula that was never evaluated."""
 
@@ -289,6 +290,11 @@ class Grid:
         row = int(np.argmax(rows))
         text = column.texts[column.codes[row]]
         shown = repr(text[:40]) if text else "the empty cell"
+        if text.endswith(NO_STORED_VALUE):
+            reason = (
+                "is a formula that was never computed; open the workbook in a spreadsheet, "
+                "recalculate it and save it"
+            )
         if self.transposed:
             return InputError(f"Row {column.name!r}, column {self.lines[row]}: {shown} {reason}.")
         return InputError(f"Row {self.lines[row]}, column {column.name!r}: {shown} {reason}.")

@@ -71,7 +71,7 @@ FORMAT_FLAGS = {"sheet": "a workbook", "encoding": "a text file"}
 
 FORMATS = {
     "delimited text": Format(
-        suffixes=(".csv", ".tsv"),
+        suffixes=(".csv", ".tsv", ".shared"),
         flags=("encoding",),
         load_rows=lambda file: delimited.rows_of(file.text(), header=file.header),
     ),
@@ -96,6 +96,7 @@ FORMATS = {
         suffixes=(".parquet", ".pq"),
         load_object=lambda file: objects.from_parquet(file.path),
     ),
+    "Stata": Format(suffixes=(".dta",), load_object=lambda file: objects.from_stata(file.path)),
 }
 
 TABLES = frozenset(suffix for format in FORMATS.values() for suffix in format.suffixes)

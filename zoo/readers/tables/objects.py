@@ -1,8 +1,9 @@
-"""Loads JSON and Parquet, which hold Python objects rather than rows laid out by hand."""
+"""Loads JSON, Parquet and Stata files, which hold objects rather than rows laid out by hand."""
 
 import io
 import json
 import re
+import struct
 from pathlib import Path
 from typing import Any
 
@@ -44,3 +45,14 @@ def from_parquet(path: Path) -> pd.DataFrame:
         return pd.read_parquet(path)
     except (OSError, ValueError, NotImplementedError) as error:
         raise InputError(f"Cannot read {path} as Parquet: {error}") from None
+
+
+def from_stata(path: Path) -> pd.DataFrame:
+    """Return the table in a Stata file, with its value labels in place of their codes."""
+    try:
+        table = pd.read_stata(as_input(path))
+    except (OSError, ValueError, LookupError, EOFError, StopIteration, struct.error) as error:
+        raise InputError(f"Cannot read {path} as a Stata file: {error}") from None
+    # Stata's default type has single precision, in which 0.1 would show as 0.10000000149.
+    single = table.select_dtypes("float32").columns
+    return table.astype(dict.fromkeys(single, str)).astype(dict.fromkeys(single, float))

@@ -10,6 +10,7 @@ from zoo.errors import InputError
 from zoo.options import Items, Options, flag, option
 from zoo.readers.tables import dialects, selecting
 from zoo.readers.tables.cells import Grid
+from zoo.readers.tables.foreign import refuse_foreign
 from zoo.readers.tables.formats import FORMAT_FLAGS, TableFile, format_of
 from zoo.readers.tables.memory import from_memory
 from zoo.readers.tables.rows import from_rows
@@ -79,6 +80,8 @@ class TableReader(Options):
         This is the first half of `read_grid`, for readers that take more than tables. It refuses
         flags that are for other formats, unless the data are new, and adds to `notes`.
         """
+        if isinstance(source, Path):
+            refuse_foreign(source)
         format = format_of(source) if isinstance(source, Path) else None
         for name, applies_to in FORMAT_FLAGS.items():
             if not is_new and (format is None or name not in format.flags):

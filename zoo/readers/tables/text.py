@@ -82,6 +82,12 @@ def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
             text = ""
 
 
+def first_bytes(path: Path) -> bytes:
+    """Return enough of a file's start to tell its format by."""
+    with _as_input_errors(path, None), _opener(path)(path, "rb") as file:
+        return bytes(file.read(2000))
+
+
 def _bytes_of(path: Path) -> bytes:
     with _opener(path)(as_input(path), "rb") as file:
         if path.stat().st_size <= MAX_BYTES:

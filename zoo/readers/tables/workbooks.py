@@ -9,6 +9,7 @@ from zoo.contract.notes import quoting
 from zoo.data.labels import clean, is_numeral
 from zoo.datasets import as_input
 from zoo.errors import InputError, listed, unknown
+from zoo.readers.tables.cells import NO_STORED_VALUE
 from zoo.readers.tables.rows import ROWS_TO_SNIFF, Rows
 
 type Sheet = list[list[Any]]
@@ -30,7 +31,8 @@ def rows_of(path: Path, wanted: str | None, notes: list[str], *, is_new: bool) -
         quote = f", and not {listed(others)}"
         notes.append(quoting(f"Read the sheet {name!r}", quote, "; see --sheet."))
     rows = [[getattr(cell, "value", cell) for cell in row] for row in sheets[name]]
-    _mark_unevaluated(rows, _formulas(path, name))
+    is_stale = _asks_for_recalculation(path)
+    _mark_unevaluated(rows, _formulas(path, name, is_stale=is_stale), is_stale=is_stale)
     return Rows(rows)
 
 
@@ -68,23 +70,43 @@ def _candidate_sheets(path: Path, wanted: str | None, *, is_new: bool) -> dict[s
     return sheets
 
 
-def _mark_unevaluated(rows: Sheet, formulas: list[Any]) -> None:
-    """Calamine shows a formula that was never evaluated as empty, which would pass for a 0."""
+def _mark_unevaluated(rows: Sheet, formulas: list[Any], *, is_stale: bool) -> None:
+    """A formula that was never evaluated shows as empty, which would pass for a 0.
+
+    In a workbook that `is_stale` it may show as 0 itself, as then do all those in its column.
+    """
     for cell in formulas:
         rows += [[] for _ in range(cell.row - len(rows))]
         row = rows[cell.row - 1]
         row += [None] * (cell.column - len(row))
-        if row[cell.column - 1] is None:
-            row[cell.column - 1] = f"={str(cell.value)[1:20]} (no stored value)"
+    computed = {cell.column for cell in formulas if rows[cell.row - 1][cell.column - 1]}
+    for cell in formulas:
+        row = rows[cell.row - 1]
+        if row[cell.column - 1] is None or (is_stale and cell.column not in computed):
+            row[cell.column - 1] = f"={str(cell.value)[1:20]} {NO_STORED_VALUE}"
 
 
-def _formulas(path: Path, sheet: str) -> list[Any]:
+def _is_xlsx(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm") and zipfile.is_zipfile(path)
+
+
+def _asks_for_recalculation(path: Path) -> bool:
+    """Say whether the program that wrote the workbook left its formulas for a spreadsheet."""
+    if not _is_xlsx(path):
+        return False
+    with zipfile.ZipFile(path) as parts:
+        books = (parts.read(part) for part in parts.namelist() if part.endswith("workbook.xml"))
+        return any(re.search(rb'fullCalcOnLoad="(1|true)"', xml) for xml in books)
+
+
+def _formulas(path: Path, sheet: str, *, is_stale: bool) -> list[Any]:
     """Return the cells with formulas, if any may lack a value. The XML is quick to tell that."""
-    if path.suffix.lower() not in (".xlsx", ".xlsm") or not zipfile.is_zipfile(path):
+    if not _is_xlsx(path):
         return []
+    doubtful = rb"</f>|<f [^>]*/>" if is_stale else rb"(</f>|<f [^>]*/>)(?!<v>[^<])"
     with zipfile.ZipFile(path) as parts:
         sheets = (parts.read(part) for part in parts.namelist() if "worksheets/" in part)
-        if not any(re.search(rb"(</f>|<f [^>]*/>)(?!<v>[^<])", xml) for xml in sheets):
+        if not any(re.search(doubtful, xml) for xml in sheets):
             return []
     from openpyxl import load_workbook
 
