@@ -19,7 +19,8 @@ NUMERAL = re.compile(
 def clean(cell: Any) -> str:
     """Return a cell's text, without stray spaces, and the same however its accents were typed."""
     if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell.replace("\0", "").strip())
+        text = cell if cell.isascii() else cell.encode(errors="ignore").decode()  # half an emoji
+        return unicodedata.normalize("NFC", text.replace("\0", "").strip())
     if isinstance(cell, float | np.floating) and cell.is_integer():
         return str(int(cell))
     if isinstance(cell, list | tuple | np.ndarray) and all(isinstance(item, str) for item in cell):

@@ -15,12 +15,12 @@ from zoo.data.labels import TOKEN_BREAK, revived
 from zoo.data.situations import MAX_IN_VIEW, MAX_WORDS_SAID, Rows, Situations
 from zoo.errors import InputError, listed
 from zoo.options import option
-from zoo.readers.documents.words import normalised
+from zoo.readers.documents.words import lack_spaces, normalised, segmented
 from zoo.readers.tables.cells import ERROR, MISSING, Column, Grid
 from zoo.readers.tables.reader import TableReader
 
 _WORD = regex.compile(r"[\w\p{S}](?:\S*[\w\p{S}])?")
-_BETWEEN_WORDS = re.compile(r"[,;!?]|\.{2,}|[\u2014\u2026]")
+_BETWEEN_WORDS = re.compile(r"[,;!?]|\.{2,}|[\u2014\u2026\u3001\u3002]")
 _BETWEEN_OBJECTS = re.compile(r"[,;|\n]")
 _AROUND_A_NAME = " '\"[]"
 _NOTHING_SAID = ("NA", "N/A", "#N/A", "NaN", "NULL")  # in this case only: `na` and `nan` are words
@@ -65,7 +65,7 @@ class SituationReader(TableReader, Reader[Situations]):
         for column in [column for column in grid.columns if column not in (said, seen)]:
             grid.leave_out(column, "only the utterances and the objects are modelled")
 
-        utterances = list(map(words_in, said.cells))
+        utterances = _utterances(said, set(fitted.words if fitted else ()))
         scenes = _scenes(grid, seen, fitted.objects if fitted else ())
         _refuse_long(grid, said, utterances, MAX_WORDS_SAID, "words; split it into utterances")
         _refuse_long(grid, seen, scenes, MAX_IN_VIEW, "objects; keep those that could be meant")
@@ -134,6 +134,15 @@ def _refuse_long(grid: Grid, column: Column, rows: Rows, limit: int, advice: str
     is_long = np.array([len(row) > limit for row in rows])
     if is_long.any():
         raise grid.refuse(column, is_long, f"is over the limit of {limit} {advice}")
+
+
+def _utterances(said: Column, known: Collection[str]) -> list[list[str]]:
+    """Return each row's words. Chinese and the like are split as documents are."""
+    is_unspaced = not said.holds_lists and lack_spaces(said.texts)
+    utterances = map(words_in, said.cells)
+    if not is_unspaced:
+        return list(utterances)
+    return [list(filter(_WORD.fullmatch, segmented(runs, known))) for runs in utterances]
 
 
 def words_in(cell: str) -> list[str]:

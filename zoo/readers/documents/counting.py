@@ -16,6 +16,7 @@ from zoo.data.counts import numbered
 from zoo.data.labels import clean
 from zoo.data.runs import runs_of, stacked
 from zoo.errors import InputError
+from zoo.readers.documents.web import plain_text
 from zoo.readers.documents.word_counts import as_counts, from_rows
 from zoo.readers.documents.words import splitter_for
 
@@ -56,7 +57,7 @@ def from_texts(
     texts: Iterable[str], reading: str, labels: Sequence[str] = (), *, on_disk: bool = False
 ) -> Corpus:
     """Return the corpus of these texts, which are gone through several times."""
-    counts, words = counted(map(splitter_for(texts), texts), on_disk=on_disk)
+    counts, words = counted(map(splitter_for(texts), map(plain_text, texts)), on_disk=on_disk)
     return Corpus(
         counts=counts,
         documents=tuple(labels) or numbered(counts.shape[0]),

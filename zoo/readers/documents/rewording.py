@@ -9,6 +9,7 @@ import numpy as np
 from zoo.data.corpus import Corpus
 from zoo.errors import InputError, listed
 from zoo.readers.documents import counting, phrases, pieces, words
+from zoo.readers.documents.web import plain_text
 from zoo.readers.documents.words import Splitter, Text
 
 SUGGESTED_PIECE = 120
@@ -53,7 +54,9 @@ class Rewording:
 
     def _recounted(self, corpus: Corpus, stop_words: Container[str], known: set[str]) -> Corpus:
         """`known` words are never cut and, if there are any, are the only phrases."""
-        texts: Sequence[Text] = list(corpus.texts)
+        texts: Sequence[Text] = [
+            plain_text(text) if isinstance(text, str) else text for text in corpus.texts
+        ]
         split = words.splitter_for([text for text in texts if isinstance(text, str)], known)
         if self.piece_size:
             cut = [pieces.cut(text, self.piece_size, split) for text in texts]

@@ -66,11 +66,16 @@ def splitter_for(texts: Iterable[str], known: Container[str] = ()) -> Splitter:
     """
     if not lack_spaces(texts):
         return split_words
+    return lambda text: segmented(split_words(text), known)
 
-    def parts(word: str) -> Iterable[str]:
-        return _segments(word) if _UNSPACED.search(word) and word not in known else [word]
 
-    return lambda text: [part for word in split_words(text) for part in parts(word)]
+def segmented(runs: Iterable[str], known: Container[str] = ()) -> list[str]:
+    """Return the words, with any run in an unspaced script cut up unless it is a `known` word."""
+
+    def parts(run: str) -> Iterable[str]:
+        return _segments(run) if _UNSPACED.search(run) and run not in known else [run]
+
+    return [part for run in runs for part in parts(run)]
 
 
 def _segments(run: str) -> Iterable[str]:

@@ -71,7 +71,7 @@ class Column:
         """Return the column of an array or a Series, whose values may be of any type."""
         try:
             codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-        except (TypeError, NotImplementedError):  # lists cannot be hashed
+        except (TypeError, NotImplementedError, UnicodeError):  # lists, or half an emoji
             codes = np.arange(len(cells))
             distinct = cells
         is_categorical = isinstance(getattr(cells, "dtype", None), pd.CategoricalDtype)

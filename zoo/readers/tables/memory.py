@@ -12,7 +12,8 @@ from zoo.readers.tables.cells import Column, Grid
 
 def from_memory(source: Any) -> Grid:
     """Return the grid of a DataFrame, a Series, a dict, a list of dicts, or an array."""
-    frame = _as_frame(source)
+    with pd.option_context("future.infer_string", False):  # Arrow cannot hold half an emoji
+        frame = _as_frame(source)
     has_header = not is_positions(frame.columns) or frame.columns.name is not None
     has_index = not is_positions(frame.index)
     if not has_header:

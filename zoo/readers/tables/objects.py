@@ -13,10 +13,13 @@ from zoo.datasets import as_input
 from zoo.errors import InputError, legible
 
 _NOT_SPACE = re.compile(r"\S")
+# An escaped backslash, a pair of surrogates, or one alone: half an emoji, where a text was cut.
+_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.I)
 
 
 def from_json(text: str) -> Any:
     """Return the one value in the text, or a list of them if several follow one another."""
+    text = _ESCAPE.sub(r"\1", text)
     decoder = json.JSONDecoder()
     values = []
     position = 0
