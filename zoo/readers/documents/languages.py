@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
+from importlib.resources import files
 
 import stop_words
 
@@ -25,18 +26,26 @@ def named(language: str) -> str:
     return name
 
 
-@cache
 def stop_words_of(language: str) -> frozenset[str]:
     """Return the normalised stop words of a language, given its English name."""
+    lines = files(__package__).joinpath("topical-words.txt").read_text("utf-8").splitlines()
+    topical = [word for name, *words in map(str.split, lines) if name == language for word in words]
+    return _common_words_of(language) - set(map(normalised, topical))
+
+
+@cache
+def _common_words_of(language: str) -> frozenset[str]:
+    """Return the words that show a language. Some are topical, such as the Spanish for work."""
     if language == "english":  # the package's list has content words, such as "research"
         return frozenset(datasets.get("english-stop-words").location.read_text("utf-8").split())
-    return frozenset(map(normalised, stop_words.get_stop_words(language)))
+    # The Hebrew list has its words in quotation marks.
+    return frozenset(normalised(word.strip('",')) for word in stop_words.get_stop_words(language))
 
 
 def language_of(frequencies: Mapping[str, int]) -> str | None:
     """Return the language whose stop words fill the text, or None if no single one's do."""
     present = {
-        language: {word for word in stop_words_of(language) if word in frequencies}
+        language: {word for word in _common_words_of(language) if word in frequencies}
         for language in stop_words.AVAILABLE_LANGUAGES
     }
 
