@@ -98,7 +98,9 @@ def test_levels_and_dates_are_saved_and_apply_to_new_rows():
     days = pd.to_datetime(DAYS).strftime("%d/%m/%Y")
     table = plots(day=days, arm=pd.Categorical(list("abababab"), ["b", "unused", "a"]))
     others = prepare(table, covariates="day + arm").others
-    loaded = Design("day + arm", Columns.from_dataset(xr.Dataset(others.to_variables("row"))), NAMES)
+    loaded = Design(
+        "day + arm", Columns.from_dataset(xr.Dataset(others.to_variables("row"))), NAMES
+    )
     assert loaded.variables[1].levels == ("b", "a")
     new = Columns({"day": np.array(["01/02/2021", "2021-02-01"], object)})
     assert np.ptp(loaded.variables[0].values(new, "ab")) == 0
@@ -157,7 +159,10 @@ def test_amounts_and_months_are_not_alphabetical():
     table = plots(dose=["5 mg", "10 mg"] * 4, month=["April"] * 4 + ["March"] * 4)
     with pytest.raises(zoo.InputError, match=r"C\(dose\)"):
         design(table, "dose")
-    assert list(design(table, "C(dose) + month").linear_contrasts) == ["dose[10 mg]", "month[April]"]
+    assert list(design(table, "C(dose) + month").linear_contrasts) == [
+        "dose[10 mg]",
+        "month[April]",
+    ]
 
 
 @pytest.mark.parametrize("name", ["body_weight", "pH", "cover"])
@@ -175,7 +180,12 @@ def test_ranks_that_may_be_nested_are_asked_about():
 
 
 def test_a_shared_file_with_two_cutoffs(write):
-    rows = ["unique\ta\t3\t4\t9\t1", "unique\tb\t3\t7\t1\t2", "0.03\ta\t2\t5\t9", "0.03\tb\t2\t9\t1"]
+    rows = [
+        "unique\ta\t3\t4\t9\t1",
+        "unique\tb\t3\t7\t1\t2",
+        "0.03\ta\t2\t5\t9",
+        "0.03\tb\t2\t9\t1",
+    ]
     path = write("\n".join(["label\tGroup\tnumOtus\tOtu1\tOtu2\tOtu3", *rows]), "a.shared")
     with pytest.raises(zoo.InputError, match=r"--ignore 0\.03"):
         prepare(path)
@@ -217,7 +227,9 @@ def test_mallet_names_may_be_numbers(write):
 
 def test_web_text():
     texts = ["caf&eacute;<br />R&D &amp;amp; www.a.org/b", "me@a.org deleted \ud83d", " [Removed]"]
-    for source in (texts, [{"text": text} for text in texts]):
+    with pytest.raises(zoo.InputError, match="half an emoji"):
+        prepare([{"text": text} for text in texts], "lda")
+    for source in (texts, pd.DataFrame({"text": texts}, dtype=object)):
         assert set(prepare(source, "lda", stop_words="none").words) == {"café", "r", "d", "deleted"}
 
 

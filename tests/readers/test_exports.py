@@ -20,7 +20,9 @@ def read(model, name, **options):
 
 def design(source, formula, **options):
     model = zoo.get("overhypotheses", covariates=formula, **options)
-    return model.reader.design(model.prepare(EXPORTS / source if isinstance(source, str) else source))
+    return model.reader.design(
+        model.prepare(EXPORTS / source if isinstance(source, str) else source)
+    )
 
 
 @pytest.mark.parametrize(
@@ -119,7 +121,8 @@ def test_samples_are_documents(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "options"), [("likert-codes.csv", {"missing": [98, 99]}), ("features-spss-stata.dta", {})]
+    ("name", "options"),
+    [("likert-codes.csv", {"missing": [98, 99]}), ("features-spss-stata.dta", {})],
 )
 def test_missing_answers(name, options):
     cases = read("dp-mixture", name, **options)
@@ -150,6 +153,6 @@ def test_words(name, options, documents, words, not_words):
 
 @pytest.mark.parametrize("name", ["conllu-gz.conllu.gz", "cha-gz.cha.gz", "chat-adults.cha"])
 def test_transcripts(name):
-    counts = read("grammar-selection", name).counts
-    assert sum(counts.values()) == 3
-    assert sum(len(sentence) * count for sentence, count in counts.items()) == 10
+    corpus = read("grammar-selection", name)
+    assert corpus.tokens.sum() == 3
+    assert corpus.tokens @ list(map(len, corpus.sentences)) == 10

@@ -10,7 +10,7 @@ import pandas as pd
 from zoo.errors import InputError, listed
 from zoo.readers.counts.ranks import leave_out_higher_ranks
 from zoo.readers.tables import names
-from zoo.readers.tables.cells import COVARIATE, MISSING, Column, Grid, series_of
+from zoo.readers.tables.cells import COVARIATE, ERROR, MISSING, Column, Grid, series_of
 from zoo.readers.tables.numbers import (
     AMBIGUOUS,
     bounded_values_of,
@@ -195,7 +195,7 @@ class _WideTable:
 
     def other_reading(self, column: Column) -> str:
         """Return what else than counts a column could well be, or "" if nothing."""
-        if not self.is_comparable:
+        if not self.is_comparable or column.matching(ERROR).any():
             return ""
         if self._is_derived(column):
             return "the mean or a percentage of the others"

@@ -17,10 +17,11 @@ SERIAL = "days since 1899-12-30"
 
 _SERIALS = (18_264, 73_051)  # the years 1950 to 2099
 _TEXTS_TO_GUESS_FROM = 10
-# pandas guesses no format that has a year of two digits.
-_SHORT_FORMATS = [
+# Formats that pandas does not guess: with a year of two digits, with no day, and Twitter's.
+_OTHER_FORMATS = [
     *(mark.join(parts) for mark in "/.-" for parts in (("%d", "%m", "%y"), ("%m", "%d", "%y"))),
     *("%d-%b-%y", "%d %b %y", "%b %Y", "%B %Y", "%m/%Y"),
+    "%a %b %d %H:%M:%S %z %Y",
 ]
 
 
@@ -84,7 +85,7 @@ def _guesses(texts: np.ndarray) -> list[str]:
         for format in filter(None, guesses)
         if "%Y" in format and re.search("%[mbB]", format) and not re.match("%Y.?%d", format)
     ]
-    return list(dict.fromkeys([*whole, *_SHORT_FORMATS]))
+    return list(dict.fromkeys([*whole, *_OTHER_FORMATS]))
 
 
 def _format_of_numbers(name: str, texts: np.ndarray) -> str | None:

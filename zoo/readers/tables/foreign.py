@@ -68,6 +68,8 @@ def refuse_foreign(path: Path) -> None:
         return
     start = first_bytes(path).removeprefix(b"\xef\xbb\xbf")
     by_suffix = [format for format in FOREIGN if suffix_of(path) in format.suffixes.split()]
-    by_start = [format for format in FOREIGN if format.signature and re.match(format.signature, start)]
+    by_start = [
+        format for format in FOREIGN if format.signature and re.match(format.signature, start)
+    ]
     for format in [*by_suffix, *by_start]:
         raise InputError(f"{path.name} is {format.name}, which is not read. {format.advice}.")

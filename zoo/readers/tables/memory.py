@@ -12,8 +12,13 @@ from zoo.readers.tables.cells import Column, Grid
 
 def from_memory(source: Any) -> Grid:
     """Return the grid of a DataFrame, a Series, a dict, a list of dicts, or an array."""
-    with pd.option_context("future.infer_string", False):  # Arrow cannot hold half an emoji
+    try:
         frame = _as_frame(source)
+    except UnicodeError:
+        raise InputError(
+            "A cell holds half an emoji, which pandas cannot store. Drop it with "
+            "text.encode(errors='ignore').decode()."
+        ) from None
     has_header = not is_positions(frame.columns) or frame.columns.name is not None
     has_index = not is_positions(frame.index)
     if not has_header:

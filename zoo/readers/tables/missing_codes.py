@@ -59,7 +59,9 @@ def _text(value: float) -> str:
 def _leading(values: np.ndarray, is_code: Callable[[str], object]) -> int:
     """Return how many of the first values are written like codes."""
     first = values[:_MOST_CODES]
-    return next((place for place, value in enumerate(first) if not is_code(_text(value))), len(first))
+    return next(
+        (place for place, value in enumerate(first) if not is_code(_text(value))), len(first)
+    )
 
 
 def _is_far(code: float, rest: np.ndarray) -> bool:
