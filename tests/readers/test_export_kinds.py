@@ -53,6 +53,8 @@ def test_unlabelled_rows_join_in_order(arms):
     assert arms(plots(), {"rank": SHUFFLED}) == "aaaabbbb"
     with pytest.raises(zoo.InputError, match="names every row"):
         arms(plots(), {"sample": NAMES})
+    with pytest.raises(zoo.InputError, match="--metadata-key row"):
+        arms(plots(), {"row": SHUFFLED})
 
 
 def test_keys_match_as_labels_do(arms):
@@ -127,6 +129,11 @@ def test_a_run_of_numbers_has_no_code(start, size):
     assert not likely_codes(np.arange(start, start + size, dtype=float))
 
 
+def test_a_code_may_have_an_exponent(write):
+    path = write("x\n1.5\n2.5\n9.9E+01\n3.1\n0.2\n", "a.csv")
+    assert np.isnan(prepare(path, "dp-mixture", missing=99).values).sum() == 1
+
+
 def test_a_code_can_be_kept_in_metadata(write):
     depths = pd.DataFrame({"sample": NAMES, "depth": [*SHUFFLED[:7], 999]})
     options = {"metadata": write(depths.to_csv(index=False), "meta.csv")}
@@ -170,6 +177,11 @@ def test_a_covariate_that_the_formula_lacks_is_asked_about(name):
     table = plots(sample=NAMES, **{name: [4, 7, 5, 6, 8, 4, 5, 7]}, arm=ARMS)
     with pytest.raises(zoo.InputError, match=f"--ignore {name}"):
         prepare(table, covariates="arm")
+
+
+def test_categories_may_all_be_named_like_facts():
+    table = plots(sample=NAMES).set_axis(["sample", "low_income", "high_income"], axis=1)
+    assert prepare(table).categories == ("low_income", "high_income")
 
 
 def test_ranks_that_may_be_nested_are_asked_about():

@@ -6,6 +6,7 @@ import pytest
 from tests.readers.grids import column, grid
 from zoo.readers.cases import roles
 from zoo.readers.cases.dependence import dependent_columns
+from zoo.readers.tables.missing_codes import likely_codes
 
 
 def test_is_binary():
@@ -38,7 +39,7 @@ def test_are_like_ids(cells, are_ids):
 
 @pytest.mark.parametrize(("extra", "code"), [([-999], "-999"), ([50] * 3, "50"), ([50], None)])
 def test_likely_code_for_missing(extra, code):
-    assert roles.likely_code_for_missing(np.array([1.2, 2.5, 3.1, 4.0, *extra])) == code
+    assert likely_codes(np.array([1.2, 2.5, 3.1, 4.0, *extra])) == ([code] if code else [])
 
 
 def test_a_total_is_left_out_although_it_comes_before_its_parts():

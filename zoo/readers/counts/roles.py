@@ -172,6 +172,7 @@ class _WideTable:
         self.has_small_counts = any(np.median(values) < 1000 for values in self.counts.values())
         numbered = sum(len(series_of(column.name)) > 1 for column in numeric)
         self.has_numbered_names = 2 * numbered > len(numeric)
+        self.are_all_facts = all(names.is_fact(column.name) for column in numeric)
         self.among_covariates = _among_covariates(grid, numeric)
 
     def why_not_counts(self, column: Column) -> str:
@@ -215,6 +216,7 @@ class _WideTable:
         # Among many categories that are words, `age` may well be one.
         may_be_word = self.width > _MOST_COLUMNS_TO_COMPARE and not self.has_numbered_names
         is_fact = names.is_fact(column.name) and not (may_be_word and column.name.isalpha())
+        is_fact &= not self.are_all_facts  # such as low_income and high_income
         return "a fact about each row" if is_fact or column in self.among_covariates else ""
 
     def _counts_beside(self, column: Column) -> list[np.ndarray]:

@@ -78,7 +78,7 @@ def are_both_unlabelled(columns: list[Column], rows: Sequence[str], label: str |
     """Say whether the data and the second table have as many rows, and no names for them."""
 
     def could_be_labels(column: Column) -> bool:
-        if not column.name and is_numbering(column):  # out of order, the table was sorted
+        if names.is_label(column.name) and is_numbering(column):  # out of order, it was sorted
             return bool((np.diff(column.cells.astype(int)) != 1).any())
         is_words = not column.holds_numbers and not any(map(str.isdigit, column.texts[0][:1]))
         return column.is_unique and (names.is_key(column.name) or not column.name or is_words)

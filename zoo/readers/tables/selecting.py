@@ -10,6 +10,8 @@ from zoo.data.labels import clean, is_numeral
 from zoo.errors import unknown
 from zoo.readers.tables.cells import IGNORED, Grid
 
+_SCIENTIFIC = re.compile(r"-?\d(\.\d+)?[eE][-+]\d\d")
+
 
 def missing_marks(codes: list[str]) -> frozenset[str]:
     """Return every spelling of the codes of `--missing` in lower case, such as -999.0 for -999."""
@@ -24,6 +26,10 @@ def missing_marks(codes: list[str]) -> frozenset[str]:
 def empty_missing_cells(grid: Grid, codes: list[str]) -> None:
     """Empty the cells that hold one of the codes of `--missing`, and note how many did."""
     marks = missing_marks(codes)
+    # A number may also have an exponent, as 9.9E+01 has.
+    for column in grid.columns:
+        scientific = filter(_SCIENTIFIC.fullmatch, column.texts)
+        marks |= {text.casefold() for text in scientific if clean(float(text)) in marks}
     emptied = sum(int(column.among(marks).sum()) for column in grid.columns)
     grid.notes.append(f"Read {emptied:,} cell(s) as empty, for --missing {' '.join(codes)}.")
     grid.columns = [
