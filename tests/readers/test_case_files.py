@@ -84,9 +84,10 @@ def test_cases(name, rows, first):
     assert (len(data.rows), dict(zip(data.numeric, data.values[0], strict=True))) == (rows, first)
 
 
-def test_a_sentinel_is_pointed_out_and_can_be_made_missing():
-    plain = read("dp-mixture", "sentinel.csv")
-    assert "--missing -999" in plain.notes[0]
+def test_a_sentinel_is_asked_about_and_can_be_made_missing():
+    with pytest.raises(zoo.InputError, match="--missing -999"):
+        read("dp-mixture", "sentinel.csv")
+    plain = read("dp-mixture", "sentinel.csv", keep="a,b")
     for code in (-999, "-999", "-999.0"):
         data = read("dp-mixture", "sentinel.csv", missing=code)
         np.testing.assert_equal(data.values, np.where(plain.values == -999, np.nan, plain.values))

@@ -267,3 +267,8 @@ def test_unspaced_utterances_are_split():
 def test_a_sparse_matrix_is_not_sentences():
     with pytest.raises(zoo.InputError, match="Give sentences"):
         prepare(sparse.dia_array(np.eye(3)), "grammar-selection")
+
+
+def test_an_empty_text_column_is_not_replaced_by_the_ids(write):
+    with pytest.raises(zoo.InputError, match="'text' is empty"):
+        prepare(write("id,text\nt1,\nt2,\nt3,\n", "a.csv"), "lda")

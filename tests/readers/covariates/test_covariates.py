@@ -184,13 +184,13 @@ def test_a_second_table_must_name_each_row_once(write):
 
 def test_a_second_table_with_two_possible_keys_is_refused(write):
     facts = TABLE[["site"]].assign(first=range(8, 0, -1), second=range(1, 9))
-    counts = TABLE[["moss", "fern"]]
+    counts = TABLE[["moss", "fern"]].assign(id=range(1, 9))
     with pytest.raises(zoo.InputError, match="both 'first' and 'second'"):
         read("site", counts, metadata=write(facts.to_csv(index=False)))
     path = write(facts.rename(columns={"second": "id"}).to_csv(index=False))
     assert list(read("site", counts, metadata=path)[0].others.cells["site"]) == list(TABLE["site"])
     path = write(facts.to_csv(index=False))
-    data = read("site", counts, metadata=path, ignore="first")[0]
+    data = read("site", counts, metadata=path, metadata_key="second")[0]
     assert list(data.others.cells["site"]) == list(TABLE["site"])
 
 

@@ -66,15 +66,10 @@ def from_table(grid: Grid, flags: ColumnFlags, *, is_oriented: bool) -> Corpus:
     candidates = [column for column in grid.columns if column not in (labels, counts)]
     of_words = [column for column in candidates if not column.holds_numbers]
     of_lists = [column for column in of_words if column.holds_lists]
-    if (
-        not text
-        and (named := grid.find("text"))
-        and named.blank.all()
-        and len(candidates) < 3
-        and not grid.is_new
-    ):
+    usual = None if text or grid.is_new else grid.find("text")
+    if usual and usual.blank.all() and len(candidates) < 3:  # among more, it may count a word
         raise InputError(
-            f"The column {named} is empty. If another holds the text, give --text-column."
+            f"The column {usual} is empty. If another holds the text, give --text-column."
         )
     if not text and grid.find("text") in of_words:
         text = grid.find("text")

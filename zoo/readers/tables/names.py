@@ -13,7 +13,10 @@ def _hint(pattern: str) -> Callable[[str], bool]:
     return lambda name: bool(compiled.fullmatch(name.rstrip(":.")))
 
 
-_ID = r"#|(ncbi)?tax(on)?id|unnamed: \d+|(.*[ _.-])?id|id[ _.-].*|(?-i:.*[a-z]I[dD])|subj(ect)?|participant"
+_ID = (
+    r"#|unnamed: \d+|(.*[ _.-])?id|id[ _.-].*|(?-i:.*[a-z]I[dD])|subj(ect)?|participant"
+    r"|(ncbi)?tax(on)?id"
+)
 _TOTAL = (
     r"((grand|row|column|col|sub)[ _-]?)?(total(s|e|es)?|totaal|totalt|sum|summe|suma|summa|somme)"
     r"|total[ _].*|.* total|all|overall|margin|(ins)?gesamt|razem|итого|всего|合计|合計|总计|σ"  # noqa: RUF001
