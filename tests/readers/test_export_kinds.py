@@ -264,6 +264,11 @@ def test_unspaced_utterances_are_split():
     assert set(prepare(table, "word-learning").words) == {"我们", "喜欢", "苹果"}
 
 
+def test_a_full_stop_makes_no_new_object():
+    table = pd.DataFrame({"utterance": ["a ball", "the ball"], "objects": ["BALL", "ball."]})
+    assert prepare(table, "word-learning").objects == ("BALL",)
+
+
 def test_a_sparse_matrix_is_not_sentences():
     with pytest.raises(zoo.InputError, match="Give sentences"):
         prepare(sparse.dia_array(np.eye(3)), "grammar-selection")

@@ -11,7 +11,7 @@ import regex
 
 from zoo import datasets
 from zoo.contract import Reader, announced
-from zoo.data.labels import TOKEN_BREAK, revived
+from zoo.data.labels import TOKEN_BREAK, revived, spelling_key
 from zoo.data.situations import MAX_IN_VIEW, MAX_WORDS_SAID, Rows, Situations
 from zoo.errors import InputError, listed
 from zoo.options import option
@@ -109,9 +109,9 @@ class SituationReader(TableReader, Reader[Situations]):
             objects = map(revived, grid.column("object").cells)
         except InputError as error:
             raise InputError(f"In --gold, which needs columns word and object: {error}") from None
-        spellings = {name.casefold(): name for name in known_objects}
+        spellings = {_object_key(name): name for name in known_objects}
         return {
-            (" ".join(words), spellings.get(obj.casefold(), obj))
+            (" ".join(words), spellings.get(_object_key(obj), obj))
             for words, obj in zip(said, objects, strict=True)
             if words and obj
         }
@@ -192,15 +192,19 @@ def made_of_other_names(names: Collection[str]) -> str | None:
     return next((name for name in spaced if folded.issuperset(name.casefold().split())), None)
 
 
+def _object_key(name: str) -> str:
+    return spelling_key(name).casefold()
+
+
 def _scenes(grid: Grid, column: Column, fitted_objects: tuple[str, ...]) -> list[list[str]]:
-    """Return each row's distinct objects, each in the case in which it first came."""
+    """Return each row's distinct objects, each spelt as it first was."""
     is_punctuated = has_punctuation(grid, column)
-    spellings = {name.casefold(): name for name in fitted_objects}
-    known = set(spellings)
+    spellings = {_object_key(name): name for name in fitted_objects}
+    known = {name.casefold() for name in fitted_objects}
     scenes = []
     for cell in column.cells:
         names = objects_in(cell, known, is_punctuated=is_punctuated)
-        respelt = (spellings.setdefault(name.casefold(), name) for name in names)
+        respelt = (spellings.setdefault(_object_key(name), name) for name in names)
         scenes.append(list(dict.fromkeys(respelt)))
     if doubtful := made_of_other_names(spellings.values()):
         grid.notes.append(
