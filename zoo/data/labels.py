@@ -19,7 +19,8 @@ NUMERAL = re.compile(
 def clean(cell: Any) -> str:
     """Return a cell's text, without stray spaces, and the same however its accents were typed."""
     if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell.replace("\0", "").strip())
+        text = cell if cell.isascii() else cell.encode(errors="ignore").decode()  # half an emoji
+        return unicodedata.normalize("NFC", text.replace("\0", "").strip())
     if isinstance(cell, float | np.floating) and cell.is_integer():
         return str(int(cell))
     if isinstance(cell, list | tuple | np.ndarray) and all(isinstance(item, str) for item in cell):
@@ -30,6 +31,12 @@ def clean(cell: Any) -> str:
 def is_numeral(text: str) -> bool:
     """Say whether this looks like a number, in any convention of separators."""
     return bool(NUMERAL.fullmatch(text))
+
+
+def natural_key(label: str) -> list[str | float]:
+    """Return a key by which labels sort by the numbers in them, so that 5 mg is before 10 mg."""
+    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", label.casefold())
+    return [float(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
 def inert(label: str) -> str:
