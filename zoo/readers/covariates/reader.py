@@ -1,6 +1,6 @@
 """The flags of every model that takes covariates, and the reading that they need."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
@@ -15,12 +15,18 @@ from zoo.data.columns import Columns
 from zoo.data.labels import spelling_key
 from zoo.errors import InputError, listed
 from zoo.options import option
+from zoo.readers.covariates import joining
 from zoo.readers.covariates.carrying import CarryReader
 from zoo.readers.covariates.clustering import dependent_groupings
 from zoo.readers.covariates.design import Design, design_of
-from zoo.readers.covariates.formula import factors_of, groupings_of
+from zoo.readers.covariates.formula import (
+    factors_of,
+    groupings_of,
+    refuse_idle_parts,
+    refuse_split_names,
+)
 from zoo.readers.covariates.groupings import Grouping
-from zoo.readers.covariates.joining import best_join
+from zoo.readers.covariates.settling import settled
 from zoo.readers.tables import names
 from zoo.readers.tables.cells import COVARIATE, IGNORED, Column, Grid
 from zoo.readers.tables.formats import TABLES, suffix_of
@@ -50,11 +56,22 @@ class CovariateReader(CarryReader):
         "A second table with columns for --covariates or --carry, and one that names the rows.",
         metavar="FILE",
     )
+    metadata_key: str | None = option(
+        None, "The column of --metadata that names the rows of the data.", metavar="COLUMN"
+    )
+    day_first: bool | None = option(
+        None, "Whether the day comes first in a covariate's dates, such as 03/04/2021."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.covariates is not None:
             factors_of(self.covariates)  # refuses a bad formula before any file is read
+
+    @property
+    def keeps_spellings(self) -> bool:
+        """Whether labels such as Red and red stay apart."""
+        return False
 
     @property
     def covariate_names(self) -> list[str]:
@@ -69,6 +86,12 @@ class CovariateReader(CarryReader):
     def carrying(self, names: Sequence[str]) -> Self:
         """Return a reader that keeps these columns too: for new rows, a fit's added groupings."""
         return replace(self, carry=(*(self.carry or ()), *names)) if names else self
+
+    def grid_of(self, loaded: Any, notes: list[str], fitted: Collection[str] | None) -> Grid:
+        grid = super().grid_of(loaded, notes, fitted)
+        if self.covariates and fitted is None:
+            refuse_split_names(self.covariates, (column.name for column in grid.columns))
+        return grid
 
     def second_table(self) -> Grid | None:
         if self.metadata is None:
@@ -93,16 +116,32 @@ class CovariateReader(CarryReader):
         others = data.others
         notes = list(data.notes)
         if second := self.second_table():
-            others = Columns({**others.cells, **self._joined(second, rows, others, notes).cells})
+            joined = self._joined(second, rows, others, notes)
+            cells = {**others.cells, **joined.cells}
+            others = replace(others, cells=cells, levels={**others.levels, **joined.levels})
+        elif self.metadata_key is not None:
+            raise InputError("--metadata-key names a column of --metadata, so give that too.")
         if self.covariates is not None:
+            refuse_split_names(self.covariates, others.cells)
+            refuse_idle_parts(self.covariates)
             if not others:
                 raise InputError(
                     f"--covariates needs the column {self.covariate_names[0]!r}, and "
                     "these data have no other columns. Give a table that has it as --metadata."
                 )
+            others = settled(
+                others,
+                factors_of(self.covariates),
+                notes,
+                kept=[name.casefold() for name in names_in(self.keep, others.find)],
+                day_first=self.day_first,
+                exact=self.keeps_spellings,
+            )
             notes += design_of(self.covariates, others, rows).checked(others)
             others = self._with_documents(others, rows, notes)
             others = self._with_groupings(others, rows, counts, notes)
+        elif self.day_first is not None:
+            raise InputError("--day-first says how a covariate is written, so give --covariates.")
         return self.without_unused(replace(data, others=others, notes=tuple(notes)))
 
     def _with_documents(self, others: Columns, rows: tuple[str, ...], notes: list[str]) -> Columns:
@@ -112,7 +151,9 @@ class CovariateReader(CarryReader):
         name = DOCUMENT
         while others.find(name):
             name += "_"
-        labelled = Columns({**others.cells, name: np.array(rows, object)}, (name,))
+        labelled = replace(
+            others, cells={**others.cells, name: np.array(rows, object)}, groupings=(name,)
+        )
         documents = Grouping.of([name], labelled)
         if any(map(documents.is_same_as, design_of(self.covariates, others, rows).groupings)):
             return others
@@ -138,7 +179,7 @@ class CovariateReader(CarryReader):
     def _joined(
         self, grid: Grid, rows: Sequence[str], others: Columns, notes: list[str]
     ) -> Columns:
-        """Return the second table's columns, by the one of them that holds most rows' names."""
+        """Return the second table's columns, with a row for each row of the data."""
         needed = list(map(grid.find, self.staying(grid)))
         for column in dict.fromkeys(filter(None, map(grid.find, names_in(self.ignore, grid.find)))):
             if column in needed:
@@ -146,11 +187,13 @@ class CovariateReader(CarryReader):
             grid.columns.remove(column)
         if not grid.columns:
             raise InputError("--ignore leaves --metadata no column to name the rows by.")
-        join = best_join(grid.columns, rows)
+        key, places = self._key_and_rows(grid, rows, others.key)
         grid.unused = {
-            column: COVARIATE if column in needed else "" for column in grid.other_than(join.key)
+            column: COVARIATE if column in needed else "" for column in grid.other_than(key)
         }
-        joined = other_columns(grid).select(join.rows)
+        if key and key in needed and not others.find(key.name):
+            grid.unused[key] = COVARIATE
+        joined = other_columns(grid).select(places)
         staying = joined.only(self.staying(joined)).cells
         for name in staying.keys() & others.cells.keys():
             if (joined.cells[name] != others.cells[name]).any():
@@ -158,12 +201,27 @@ class CovariateReader(CarryReader):
                     f"The data and --metadata both have a column {name!r}. Rename one."
                 )
         if staying:
-            notes.append(f"Joined {listed(staying, 8)} from --metadata, by {join.key}.")
+            how = f"by {key}" if key else "in order, as neither table names its rows"
+            notes.append(f"Joined {listed(staying, 8)} from --metadata, {how}.")
         if unused := [name for name in joined.cells if name not in staying]:
             notes.append(
                 f"Left out {listed(unused, 8)} of --metadata; see --covariates and --carry."
             )
         return joined
+
+    def _key_and_rows(
+        self, grid: Grid, rows: Sequence[str], label: str | None
+    ) -> tuple[Column | None, np.ndarray]:
+        """Return the second table's key, if it has one, and its row for each row of the data."""
+        exact = self.keeps_spellings
+        if self.metadata_key is not None:
+            key = grid.column(self.metadata_key)
+            join = joining.checked(joining.join_by(key, rows, exact=exact), rows)
+        elif joining.are_both_unlabelled(grid.columns, rows, label):
+            return None, np.array(rows, int) - 1
+        else:
+            join = joining.best_join(grid.columns, rows, label, exact=exact)
+        return join.key, join.rows
 
     def covariates_alone(
         self, source: Any, design: Design, labels: Sequence[str]

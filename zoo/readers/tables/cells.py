@@ -18,6 +18,7 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "?"})
 """What stands for a missing cell, in lower case."""
 MISSING_NUMBER = MISSING | DASHES | {"none", "."}
 """The same in a column of numbers, where these further marks cannot be labels."""
+NO_STORED_VALUE = "(no stored value)"
 ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])|=.*\(no stored value\)", re.S)
 """A spreadsheet's error, such as #DIV/0!, or a formula that was never evaluated."""
 
@@ -56,31 +57,36 @@ class Column:
         Each cell's place in `texts`.
     texts : (distinct cells,)
         In order of first appearance.
+    levels
+        Its categories in order, if the source declares it to be categorical.
     """
 
     name: str
     codes: np.ndarray
     texts: np.ndarray
+    levels: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, name: str, cells: Any) -> "Column":
         """Return the column of an array or a Series, whose values may be of any type."""
         try:
             codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-        except (TypeError, NotImplementedError):  # lists cannot be hashed
+        except (TypeError, NotImplementedError, UnicodeError):  # lists, or half an emoji
             codes = np.arange(len(cells))
             distinct = cells
-        return cls(name, codes, distinct).relabelled(map(clean, distinct))
+        is_categorical = isinstance(getattr(cells, "dtype", None), pd.CategoricalDtype)
+        levels = tuple(map(clean, cells.dtype.categories)) if is_categorical else ()
+        return cls(name, codes, distinct, levels).relabelled(map(clean, distinct))
 
     def relabelled(self, texts: Iterable[str]) -> "Column":
         """Return the column with these in place of its `texts`, and any that are equal merged."""
         merged, distinct = pd.factorize(np.array(list(texts), dtype=object))
-        return Column(self.name, merged[self.codes].astype(np.int32), distinct)
+        return replace(self, codes=merged[self.codes].astype(np.int32), texts=distinct)
 
     def select(self, rows: np.ndarray) -> "Column":
         """Return the rows that a mask or an array of positions picks."""
         codes, kept = pd.factorize(self.codes[rows])
-        return Column(self.name, codes.astype(np.int32), self.texts[kept])
+        return replace(self, codes=codes.astype(np.int32), texts=self.texts[kept])
 
     def among(self, marks: frozenset[str]) -> np.ndarray:
         """Return, for each row, whether its cell in lower case is one of the marks."""
@@ -185,6 +191,8 @@ class Grid:
         The names of rows and columns that the user says are data, in lower case.
     is_new
         Whether these are new rows for a fit, which come with no flags of their own.
+    header
+        The names of all the columns, in the table's order.
     unused
         Each column that was left out, row for row beside the others, and why.
     notes
@@ -201,6 +209,7 @@ class Grid:
     decimal: str | None = None
     kept: frozenset[str] = frozenset()
     is_new: bool = False
+    header: tuple[str, ...] = ()
     unused: dict[Column, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -281,6 +290,11 @@ class Grid:
         row = int(np.argmax(rows))
         text = column.texts[column.codes[row]]
         shown = repr(text[:40]) if text else "the empty cell"
+        if text.endswith(NO_STORED_VALUE):
+            reason = (
+                "is a formula that was never computed; open the workbook in a spreadsheet, "
+                "recalculate it and save it"
+            )
         if self.transposed:
             return InputError(f"Row {column.name!r}, column {self.lines[row]}: {shown} {reason}.")
         return InputError(f"Row {self.lines[row]}, column {column.name!r}: {shown} {reason}.")
