@@ -286,12 +286,19 @@ def diagnose(*, path: str, json: bool, all_rows: bool) -> None:
 @zoo.command()
 @saved_fit
 @click.argument("new", required=False)
+@click.option(
+    "--forced-choice",
+    is_flag=True,
+    help="For word-learning: take each row as a test trial, in which a word must be matched to one "
+    "of any number of objects, and score it from the training alone.",
+)
 @json_flag
 @all_flag
-def predict(*, path: str, new: str | None, json: bool, all_rows: bool) -> None:
+def predict(*, path: str, new: str | None, forced_choice: bool, json: bool, all_rows: bool) -> None:
     """Predict from a saved fit, for new data or the next observation."""
     result = api.load(path)
-    View(json=json, all_rows=all_rows).prediction(result, result.predict(new))
+    predicted = result.predict(new, forced_choice=forced_choice)
+    View(json=json, all_rows=all_rows).prediction(result, predicted)
 
 
 @zoo.command()

@@ -170,3 +170,7 @@ class Summary[M, D]:
             `attrs["note"]` says what the figures are; other `attrs` are figures for the whole.
         """
         raise InputError("This model has no predictor. Use pm.sample_posterior_predictive.")
+
+    def forced_choice(self, new: Any) -> pd.DataFrame:
+        """Return the probability of each choice in test trials, in the form of `predict`."""
+        raise InputError("--forced-choice is for a fit of word-learning.")

@@ -191,19 +191,23 @@ class Fit:
         exact = self.quick_exact or self.model.oracle_for(self.data).exact()
         return agreement(self.quantities, exact, false_alarm_rate)
 
-    def predict(self, new: Any = None) -> pd.DataFrame:
+    def predict(self, new: Any = None, *, forced_choice: bool = False) -> pd.DataFrame:
         """Return the posterior predictive.
 
         Parameters
         ----------
         new
             New data, in any form that the model reads. Each model's page says what None gives.
+        forced_choice
+            For `word-learning`: take each row as a test trial, scored from the training alone.
 
         Returns
         -------
         DataFrame
             `attrs["note"]` explains the columns.
         """
+        if forced_choice:
+            return self.summarised.forced_choice(datasets.locate(new))
         rng = np.random.default_rng(self.settings.seed)
         return self.summarised.predict(datasets.locate(new), rng)
 

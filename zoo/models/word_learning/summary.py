@@ -18,7 +18,7 @@ from zoo.families import predictive
 from zoo.families.lexicons import likelihood, packed, scoring, statistics
 from zoo.families.lexicons.simulator import simulate_utterances
 from zoo.findings import Concern, Departure, Table
-from zoo.models.word_learning import prediction
+from zoo.models.word_learning import forced_choice, prediction
 from zoo.numerics.draws import evenly_spaced, pooled
 
 # With more possible links than the first, the table leaves out those less probable than the second.
@@ -250,6 +250,16 @@ class LexiconSummary(Summary[Any, Situations]):
         starts = list(self._whole_draws(evenly_spaced(self._n_draws, prediction.CHAINS)))
         priors = self.model.priors(self.data)
         return prediction.predicted(self.model, situations, first_new, priors, starts, rng)
+
+    def forced_choice(self, new: Any) -> pd.DataFrame:
+        """Score test trials; without any, ask for each fitted word among all the objects."""
+        data = self.data
+        draws = self._pooled["packed_link"]
+        if new is None:
+            trials = [forced_choice.Trial("", word, data.objects) for word in data.words]
+            return forced_choice.scored(trials, data, draws).droplevel("situation")
+        trials = forced_choice.read_trials(self.model.reader, datasets.resolve(new), data)
+        return forced_choice.scored(trials, data, draws)
 
 
 def _parameters(draw: State) -> tuple[np.ndarray, float, np.ndarray]:
