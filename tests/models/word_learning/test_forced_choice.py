@@ -55,7 +55,7 @@ def test_choices_are_those_of_every_lexicon_weighed_exactly(fit):
 def test_trials_do_not_teach_each_other(fit):
     trials = table("dax:NEW OTHER", "a:x y", *["dax:NEW", "a:Y"] * 5)
     together = fit.predict(trials, forced_choice=True)
-    assert together.loc["1", "probability"].tolist() == [0.5, 0.5]
+    assert together.loc["1"]["probability"].tolist() == [0.5, 0.5]
     alone = fit.predict(table("a:X Y"), forced_choice=True)
     np.testing.assert_allclose(together.loc["2"], alone.loc["1"])
     assert "lacks the word(s) dax" in together.attrs["note"]

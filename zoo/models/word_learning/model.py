@@ -11,10 +11,11 @@ from pydantic import Field
 from zoo.contract import Case, Hyperparameter, Hyperparameters, Info, Model, Sampler, Schedule
 from zoo.data.situations import Situations
 from zoo.errors import InputError
+from zoo.models.word_learning.curve import refuse_impossible
 from zoo.models.word_learning.kernel import LexiconKernel
 from zoo.models.word_learning.oracle import LexiconOracle
 from zoo.models.word_learning.summary import LexiconSummary
-from zoo.options import option
+from zoo.options import Count, Items, option
 from zoo.priors import Prior
 from zoo.readers.situations import SituationReader
 
@@ -86,6 +87,12 @@ class WordLearning(Model[Situations]):
         f"is learned, under {_DEFAULT_ETA}.",
         metavar="E",
     )
+    curve: Items[Count] | None = option(
+        None,
+        "Also give the lexicon after each of these numbers of situations and, with --gold, the "
+        "accuracy of forced choices. Each number costs a further fit.",
+        metavar="N,N",
+    )
     keep_draws: bool = option(
         default=False,
         help="Keep every draw of the lexicon as an array of words by objects, however large.",
@@ -97,6 +104,10 @@ class WordLearning(Model[Situations]):
             raise InputError("Only uniform fillers have a kappa; leave out --fillers learned.")
         if self.has_uniform_fillers and self.eta is not None:
             raise InputError("Only learned fillers have an eta, and only uniform ones a kappa.")
+        if self.curve and {"link_cost", "kappa"} & set(self.hyperprior_names):
+            raise InputError(
+                "--curve cannot learn link_cost or kappa. Give a value with --link-cost or --kappa."
+            )
 
     @property
     def _has_kappa(self) -> bool:
@@ -157,6 +168,8 @@ class WordLearning(Model[Situations]):
         return quantities.astype(float)
 
     def schedule(self, data: Situations, sampler: Sampler) -> Schedule:
+        if self.curve:
+            refuse_impossible(self.curve, data)
         if sampler == "gibbs":
             return Schedule(tune=300, thin=5)
         possible_links = math.prod(data.shape)

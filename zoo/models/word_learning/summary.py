@@ -18,7 +18,7 @@ from zoo.families import predictive
 from zoo.families.lexicons import likelihood, packed, scoring, statistics
 from zoo.families.lexicons.simulator import simulate_utterances
 from zoo.findings import Concern, Departure, Table
-from zoo.models.word_learning import forced_choice, prediction
+from zoo.models.word_learning import curve, forced_choice, prediction
 from zoo.numerics.draws import evenly_spaced, pooled
 
 # With more possible links than the first, the table leaves out those less probable than the second.
@@ -53,7 +53,16 @@ class LexiconSummary(Summary[Any, Situations]):
                 draw["filler"] = likelihood.uniform_fillers(draw["link"], draw["kappa"])
             yield draw
 
+    @property
+    def _curve(self) -> xr.Dataset:
+        return self.idata["learning_curve"].to_dataset()
+
     # Just after sampling.
+
+    def data_groups(self, rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        if not self.model.curve:
+            return {}
+        return {"learning_curve": curve.estimated(self.model, self.data, rng)}
 
     def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         posterior = self.idata["posterior"].dataset
@@ -145,7 +154,8 @@ class LexiconSummary(Summary[Any, Situations]):
 
     def tables(self) -> list[Table]:
         gold = [self._gold_table()] if self.data.gold else []
-        return [self._lexicon_table(), *gold, self._referents_table()]
+        along_curve = curve.tables(self._curve) if self.model.curve else []
+        return [*along_curve, self._lexicon_table(), *gold, self._referents_table()]
 
     def _lexicon_table(self) -> Table:
         links = self.links[["probability", "mcse", "together"]]
@@ -183,7 +193,10 @@ class LexiconSummary(Summary[Any, Situations]):
     def plots(self) -> Plots:
         from zoo.families.lexicons import plots
 
-        return {"lexicon": lambda: plots.lexicon(self.data, self.probability)}
+        pictures: Plots = {"lexicon": lambda: plots.lexicon(self.data, self.probability)}
+        if self.model.curve:
+            pictures["learning_curve"] = lambda: plots.learning_curve(self._curve)
+        return pictures
 
     def exports(self) -> dict[str, pd.DataFrame | str]:
         return {"link_probability.csv": self.idata["lexicon"]["probability"].to_pandas()}
@@ -216,6 +229,10 @@ class LexiconSummary(Summary[Any, Situations]):
         )
 
     def last_concerns(self) -> list[Concern]:
+        of_curve = curve.concerns(self._curve) if self.model.curve else []
+        return [*self._cost_concerns(), *of_curve]
+
+    def _cost_concerns(self) -> list[Concern]:
         """Say whether the data call for far more links than a fixed cost expects."""
         cost = self.model.priors(self.data)["link_cost"]
         if cost.is_learned:
