@@ -36,7 +36,8 @@ def likely_codes(values: np.ndarray) -> list[str]:
 def notes_on_codes(name: str, values: np.ndarray, *, is_kept: bool) -> list[str]:
     """Ask about a plain code in the column of this name, or return a note on a possible one.
 
-    A column that `is_kept` by the user gets neither.
+    One large number, once, may be a stray and is only noted. A column that `is_kept` by the user
+    gets neither.
     """
     codes = [] if is_kept else likely_codes(values)
     if not codes:
@@ -44,7 +45,9 @@ def notes_on_codes(name: str, values: np.ndarray, *, is_kept: bool) -> list[str]
     verb = "are" if len(codes) > 1 else "is"
     doubt = f"In {name!r}, {' and '.join(codes)} {verb} far from every other value"
     flags = " ".join(f"--missing {code}" for code in codes)
-    if any(map(_PLAIN_CODE.fullmatch, codes)):
+    numbers = list(map(float, codes))
+    may_be_a_slip = numbers[0] > 0 and np.isin(values, numbers).sum() == 1
+    if any(map(_PLAIN_CODE.fullmatch, codes)) and not may_be_a_slip:
         raise InputError(
             f"{doubt}, as a code for a missing value would be. Give {flags} if so, or "
             f"--keep {quote(name)} if every number is real."
