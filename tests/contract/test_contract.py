@@ -56,6 +56,15 @@ def test_every_sampler_agrees_with_the_oracle(case, sampler):
     assert run.agreement.agrees, run.agreement
 
 
+@pytest.mark.slow
+@pytest.mark.oracle
+def test_the_topic_kernel_agrees_with_group_level_terms_under_the_default_priors():
+    [case] = [case for case in registry.model_class("lda").cases() if case.name == "speakers"]
+    model = zoo.get("lda", topics=2, covariates="year + (1 | by)")
+    [run] = zoo.check(model, case.source, sampler="gibbs", seed=1, cores=1).runs
+    assert run.agreement.agrees, run.agreement
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_a_model_is_its_options(name):
     model = zoo.get(name)

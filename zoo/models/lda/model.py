@@ -376,10 +376,13 @@ class LDA(Model[Corpus]):
         tiny = [["cat", "cat", "dog"], ["tax", "tax", "vote"], ["cat", "dog", "tax"]]
         dated = pd.DataFrame({"year": [1990, 1992, 2001, 2004], "text": [["cat"] * 3, *tiny[::-1]]})
         spoken = dated.assign(by=["Ann", "Bo", "Bo", "Ann"])
+        # Under the default scales, theta goes so far into its corners that NUTS cannot mix.
+        scales = ("effect_scale=gamma(8, 32)", "group_scale=gamma(8, 32)")
+        mild = cls(topics=2, alpha=4, eta=1, hyperprior=scales)
         return [
             Case("fixed priors", cls(topics=2, alpha=0.5, eta=0.5), tiny),
             Case("learned priors, threads", cls(topics=2, threads=1), tiny),
-            Case("speakers", cls(topics=2).with_options(covariates="year + (1 | by)"), spoken),
+            Case("speakers", mild.with_options(covariates="year + (1 | by)"), spoken),
             Case("covariates", cls(topics=2).with_options(covariates="year"), dated),
         ]
 
