@@ -14,6 +14,7 @@ from zoo.errors import InputError
 from zoo.models.word_learning.curve import refuse_impossible
 from zoo.models.word_learning.kernel import LexiconKernel
 from zoo.models.word_learning.oracle import LexiconOracle
+from zoo.models.word_learning.plates import PLATES
 from zoo.models.word_learning.summary import LexiconSummary
 from zoo.options import Count, Items, option
 from zoo.priors import Prior
@@ -50,6 +51,7 @@ class WordLearning(Model[Situations]):
             "Frank, Goodman and Tenenbaum (2009), Using speakers' referential intentions to model "
             "early cross-situational word learning.",
         ),
+        plates=PLATES,
         default_data="synthetic-scenes",
     )
     kernel = LexiconKernel
