@@ -86,7 +86,8 @@ def test_topics_can_be_browsed_in_a_browser(cli, tmp_path):
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     page = Page(dom)
     assert "<title>lda: report</title>" in dom and "script" not in page.tags
-    assert page.tags.count("details") == 4 and page.tags.count("svg") >= 5
+    assert page.tags.count("details") == 5  # two for each topic, and one for the verdict
+    assert page.tags.count("svg") >= 5
     assert texts[0] in page.text
 
 

@@ -83,7 +83,9 @@ class CaseReader(TableReader, Reader[Cases]):
         if not numeric and not categorical:
             raise InputError(" ".join(["The table has no column to use.", *grid.all_notes()]))
         for name, values in numeric.items():
-            grid.notes += notes_on_codes(name, values, is_kept=grid.keeps(name))
+            grid.notes += notes_on_codes(
+                name, values, is_kept=grid.keeps(name), allows_a_stray=True
+            )
         return self._cases(grid, label, numeric, categorical)
 
     def _sorted_by_kind(

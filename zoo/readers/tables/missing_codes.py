@@ -33,11 +33,13 @@ def likely_codes(values: np.ndarray) -> list[str]:
     return []
 
 
-def notes_on_codes(name: str, values: np.ndarray, *, is_kept: bool) -> list[str]:
+def notes_on_codes(
+    name: str, values: np.ndarray, *, is_kept: bool, allows_a_stray: bool = False
+) -> list[str]:
     """Ask about a plain code in the column of this name, or return a note on a possible one.
 
-    One large number, once, may be a stray and is only noted. A column that `is_kept` by the user
-    gets neither.
+    A column that `is_kept` by the user gets neither. Where the model `allows_a_stray` row, a
+    positive number that occurs once is only noted.
     """
     codes = [] if is_kept else likely_codes(values)
     if not codes:
@@ -46,7 +48,7 @@ def notes_on_codes(name: str, values: np.ndarray, *, is_kept: bool) -> list[str]
     doubt = f"In {name!r}, {' and '.join(codes)} {verb} far from every other value"
     flags = " ".join(f"--missing {code}" for code in codes)
     numbers = list(map(float, codes))
-    may_be_a_slip = numbers[0] > 0 and np.isin(values, numbers).sum() == 1
+    may_be_a_slip = allows_a_stray and numbers[0] > 0 and np.isin(values, numbers).sum() == 1
     if any(map(_PLAIN_CODE.fullmatch, codes)) and not may_be_a_slip:
         raise InputError(
             f"{doubt}, as a code for a missing value would be. Give {flags} if so, or "
