@@ -111,6 +111,11 @@ def test_a_prior_that_is_too_wide_to_show_the_groups_is_not_reportable():
     assert "Leave out --prior-scale" in repr(fit.diagnose())
 
 
+def test_three_far_galaxies_are_a_group():
+    fit = zoo.fit(NAME, "galaxies", seed=1, **SHORT | {"thin": 10})
+    assert list(fit.findings()["clusters"]["rows"]) == [72, 7, 3]
+
+
 def test_doubtful_splits_are_named_with_their_probabilities():
     best = np.repeat([0, 1, 2], [40, 30, 20])
     merged = np.minimum(best, 1)

@@ -194,7 +194,7 @@ def _with_certainty(best: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.nda
 def is_sizeable(sizes: np.ndarray) -> np.ndarray:
     """Say which of the clusters of these sizes are more than a few stray rows."""
     typical = (sizes**2).sum() / sizes.sum()
-    least_rows = max(min(sizes.sum() / 20, typical / 2, _ENOUGH_ROWS), _LEAST_ROWS)
+    least_rows = max(min(sizes.sum() / 30, typical / 2, _ENOUGH_ROWS), _LEAST_ROWS)
     return sizes >= min(max(least_rows, _LEAST_SHARE * typical), sizes.max())
 
 

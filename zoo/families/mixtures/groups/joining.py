@@ -68,6 +68,12 @@ def groups_of_rows(kept: xr.Dataset) -> np.ndarray:
     return np.take_along_axis(pooled(kept["group"]), z, axis=1) if "group" in kept else z
 
 
+def _deepest_ripple(rows: int) -> float:
+    """A few rows borrow the others' wide covariance, which fills their valley, so count as five."""
+    counted = max(rows, 5) if rows > 2 else rows
+    return float(_RIPPLE_OF_TILING + _RIPPLE_OF_ONE_ROW / counted**0.5)
+
+
 class _Landscape:
     """One draw's occupied components, with the `saddles.heights` at and between them."""
 
@@ -128,7 +134,7 @@ class _Landscape:
         def stands_out(group: int) -> bool:
             depth = self.peaks[group] - saddle
             rows = self.rows[group]
-            if group in self.apart or depth > _RIPPLE_OF_TILING + _RIPPLE_OF_ONE_ROW / rows**0.5:
+            if group in self.apart or depth > _deepest_ripple(rows):
                 return True
             if rows < _FEWEST_ROWS or depth < _SHALLOW_DEPTH:
                 return False
