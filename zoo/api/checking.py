@@ -195,12 +195,17 @@ def _foreign_runs(
 def _run(
     case: str, model: Model[Any], data: Any, truth: Exact, settings: Settings, false_alarms: float
 ) -> Run:
-    """If the default length gives too few effective draws to judge by, run once more, longer."""
+    """If the default length gives too few effective draws to judge by, run once more, longer.
+
+    So too if NUTS seems wrong. A short run of it can miss the neck of a funnel and still show a
+    good ESS, while a real fault only grows plainer in a long one.
+    """
     verdict = agreement(sample_quantities(model, data, settings), truth, false_alarms)
     ess = verdict.table["ess"].min()
-    if ess < MIN_ESS and settings.draws is None and settings.thin is None:
-        thin = settings.with_defaults(model, data).schedule.thin
-        thin *= min(_MAX_LENGTHENING, math.ceil(3 * MIN_ESS / ess))
+    is_doubted = settings.sampler == "nuts" and verdict.agrees is False
+    if (ess < MIN_ESS or is_doubted) and settings.draws is None and settings.thin is None:
+        needed = _MAX_LENGTHENING if is_doubted else math.ceil(3 * MIN_ESS / ess)
+        thin = settings.with_defaults(model, data).schedule.thin * min(_MAX_LENGTHENING, needed)
         longer = sample_quantities(model, data, replace(settings, thin=thin))
         verdict = agreement(longer, truth, false_alarms)
     return Run(model.info.name, case, str(settings.sampler), verdict)

@@ -16,6 +16,7 @@ from zoo.inference.graph import Graph
 from zoo.inference.nuts import NutsChain
 from zoo.numerics.draws import evenly_spaced, pooled
 from zoo.options import flag
+from zoo.runtime import threads
 
 _MAX_POINTWISE_VALUES = 50_000_000  # 400 MB
 _POINTWISE_VALUES_STORED = 1_000_000
@@ -26,7 +27,8 @@ class Assembly:
     """Makes a fit's groups in two steps, so that a run can be judged before the costly ones.
 
     `from_gibbs` or `from_nuts` gives a draft, as often as a run pauses. `complete` then adds the
-    rest to the last draft.
+    rest to the last draft. BLAS rounds differently on each number of threads, so a model's groups
+    are made on one, and do not depend on `--cores`.
     """
 
     def __init__(self, graph: Graph, seed: int | None):
@@ -55,7 +57,8 @@ class Assembly:
         draws = _free_draws(graph, posterior)
         if "log_likelihood" not in draft:
             _add(draft, {"log_likelihood": _log_likelihood(graph, posterior)})
-        _add(draft, self._summary(draft).last_groups(self._states, rng))
+        with threads.limited(1):
+            _add(draft, self._summary(draft).last_groups(self._states, rng))
 
         log_prior = _labelled_like(graph, posterior, _never_constant(graph.log_prior(draws)))
         _add(draft, {"log_prior": log_prior, "scaled_priors": _scaled_priors(graph, posterior)})
@@ -78,7 +81,8 @@ class Assembly:
             "sample_stats": graph.labelled(stacked(stats), _SAMPLE_DIMS),
         }
         _add(draft, groups | self._data_groups)
-        _add(draft, self._summary(draft).groups(states, np.random.default_rng(self.seed)))
+        with threads.limited(1):
+            _add(draft, self._summary(draft).groups(states, np.random.default_rng(self.seed)))
         return draft
 
     @cached_property

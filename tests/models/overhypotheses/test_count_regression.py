@@ -64,7 +64,7 @@ def test_the_graph_is_the_story_and_the_kernel_has_its_likelihood():
 @pytest.mark.slow
 @pytest.mark.oracle
 @pytest.mark.parametrize("prior", PRIORS)
-def test_each_bayes_factor_is_the_ratio_of_the_oracles_evidences(prior):
+def test_each_bayes_factor_is_the_ratio_of_the_oracles_evidences(prior, monkeypatch):
     model = CASE.model.with_options(**PRIORS[prior])
 
     def evidence(formula, without):
@@ -73,9 +73,16 @@ def test_each_bayes_factor_is_the_ratio_of_the_oracles_evidences(prior):
 
     whole = evidence("site + depth", [])
     exact = [whole - evidence("depth", "site"), whole - evidence("site", "depth")]
-    terms = zoo.fit(model, CASE.source, seed=1, cores=1, draws=300).findings()["terms"]
-    assert (abs(terms["log_bayes_factor"] - exact) < 4 * terms["se"] + 0.03).all()
-    assert (terms["se"] < 0.25).all()
+
+    def errors_if_right():
+        terms = zoo.fit(model, CASE.source, seed=1, cores=1, draws=300).findings()["terms"]
+        assert (abs(terms["log_bayes_factor"] - exact) < 4 * terms["se"] + 0.03).all()
+        return terms["se"]
+
+    errors_if_right()
+    # By default the trips end once the verdict is plain, which is too soon for a sharp test.
+    monkeypatch.setattr("zoo.families.regression.evidence._is_settled", lambda evidence: False)
+    assert (errors_if_right() < 0.25).all()
 
 
 @pytest.mark.slow
