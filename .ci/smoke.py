@@ -45,11 +45,11 @@ def read_text() -> None:
         ["我们喜欢学习中文", "他们喜欢学习历史"] * 5
     )
     assert "喜欢" in chinese.words
-    assert "the" not in zoo.get("lda").prepare().words
+    assert not {"the", "taxing"} & set(zoo.get("lda", stem=True).prepare().words)
     Path("a.cha").write_text(CHAT)
     Path("b.conllu").write_text(CONLLU)
     spoken, _ = transcripts.utterances(transcripts.files_in(Path()), notes := [])
-    assert [(role, len(words)) for role, words in spoken] == [("Mother", 3), ("", 1)], spoken
+    assert [(each.role, len(each.words)) for each in spoken] == [("Mother", 3), ("", 1)], spoken
     assert "line 7" in notes[0]
 
 
