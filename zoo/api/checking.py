@@ -119,9 +119,9 @@ def check(
             prepared = chosen.search(chosen.prepare(source), settings.seed)
             truth = chosen.oracle_for(prepared).exact()
             calls += [
-                partial(_run, name, chosen, prepared, truth, replace(settings, sampler=own))
-                for own in chosen.samplers()
-                if settings.sampler in (None, own)
+                partial(_run, name, chosen, prepared, truth, replace(settings, sampler=built_in))
+                for built_in in chosen.samplers()
+                if settings.sampler in (None, built_in)
             ]
         if not calls:
             raise InputError(f"There is no {settings.sampler} sampler to check here.")
@@ -243,9 +243,9 @@ def calibrate(
     model = as_model(model)
     if "posterior" in sampling:
         raise InputError("Calibration fits many data sets, so it needs sampler=, not posterior=.")
-    own = sampler if callable(sampler) else None
-    settings = as_settings(sampling if own else sampling | {"sampler": sampler})
-    if own and (unused := sampling.keys() & {"tune", "thin"}):
+    users_sampler = sampler if callable(sampler) else None
+    settings = as_settings(sampling if users_sampler else sampling | {"sampler": sampler})
+    if users_sampler and (unused := sampling.keys() & {"tune", "thin"}):
         raise InputError(f"{listed(sorted(unused))} can be set only for the model's samplers.")
     if unused := sampling.keys() - set(Settings.CALIBRATING):
         raise InputError(f"Calibration chooses its own {', '.join(sorted(unused))}.")
@@ -254,4 +254,4 @@ def calibrate(
     with tasks.placed(settings.cores, scheduler):
         data = model.search(model.prepare(data), settings.seed)
         model, design = model.calibration_design(data, full_size=full_size)
-        return calibration(model, design, settings, replicates, own)
+        return calibration(model, design, settings, replicates, users_sampler)

@@ -129,7 +129,7 @@ def calibration(
     design: Any,
     settings: Settings,
     replicates: int | None,
-    own: OwnSampler | None = None,
+    users_sampler: OwnSampler | None = None,
 ) -> Calibration:
     """Simulate and fit that many data sets shaped like `design`, and test the results."""
     from zoo.checks.replicates import RANKED_DRAWS, Replicator
@@ -138,16 +138,18 @@ def calibration(
     sampler = settings.with_defaults(model, design).sampler or "gibbs"
     graph = Graph(model, design)
     # NUTS adapts, so Geweke's test does not apply to it, alone or beside a kernel.
-    is_kernel_alone = not own and sampler == "gibbs" and not graph.gibbs.nuts_variables
+    is_kernel_alone = not users_sampler and sampler == "gibbs" and not graph.gibbs.nuts_variables
     default_tune, default_thin = _TUNE_AND_THIN[sampler]
     tune = default_tune if settings.tune is None else settings.tune
     thin = settings.thin or default_thin
     settings = replace(settings, sampler=sampler, chains=1, tune=tune, draws=1, thin=thin)
     replicates = replicates or (_REPLICATES if is_kernel_alone else _REPLICATES // 2)
-    replicator = Replicator(graph, settings, own)
+    replicator = Replicator(graph, settings, users_sampler)
     graph.simulate(np.random.default_rng(0))  # refuses an improper prior, and compiles just once
 
-    results = _replicated(replicator.ranks, replicates, "Calibrating", here=own is not None)
+    results = _replicated(
+        replicator.ranks, replicates, "Calibrating", here=users_sampler is not None
+    )
     names = results[0].ranks.index.rename("quantity")
     ranked = np.array([result.ranks for result in results])
     unmixed = sum(not result.has_mixed for result in results)
@@ -160,7 +162,7 @@ def calibration(
     table = pd.DataFrame(columns, names)
     problems = []
     if not is_inside.all():
-        remedy = "make more draws" if own else "raise --thin"
+        remedy = "make more draws" if users_sampler else "raise --thin"
         cause = f" In {unmixed} replicates the chain mixed slowly; {remedy}." if unmixed else ""
         problems.append(f"The ranks are not uniform for {listed(names[~is_inside])}.{cause}")
 
@@ -173,5 +175,5 @@ def calibration(
         if has_moved.any():
             problems.append(f"Sweeps change the joint distribution of {listed(names[has_moved])}.")
     ranks_table = pd.DataFrame(ranked, columns=names)
-    name = name_of(own) if own else sampler
+    name = name_of(users_sampler) if users_sampler else sampler
     return Calibration(model, design, name, settings, ranks_table, band, table, unmixed, problems)

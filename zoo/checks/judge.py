@@ -46,12 +46,17 @@ class Judge:
         table = self._table()
         stats = self._group("sample_stats")
         divergences = int(stats["diverging"].sum()) if stats and "diverging" in stats else 0
-        own = self.summary.concerns()
-        is_futile = any(concern.fails and concern.longer_helps is False for concern in own)
+        of_the_model = self.summary.concerns()
+        is_futile = any(concern.fails and concern.longer_helps is False for concern in of_the_model)
         on_chains = convergence.concerns(table, self._reached, advise_longer=not is_futile)
         if not self.reported and self.summary.has_independent_draws():
             on_chains = []  # there is no chain, and the answer does not use the draws
-        concerns = [*self._on_ending_early(), *on_chains, *self._on_divergences(divergences), *own]
+        concerns = [
+            *self._on_ending_early(),
+            *on_chains,
+            *self._on_divergences(divergences),
+            *of_the_model,
+        ]
         return Diagnosis(table, divergences, concerns)
 
     @cached_property

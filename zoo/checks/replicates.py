@@ -43,13 +43,13 @@ class Replicator:
         On the data whose shape every replicate has.
     settings
         The sampler, its warm-up and thinning, and the seed.
-    own
+    users_sampler
         A user's sampler, to run in place of the model's.
     """
 
     graph: Graph
     settings: Settings
-    own: Callable[[Any, int], Any] | None = None
+    users_sampler: Callable[[Any, int], Any] | None = None
 
     def ranks(self, numbers: Sequence[int]) -> list[Ranked]:
         """Return those replicates of simulation-based calibration."""
@@ -83,7 +83,7 @@ class Replicator:
         rng = self._rng(0, number)
         truth = drawn_from_prior(self.graph, rng)
         at_truth = truth.recorded([truth.variables], rng)
-        for lengthening in (1,) if self.own else _LENGTHENINGS:
+        for lengthening in (1,) if self.users_sampler else _LENGTHENINGS:
             draws = at_truth + self._chain(truth, lengthening, number, rng)
             statistics = self._statistics(draws, self._log_likelihood(truth, draws))
             sampled = statistics.to_numpy()[1:]
@@ -97,9 +97,9 @@ class Replicator:
         self, truth: Drawn, lengthening: int, number: int, rng: np.random.Generator
     ) -> list[State]:
         count = RANKED_DRAWS * _DRAWS_FOR_EACH_RANKED
-        if self.own:
+        if self.users_sampler:
             graph = Graph(self.graph.model, truth.data)
-            return truth.recorded(_own_draws(self.own, graph, count, rng), rng)
+            return truth.recorded(_users_draws(self.users_sampler, graph, count, rng), rng)
         schedule = self.settings.schedule
         if self.settings.sampler == "nuts":
             schedule = schedule._replace(draws=count, thin=schedule.thin * lengthening)
@@ -132,7 +132,7 @@ class Replicator:
         return pd.DataFrame(columns | {"log_likelihood": log_likelihood}).transform(_rounded)
 
 
-def _own_draws(
+def _users_draws(
     sampler: Callable[[Any, int], Any], graph: Graph, count: int, rng: np.random.Generator
 ) -> list[State]:
     """Return that many of a user's draws, spread evenly over their chains."""

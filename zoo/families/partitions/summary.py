@@ -24,6 +24,12 @@ from zoo.numerics.draws import batch_error, batches, evenly_spaced, pooled
 
 _TRUNCATION_THAT_MATTERS = 0.01
 """The share of draws in which the last component may hold rows."""
+_MOST_CERTAIN = 0.99
+
+
+def stated_probability(probability: float) -> str:
+    """Return an estimated probability as an answer gives it, which never claims certainty."""
+    return f"{_MOST_CERTAIN} or more" if probability > _MOST_CERTAIN else f"{probability:.2f}"
 
 
 def posterior_of_count(draws: xr.DataArray, note: str) -> Table:

@@ -20,7 +20,7 @@ from zoo.families.mixtures.groups.doubts import doubts
 from zoo.families.mixtures.groups.joining import groups_of_components, groups_of_rows
 from zoo.families.mixtures.reader import as_new_rows
 from zoo.families.partitions import estimates
-from zoo.families.partitions.summary import PartitionSummary, posterior_of_count
+from zoo.families.partitions.summary import PartitionSummary, posterior_of_count, stated_probability
 from zoo.findings import Departure, Table
 from zoo.models.dp_mixture import crp
 from zoo.models.dp_mixture.oracle import MixtureOracle
@@ -32,8 +32,6 @@ _MOST_POINTWISE_DRAWS = 125
 _SIZES_SHOWN = 8
 _COMPONENTS_A_GROUP = 5
 _HARMLESS_FACTOR = 1.5
-_MOST_CERTAIN = 0.99
-"""The answer claims no higher probability than this."""
 
 
 class MixtureSummary(PartitionSummary[MixtureCases]):
@@ -139,10 +137,7 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
         text = f"The rows form {len(large)} {noun}{'s' if len(large) > 1 else ''}"
         if self.model.joins_components:
             probability = self._group_counts.frame["probability"].get(len(large), 0.0)
-            if probability > _MOST_CERTAIN:
-                text += f" (probability {_MOST_CERTAIN} or more)"
-            else:
-                text += f" (probability {probability:.2f})"
+            text += f" (probability {stated_probability(probability)})"
         if len(large) > 1 and large[0] == large[-1]:
             text += f", of {large[0]:,} rows each"
         elif 1 < len(large) <= _SIZES_SHOWN:

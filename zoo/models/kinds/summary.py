@@ -15,12 +15,10 @@ from zoo.data.counts import Counts
 from zoo.families import predictive
 from zoo.families.kinds import profiles, whole_draws
 from zoo.families.kinds.prediction import Predictor
-from zoo.families.partitions.summary import PartitionSummary
+from zoo.families.partitions.summary import PartitionSummary, stated_probability
 from zoo.findings import Departure, Table
 
 _SIZES_LISTED = 6
-_MOST_CERTAIN = 0.99
-"""The answer claims no higher probability than this."""
 
 
 class KindsSummary(PartitionSummary[Counts]):
@@ -77,9 +75,7 @@ class KindsSummary(PartitionSummary[Counts]):
 
     def answer(self) -> str:
         probabilities = self._counts.frame["probability"]
-        probability = f"{probabilities.max():.2f}"
-        if probabilities.max() > _MOST_CERTAIN:
-            probability = f"{_MOST_CERTAIN} or more"
+        probability = stated_probability(probabilities.max())
         text = (
             f"The likeliest number of kinds is {probabilities.idxmax()} (probability "
             f"{probability}). The best single partition "

@@ -128,7 +128,7 @@ class TopicSummary(Summary[Any, Corpus]):
 
     def tables(self) -> list[Table]:
         overview, *details = tables.tables(self.data, self.labelled)
-        found = [overview, *self.family_tables(), *self.effect_tables()]
+        leading = [overview, *self.family_tables(), *self.effect_tables()]
         if column := self.model.reader.content:
             note = (
                 "The log of a word's rate within the topic at one level, over its rate at all the "
@@ -136,7 +136,7 @@ class TopicSummary(Summary[Any, Corpus]):
                 "themselves. Documents are taken as independent, so the habits of one prolific "
                 "source count as its level's."
             )
-            found.append(Table("wording", f"Wording by {column}", self._wording, note))
+            leading.append(Table("wording", f"Wording by {column}", self._wording, note))
         if self._has_correlations:
             note = (
                 "How much more two topics share documents than unrelated ones would, given that "
@@ -144,10 +144,12 @@ class TopicSummary(Summary[Any, Corpus]):
                 "allowance. Short documents pull both towards those of unrelated topics."
             )
             title = "Correlations between topics"
-            found.append(Table("topic_correlations", title, self._correlations, note, rows_shown=5))
+            leading.append(
+                Table("topic_correlations", title, self._correlations, note, rows_shown=5)
+            )
         return [
             replace(table, frame=tables.with_names(table.frame, self.topics))
-            for table in (*found, *details)
+            for table in (*leading, *details)
         ]
 
     def family_tables(self) -> list[Table]:

@@ -75,7 +75,9 @@ def _candidates(design: Design, columns: Columns) -> list[Grouping]:
     repeating = [
         grouping for grouping in groupings if 2 < len(grouping.levels) < len(grouping.codes)
     ]
-    return sorted(repeating, key=lambda found: (-len(found.levels), not names.is_label(found.name)))
+    return sorted(
+        repeating, key=lambda grouping: (-len(grouping.levels), not names.is_label(grouping.name))
+    )
 
 
 def _inflates(

@@ -40,7 +40,7 @@ def agreed_topics(
         `phi` and `theta`; each topic's `top_word`s; its `overlap` with each chain's version and
         its `stability`, the mean overlap between two chains' versions; the `parts` and
         `part_weights` of `Consensus`; and the arrays of `_samples`, `_differences`,
-        `status.judged` and `families.found`.
+        `status.judged` and `families.families_of`.
     orders : (chains, topics)
         Each chain's label for each topic.
     """
@@ -79,7 +79,7 @@ def agreed_topics(
     differences = _differences(agreed, chain_phi, chain_shares, words)
     topics = xr.merge([topics, samples, differences])
     topics.update(status.judged(topics))
-    topics.update(families.found(topics, chain_phi, chain_shares))
+    topics.update(families.families_of(topics, chain_phi, chain_shares))
     return topics, agreed.orders
 
 

@@ -1,7 +1,7 @@
 """Families: a few topics that chains divide in different ways, but that are reliable as a whole.
 
 Any large part of a corpus is stable, so stability alone makes no family. Its topics must be few,
-and some chains must hold them as one. benchmarks/topic_families.py tests the promise.
+and some chains must hold them as one. benchmarks/topics_for_papers.py tests the promise.
 """
 
 from itertools import combinations
@@ -22,7 +22,7 @@ _LARGEST_SHARE = 0.5
 _MARGIN = 0.05  # of stability, since a family is picked for being stable
 
 
-def found(topics: xr.Dataset, chain_phi: np.ndarray, chain_shares: np.ndarray) -> xr.Dataset:
+def families_of(topics: xr.Dataset, chain_phi: np.ndarray, chain_shares: np.ndarray) -> xr.Dataset:
     """Return each topic's `family` (its first topic's number, or 0) and `family_stability`.
 
     The result is empty if there is no family.

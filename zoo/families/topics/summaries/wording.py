@@ -105,8 +105,8 @@ def _log_ratios(
     added = dispersion / 2
     logs = np.log((tokens + added) / (expected + added))
     # A side's excess may come from a few of its documents, which its own scatter then shows.
-    own = np.where(tokens > expected, squares / (tokens + added), 0)
-    variances = np.maximum(dispersion, own) / (tokens + added)
+    side_dispersion = np.where(tokens > expected, squares / (tokens + added), 0)
+    variances = np.maximum(dispersion, side_dispersion) / (tokens + added)
     return logs[0] - logs[1], variances.sum(axis=0)
 
 
