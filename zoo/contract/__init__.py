@@ -15,7 +15,7 @@ Part        Job                                                        If it is 
 from zoo.contract.data import Data, Reader, announced
 from zoo.contract.declaration import Hyperparameters
 from zoo.contract.hyperparameter import Hyperparameter
-from zoo.contract.kernel import CollapsedKernel, Kernel, Sampler, Schedule, State
+from zoo.contract.kernel import CollapsedKernel, Generators, Kernel, Sampler, Schedule, State
 from zoo.contract.model import Case, Fitter, Info, Model
 from zoo.contract.oracle import Oracle
 from zoo.contract.plates import Node
@@ -26,6 +26,7 @@ __all__ = [
     "CollapsedKernel",
     "Data",
     "Fitter",
+    "Generators",
     "Hyperparameter",
     "Hyperparameters",
     "Info",

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 type Sampler = Literal["gibbs", "nuts"]
 type State = dict[str, np.ndarray]
 """Numeric arrays by name: a chain's state, one draw of some variables, or many draws."""
+type Generators = Sequence[np.random.Generator]
+"""One for each of several chains."""
 
 
 class Schedule(NamedTuple):
@@ -65,6 +67,8 @@ class Kernel[M, D](ABC):
         Free variables that a fit leaves out if they are large; `Summary.draws` then makes them.
     threads
         How many cores one chain keeps busy.
+    chains_abreast
+        The most chains that `start_abreast` and `sweep_abreast` are given at once.
     team
         The Dask workers that hold parts of the state, if one chain is spread over several.
     """
@@ -73,6 +77,7 @@ class Kernel[M, D](ABC):
     record_dims: Mapping[str, tuple[str, ...]] = MappingProxyType({})
     optional: tuple[str, ...] = ()
     threads: int = 1
+    chains_abreast: int = 1
     team: Team | None = None
 
     def __init__(self, model: M, data: D, priors: Priors):
@@ -103,6 +108,18 @@ class Kernel[M, D](ABC):
     def warm_up(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
         """Advance the chain before draws are kept. Only here may a kernel tune its moves."""
         self.sweep(state, rng, sweeps)
+
+    def start_abreast(self, rngs: Generators, chains: Sequence[int]) -> list[State]:
+        """Return what `start` would for each chain. It is for kernels that are quicker so."""
+        return [self.start(rng, chain) for rng, chain in zip(rngs, chains, strict=True)]
+
+    def sweep_abreast(
+        self, states: Sequence[State], rngs: Generators, sweeps: int, *, tuning: bool
+    ) -> None:
+        """Advance several chains, exactly as `warm_up` or `sweep` would advance each."""
+        advance = self.warm_up if tuning else self.sweep
+        for state, rng in zip(states, rngs, strict=True):
+            advance(state, rng, sweeps)
 
     @abstractmethod
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:

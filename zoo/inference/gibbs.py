@@ -3,10 +3,12 @@
 import copy
 import math
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from itertools import batched
 
 import numpy as np
 
@@ -22,6 +24,7 @@ from zoo.runtime.progress import is_shown, progress
 _LEAST_SECONDS_A_TASK = 1.0
 _SECONDS_A_REMOTE_TASK = 60
 _BYTES_OF_STATE_A_SECOND = 4e6  # a task lasts long enough for sending its state to cost little
+_CHAINS_A_REMOTE_TASK = 4  # where a kernel takes chains abreast, fewer are hardly quicker
 _TUNING_STEPS = 200
 _PROVISIONAL_DRAWS = 4  # the fewest that have an R-hat
 
@@ -62,28 +65,48 @@ def run(
         stops = pacing.rounds(schedule, min(chain.sweeps for chain in chains), deadline)
     stop = next(stops, 0)
 
-    def task(chain: Chain) -> Callable[[Graph], Chain]:
-        return partial(_advanced, names, schedule, replace(chain, draws={}), stop, seconds)
+    processes = settings.processes(kernel.threads)
+    most_abreast = _most_abreast(graph.gibbs, len(chains), processes)
 
-    calls = [task(chain) for chain in chains if chain.sweeps < stop]
+    def tasks_for(some: list[Chain]) -> list[Callable[[Graph], list[Chain]]]:
+        behind = [replace(chain, draws={}) for chain in some if chain.sweeps < stop]
+        groups = _groups(behind, most_abreast)
+        return [partial(_advanced, names, schedule, group, stop, seconds) for group in groups]
+
+    calls = tasks_for(chains)
     if kernel.team:
         results = kernel.team.in_turn(calls, graph)
     else:
-        results = tasks.as_finished(calls, settings.processes(kernel.threads), [graph])
+        results = tasks.as_finished(calls, processes, [graph])
     sweeps_left = sum(schedule.sweeps - chain.sweeps for chain in chains)
     with closing(results), progress("Sampling", sweeps_left, deadline) as advance:
-        for index, later in results:
-            calls[index] = None  # type: ignore[call-overload]  # or it keeps an old state alive
-            advance(later.sweeps - chains[later.number].sweeps)
-            chains[later.number] = chains[later.number].followed_by(later)
+        for index, group in results:
+            calls[index] = None  # type: ignore[call-overload]  # or it keeps old states alive
+            advance(sum(later.sweeps - chains[later.number].sweeps for later in group))
+            for later in group:
+                chains[later.number] = chains[later.number].followed_by(later)
             if watch:
                 watch(list(chains))
-            if later.sweeps < stop:
-                calls.append(task(later))
-            elif all(chain.sweeps >= stop for chain in chains):
+            calls += tasks_for(group)
+            if all(chain.sweeps >= stop for chain in chains):
                 stop = next(stops, 0)
-                calls += [task(chain) for chain in chains if chain.sweeps < stop]
+                calls += tasks_for(chains)
     return chains
+
+
+def _most_abreast(gibbs: Gibbs, chains: int, processes: int) -> int:
+    """Return how many chains a task gets: as many as leave no process idle."""
+    share = _CHAINS_A_REMOTE_TASK if tasks.place().client else math.ceil(chains / processes)
+    return min(share, gibbs.chains_abreast)
+
+
+def _groups(chains: list[Chain], most: int) -> Iterator[list[Chain]]:
+    """Yield groups of chains that have come equally far. Which are together changes no draw."""
+    alike = defaultdict(list)
+    for chain in chains:
+        alike[chain.sweeps, chain.state is None].append(chain)
+    for level in alike.values():
+        yield from map(list, batched(level, most))
 
 
 def presentable(graph: Graph, settings: Settings, chains: list[Chain]) -> list[Chain]:
@@ -110,34 +133,53 @@ def _seconds_a_task(*, is_watched: bool, is_sharded: bool) -> float:
 
 
 def _advanced(
-    names: list[str], schedule: Schedule, chain: Chain, stop: int, seconds: float, graph: Graph
-) -> Chain:
-    """Return the chain at sweep `stop` or after about that long, with only its new draws."""
+    names: list[str],
+    schedule: Schedule,
+    chains: list[Chain],
+    stop: int,
+    seconds: float,
+    graph: Graph,
+) -> list[Chain]:
+    """Return the chains at sweep `stop` or after about that long, with only their new draws."""
     gibbs = graph.gibbs
-    rng = chain.rng()
-    state = gibbs.start(rng, chain.number) if chain.state is None else _copied(chain.state, gibbs)
-    gibbs.hand_over(state)
-    seconds_to_send = sum(array.nbytes for array in state.values()) / _BYTES_OF_STATE_A_SECOND
+    rngs = [chain.rng() for chain in chains]
+    states = [_copied(chain.state, gibbs) for chain in chains if chain.state is not None]
+    states = states or gibbs.start_abreast(rngs, [chain.number for chain in chains])
+    for state in states:
+        gibbs.hand_over(state)
+    seconds_to_send = sum(array.nbytes for array in states[0].values()) / _BYTES_OF_STATE_A_SECOND
     deadline = time.monotonic() + seconds * (1 + seconds_to_send / max(seconds, 1))
     tuning_step = max(schedule.thin, math.ceil(schedule.tune / _TUNING_STEPS))
 
-    sweeps = chain.sweeps
-    draws: list[State] = []
-    while sweeps < stop and (sweeps == chain.sweeps or time.monotonic() < deadline):
+    sweeps = chains[0].sweeps
+    draws: list[list[State]] = [[] for _ in chains]
+    while sweeps < stop and (sweeps == chains[0].sweeps or time.monotonic() < deadline):
         if sweeps < schedule.tune:
             step = min(tuning_step, schedule.tune - sweeps, stop - sweeps)
-            gibbs.sweep(state, rng, step, tuning=True)
+            gibbs.sweep_abreast(states, rngs, step, tuning=True)
         else:
             step = schedule.thin
-            gibbs.sweep(state, rng, step, tuning=False)
-            draws.append(gibbs.draw(state, rng, names) | gibbs.record(state, rng))
-            if gibbs.nuts:
-                draws[-1]["diverging"] = np.array(gibbs.nuts_stats["diverging"], np.int8)
+            gibbs.sweep_abreast(states, rngs, step, tuning=False)
+            for of_chain, state, rng in zip(draws, states, rngs, strict=True):
+                of_chain.append(_draw(gibbs, state, rng, names))
         sweeps += step
-    kept = draws[0] if draws else ()
-    by_draw = {name: np.array([draw[name] for draw in draws]) for name in kept}
-    generator = dict(rng.bit_generator.state)
-    return Chain(chain.number, generator, sweeps, gibbs.snapshot(state), by_draw)
+    return [
+        Chain(chain.number, dict(rng.bit_generator.state), sweeps, gibbs.snapshot(state), by_name)
+        for chain, rng, state, by_name in zip(
+            chains, rngs, states, map(_joined, draws), strict=True
+        )
+    ]
+
+
+def _draw(gibbs: Gibbs, state: State, rng: np.random.Generator, names: list[str]) -> State:
+    draw = gibbs.draw(state, rng, names) | gibbs.record(state, rng)
+    if gibbs.nuts:
+        draw["diverging"] = np.array(gibbs.nuts_stats["diverging"], np.int8)
+    return draw
+
+
+def _joined(draws: list[State]) -> State:
+    return {name: np.array([draw[name] for draw in draws]) for name in draws[0]} if draws else {}
 
 
 def _copied(state: State, gibbs: Gibbs) -> State:

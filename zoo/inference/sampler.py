@@ -10,7 +10,7 @@ import pymc as pm
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 
-from zoo.contract import CollapsedKernel, Kernel, State
+from zoo.contract import CollapsedKernel, Generators, Kernel, State
 from zoo.contract.declaration import Declaration, declarations_of
 from zoo.errors import InputError, listed
 from zoo.inference.nuts_update import NutsUpdate, belongs_to_nuts, position
@@ -114,6 +114,30 @@ class Gibbs:
             state |= self.nuts.start(rng, point)
         self.hand_over(state, point)
         return state
+
+    @property
+    def chains_abreast(self) -> int:
+        """The most chains to give `start_abreast` and `sweep_abreast`. NUTS moves one at a time."""
+        return 1 if self.nuts_variables else self.kernel.chains_abreast
+
+    def start_abreast(self, rngs: Generators, chains: Sequence[int]) -> list[State]:
+        """Return what `start` would for each of these chains."""
+        if self.nuts:
+            return [self.start(rng, chain) for rng, chain in zip(rngs, chains, strict=True)]
+        states = self.kernel.start_abreast(rngs, chains)
+        for state in states:
+            self.hand_over(state)
+        return states
+
+    def sweep_abreast(
+        self, states: Sequence[State], rngs: Generators, sweeps: int, *, tuning: bool
+    ) -> None:
+        """Do `sweep` for each of these chains."""
+        if self.nuts:
+            for state, rng in zip(states, rngs, strict=True):
+                self.sweep(state, rng, sweeps, tuning=tuning)
+        else:
+            self.kernel.sweep_abreast(states, rngs, sweeps, tuning=tuning)
 
     def hand_over(self, state: State, point: State | None = None) -> None:
         """Give the kernel the current value of each hyperparameter that it does not update."""

@@ -19,6 +19,11 @@ def shifted(seed: np.uint64, positions: int) -> np.uint64:
     return np.uint64((int(seed) + positions * _STEP) % 2**64)
 
 
+def shifts(count: int) -> np.ndarray:
+    """Return what `shifted` adds to a seed, for each of the first positions."""
+    return np.arange(count, dtype=np.uint64) * np.uint64(_STEP)
+
+
 @njit(inline="always")
 def bits(seed: int, position: int) -> int:
     """Return 64 random bits."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from zoo.contract import CollapsedKernel, State
+from zoo.contract import CollapsedKernel, Generators, State
 from zoo.data.corpus import Corpus
 from zoo.families.regression.scales import Held
 from zoo.families.topics.next_words import has_next_words
@@ -63,6 +63,7 @@ class TopicKernel(CollapsedKernel[Any, Corpus]):
         else:
             self.assignments = Assignments(self.tokens)
             self.sweeper = self._local_sweeper()
+        self.chains_abreast = self.sweeper.chains_abreast
         self.alpha_update = self._alpha_update()
         jumps = JumpingEtaUpdate.applies(self.tokens, topic_priors)
         self.eta_update = (JumpingEtaUpdate if jumps else EtaUpdate)(self.assignments, topic_priors)
@@ -83,7 +84,7 @@ class TopicKernel(CollapsedKernel[Any, Corpus]):
             return sweepers.ThreadedSweeper(self.tokens, self.threads)
         if self.model.topics >= _SPARSE_FROM_TOPICS:
             return sweepers.SparseSweeper(self.tokens)
-        return sweepers.InterleavedSweeper(self.tokens)
+        return sweepers.AbreastSweeper(self.tokens)
 
     def _alpha_update(self) -> AlphaUpdate:
         if not self.model.reader.covariates:
@@ -94,9 +95,22 @@ class TopicKernel(CollapsedKernel[Any, Corpus]):
         )
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
+        return self.start_abreast([rng], [chain])[0]
+
+    def start_abreast(self, rngs: Generators, chains: Sequence[int]) -> list[State]:
+        zs = starting.first_zs(self.data, self.tokens, self.declared, rngs)
+        states = [self._first_state(z, rng) for z, rng in zip(zs, rngs, strict=True)]
+        if self.priors["alpha"].is_learned or self.priors["eta"].is_learned:
+            # Topics first form without covariates.
+            baselines = [self.alpha_update.baseline(state) for state in states]
+            self._sweep_z(states, baselines, rngs, starting.held_sweeps(self.tokens))
+        for state, rng in zip(states, rngs, strict=True):
+            self.alpha_update.start(state, rng)
+        return states
+
+    def _first_state(self, z: np.ndarray, rng: np.random.Generator) -> State:
         topics = self.model.topics
         alpha = starting.typical_alpha(self.tokens, topics) * rng.lognormal(0, 0.25)
-        z = starting.first_z(self.data, self.tokens, self.declared, rng)
         eta = rng.lognormal(np.log(starting.TYPICAL_ETA), 0.5)
         state = {
             "z": z,
@@ -107,11 +121,6 @@ class TopicKernel(CollapsedKernel[Any, Corpus]):
             **self.priors.fixed,
         }
         self.sweeper.reset(state)
-        if self.priors["alpha"].is_learned or self.priors["eta"].is_learned:
-            # Topics first form without covariates.
-            baseline = self.alpha_update.baseline(state)
-            self._sweep_z(state, baseline, rng, starting.held_sweeps(self.tokens))
-        self.alpha_update.start(state, rng)
         return state
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
@@ -121,44 +130,55 @@ class TopicKernel(CollapsedKernel[Any, Corpus]):
         self.eta_update.condition(state, variables)
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
-        last = int(state["sweeps"]) + sweeps
-        while state["sweeps"] < last:
-            # A jump changes z, so it must come between two of the sweeper's blocks.
-            next_jump = self.eta_update.next_jump(int(state["sweeps"]))
-            self._advance(state, rng, until=int(min(last, next_jump)))
-            if state["sweeps"] == next_jump:
-                self.eta_update.jump(state, self.alpha_update.values(state), rng)
-                self.sweeper.reset(state)
+        self.sweep_abreast([state], [rng], sweeps, tuning=False)
 
-    def _advance(self, state: State, rng: np.random.Generator, until: int) -> None:
+    def sweep_abreast(
+        self, states: Sequence[State], rngs: Generators, sweeps: int, *, tuning: bool
+    ) -> None:
+        done = int(states[0]["sweeps"])
+        if any(state["sweeps"] != done for state in states):  # their updates are not due together
+            super().sweep_abreast(states, rngs, sweeps, tuning=tuning)
+            return
+        last = done + sweeps
+        while done < last:
+            # A jump changes z, so it must come between two of the sweeper's blocks.
+            next_jump = self.eta_update.next_jump(done)
+            done = int(min(last, next_jump))
+            self._advance(states, rngs, until=done)
+            if done == next_jump:
+                for state, rng in zip(states, rngs, strict=True):
+                    self.eta_update.jump(state, self.alpha_update.values(state), rng)
+                    self.sweeper.reset(state)
+
+    def _advance(self, states: Sequence[State], rngs: Generators, until: int) -> None:
         """Sweep z up to the sweep of that number, updating alpha and eta whenever they are due."""
         period = self.alpha_update.period
-        alpha = self.alpha_update.values(state)
-        eta = self.eta_update.values(state)
-        with self.sweeper.sweeping(state) as sweep:
-            for number in range(int(state["sweeps"]) + 1, until + 1):
-                sweep(alpha, eta, rng)
-                if number % period == 0:
-                    self.alpha_update.update(state, rng)
-                    self.eta_update.update(state, rng)
-                    alpha = self.alpha_update.values(state)
-                    eta = self.eta_update.values(state)
-        state["sweeps"][()] = until
+        done = int(states[0]["sweeps"])
+        with self.sweeper.sweeping(states) as sweep:
+            while done < until:
+                sweeps = min(period - done % period, until - done)
+                alphas = [self.alpha_update.values(state) for state in states]
+                sweep(alphas, [self.eta_update.values(state) for state in states], rngs, sweeps)
+                done += sweeps
+                if done % period == 0:
+                    for state, rng in zip(states, rngs, strict=True):
+                        self.alpha_update.update(state, rng)
+                        self.eta_update.update(state, rng)
+        for state in states:
+            state["sweeps"][()] = until
 
     def _sweep_z(
-        self, state: State, alpha: np.ndarray, rng: np.random.Generator, sweeps: int
+        self, states: Sequence[State], alphas: Sequence[np.ndarray], rngs: Generators, sweeps: int
     ) -> None:
         """Sweep z alone. These sweeps are not counted."""
-        eta = self.eta_update.values(state)
-        with self.sweeper.sweeping(state) as sweep:
-            for _ in range(sweeps):
-                sweep(alpha, eta, rng)
+        with self.sweeper.sweeping(states) as sweep:
+            sweep(alphas, [self.eta_update.values(state) for state in states], rngs, sweeps)
 
     def step_at(self, state: State, held: Held, rng: np.random.Generator) -> float:
         """Take a step of `zoo.families.regression.evidence.Path`, which needs covariates."""
         assert isinstance(self.alpha_update, RegressionUpdate)
         self.alpha_update.shrinkage.hold(state, held)
-        self._sweep_z(state, self.alpha_update.values(state), rng, _SWEEPS_PER_STEP_OF_A_PATH)
+        self._sweep_z([state], [self.alpha_update.values(state)], [rng], _SWEEPS_PER_STEP_OF_A_PATH)
         return self.alpha_update.regress(state, rng, held).evidence_slope(held)
 
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:

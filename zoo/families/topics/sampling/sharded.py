@@ -21,7 +21,7 @@ from zoo.families.topics.sampling import packing
 from zoo.families.topics.sampling.assignments import Assignments
 from zoo.families.topics.sampling.parallel import Documents
 from zoo.families.topics.sampling.shard import Shard
-from zoo.families.topics.sampling.sweepers import Sweep, Sweeper
+from zoo.families.topics.sampling.sweepers import OneChainSweeper, Sweep
 from zoo.families.topics.sampling.tally import Tally
 from zoo.families.topics.tokens import Tokens
 from zoo.runtime.team import Team
@@ -127,14 +127,14 @@ class Shards(Assignments):
         return np.sum(parts, axis=0).sum()
 
 
-class ShardedSweeper(Sweeper):
+class ShardedSweeper(OneChainSweeper):
     """Has every shard sweep its own documents. Only counts by word and topic travel."""
 
     def __init__(self, shards: Shards):
         self.shards = shards
 
     @contextmanager
-    def sweeping(self, state: State) -> Iterator[Sweep]:
+    def sweeping_one(self, state: State) -> Iterator[Sweep]:
         def sweep(alpha: np.ndarray, eta: float, rng: np.random.Generator) -> None:
             replies = self.shards.team.call("sweep", packing.packed(state[_SUM]), alpha, eta, rng)
             counts, scales, generators = zip(*replies, strict=True)

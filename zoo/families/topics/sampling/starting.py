@@ -1,17 +1,15 @@
 """Where a chain starts. No start changes the posterior, only which of its modes a chain finds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from zoo.data.corpus import Corpus
 from zoo.data.runs import in_runs
-from zoo.families.topics.counts import document_counts
 from zoo.families.topics.priors import TopicPriors
-from zoo.families.topics.sampling.interleaved import Interleaved
+from zoo.families.topics.sampling.abreast import Abreast
 from zoo.families.topics.sampling.merging import merged_labels
 from zoo.families.topics.tokens import Tokens
-from zoo.numerics.hashed import new_seed
 
 TYPICAL_ETA = 0.05
 HELD_SWEEPS_IF_LARGE = 120
@@ -42,10 +40,10 @@ def held_sweeps(tokens: Tokens) -> int:
     return _HELD_SWEEPS if tokens.size < _LARGE_CORPUS else HELD_SWEEPS_IF_LARGE
 
 
-def first_z(
-    corpus: Corpus, tokens: Tokens, priors: TopicPriors, rng: np.random.Generator
-) -> np.ndarray:
-    """Return a topic for every token: at random, or for a small corpus by merging spare topics.
+def first_zs(
+    corpus: Corpus, tokens: Tokens, priors: TopicPriors, rngs: Sequence[np.random.Generator]
+) -> list[np.ndarray]:
+    """Return each chain's topic for every token: at random, or by merging spare topics.
 
     Merging lets the chains of a small corpus converge. Those of large real ones never do, and
     they agree less after it.
@@ -53,8 +51,8 @@ def first_z(
     is_exchangeable = not (len(priors.seeds) or priors.classes.any())
     is_small = _TINY_CORPUS <= tokens.size < _LARGE_CORPUS
     if is_exchangeable and is_small and 1 < priors.topics <= _MOST_TOPICS_WITH_SPARES:
-        return _from_twice_as_many(tokens, priors.topics, rng)
-    return corpus.joined(_random_runs(tokens, priors, rng), np.uint16)
+        return _from_twice_as_many(tokens, priors.topics, rngs)
+    return [corpus.joined(_random_runs(tokens, priors, rng), np.uint16) for rng in rngs]
 
 
 def _random_runs(
@@ -71,14 +69,15 @@ def _random_runs(
     yield tokens.seed_z
 
 
-def _from_twice_as_many(tokens: Tokens, topics: int, rng: np.random.Generator) -> np.ndarray:
+def _from_twice_as_many(
+    tokens: Tokens, topics: int, rngs: Sequence[np.random.Generator]
+) -> list[np.ndarray]:
     doubled = 2 * topics
     alpha = np.full(doubled, typical_alpha(tokens, doubled))
-    z = rng.integers(doubled, size=len(tokens.words), dtype=np.uint16)
-    interleaved = Interleaved(tokens, z, doubled)
-    for _ in range(_SWEEPS_WITH_SPARES):
-        interleaved.sweep(alpha, TYPICAL_ETA, new_seed(rng))
-    by_word = interleaved.counts.T[:doubled].astype(np.int32, order="C")
-    by_document = document_counts(tokens.starts, z, doubled).T.copy()
-    labels = merged_labels(by_word, by_document, topics, alpha[0], TYPICAL_ETA)
-    return labels[z].astype(np.uint16)
+    zs = [rng.integers(doubled, size=len(tokens.words), dtype=np.uint16) for rng in rngs]
+    abreast = Abreast(tokens, zs, doubled)
+    abreast.sweep([alpha] * len(zs), [TYPICAL_ETA] * len(zs), rngs, _SWEEPS_WITH_SPARES)
+    return [
+        merged_labels(*abreast.counts_of(chain), topics, alpha[0], TYPICAL_ETA)[z].astype(np.uint16)
+        for chain, z in enumerate(zs)
+    ]

@@ -1,4 +1,4 @@
-"""One Gibbs sweep over the topic of every token, in three forms; `interleaved.py` has a fourth.
+"""One Gibbs sweep over the topic of every token, in three forms; `abreast.py` has a fourth.
 
 A token of word w in document d takes topic k with a weight of
 
@@ -62,9 +62,9 @@ def _weigh_others(
     total = lanes.repeat(0)
     shifts = lanes.repeat(shift)
     for first in range(0, len(factors), WIDTH):
-        cells = lanes.add(lanes.load(table, row + first), shifts)
-        weights = lanes.multiply(cells, lanes.load(factors, first))
-        total = lanes.add(total, lanes.without(weights, first, old))
+        cells = lanes.load(table, row + first, total) + shifts
+        weights = cells * lanes.load(factors, first, total)
+        total = total + lanes.without(weights, first, old)
         lanes.store(sums, first, total)
     return lanes.running_sum(total)
 
