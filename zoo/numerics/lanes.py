@@ -9,6 +9,7 @@ index is within its array.
 """
 
 import operator
+from itertools import batched
 from typing import Any
 
 from llvmlite import ir
@@ -136,8 +137,9 @@ def joined(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """Four equally wide values, end to end."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        halves = (_picked(builder, *pair, range(2 * a.width)) for pair in (args[:2], args[2:]))
-        return _picked(builder, *halves, range(4 * a.width))
+        left = _picked(builder, args[0], args[1], range(2 * a.width))
+        right = _picked(builder, args[2], args[3], range(2 * a.width))
+        return _picked(builder, left, right, range(4 * a.width))
 
     return _Lanes(4 * a.width)(a, a, a, a), build
 
@@ -149,8 +151,8 @@ def quarters(typing: Any, lanes: Any) -> Any:
     result = types.UniTuple(_Lanes(width), 4)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        firsts = range(0, lanes.width, width)
-        parts = [_picked(builder, *args, *args, range(first, first + width)) for first in firsts]
+        runs = batched(range(lanes.width), width)
+        parts = [_picked(builder, args[0], args[0], run) for run in runs]
         return context.make_tuple(builder, result, parts)
 
     return result(lanes), build

@@ -49,7 +49,7 @@ def larger_vocabulary(right):
 
 
 def larger_eta(right):
-    return lambda self, alpha, eta, seed: right(self, alpha, 1.2 * eta, seed)
+    return lambda self, alphas, etas, *rest: right(self, alphas, 1.2 * np.array(etas), *rest)
 
 
 def without_jacobian(right):
@@ -58,20 +58,16 @@ def without_jacobian(right):
     )
 
 
-def token_left_in_count(right):
-    return njit(lambda count, total, eta, eta_total: right(count + 1, total, eta, eta_total))
+def token_left_in_count(_):
+    return njit(lambda counts, row, old_row: counts)
 
 
-def token_left_in_total(right):
-    return njit(lambda count, total, eta, eta_total: right(count, total + 1, eta, eta_total))
+def total_one_more(right):
+    return njit(lambda weights, place, count, total: right(weights, place, count, total + 1))
 
 
-def always_accepted(_):
-    return njit(lambda u, total, eta_total, high: True)
-
-
-def never_stale(_):
-    return njit(lambda stale, slot: 0)
+def document_one_more(right):
+    return njit(lambda weights, place, count, total: right(weights, place, count + 1, total))
 
 
 def smoothing_twice(right):
@@ -108,12 +104,12 @@ FAULTS = [
         DATED,
     ),
     Fault("a jump's prior 20% off", part("eta:_jump"), larger_vocabulary, MANY_WORDS),
-    Fault("prior 20% off", part("interleaved:Interleaved.sweep"), larger_eta, FIXED),
-    Fault("a count not removed", part("interleaved:_word_probability"), token_left_in_count, FIXED),
+    Fault("prior 20% off", part("abreast:Abreast.sweep"), larger_eta, FIXED),
+    Fault("a count not removed", part("abreast:_without_token"), token_left_in_count, FIXED),
     Fault("no Jacobian", part("eta:_draw_eta"), without_jacobian, TINY),
-    Fault("stale totals", part("interleaved:_word_probability"), token_left_in_total, FIXED),
-    Fault("no move rejected", part("interleaved:_is_accepted"), always_accepted, FIXED),
-    Fault("a shared word not drawn afresh", part("interleaved:_is_stale"), never_stale, SHARED),
+    Fault("stale totals", part("abreast:_factor"), total_one_more, FIXED),
+    Fault("a document's counts stale", part("abreast:_factor"), document_one_more, SHARED),
+    Fault("one random number for a run", part("abreast:_SHIFTS"), np.zeros_like, FIXED),
     Fault(
         "sparse: smoothing counted twice",
         part("sweeps:_weight_of_smoothing"),

@@ -1,9 +1,13 @@
 """Every combination of the kernel's parts samples the declared posterior."""
 
 import itertools
+import os
+import subprocess
+import sys
 
 import arviz as az
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from scipy import sparse, stats
@@ -19,7 +23,7 @@ from zoo.models.lda import kernel as lda_kernel
 
 TINY = CASES / "tiny.ldac"
 MANY_WORDS = CASES / "many-words.ldac"
-SAMPLERS = {"interleaved": {}, "sparse": {}, "parallel": {"threads": 1}}
+SAMPLERS = {"abreast": {}, "sparse": {}, "parallel": {"threads": 1}}
 
 
 @pytest.fixture(params=SAMPLERS)
@@ -45,7 +49,7 @@ def test_the_tiny_corpus(sampler):
     ("documents", "options"),
     [
         ([list("aab"), [], list("bcc")], {"topics": 3, "seed_words": ["c"], "seed_weight": 2}),
-        # Past sixteen topics a draw spans several vectors; uneven priors expose a wrong index.
+        # Many topics fill several rows, with some to spare. Uneven priors expose a wrong index.
         ([list("ab"), list("a")], {"topics": 19, "alpha": np.arange(1, 20) ** 2 / 900, "eta": 0.2}),
     ],
 )
@@ -103,6 +107,59 @@ def test_draws_do_not_depend_on_the_number_of_threads():
         results.append(kernel.start(rng, 0))
         kernel.sweep(results[-1], rng, 5)
     np.testing.assert_equal(*results)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"seed_words": ["w0,w1"]}, {"covariates": "year"}],
+    ids=["learned priors", "seed words", "covariates"],
+)
+def test_a_chains_draws_do_not_depend_on_its_lane_or_on_the_chains_beside_it(options):
+    rng = np.random.default_rng(1)
+    texts = [[f"w{word}" for word in rng.integers(40, size=30)] for _ in range(50)]
+    model = zoo.get("lda", topics=7, **options)
+    kernel = model.kernel_for(model.prepare(pd.DataFrame({"year": range(50), "text": texts})))
+
+    def states(chains):
+        rngs = [np.random.default_rng(chain) for chain in chains]
+        started = kernel.start_abreast(rngs, chains)
+        kernel.sweep_abreast(started, rngs, 11, tuning=False)
+        return dict(zip(chains, started, strict=True))
+
+    together = states(range(16))
+    assert len({state["z"].tobytes() for state in together.values()}) == 16
+    for chains in ([9], [15, 3, 0], [4, 12, 8, 1, 6, 11]):
+        np.testing.assert_equal(states(chains), {chain: together[chain] for chain in chains})
+
+
+def test_a_fit_does_not_depend_on_how_its_chains_are_grouped():
+    def draws(chains, cores):
+        fit = zoo.fit(
+            zoo.get("lda", topics=3), TINY, chains=chains, cores=cores, tune=10, draws=20, seed=1
+        )
+        return fit.idata["posterior"]["log_joint"].values
+
+    together = draws(chains=6, cores=1)
+    np.testing.assert_array_equal(draws(chains=6, cores=2), together)
+    np.testing.assert_array_equal(draws(chains=2, cores=1), together[:2])
+
+
+@pytest.mark.slow
+def test_draws_do_not_depend_on_the_processors_vectors():
+    script = (
+        "import hashlib, numpy as np, zoo\n"
+        "model = zoo.get('lda', topics=21, alpha=0.1, eta=0.01)\n"
+        "kernel = model.kernel_for(model.prepare())\n"
+        "rngs = np.random.default_rng(1).spawn(16)\n"
+        "states = kernel.start_abreast(rngs, range(16))\n"
+        "kernel.sweep_abreast(states, rngs, 10, tuning=False)\n"
+        "print(hashlib.sha256(np.array([state['z'] for state in states])).hexdigest())"
+    )
+    digests = {
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | processor)
+        for processor in ({}, {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""})
+    }
+    assert len(digests) == 1
 
 
 def test_topics_with_different_priors_keep_their_labels():

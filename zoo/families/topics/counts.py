@@ -1,6 +1,7 @@
 """What is counted from z, the topic of every token.
 
-Indices are made unsigned in these loops, because Numba checks signed ones for wrap-around.
+Indices are made unsigned in these loops, because Numba checks signed ones for wrap-around. The
+arrays are made outside the loops, since Numba takes longer to compile `np.zeros` than a loop.
 """
 
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from numba import njit, uint64
 
 from zoo.families.topics.tokens import Tokens
 from zoo.numerics.hashed import uniform
+
+_MOST_CELLS_A_TOKEN = 2
 
 
 class Cells(NamedTuple):
@@ -29,9 +32,26 @@ class Cells(NamedTuple):
     totals: np.ndarray
 
 
-@njit(cache=True, nogil=True)
 def cells_of(tokens: Tokens, z: np.ndarray) -> Cells:
     """Return the counts of words in topics, in a time that does not grow with their product."""
+    if tokens.vocabulary_size * tokens.topic_count > _MOST_CELLS_A_TOKEN * len(z):
+        return _cells_word_by_word(tokens, z)
+    counts = np.zeros((tokens.vocabulary_size, tokens.topic_count), np.int32)
+    totals = np.zeros(tokens.topic_count, np.int32)
+    count_words(tokens.words, z, counts, totals)
+    return cells_in(counts, totals)
+
+
+def cells_in(counts: np.ndarray, totals: np.ndarray) -> Cells:
+    """Return the cells of counts of shape (words, topics), given the sums of their columns."""
+    places = np.flatnonzero(counts > 0)
+    words = places // len(totals)
+    topics = places - words * len(totals)
+    return Cells(words.astype(np.uint32), topics.astype(np.uint16), counts.take(places), totals)
+
+
+@njit(cache=True, nogil=True)
+def _cells_word_by_word(tokens: Tokens, z: np.ndarray) -> Cells:
     by_word = tokens.by_word
     word_starts = tokens.word_starts
     words = np.empty(len(z), np.uint32)
@@ -66,29 +86,64 @@ def count_words(words: np.ndarray, z: np.ndarray, counts: np.ndarray, totals: np
         totals[z[token]] += 1
 
 
-@njit(cache=True, nogil=True)
 def document_counts(starts: np.ndarray, z: np.ndarray, topics: int) -> np.ndarray:
     """Return the counts of tokens, of shape (documents, topics)."""
     counts = np.zeros((len(starts) - 1, topics), np.int32)
-    for document in range(len(counts)):
-        for token in range(starts[document], starts[document + 1]):
-            counts[document, z[uint64(token)]] += 1
+    _count_documents(starts, z, counts)
     return counts
 
 
 @njit(cache=True, nogil=True)
-def table_counts(starts: np.ndarray, z: np.ndarray, alpha: np.ndarray, seed: int) -> np.ndarray:
+def _count_documents(starts: np.ndarray, z: np.ndarray, counts: np.ndarray) -> None:
+    for document in range(len(counts)):
+        for token in range(starts[document], starts[document + 1]):
+            counts[document, z[uint64(token)]] += 1
+
+
+def table_counts(
+    starts: np.ndarray, z: np.ndarray, alpha: np.ndarray, seed: np.uint64
+) -> np.ndarray:
     """Return a draw of how many tables serve each topic, in the documents' Chinese restaurants.
 
-    A token opens a table with probability alpha / (alpha + the earlier tokens of its document that
-    have its topic). `alpha` and the result have the shape (topics,).
+    `alpha` and the result have the shape (topics,).
     """
-    tables = np.zeros(len(alpha), np.int64)
-    seated = np.zeros(len(alpha), np.int32)
-    for document in range(len(starts) - 1):
-        seated[:] = 0
+    tables = np.zeros((1, len(alpha)), np.int64)
+    add_tables(starts, z, alpha[None], np.zeros(len(starts) - 1, np.int64), seed, tables)
+    return tables[0]
+
+
+def add_tables(
+    starts: np.ndarray,
+    z: np.ndarray,
+    alphas: np.ndarray,
+    row_of: np.ndarray,
+    seed: np.uint64,
+    tables: np.ndarray,
+) -> None:
+    """Add a draw of each document's table counts to its row of `tables`.
+
+    A token opens a table with probability alpha / (alpha + the earlier tokens of its document that
+    have its topic). `alphas` and `tables` have the shape (rows, topics), and `row_of` (documents,).
+    """
+    _seat(starts, z, alphas, row_of, seed, tables, np.zeros(alphas.shape[1], np.int32))
+
+
+@njit(cache=True, nogil=True)
+def _seat(
+    starts: np.ndarray,
+    z: np.ndarray,
+    alphas: np.ndarray,
+    row_of: np.ndarray,
+    seed: int,
+    tables: np.ndarray,
+    seated: np.ndarray,
+) -> None:
+    for document in range(len(row_of)):
+        row = uint64(row_of[document])
+        for k in range(len(seated)):
+            seated[k] = 0
         for token in range(starts[document], starts[document + 1]):
             k = z[uint64(token)]
-            tables[k] += uniform(seed, token) * (alpha[k] + seated[k]) < alpha[k]
+            alpha = alphas[row, k]
+            tables[row, k] += uniform(seed, token) * (alpha + seated[k]) < alpha
             seated[k] += 1
-    return tables

@@ -38,6 +38,7 @@ class AlphaUpdate:
         self.assignments = assignments
         self.tokens = assignments.tokens
         self.prior = prior
+        self.lengths = np.diff(self.tokens.starts)
 
     @property
     def period(self) -> int:
@@ -74,7 +75,8 @@ class AlphaUpdate:
         """Move whatever is learned, given z."""
         if self.prior.is_learned:
             tables = self.assignments.table_counts(state, new_seed(rng))
-            _draw_alpha(self.tokens.starts, tables, state["alpha"], self.prior.compiled, rng)
+            rate = exposures(self.lengths, state["alpha"].sum(), rng).sum()
+            _draw_alpha(tables, rate, state["alpha"], self.prior.compiled, rng)
 
     def statistics(self, state: State) -> State:
         """Return what NUTS needs to move alpha, if this does not."""
@@ -90,6 +92,17 @@ class AlphaUpdate:
         return np.log(hyper["alpha"] + np.zeros(self.tokens.topic_count))
 
 
+def exposures(lengths: np.ndarray, alpha_totals: Any, rng: np.random.Generator) -> np.ndarray:
+    """Return a draw of -log Beta(alpha total, length) for each document, or 0 if it is empty.
+
+    Beta(a, n) is Beta(a, 1) times Beta(a + 1, n - 1) in law. This form neither underflows for a
+    tiny total nor rounds for a huge one.
+    """
+    of_first_token = (lengths > 0) * rng.standard_exponential(len(lengths)) / alpha_totals
+    of_others = rng.standard_gamma(np.maximum(lengths - 1, 0))
+    return of_first_token + np.log1p(of_others / rng.standard_gamma(alpha_totals + 1, len(lengths)))
+
+
 @njit(cache=True)
 def _log_alpha_density(log_alpha: float, context: tuple) -> float:
     prior, tables, rate = context
@@ -98,23 +111,13 @@ def _log_alpha_density(log_alpha: float, context: tuple) -> float:
 
 @njit(cache=True)
 def _draw_alpha(
-    starts: np.ndarray,
     tables: np.ndarray,
+    rate: float,
     alpha: np.ndarray,
     prior: CompiledPrior,
     rng: np.random.Generator,
 ) -> None:
-    """Draw the documents' Beta variables, and then move each alpha in place."""
-    rate = 0.0
-    alpha_total = alpha.sum()
-    for document in range(len(starts) - 1):
-        length = starts[document + 1] - starts[document]
-        if length:
-            # Beta(a, n) is Beta(a + 1, n - 1) times Beta(a, 1) in law. The second factor would
-            # underflow, so minus its log is drawn, which is exponential.
-            rate += rng.standard_exponential() / alpha_total
-            if length > 1:
-                rate -= math.log(rng.beta(alpha_total + 1, length - 1))
+    """Move each alpha in place, given its table count and the sum of the exposures."""
     for k in range(len(alpha)):
         context = (prior, tables[k], rate)
         log_alpha = slice_update(_log_alpha_density, context, math.log(alpha[k]), 2.0, rng)

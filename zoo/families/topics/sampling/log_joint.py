@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from scipy.special import gammaln
 
 from zoo.families.topics.counts import Cells
 from zoo.families.topics.tokens import Tokens
@@ -34,14 +35,13 @@ class WordStatistics(NamedTuple):
     words: int
 
 
-@njit(cache=True)
 def word_statistics(tokens: Tokens, cells: Cells) -> WordStatistics:
     """Return the few numbers from which `log_words` is quick to evaluate at any eta."""
-    repeats = np.bincount(cells.counts)
+    repeats = np.bincount(cells.counts, minlength=1)
     if len(tokens.seed_z):
         repeats[tokens.seed_weight] -= len(tokens.seed_z) // tokens.seed_weight
     counts = np.flatnonzero(repeats)
-    words = len(tokens.word_starts) - 1
+    words = tokens.vocabulary_size
     return WordStatistics(counts, repeats[counts], cells.totals, tokens.seed_totals, words)
 
 
@@ -49,15 +49,15 @@ def word_statistics(tokens: Tokens, cells: Cells) -> WordStatistics:
 def log_words(eta: float, statistics: WordStatistics) -> float:
     """Return log p(words | z, eta)."""
     counts, repeats, totals, seed_totals, words = statistics
-    total = -repeats.sum() * math.lgamma(eta)
+    of_none = math.lgamma(eta)
+    total = 0.0
     for index in range(len(counts)):
-        total += repeats[index] * math.lgamma(eta + counts[index])
+        total += repeats[index] * (math.lgamma(eta + counts[index]) - of_none)
     for k in range(len(totals)):
         total -= math.lgamma(words * eta + totals[k]) - math.lgamma(words * eta + seed_totals[k])
     return total
 
 
-@njit(cache=True, nogil=True)
 def log_documents(in_documents: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     """Return log p(z | alpha) as a coarse and a fine part, which are to be added.
 
@@ -69,21 +69,29 @@ def log_documents(in_documents: np.ndarray, alpha: np.ndarray) -> np.ndarray:
         The counts of tokens.
     alpha : (topics,) or (documents, topics)
     """
-    parts = np.zeros(2)
     alphas = np.atleast_2d(alpha)
-    log_gammas = np.array([math.lgamma(value) for value in alphas[0]])
-    for document, counts in enumerate(in_documents):
-        prior = alphas[min(document, len(alphas) - 1)]
-        prior_total = prior.sum()
-        term = math.lgamma(prior_total) - math.lgamma(prior_total + counts.sum())
-        for k in range(len(prior)):
-            if counts[k]:
-                log_gamma = log_gammas[k] if len(alphas) == 1 else math.lgamma(prior[k])
-                term += math.lgamma(prior[k] + counts[k]) - log_gamma
-        coarse = np.rint(term / _COARSE_GRID) * _COARSE_GRID
-        parts[0] += coarse
-        parts[1] += np.rint((term - coarse) / _FINE_GRID) * _FINE_GRID
-    return parts
+    terms = np.empty(len(in_documents))
+    _log_by_document(in_documents, alphas, gammaln(alphas), terms)
+    coarse = np.rint(terms / _COARSE_GRID) * _COARSE_GRID
+    fine = np.rint((terms - coarse) / _FINE_GRID) * _FINE_GRID
+    return np.array([coarse.sum(), fine.sum()])
+
+
+@njit(cache=True, nogil=True)
+def _log_by_document(
+    counts: np.ndarray, alphas: np.ndarray, log_gammas: np.ndarray, terms: np.ndarray
+) -> None:
+    for document in range(len(counts)):
+        row = document if len(alphas) > 1 else 0
+        alpha_total = 0.0
+        length = 0
+        term = 0.0
+        for k in range(counts.shape[1]):
+            alpha_total += alphas[row, k]
+            length += counts[document, k]
+            if counts[document, k]:
+                term += math.lgamma(alphas[row, k] + counts[document, k]) - log_gammas[row, k]
+        terms[document] = term + math.lgamma(alpha_total) - math.lgamma(alpha_total + length)
 
 
 def log_joint(

@@ -5,8 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from zoo.families.topics.counts import Cells
-
 
 class Packed(NamedTuple):
     """The counts that are not zero.
@@ -47,10 +45,3 @@ def add_to(counts: np.ndarray, addition: Packed, first_word: int) -> None:
         word = first_word + row
         for cell in range(addition.starts[word], addition.starts[word + 1]):
             counts[row, addition.topics[cell]] += addition.counts[cell]
-
-
-def cells_in(counts: np.ndarray) -> Cells:
-    """Return the cells of counts of shape (words, topics)."""
-    starts, topics, values = packed(counts)
-    words = np.repeat(np.arange(len(counts), dtype=np.uint32), np.diff(starts))
-    return Cells(words, topics, values, counts.sum(axis=0, dtype=np.int32))

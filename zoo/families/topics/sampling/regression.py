@@ -6,22 +6,22 @@ coefficients is that of a Poisson regression for each topic. The table counts ar
 minus the Betas' logs its exposures. Documents alike in covariates and levels are one row.
 """
 
-import math
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from numba import njit, uint64
+from numba import njit
 
 from zoo.contract import State
 from zoo.families.regression.predictor import Predictor
 from zoo.families.regression.sampler import Regression
 from zoo.families.regression.scales import STATE_ARRAYS, Held, Shrinkage
-from zoo.families.topics.sampling.alpha import AlphaUpdate
+from zoo.families.topics.counts import add_tables
+from zoo.families.topics.sampling.alpha import AlphaUpdate, exposures
 from zoo.families.topics.sampling.assignments import Assignments
 from zoo.numerics.dirichlet import above_zero
-from zoo.numerics.hashed import new_seed, uniform
+from zoo.numerics.hashed import new_seed
 from zoo.numerics.hyperprior import log_hyperprior
 from zoo.priors import CompiledPrior, Priors
 from zoo.readers.covariates.design import Design
@@ -89,10 +89,14 @@ class RegressionUpdate(AlphaUpdate):
         """Make one update, and return its sampler. A term may be `held` on the way to zero."""
         row_of = self.predictor.row_of
         shrinkage = self.shrinkage
-        tables, exposures = _tables_and_exposures(
-            self.tokens.starts, state["z"], self._by_row(state), row_of, new_seed(rng), rng
+        alphas = self._by_row(state)
+        tables = np.zeros(alphas.shape, np.int64)
+        add_tables(self.tokens.starts, state["z"], alphas, row_of, new_seed(rng), tables)
+        by_document = exposures(self.lengths, alphas.sum(axis=1)[row_of], rng)
+        by_row = np.bincount(row_of, by_document, len(alphas))
+        likelihood = _PoissonLikelihood(
+            self.predictor, tables.astype(float), by_row, self.prior.compiled
         )
-        likelihood = _PoissonLikelihood(self.predictor, tables, exposures, self.prior.compiled)
         intercepts = np.log(self.baseline(state))
         coefficients = np.vstack([intercepts, shrinkage.coefficients(state)])
         scales = shrinkage.scales(state)
@@ -160,36 +164,3 @@ class _PoissonLikelihood:
 @njit(cache=True)
 def _log_priors(log_alpha: np.ndarray, prior: CompiledPrior) -> np.ndarray:
     return np.array([log_hyperprior(value, prior) for value in log_alpha])
-
-
-@njit(cache=True)
-def _tables_and_exposures(
-    starts: np.ndarray,
-    z: np.ndarray,
-    alphas: np.ndarray,
-    row_of: np.ndarray,
-    seed: int,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return, by distinct row of covariates, draws of the table counts and of the exposures."""
-    tables = np.zeros(alphas.shape)
-    exposures = np.zeros(len(alphas))
-    seated = np.zeros(alphas.shape[1], np.int32)
-    totals = alphas.sum(axis=1)
-    for document, row in enumerate(row_of):
-        length = starts[document + 1] - starts[document]
-        if length:
-            alpha = alphas[row]
-            row_tables = tables[row]
-            seated[:] = 0
-            for token in range(starts[document], starts[document + 1]):
-                k = z[uint64(token)]
-                row_tables[k] += uniform(seed, token) * (alpha[k] + seated[k]) < alpha[k]
-                seated[k] += 1
-            # This is -log Beta(total, length), in a form that neither underflows for a tiny total
-            # nor rounds for a huge one.
-            exposures[row] += rng.standard_exponential() / totals[row]
-            if length > 1:
-                odds = rng.standard_gamma(length - 1) / rng.standard_gamma(totals[row] + 1)
-                exposures[row] += math.log1p(odds)
-    return tables, exposures

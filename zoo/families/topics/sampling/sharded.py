@@ -16,7 +16,7 @@ from zoo.contract import State
 from zoo.data.corpus import Corpus
 from zoo.errors import InputError
 from zoo.families import kept
-from zoo.families.topics.counts import Cells
+from zoo.families.topics.counts import Cells, cells_in
 from zoo.families.topics.sampling import packing
 from zoo.families.topics.sampling.assignments import Assignments
 from zoo.families.topics.sampling.parallel import Documents
@@ -111,7 +111,7 @@ class Shards(Assignments):
             packing.add_to(state[_SUM], part, 0)
 
     def cells(self, state: State) -> Cells:
-        return packing.cells_in(state[_SUM])
+        return cells_in(state[_SUM], state[_SUM].sum(axis=0, dtype=np.int32))
 
     def in_documents(self, state: State) -> np.ndarray:
         return np.concatenate(list(self.team.call("in_documents")))

@@ -53,7 +53,7 @@ class Sweeper(ABC):
 
 
 class AbreastSweeper(Sweeper):
-    """Collapsed Gibbs on up to sixteen chains at once. It is the quickest unless topics are many."""
+    """Collapsed Gibbs on several chains at once. It is the quickest unless topics are many."""
 
     def __init__(self, tokens: Tokens):
         self.tokens = tokens

@@ -146,20 +146,23 @@ def _rows(state: State, words: np.ndarray) -> np.ndarray:
     return state["tallied_words"].searchsorted(words).astype(np.uint32)
 
 
-@njit(cache=True, fastmath=True)
 def _cosines(cells: Cells, word_sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
     """Return the cosine between each running mean (row) and each current topic (column)."""
     topics = len(squares)
     products = np.zeros((topics, topics), np.float32)
-    current_squares = np.zeros(topics)
-    for cell in range(len(cells.counts)):
-        row = products[cells.topics[cell]]
-        sums = word_sums[cells.words[cell]]
-        count = cells.counts[cell]
-        current_squares[cells.topics[cell]] += float(count) ** 2
-        for k in range(topics):
-            row[k] += np.float32(count) * sums[k]
+    _add_products(cells, word_sums, products)
+    current_squares = np.bincount(cells.topics, np.square(cells.counts, dtype=float), topics)
     return products.T / (np.sqrt(np.outer(squares, current_squares)) + 1e-30)
+
+
+@njit(cache=True)
+def _add_products(cells: Cells, word_sums: np.ndarray, products: np.ndarray) -> None:
+    for cell in range(len(cells.counts)):
+        word = cells.words[cell]
+        topic = cells.topics[cell]
+        count = np.float32(cells.counts[cell])
+        for label in range(len(products)):
+            products[topic, label] += count * word_sums[word, label]
 
 
 @njit(cache=True)
@@ -169,17 +172,21 @@ def _add_cells(
     for cell in range(len(cells.counts)):
         word = cells.words[cell]
         label = labels[cells.topics[cell]]
-        before = float(word_sums[word, label])
+        before = np.float64(word_sums[word, label])
         word_sums[word, label] += cells.counts[cell] * scales[cells.topics[cell]]
-        squares[label] += float(word_sums[word, label]) ** 2 - before**2
+        after = np.float64(word_sums[word, label])
+        squares[label] += after * after - before * before
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def _add_proportions(
     counts: np.ndarray, alphas: np.ndarray, order: np.ndarray, sums: np.ndarray
 ) -> None:
     for document in range(len(counts)):
-        alpha = alphas[min(document, len(alphas) - 1)]
-        scale = 1 / (counts[document].sum() + alpha.sum())
-        for label, k in enumerate(order):
-            sums[document, label] += (counts[document, k] + alpha[k]) * scale
+        row = document if len(alphas) > 1 else 0
+        total = 0.0
+        for k in range(len(order)):
+            total += counts[document, k] + alphas[row, k]
+        for label in range(len(order)):
+            k = order[label]
+            sums[document, label] += (counts[document, k] + alphas[row, k]) / total

@@ -66,8 +66,15 @@ def _in_consensus(
     chain: xr.Dataset, z: np.ndarray, words: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """A chain's topic may join several of the consensus, and a token's word then tells which."""
-    parts = chain["parts"].values[z]
-    weights = chain["part_weights"].values[z] * chain["phi"].values[parts, words[:, None]]
-    running = np.cumsum(weights, axis=1)
-    levels = rng.random((len(z), 1)) * running[:, -1:]
-    return parts[np.arange(len(z)), np.sum(running < levels, axis=1)]
+    phi = chain["phi"].values
+    parts = chain["parts"].values
+    weights = chain["part_weights"].values
+    # With the parts on the first axis, every operation runs along the tokens.
+    running = np.array(
+        [
+            weight.take(z) * phi.take((part * phi.shape[1]).take(z) + words)
+            for part, weight in zip(parts.T.astype(np.int64), weights.T, strict=True)
+        ]
+    ).cumsum(axis=0)
+    levels = rng.random(len(z)) * running[-1]
+    return parts[z, np.sum(running < levels, axis=0)]

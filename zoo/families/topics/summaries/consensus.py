@@ -19,6 +19,7 @@ _MOST_SOFT_ROUNDS = 20
 _MOST_SOFT_OPERATIONS = 2e11
 _SINKHORN_ROUNDS = 30
 _MOST_PARTS = 4
+_LEAST_WEIGHT = 1e-6
 _EM_ROUNDS_FOR_WEIGHTS_ALONE = 5
 _EM_ROUNDS = 20
 _OVERLAP_OF_ONE_PART = 0.9  # a topic this like its match is taken to be nothing else
@@ -141,10 +142,13 @@ def _unmixed(
         has_one_part = overlap(chain_phi, centre[matches[chain]]) >= _OVERLAP_OF_ONE_PART
         weights[chain, has_one_part, 1:] = 0
     weights = _normalised(weights)
+    ratios = np.empty_like(centre[0])
     for done in range(_EM_ROUNDS_FOR_WEIGHTS_ALONE + _EM_ROUNDS):
         sums = centre * np.float32(1e-12)
         for chain, chain_phi in enumerate(phi):
-            _expectation_step(chain_phi, sizes[chain], parts[chain], weights[chain], centre, sums)
+            _expectation_step(
+                chain_phi, sizes[chain], parts[chain], weights[chain], centre, sums, ratios
+            )
         if done >= _EM_ROUNDS_FOR_WEIGHTS_ALONE:
             centre = np.maximum(_normalised(sums), np.float32(1e-20))
     return parts, _normalised(weights), centre
@@ -158,21 +162,28 @@ def _expectation_step(
     weights: np.ndarray,
     centre: np.ndarray,
     sums: np.ndarray,
+    ratios: np.ndarray,
 ) -> None:
-    """Share each word of a chain's topics among its parts: update `weights`, add to `sums`."""
-    ratios = np.empty(phi.shape[1], np.float32)  # of the topic to its mixture, by word
+    """Share each word of a chain's topics among its parts: update `weights`, add to `sums`.
+
+    `ratios` is room for the ratio of a topic to its mixture, by word.
+    """
     for topic in range(len(phi)):
-        used = np.flatnonzero(weights[topic] > 1e-6)
-        ratios[:] = 1e-30
-        for place in used:
+        for word in range(len(ratios)):
+            ratios[word] = 1e-30
+        for place in range(weights.shape[1]):
             weight = weights[topic, place]
+            if weight <= _LEAST_WEIGHT:
+                continue
             part = centre[parts[topic, place]]
             for word in range(len(ratios)):
                 ratios[word] += weight * part[word]
         for word in range(len(ratios)):
             ratios[word] = phi[topic, word] / ratios[word]
-        for place in used:
+        for place in range(weights.shape[1]):
             weight = weights[topic, place]
+            if weight <= _LEAST_WEIGHT:
+                continue
             part = centre[parts[topic, place]]
             part_sums = sums[parts[topic, place]]
             size = sizes[topic]

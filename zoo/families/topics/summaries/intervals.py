@@ -76,7 +76,9 @@ def spreads(
     np.put_along_axis(ranks, top, np.arange(top.shape[1]), axis=1)
     draws = zip(topics["sample_z"].values, topics["sample_eta"].values, alphas, strict=True)
     for z, eta, alpha in draws:
-        counts = sum(_counts_by_rank(*run, ranks, top.shape[1]) for run in tokens.runs(z))
+        counts = np.zeros((len(top), top.shape[1] + 1))
+        for run in tokens.runs(z):
+            _count_by_rank(*run, ranks, counts)
         totals = np.sum(counts, axis=1) + eta * len(corpus.words)
         top_words = _beta_moments(np.delete(counts, -1, axis=1) + eta, totals)
         theta = partial(theta_in_a_draw, tokens, z, alpha)
@@ -173,10 +175,6 @@ def _beta_moments(shapes: np.ndarray, totals: np.ndarray) -> Moments:
 
 
 @njit(cache=True)
-def _counts_by_rank(
-    words: np.ndarray, z: np.ndarray, ranks: np.ndarray, last_rank: int
-) -> np.ndarray:
-    counts = np.zeros((len(ranks), last_rank + 1))
+def _count_by_rank(words: np.ndarray, z: np.ndarray, ranks: np.ndarray, counts: np.ndarray) -> None:
     for token in range(len(z)):
         counts[z[token], ranks[z[token], words[token]]] += 1
-    return counts

@@ -71,9 +71,10 @@ def check(
     suggests = documents % 2 == 0
     frequencies = np.bincount(cells[suggests], minlength=cell_count)
     scores = rng.normal(size=cell_count)
+    suggesting = groups[suggests], cells[suggests]
     for _ in range(_POWER_ITERATIONS):
         scores = _standardised(scores, frequencies, topic_of)
-        scores = _neighbours(groups[suggests], cells[suggests], scores) / (frequencies + _SHRINKAGE)
+        scores = _neighbours(*suggesting, scores) / (frequencies + _SHRINKAGE)
 
     groups = groups[~suggests]
     cells = cells[~suggests]
@@ -102,7 +103,12 @@ def _some_tokens(
     rows = rows[np.cumsum(taken[rows]) <= _MOST_TOKENS]
     documents = np.repeat(np.arange(len(rows)), taken[rows])
     tokens = np.concatenate(
-        [starts[row] + rng.choice(lengths[row], taken[row], replace=False) for row in rows]
+        [
+            starts[row] + rng.choice(lengths[row], taken[row], replace=False)
+            if taken[row] < lengths[row]
+            else np.arange(starts[row], starts[row + 1])
+            for row in rows
+        ]
     )
     topics = values_at(z, tokens).astype(np.int64)
     order = np.lexsort((documents, topics))
