@@ -51,11 +51,14 @@ def _log_scale_density(log_scale: float, context: tuple) -> float:
     """
     prior, squares, count, degrees_of_freedom = context
     total = log_hyperprior(log_scale, prior) - count * log_scale
-    standardised = squares * math.exp(-2 * log_scale)
-    if math.isinf(degrees_of_freedom):
-        return total - standardised.sum() / 2
+    precision = math.exp(-2 * log_scale)
     power = (degrees_of_freedom + count / len(squares)) / 2
-    return total - power * np.log1p(standardised / degrees_of_freedom).sum()
+    for square in squares:
+        if math.isinf(degrees_of_freedom):
+            total -= square * precision / 2
+        else:
+            total -= power * math.log1p(square * precision / degrees_of_freedom)
+    return total
 
 
 @njit(cache=True)

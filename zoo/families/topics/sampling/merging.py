@@ -10,17 +10,23 @@ from numba import njit
 
 
 @njit(cache=True)
-def _gain(first: np.ndarray, second: np.ndarray, prior: float) -> float:
-    """Return how much the log of a product of rising factorials gains by adding two rows."""
-    total = 0.0
-    for column in range(len(first)):
-        if first[column] and second[column]:
-            total += math.lgamma(first[column] + second[column] + prior) + math.lgamma(prior)
-            total -= math.lgamma(first[column] + prior) + math.lgamma(second[column] + prior)
-    return total
+def _add_gains(
+    table: np.ndarray, row: int, others: np.ndarray, prior: float, sign: int, gains: np.ndarray
+) -> None:
+    """Add what the log of a product of rising factorials gains if `row` joins each other row."""
+    of_none = math.lgamma(prior)
+    for column in range(table.shape[1]):
+        count = table[row, column]
+        if not count:
+            continue
+        apart = math.lgamma(count + prior) - of_none
+        for other in others:
+            more = table[other, column]
+            if more:
+                gain = math.lgamma(count + more + prior) - math.lgamma(more + prior) - apart
+                gains[other] += sign * gain
 
 
-@njit(cache=True)
 def merged_labels(
     by_word: np.ndarray, by_document: np.ndarray, topics: int, alpha: float, eta: float
 ) -> np.ndarray:
@@ -42,26 +48,24 @@ def merged_labels(
         The new label of each topic.
     """
     count = len(by_word)
-    eta_total = eta * by_word.shape[1]
-    totals = by_word.sum(axis=1).reshape(-1, 1)
+    totals = by_word.sum(axis=1, keepdims=True, dtype=by_word.dtype)
+    terms = ((by_word, eta, 1), (by_document, alpha, 1), (totals, eta * by_word.shape[1], -1))
     labels = np.arange(count)
-    gains = np.full((count, count), -np.inf)
-    changed = np.ones(count, np.bool_)
+    gains = np.full((count, count), -np.inf)  # each pair's is in the row of one of the two
+
+    def weigh(row: int, others: np.ndarray) -> None:
+        gains[row, others] = 0
+        for table, prior, sign in terms:
+            _add_gains(table, row, others, prior, sign, gains[row])
+
+    for row in range(count):
+        weigh(row, np.arange(row))
     for _ in range(count - topics):
-        for a in range(count):
-            for b in range(a):
-                if labels[a] == a and labels[b] == b and (changed[a] or changed[b]):
-                    gains[a, b] = (
-                        _gain(by_word[a], by_word[b], eta)
-                        - _gain(totals[a], totals[b], eta_total)
-                        + _gain(by_document[a], by_document[b], alpha)
-                    )
-        gone, kept = divmod(gains.argmax(), count)
-        by_word[kept] += by_word[gone]
-        by_document[kept] += by_document[gone]
-        totals[kept] += totals[gone]
+        kept, gone = sorted(divmod(int(gains.argmax()), count))
+        for table, _, _ in terms:
+            table[kept] += table[gone]
         labels[labels == gone] = kept
-        gains[gone] = -np.inf
-        gains[:, gone] = -np.inf
-        changed = np.arange(count) == kept
+        gains[[kept, gone]] = -np.inf
+        gains[:, [kept, gone]] = -np.inf
+        weigh(kept, np.setdiff1d(labels, kept))
     return np.searchsorted(np.unique(labels), labels)
