@@ -14,12 +14,16 @@ WHOLE_TRIP = 2 * evidence._STEPS
 class NormalMean:
     """A `Path` for one observation of a mean, whose draws lag behind the cap as a chain's do."""
 
-    def __init__(self, observed, error):
+    def __init__(self, observed, error, trips_abreast=1):
+        self.trips_abreast = trips_abreast
         self.observed = observed
         self.error = error
         self.steps = 0
 
-    def step_at(self, state, held, rng):
+    def step_at(self, states, held, rng):
+        return [self._step(state, held, rng) for state in states]
+
+    def _step(self, state, held, rng):
         self.steps += 1
         prior_variance = 1 / (held.scale**-2 + held.cap**-2)
         variance = 1 / (1 / prior_variance + self.error**-2)
@@ -62,8 +66,9 @@ def test_an_overwhelming_factor_is_a_labelled_bound_from_a_short_run():
 
 
 @pytest.mark.parametrize("observed", [0.1, 0.3, 0.4])
-def test_a_lesser_factor_is_estimated_without_bias_from_stopping(observed):
-    path = NormalMean(observed, 0.1)
+@pytest.mark.parametrize("trips_abreast", [1, 3])
+def test_a_lesser_factor_is_estimated_without_bias_from_stopping(observed, trips_abreast):
+    path = NormalMean(observed, 0.1, trips_abreast)
     terms = np.array([path.weighed(seed) for seed in range(60)])
     errors = terms[:, 0] - path.exact()
     assert np.isfinite(terms).all()

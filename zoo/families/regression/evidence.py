@@ -14,6 +14,7 @@ could not change the verdict.
 
 import copy
 from collections.abc import Iterable, Iterator
+from itertools import batched
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -47,10 +48,18 @@ _SHORT_TRIP = slice(1, None, 4)  # the caps that it visits
 
 
 class Path(Protocol):
-    """A kernel that can follow the path."""
+    """A kernel that can follow the path.
 
-    def step_at(self, state: State, held: Held, rng: np.random.Generator) -> float:
-        """Move the chain at this point, and return the log evidence's derivative in the log cap."""
+    Attributes
+    ----------
+    trips_abreast
+        How many chains it moves in little more time than one.
+    """
+
+    trips_abreast: int
+
+    def step_at(self, states: list[State], held: Held, rng: np.random.Generator) -> list[float]:
+        """Move the chains at this point, and return each one's d log evidence / d log cap."""
 
 
 class _HeldScale(NamedTuple):
@@ -125,34 +134,39 @@ def _weigh_term(
 ) -> _TermEvidence:
     """Make trips, from each chain's last state in turn, until the term's verdict is settled."""
 
-    def passes_from(state: State, caps: np.ndarray) -> Iterator[list[float]]:
-        """Yield the derivatives on the way down and then up, both in the caps' ascending order."""
-        state = copy.deepcopy(state)
-        for _ in range(_SETTLING_STEPS):
-            kernel.step_at(state, Held(term, scale.value, np.inf), rng)
-        yield [kernel.step_at(state, Held(term, scale.value, cap), rng) for cap in caps[::-1]][::-1]
-        yield [kernel.step_at(state, Held(term, scale.value, cap), rng) for cap in caps]
+    def passes_from(starts: list[State], caps: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the derivatives on the way down and then up, by chain and by ascending cap."""
+        chains = [copy.deepcopy(state) for state in starts]
+
+        def along(caps: Iterable[float]) -> np.ndarray:
+            points = (Held(term, scale.value, cap) for cap in caps)
+            return np.transpose([kernel.step_at(chains, held, rng) for held in points])
+
+        along([np.inf] * _SETTLING_STEPS)
+        yield along(caps[::-1])[:, ::-1]
+        yield along(caps)
 
     short_caps = caps[_SHORT_TRIP]
-    if bound := _overwhelming_bound(passes_from(states[-1], short_caps), short_caps, scale):
+    if bound := _overwhelming_bound(passes_from(states[-1:], short_caps), short_caps, scale):
         return _TermEvidence(bound, np.nan, bound)
 
-    passes: list[list[float]] = []
-    for trip in range(max_trips):
-        passes += passes_from(states[trip % len(states)], caps)
+    passes: list[np.ndarray] = []
+    for trips in batched(range(max_trips), kernel.trips_abreast):
+        for by_chain in passes_from([states[trip % len(states)] for trip in trips], caps):
+            passes += list(by_chain)
         integral, error = _path_integral(passes)
         evidence = _TermEvidence(
             log_bayes_factor=integral + scale.log_density_ratio,
             se=np.hypot(error, scale.error),
             log_best_factor=np.cumsum(np.mean(passes, axis=0) * _LOG_CAP_WIDTHS).max(),
         )
-        if _is_settled(evidence) or (trip + 1 >= _TRIPS_IF_UNSETTLED and error < _TOLERANCE):
+        if _is_settled(evidence) or (trips[-1] + 1 >= _TRIPS_IF_UNSETTLED and error < _TOLERANCE):
             break
     return evidence
 
 
 def _overwhelming_bound(
-    passes: Iterable[list[float]], caps: np.ndarray, scale: _HeldScale
+    passes: Iterable[np.ndarray], caps: np.ndarray, scale: _HeldScale
 ) -> float | None:
     """Return a lower bound on the log Bayes factor, or None as soon as it is not overwhelming.
 
@@ -163,7 +177,7 @@ def _overwhelming_bound(
     least = np.full(len(caps), np.inf)
     bound = None
     for derivatives in passes:
-        least = np.minimum(least, derivatives)
+        least = np.minimum(least, derivatives.min(axis=0))
         lower_sum = np.minimum(least[:-1], least[1:]) @ np.diff(np.log(caps))
         bound = float(lower_sum + scale.log_density_ratio - 2 * scale.error)
         if not bound > _OVERWHELMING:
@@ -184,7 +198,7 @@ def _is_settled(evidence: _TermEvidence) -> bool:
     return abs(evidence.log_bayes_factor) + reach / 2 < DECISIVE
 
 
-def _path_integral(passes: list[list[float]]) -> tuple[float, float]:
+def _path_integral(passes: list[np.ndarray]) -> tuple[float, float]:
     """Return the mean gain in log evidence from a cap of zero to none, and its standard error."""
     gains = np.array(passes) * _LOG_CAP_WIDTHS
     deviations = gains - gains.mean(axis=0)

@@ -24,6 +24,7 @@ from zoo.priors import Priors
 
 _SPARSE_FROM_TOPICS = 193
 _SWEEPS_PER_STEP_OF_A_PATH = 2
+_TOKENS_THAT_OUTWEIGH_A_REGRESSION = 50_000
 
 
 class TopicKernel(CollapsedKernel[Any, Corpus]):
@@ -64,6 +65,8 @@ class TopicKernel(CollapsedKernel[Any, Corpus]):
             self.assignments = Assignments(self.tokens)
             self.sweeper = self._local_sweeper()
         self.chains_abreast = self.sweeper.chains_abreast
+        is_mostly_sweeping = self.tokens.size >= _TOKENS_THAT_OUTWEIGH_A_REGRESSION
+        self.trips_abreast = self.chains_abreast if is_mostly_sweeping else 1
         self.alpha_update = self._alpha_update()
         jumps = JumpingEtaUpdate.applies(self.tokens, topic_priors)
         self.eta_update = (JumpingEtaUpdate if jumps else EtaUpdate)(self.assignments, topic_priors)
@@ -174,12 +177,15 @@ class TopicKernel(CollapsedKernel[Any, Corpus]):
         with self.sweeper.sweeping(states) as sweep:
             sweep(alphas, [self.eta_update.values(state) for state in states], rngs, sweeps)
 
-    def step_at(self, state: State, held: Held, rng: np.random.Generator) -> float:
+    def step_at(self, states: list[State], held: Held, rng: np.random.Generator) -> list[float]:
         """Take a step of `zoo.families.regression.evidence.Path`, which needs covariates."""
-        assert isinstance(self.alpha_update, RegressionUpdate)
-        self.alpha_update.shrinkage.hold(state, held)
-        self._sweep_z([state], [self.alpha_update.values(state)], [rng], _SWEEPS_PER_STEP_OF_A_PATH)
-        return self.alpha_update.regress(state, rng, held).evidence_slope(held)
+        update = self.alpha_update
+        assert isinstance(update, RegressionUpdate)
+        for state in states:
+            update.shrinkage.hold(state, held)
+        alphas = [update.values(state) for state in states]
+        self._sweep_z(states, alphas, [rng] * len(states), _SWEEPS_PER_STEP_OF_A_PATH)
+        return [update.regress(state, rng, held).evidence_slope(held) for state in states]
 
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
         shapes = {

@@ -31,6 +31,7 @@ class RegressionKernel(GroupKernel):
     state_arrays = MappingProxyType(
         {"log_beta": "(categories,): the log of the shares at average covariates.", **STATE_ARRAYS}
     )
+    trips_abreast = 1
 
     def __init__(self, model: Any, data: Counts, priors: Priors):
         super().__init__(model, data, priors)
@@ -59,10 +60,11 @@ class RegressionKernel(GroupKernel):
         for _ in range(sweeps):
             self._step(state, rng)
 
-    def step_at(self, state: State, held: Held, rng: np.random.Generator) -> float:
-        """Make one sweep on the path to a Bayes factor; see `zoo.families.regression.evidence`."""
-        self.shrinkage.hold(state, held)
-        return self._step(state, rng, held).evidence_slope(held)
+    def step_at(self, states: list[State], held: Held, rng: np.random.Generator) -> list[float]:
+        """Take a step of `zoo.families.regression.evidence.Path`."""
+        for state in states:
+            self.shrinkage.hold(state, held)
+        return [self._step(state, rng, held).evidence_slope(held) for state in states]
 
     def draw(self, state: State, rng: np.random.Generator, names: Sequence[str]) -> State:
         return self.shrinkage.variables(state, self._in_graph(state)) | {
