@@ -21,6 +21,7 @@ from zoo.families.regression.evidence import term_evidence
 from zoo.families.regression.prior import FIXED, GROUP_LEVEL
 from zoo.models.lda.summary import TopicSummary
 from zoo.models.overhypotheses.regression_unshrunk import unshrunk_effects
+from zoo.runtime import tasks
 
 FORMULA = "dose + site + noise"
 SEEDS = range(100, 150)  # the prior was chosen on seeds below these
@@ -320,10 +321,13 @@ def sweeps(count=200):
     def ours(topics, formula):
         unused = "year" if formula == "party" else None  # or it becomes a group-level term
         model = zoo.get("lda", topics=topics, covariates=formula, ignore=unused)
-        rng = np.random.default_rng(1)
+        rngs = np.random.default_rng(1).spawn(16)
         kernel = model.kernel_for(model.prepare())
-        state = kernel.start(rng, 0)
-        return seconds(lambda sweeps: kernel.sweep(state, rng, sweeps))
+        with tasks.placed(cores=1):
+            states = kernel.start_abreast(rngs, range(16))
+            return (
+                seconds(lambda count: kernel.sweep_abreast(states, rngs, count, tuning=True)) / 16
+            )
 
     corpus = zoo.get("lda", carry="party").prepare()
     starts, words = corpus.tokens()

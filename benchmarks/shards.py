@@ -69,16 +69,16 @@ def fit(path: str, option: str, count: int) -> dict:
     traffic = []
     sweeps = []
     client = None
-    exchange, sweep, run_chains = Team._exchange, TopicKernel.sweep, gibbs.run
+    exchange, sweep, run_chains = Team._exchange, TopicKernel.sweep_abreast, gibbs.run
 
     def counted(team, message, only=None):
         replies = exchange(team, message, only)
         traffic.append((len(message) * len(replies), sum(map(len, replies))))
         return replies
 
-    def timed(kernel, state, rng, count):
+    def timed(kernel, states, rngs, count, tuning):
         start = time.perf_counter()
-        sweep(kernel, state, rng, count)
+        sweep(kernel, states, rngs, count, tuning=tuning)
         sweeps.append((time.perf_counter() - start) / count)
         measured["sweep bytes"] = traffic[-1:]
 
@@ -89,7 +89,7 @@ def fit(path: str, option: str, count: int) -> dict:
         )
         return chains
 
-    Team._exchange, TopicKernel.sweep, gibbs.run = counted, timed, sampled
+    Team._exchange, TopicKernel.sweep_abreast, gibbs.run = counted, timed, sampled
     with ExitStack() as stack:
         if option == "shards":
             client = stack.enter_context(cluster.local(count))

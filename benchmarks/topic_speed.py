@@ -1,8 +1,9 @@
 """LDA's token updates for each CPU second on the AP corpus, beside tomotopy and MALLET.
 
-    benchmarks/topic_speed.py [peers] [avx2] [limits]
+    benchmarks/topic_speed.py [peers] [avx2] [chains] [default]
 
-Each tool runs in a process of its own, on one core, with alpha 0.1 and eta 0.01.
+Each tool runs in a process of its own, on one core, with alpha 0.1 and eta 0.01. `default` times
+the whole default fit instead, beside 1,000 of tomotopy's sweeps.
 """
 
 import json
@@ -14,20 +15,19 @@ from functools import partial
 
 import numpy as np
 import topic_peers
-from measure import real_data, run
-from numba import njit, uint64
+from measure import ZOO, real_data, run
 
 import zoo
 from zoo.families.topics.counts import cells_of, document_counts
 from zoo.families.topics.sampling.log_joint import log_joint
-from zoo.families.topics.sampling.sweepers import SparseSweeper
-from zoo.families.topics.sampling.sweeps import aligned_zeros, padded
 from zoo.families.topics.tokens import Tokens
 from zoo.models.lda.kernel import TopicKernel
-from zoo.numerics import lanes
+from zoo.runtime import tasks
 from zoo.storage.saved_fit import chains_of
 
-TOPICS, CHAINS, SWEEPS = (20, 100, 500), 4, 300
+SWEEPS = 300
+CHAINS = {20: 16, 50: 16, 100: 16, 500: 4}
+"""By the number of topics. At 500, chains are swept in turn, so their number does not matter."""
 AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
     "NUMBA_CPU_FEATURES": "",
@@ -46,18 +46,19 @@ def model(topics):
 
 def fit_zoo(data, topics):
     """Return CPU seconds for each chain, of the sweeps and of the whole fit, and one chain's z."""
-    fit = partial(zoo.fit, model(topics), data, seed=1, cores=1, thin=10)
-    fit(chains=2, tune=1, draws=4, thin=1)  # compiles
-    sweeping, sweep = [], TopicKernel.sweep
+    chains = CHAINS[topics]
+    fit = partial(zoo.fit, model(topics), data, seed=1, cores=1, chains=chains)
+    fit(tune=1, draws=4, thin=1)  # compiles
+    sweeping, sweep = [], TopicKernel.sweep_abreast
 
-    def timed(*arguments):
+    def timed(*arguments, **keywords):
         start = time.process_time()
-        sweep(*arguments)
+        sweep(*arguments, **keywords)
         sweeping.append(time.process_time() - start)
 
-    TopicKernel.sweep, start = timed, time.process_time()
-    fitted = fit(chains=CHAINS, tune=SWEEPS // 2, draws=SWEEPS // 20)
-    seconds = [sum(sweeping) / CHAINS, (time.process_time() - start) / CHAINS]
+    TopicKernel.sweep_abreast, start = timed, time.process_time()
+    fitted = fit(tune=SWEEPS // 2, draws=SWEEPS // 20, thin=10)
+    seconds = [sum(sweeping) / chains, (time.process_time() - start) / chains]
     return seconds, chains_of(fitted.idata)[0].state["z"]
 
 
@@ -74,7 +75,7 @@ def one(tool, topics):
 
 
 def peers():
-    for topics in TOPICS:
+    for topics in CHAINS:
         rates = {}
         for tool in ("zoo", "tomotopy", "mallet"):
             measured = run(sys.executable, __file__, "one", tool, topics, memory=True)
@@ -92,45 +93,38 @@ def avx2():
     peers()
 
 
-@njit
-def _read_rows(words, table, waits):
-    """Read every token's row and do no more. If it `waits`, a row's address needs the last row."""
-    size, total, offset = table.shape[1], lanes.repeat(0), uint64(0)
-    for token in range(len(words)):
-        word = words[uint64(token)] + offset
-        for first in range(0, size, lanes.WIDTH):
-            total = lanes.add(total, lanes.load(table, word * uint64(size) + uint64(first)))
-        if waits:
-            offset = uint64(table[word, 0])
-    return lanes.last(total)
-
-
-def limits():
-    """A sweep beside loops that only read its counts. A list is taken as 16 topics and counts."""
-
-    def nanoseconds(call):
-        times = []
-        for _ in range(15):
-            start = time.process_time()
-            call()
-            times.append(time.process_time() - start)
-        return 1e9 * np.median(times) / data.size
-
-    data, rng = corpus(), np.random.default_rng(1)
-    for topics in TOPICS:
+@tasks.placed(cores=1)
+def chains():
+    """Print the cost of a sweep for each number of chains that are swept abreast."""
+    data = corpus()
+    for topics in (20, 100):
         kernel = model(topics).kernel_for(data)
-        kernel.sweep(state := kernel.start(rng, 0), rng, 50)
-        width = 48 if isinstance(kernel.sweeper, SparseSweeper) else padded(topics)
-        table = aligned_zeros(len(data.words), width, np.uint16)
-        table[:, 1] = 1  # or every row would be the system's one page of zeros
-        sweep = nanoseconds(partial(kernel.sweep, state, rng, 5)) / 5
-        memory, latency = (
-            nanoseconds(partial(_read_rows, kernel.tokens.words, table, waits))
-            for waits in (False, True)
-        )
+        rngs = np.random.default_rng(1).spawn(16)
+        states = kernel.start_abreast(rngs, range(16))
+        kernel.sweep_abreast(states, rngs, 60, tuning=True)
+        for count in (1, 4, 8, 16):
+            kernel.sweep_abreast(states[:count], rngs[:count], 1, tuning=True)  # compiles
+            for state in states:  # so that they stay abreast
+                state["sweeps"][()] = 0
+            start = time.process_time()
+            kernel.sweep_abreast(states[:count], rngs[:count], 20, tuning=True)
+            nanoseconds = 1e9 * (time.process_time() - start) / (20 * count * data.size)
+            print(f"{topics} topics, {count} chains: {nanoseconds:.1f} ns a token and chain")
+
+
+def default():
+    """Print the cost of the whole command, beside that of tomotopy's sweeps alone."""
+    command = [*ZOO, "fit", "lda", real_data() / "topics/ap", "--seed=1"]
+    peer = topic_peers.sweep_tomotopy(corpus(), 20, 1000)[0]
+    print(f"tomotopy: {peer:.1f} CPU seconds")
+    for cores in ("--cores=1", "--cores=2"):
+        megabytes = run(*command, cores, memory=True).megabytes  # this also compiles
+        start = topic_peers.cpu_seconds()
+        waited = run(*command, cores).seconds
+        spent = topic_peers.cpu_seconds() - start
         print(
-            f"{topics} topics: {sweep:.1f} ns a token; reading its counts {memory:.1f}, and "
-            f"waiting for each row {latency:.1f}"
+            f"{cores}: {waited:.1f} s, {waited / peer:.2f} times the peer; {spent:.1f} CPU "
+            f"seconds, {spent / peer:.2f} times; {megabytes:.0f} MB"
         )
 
 
@@ -139,5 +133,5 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["one"]:
         one(*sys.argv[2:])
     else:
-        for part in sys.argv[1:] or ["peers", "limits", "avx2"]:
+        for part in sys.argv[1:] or ["peers", "avx2", "chains", "default"]:
             globals()[part]()

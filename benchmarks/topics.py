@@ -80,7 +80,7 @@ def overhead():
         arguments = "fit", "lda", PATH, "--topics=100", "--seed=1", "--out", f"{folder}/fit.nc"
         run(*ZOO, *arguments, "--tune=5", "--draws=4")
         whole = run(sys.executable, "-c", TIMED_SWEEPS, f"{folder}/log", *arguments, "--cores=2")
-        sweeping = np.loadtxt(f"{folder}/log").sum() / 2
+        sweeping = np.loadtxt(f"{folder}/log").sum()
         peak = run(*ZOO, *arguments, "--tune=5", "--thin=1", memory=True).megabytes
     extra = whole.seconds / sweeping - 1
     print(f"default fit: {whole.seconds:.0f} s, {extra:.0%} beyond its sweeps; peak {peak:.0f} MB")
@@ -93,12 +93,13 @@ from zoo.models.lda.kernel import TopicKernel
 
 log = open(sys.argv.pop(1), "a", buffering=1)
 def timed(method):
-    def run(*args):
-        start, result = time.perf_counter(), method(*args)
+    def run(*args, **keywords):
+        start, result = time.perf_counter(), method(*args, **keywords)
         print(time.perf_counter() - start, file=log)
         return result
     return run
-TopicKernel.start, TopicKernel.sweep = timed(TopicKernel.start), timed(TopicKernel.sweep)
+for name in ("start_abreast", "sweep_abreast"):
+    setattr(TopicKernel, name, timed(getattr(TopicKernel, name)))
 run()
 """
 

@@ -69,6 +69,9 @@ class Kernel[M, D](ABC):
         How many cores one chain keeps busy.
     chains_abreast
         The most chains that `start_abreast` and `sweep_abreast` are given at once.
+    spreads_chains
+        Whether those two take any number instead, and spread them over the cores on threads. That
+        saves sending large states between processes.
     team
         The Dask workers that hold parts of the state, if one chain is spread over several.
     """
@@ -78,6 +81,7 @@ class Kernel[M, D](ABC):
     optional: tuple[str, ...] = ()
     threads: int = 1
     chains_abreast: int = 1
+    spreads_chains: bool = False
     team: Team | None = None
 
     def __init__(self, model: M, data: D, priors: Priors):

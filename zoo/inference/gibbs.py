@@ -5,7 +5,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import batched
@@ -18,7 +18,7 @@ from zoo.inference.chains import Chain
 from zoo.inference.graph import Graph
 from zoo.inference.sampler import Gibbs
 from zoo.inference.settings import Settings
-from zoo.runtime import spool, tasks
+from zoo.runtime import spool, tasks, threads
 from zoo.runtime.progress import is_shown, progress
 
 _LEAST_SECONDS_A_TASK = 1.0
@@ -65,8 +65,7 @@ def run(
         stops = pacing.rounds(schedule, min(chain.sweeps for chain in chains), deadline)
     stop = next(stops, 0)
 
-    processes = settings.processes(kernel.threads)
-    most_abreast = _most_abreast(graph.gibbs, len(chains), processes)
+    processes, most_abreast = _division(graph.gibbs, settings)
 
     def tasks_for(some: list[Chain]) -> list[Callable[[Graph], list[Chain]]]:
         behind = [replace(chain, draws={}) for chain in some if chain.sweeps < stop]
@@ -79,7 +78,9 @@ def run(
     else:
         results = tasks.as_finished(calls, processes, [graph])
     sweeps_left = sum(schedule.sweeps - chain.sweeps for chain in chains)
-    with closing(results), progress("Sampling", sweeps_left, deadline) as advance:
+    # BLAS rounds differently on each number of threads, and workers have one each.
+    one_thread = threads.limited(1) if kernel.spreads_chains else nullcontext()
+    with one_thread, closing(results), progress("Sampling", sweeps_left, deadline) as advance:
         for index, group in results:
             calls[index] = None  # type: ignore[call-overload]  # or it keeps old states alive
             advance(sum(later.sweeps - chains[later.number].sweeps for later in group))
@@ -94,10 +95,18 @@ def run(
     return chains
 
 
-def _most_abreast(gibbs: Gibbs, chains: int, processes: int) -> int:
-    """Return how many chains a task gets: as many as leave no process idle."""
-    share = _CHAINS_A_REMOTE_TASK if tasks.place().client else math.ceil(chains / processes)
-    return min(share, gibbs.chains_abreast)
+def _division(gibbs: Gibbs, settings: Settings) -> tuple[int, int]:
+    """Return how many local processes there are, and the most chains that one task takes."""
+    kernel = gibbs.kernel
+    chains = settings.schedule.chains
+    processes = settings.processes(kernel.threads)
+    if gibbs.nuts:  # it moves one chain at a time
+        return processes, 1
+    if tasks.place().client:
+        return processes, min(_CHAINS_A_REMOTE_TASK, kernel.chains_abreast)
+    if kernel.spreads_chains:
+        return 1, chains
+    return processes, min(math.ceil(chains / processes), kernel.chains_abreast)
 
 
 def _groups(chains: list[Chain], most: int) -> Iterator[list[Chain]]:

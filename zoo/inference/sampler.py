@@ -115,11 +115,6 @@ class Gibbs:
         self.hand_over(state, point)
         return state
 
-    @property
-    def chains_abreast(self) -> int:
-        """The most chains to give `start_abreast` and `sweep_abreast`. NUTS moves one at a time."""
-        return 1 if self.nuts_variables else self.kernel.chains_abreast
-
     def start_abreast(self, rngs: Generators, chains: Sequence[int]) -> list[State]:
         """Return what `start` would for each of these chains."""
         if self.nuts:

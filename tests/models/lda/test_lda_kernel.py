@@ -132,16 +132,18 @@ def test_a_chains_draws_do_not_depend_on_its_lane_or_on_the_chains_beside_it(opt
         np.testing.assert_equal(states(chains), {chain: together[chain] for chain in chains})
 
 
-def test_a_fit_does_not_depend_on_how_its_chains_are_grouped():
+@pytest.mark.parametrize("spread_from_tokens", [0, 50_000], ids=["threads", "processes"])
+def test_a_fit_does_not_depend_on_how_its_chains_are_grouped(spread_from_tokens, monkeypatch):
+    monkeypatch.setattr(lda_kernel, "_TOKENS_THAT_OUTWEIGH_PYTHON", spread_from_tokens)
+    model = zoo.get("lda", topics=3)
+
     def draws(chains, cores):
-        fit = zoo.fit(
-            zoo.get("lda", topics=3), TINY, chains=chains, cores=cores, tune=10, draws=20, seed=1
-        )
+        fit = zoo.fit(model, TINY, chains=chains, cores=cores, tune=10, draws=8, thin=25, seed=1)
         return fit.idata["posterior"]["log_joint"].values
 
-    together = draws(chains=6, cores=1)
-    np.testing.assert_array_equal(draws(chains=6, cores=2), together)
-    np.testing.assert_array_equal(draws(chains=2, cores=1), together[:2])
+    together = draws(chains=18, cores=1)
+    np.testing.assert_array_equal(draws(chains=7, cores=2), together[:7])
+    np.testing.assert_array_equal(draws(chains=1, cores=1), together[:1])
 
 
 @pytest.mark.slow

@@ -1,6 +1,8 @@
 """Gibbs sampling of the tokens' topics, and of the concentrations that were not given."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
+from itertools import batched, repeat
 from types import MappingProxyType
 from typing import Any
 
@@ -12,19 +14,25 @@ from zoo.families.regression.scales import Held
 from zoo.families.topics.next_words import has_next_words
 from zoo.families.topics.priors import TopicPriors
 from zoo.families.topics.sampling import starting, sweepers, tally
+from zoo.families.topics.sampling.abreast import WIDTHS
 from zoo.families.topics.sampling.alpha import AlphaUpdate
 from zoo.families.topics.sampling.assignments import Assignments, given_parameters
 from zoo.families.topics.sampling.eta import EtaUpdate, JumpingEtaUpdate
 from zoo.families.topics.sampling.log_joint import log_words, word_statistics
+from zoo.families.topics.sampling.parallel import on_threads
 from zoo.families.topics.sampling.regression import RegressionUpdate
 from zoo.families.topics.sampling.sharded import ShardedSweeper, Shards
 from zoo.families.topics.tokens import Tokens
 from zoo.numerics.variates import dirichlet_draws
 from zoo.priors import Priors
+from zoo.runtime import tasks
 
 _SPARSE_FROM_TOPICS = 193
 _SWEEPS_PER_STEP_OF_A_PATH = 2
-_TOKENS_THAT_OUTWEIGH_A_REGRESSION = 50_000
+_TOKENS_THAT_OUTWEIGH_PYTHON = 50_000
+_MOST_SWEEPS_OUT_OF_REACH = 20  # of Ctrl-C, which cannot stop a thread
+
+type _Advance = Callable[[Sequence[State], Generators, int], None]
 
 
 class TopicKernel(CollapsedKernel[Any, Corpus]):
@@ -65,8 +73,9 @@ class TopicKernel(CollapsedKernel[Any, Corpus]):
             self.assignments = Assignments(self.tokens)
             self.sweeper = self._local_sweeper()
         self.chains_abreast = self.sweeper.chains_abreast
-        is_mostly_sweeping = self.tokens.size >= _TOKENS_THAT_OUTWEIGH_A_REGRESSION
+        is_mostly_sweeping = self.tokens.size >= _TOKENS_THAT_OUTWEIGH_PYTHON
         self.trips_abreast = self.chains_abreast if is_mostly_sweeping else 1
+        self.spreads_chains = is_mostly_sweeping and self.chains_abreast > 1
         self.alpha_update = self._alpha_update()
         jumps = JumpingEtaUpdate.applies(self.tokens, topic_priors)
         self.eta_update = (JumpingEtaUpdate if jumps else EtaUpdate)(self.assignments, topic_priors)
@@ -105,8 +114,7 @@ class TopicKernel(CollapsedKernel[Any, Corpus]):
         states = [self._first_state(z, rng) for z, rng in zip(zs, rngs, strict=True)]
         if self.priors["alpha"].is_learned or self.priors["eta"].is_learned:
             # Topics first form without covariates.
-            baselines = [self.alpha_update.baseline(state) for state in states]
-            self._sweep_z(states, baselines, rngs, starting.held_sweeps(self.tokens))
+            self._in_groups(self._hold, states, rngs, starting.held_sweeps(self.tokens))
         for state, rng in zip(states, rngs, strict=True):
             self.alpha_update.start(state, rng)
         return states
@@ -138,10 +146,29 @@ class TopicKernel(CollapsedKernel[Any, Corpus]):
     def sweep_abreast(
         self, states: Sequence[State], rngs: Generators, sweeps: int, *, tuning: bool
     ) -> None:
-        done = int(states[0]["sweeps"])
-        if any(state["sweeps"] != done for state in states):  # their updates are not due together
+        if len({int(state["sweeps"]) for state in states}) > 1:  # their updates fall due apart
             super().sweep_abreast(states, rngs, sweeps, tuning=tuning)
+        else:
+            self._in_groups(self._sweep_group, states, rngs, sweeps)
+
+    def _in_groups(
+        self, advance: _Advance, states: Sequence[State], rngs: Generators, sweeps: int
+    ) -> None:
+        """Advance the chains in groups that the sweeper takes, on threads if that pays."""
+        threads = tasks.cores() if self.spreads_chains else 1
+        size = min(max(math.ceil(len(states) / threads), WIDTHS[0]), self.chains_abreast)
+        if len(states) <= size:
+            advance(states, rngs, sweeps)
             return
+        with on_threads(threads) as run:
+            for block in batched(range(sweeps), _MOST_SWEEPS_OUT_OF_REACH):
+                list(run(advance, batched(states, size), batched(rngs, size), repeat(len(block))))
+
+    def _hold(self, states: Sequence[State], rngs: Generators, sweeps: int) -> None:
+        self._sweep_z(states, [self.alpha_update.baseline(state) for state in states], rngs, sweeps)
+
+    def _sweep_group(self, states: Sequence[State], rngs: Generators, sweeps: int) -> None:
+        done = int(states[0]["sweeps"])
         last = done + sweeps
         while done < last:
             # A jump changes z, so it must come between two of the sweeper's blocks.
