@@ -1,5 +1,6 @@
 """Saves unfinished Gibbs chains, as often as is cheap, and never in the place of other work."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable, Iterator
@@ -159,6 +160,7 @@ class Checkpoints:
             if not self.has_warned:
                 _log.warning(f"{error} Sampling goes on, with no checkpoints until that is mended.")
             self.has_warned = True
+        gc.collect()  # the tree has cycles, which would keep these states after the next ones come
         # One slow save, such as the first with its imports, does not set the interval.
         spent = time.monotonic() - start
         usual = min(spent, self.seconds_saving)
