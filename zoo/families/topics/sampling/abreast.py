@@ -31,7 +31,7 @@ _COLUMNS = 4
 _TOKENS_OF_UNIFORMS = 16
 _SHIFTS = shifts(_TOKENS_OF_UNIFORMS)[:, None]
 _MOST_BYTES_OF_COUNTS = 200_000_000
-_LOOK_AHEAD = 2  # in tokens
+_LOOK_AHEAD = 4  # in tokens
 _COUNTS_IN_A_CACHE_LINE = 32
 # Counting references to the arrays would cost more than the arithmetic.
 _uncounted = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
