@@ -24,6 +24,7 @@ from zoo.numerics.hashed import uniform, uniform32
 from zoo.numerics.lanes import WIDTH
 
 _LOOK_AHEAD = 4  # in tokens
+_NO_TOPIC = -1
 _CACHE_LINE = 64  # in bytes
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 inlined = njit(inline="always")
@@ -131,11 +132,9 @@ def sparse_sweep(  # noqa: C901 (one hot loop)
     for document in range(len(starts) - 1):
         prior = priors[min(document, len(priors) - 1)]
         _count_document(z, starts[document], starts[document + 1], in_document)
-        factor_sum = 0.0
         for k in range(topics):
             factors[k] = (float32(in_document[k]) + prior[k]) / (float32(totals[k]) + eta_total)
-        for k in range(topics):
-            factor_sum += factors[k]
+        factor_sum = np.float64(lanes.last(_weigh_others(zeros, 0, 1, factors, _NO_TOPIC, sums)))
         for token in range(starts[document], starts[document + 1]):
             ahead = list_starts[words[uint64(min(token + _LOOK_AHEAD, len(words) - 1))]]
             lanes.prefetch(listed, ahead)
