@@ -24,7 +24,7 @@ from zoo.runtime.progress import is_shown, progress
 _LEAST_SECONDS_A_TASK = 1.0
 _SECONDS_A_REMOTE_TASK = 60
 _BYTES_OF_STATE_A_SECOND = 4e6  # a task lasts long enough for sending its state to cost little
-_CHAINS_A_REMOTE_TASK = 4  # where a kernel takes chains abreast, fewer are hardly quicker
+_CHAINS_A_REMOTE_TASK = 4  # where a kernel takes chains abreast, fewer are little quicker
 _TUNING_STEPS = 200
 _PROVISIONAL_DRAWS = 4  # the fewest that have an R-hat
 

@@ -128,7 +128,7 @@ def test_a_chains_draws_do_not_depend_on_its_lane_or_on_the_chains_beside_it(opt
 
     together = states(range(16))
     assert len({state["z"].tobytes() for state in together.values()}) == 16
-    for chains in ([9], [15, 3, 0], [4, 12, 8, 1, 6, 11]):
+    for chains in ([9], [7, 2], [15, 3, 0], [4, 12, 8, 1, 6, 11]):
         np.testing.assert_equal(states(chains), {chain: together[chain] for chain in chains})
 
 

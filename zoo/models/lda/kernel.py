@@ -14,7 +14,6 @@ from zoo.families.regression.scales import Held
 from zoo.families.topics.next_words import has_next_words
 from zoo.families.topics.priors import TopicPriors
 from zoo.families.topics.sampling import starting, sweepers, tally
-from zoo.families.topics.sampling.abreast import WIDTHS
 from zoo.families.topics.sampling.alpha import AlphaUpdate
 from zoo.families.topics.sampling.assignments import Assignments, given_parameters
 from zoo.families.topics.sampling.eta import EtaUpdate, JumpingEtaUpdate
@@ -156,7 +155,7 @@ class TopicKernel(CollapsedKernel[Any, Corpus]):
     ) -> None:
         """Advance the chains in groups that the sweeper takes, on threads if that pays."""
         threads = tasks.cores() if self.spreads_chains else 1
-        size = min(max(math.ceil(len(states) / threads), WIDTHS[0]), self.chains_abreast)
+        size = min(math.ceil(len(states) / threads), self.chains_abreast)
         if len(states) <= size:
             advance(states, rngs, sweeps)
             return

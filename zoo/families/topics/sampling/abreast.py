@@ -25,7 +25,7 @@ from zoo.families.topics.tokens import Tokens
 from zoo.numerics import lanes
 from zoo.numerics.hashed import new_seed, shifts, uniform32
 
-WIDTHS = (4, 8, 16)
+WIDTHS = (1, 2, 4, 8, 16)
 """The numbers of lanes, each of which is compiled when it is first used."""
 _COLUMNS = 4
 _TOKENS_OF_UNIFORMS = 16

@@ -1,13 +1,14 @@
 """Where a chain starts. No start changes the posterior, only which of its modes a chain finds."""
 
 from collections.abc import Iterator, Sequence
+from itertools import batched
 
 import numpy as np
 
 from zoo.data.corpus import Corpus
 from zoo.data.runs import in_runs
 from zoo.families.topics.priors import TopicPriors
-from zoo.families.topics.sampling.abreast import Abreast
+from zoo.families.topics.sampling.abreast import Abreast, most_chains
 from zoo.families.topics.sampling.merging import merged_labels
 from zoo.families.topics.tokens import Tokens
 
@@ -51,7 +52,8 @@ def first_zs(
     is_exchangeable = not (len(priors.seeds) or priors.classes.any())
     is_small = _TINY_CORPUS <= tokens.size < _LARGE_CORPUS
     if is_exchangeable and is_small and 1 < priors.topics <= _MOST_TOPICS_WITH_SPARES:
-        return _from_twice_as_many(tokens, priors.topics, rngs)
+        groups = batched(rngs, most_chains(tokens))
+        return [z for group in groups for z in _from_twice_as_many(tokens, priors.topics, group)]
     return [corpus.joined(_random_runs(tokens, priors, rng), np.uint16) for rng in rngs]
 
 
