@@ -6,10 +6,11 @@ from scipy import optimize, stats
 
 import zoo
 from tests.helpers import CASES, density
+from zoo.checks.convergence import mean_ess
 from zoo.families.networks import hamiltonian, network, positions
 from zoo.families.networks.examples import Examples
 from zoo.families.networks.likelihood import Network
-from zoo.priors import Prior
+from zoo.priors import Fixed, Prior
 
 TINY = pd.read_csv(CASES / "five-points.csv")
 
@@ -29,7 +30,8 @@ def test_the_compiled_density_and_its_gradient_are_the_declared_ones(hidden, pri
     examples = Examples.of(data)
     logp = density(model.build(data))
     weights = network.weight_count(examples, hidden)
-    arguments = Network.of(examples, hidden), Prior.parse(prior).compiled, 1.0
+    compiled = Network.of(examples, hidden)
+    arguments = compiled, Prior.parse(prior).compiled, 1.0
 
     def declared(position):
         standardised, logs = np.split(position, [weights])
@@ -38,7 +40,10 @@ def test_the_compiled_density_and_its_gradient_are_the_declared_ones(hidden, pri
     gaps = []
     for position in np.random.default_rng(1).normal(size=(3, weights + len(model.layers))):
         gradient = np.zeros(len(position))
-        gaps.append(positions.log_density(*arguments, position, gradient) - declared(position))
+        log_prior, rough = positions.rough_density(*arguments, position, gradient)
+        log_likelihood = positions.log_likelihood_at(compiled, position)
+        assert rough == pytest.approx(log_likelihood, abs=1e-3)
+        gaps.append(log_prior + log_likelihood - declared(position))
     assert np.ptp(gaps) < 1e-9
     assert gradient == pytest.approx(optimize.approx_fprime(position, declared, 1e-7), abs=1e-3)
 
@@ -67,3 +72,26 @@ def test_the_hamiltonian_move_alone_keeps_the_prior(monkeypatch):
     monkeypatch.setattr(hamiltonian, "tether_energy", njit(lambda offset: 0.0))
     faulty = njit(hamiltonian.hamiltonian_move.py_func)  # compiled afresh, and never cached
     assert largest_drift(faulty) > 4
+
+
+def test_the_move_is_exact_however_badly_it_is_steered():
+    """Here the rows in single precision have other inputs, which no rounding could do."""
+    examples = Examples.of(zoo.get("bayesian-mlp").prepare(TINY))
+    right = Network.of(examples, 0)
+    wrong = Network.of(examples._replace(inputs=0.5 * examples.inputs), 0)
+    rng = np.random.default_rng(1)
+    weights = rng.normal(size=(200_000, 4))
+    by_row = network.of_own_class(examples, network.log_probabilities(examples, 0, weights))
+    likelihoods = np.exp(by_row.sum(axis=1))
+    exact = np.average((weights[:, 0] - weights[:, 1]) ** 2, weights=likelihoods)
+
+    def gap(sampled):
+        position = np.zeros(5)
+        squares = np.empty((1, 10_000))
+        for draw in range(squares.size):
+            hamiltonian.hamiltonian_move(sampled, Fixed.compiled, 1.0, position, 1.0, 64, rng)
+            squares[0, draw] = (position[0] - position[1]) ** 2
+        assert mean_ess(squares) > 1000
+        return abs(squares.mean() - exact) / squares.std() * np.sqrt(mean_ess(squares))
+
+    assert gap(right._replace(rough=wrong.rough)) < 4 < gap(wrong)

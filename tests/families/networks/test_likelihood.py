@@ -15,5 +15,5 @@ def test_the_compiled_likelihood_is_accurate_at_any_scale(rows, hidden, classes,
     examples = Examples(rng.normal(size=(rows, 2)), rng.integers(classes, size=rows), classes)
     weights = rng.normal(0, 10**exponent, network.weight_count(examples, hidden))
     right = network.of_own_class(examples, network.log_probabilities(examples, hidden, weights))
-    compiled = log_likelihood(Network.of(examples, hidden), weights, np.empty(0))
+    compiled = log_likelihood(Network.of(examples, hidden).precise, hidden, weights, None)
     assert compiled == pytest.approx(right.sum(), rel=1e-10, abs=1e-10)

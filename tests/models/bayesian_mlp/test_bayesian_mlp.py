@@ -11,6 +11,7 @@ from scipy.special import expit
 import zoo
 from benchmarks import recovery_networks
 from tests.helpers import CASES, ROOT
+from zoo.families.networks.positions import log_likelihood_at
 from zoo.priors import FAMILIES, Prior
 
 NAME = "bayesian-mlp"
@@ -134,6 +135,17 @@ def test_a_prior_that_holds_the_predictions_back_fails_the_verdict():
     model = zoo.get(NAME, hidden=0, effort=0.05, hyperprior="prior_scale=lognormal(-3, 0.3)")
     fit = zoo.fit(model, pd.DataFrame({"x": x, "label": x > 0}), **SHORT | {"draws": 500})
     assert fit.diagnose().prior_ok is False
+
+
+def test_chains_start_near_the_posterior_of_many_rows():
+    """From random weights, a warm-up on so many rows can end at a network that predicts nothing."""
+    model = zoo.get(NAME, hidden=8)
+    penguins = pd.read_csv(ROOT / "data/penguin-species.csv")
+    data = model.prepare(pd.concat([penguins] * 10, ignore_index=True))
+    kernel = model.kernel_for(data, model.priors(data))
+    for seed in range(4):
+        state = kernel.start(np.random.default_rng(seed), seed)
+        assert log_likelihood_at(kernel.networks[8], state["position_8"]) > -50
 
 
 def test_the_target_must_be_clear():

@@ -19,7 +19,6 @@ from zoo.families.networks.hamiltonian import (
 )
 from zoo.families.networks.likelihood import Network
 from zoo.families.networks.network import draw_scales, weight_count
-from zoo.families.networks.positions import log_likelihood_at
 from zoo.families.networks.scales import update_scales
 from zoo.findings import Evidence
 from zoo.numerics.importance import log_mean_error
@@ -67,9 +66,11 @@ def _anneal(
     log_weight = 0.0
     for step in range(1, len(powers)):
         power = powers[step]
-        log_weight += (power - powers[step - 1]) * log_likelihood_at(network, position)
         stiffness = math.exp(log_stiffness[step - 1])
-        acceptance = hamiltonian_move(network, prior, power, position, stiffness, _MAX_LEAPS, rng)
+        acceptance, log_likelihood = hamiltonian_move(
+            network, prior, power, position, stiffness, np.int64(_MAX_LEAPS), rng
+        )
+        log_weight += (power - powers[step - 1]) * log_likelihood
         if prior.is_learned:
             update_scales(network, prior, position, rng)
         if tune:
@@ -77,6 +78,23 @@ def _anneal(
             tuned = min(tuned, log_stiffness[0] + MAX_STIFFENING)
             log_stiffness[step] = max(tuned, log_stiffness[0] - _MAX_EASING)
     return log_weight
+
+
+def pilot_run(
+    network: Network,
+    prior: CompiledPrior,
+    position: np.ndarray,
+    steps: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Anneal a position in place, and return the log stiffness that suited each power."""
+    log_stiffness = np.full(steps + 1, first_log_stiffness(network))
+    _anneal(network, prior, position, _powers(steps), log_stiffness, tune=True, rng=rng)
+    return log_stiffness
+
+
+def _powers(steps: int) -> np.ndarray:
+    return np.linspace(0, 1, steps + 1) ** 4
 
 
 def estimate(
@@ -99,13 +117,12 @@ def estimate(
     network = Network.of(examples, hidden)
     compiled = compiled_prior(prior)
     size = weight_count(examples, hidden)
-    steps = np.clip(_WORK_PER_RUN / size / len(examples.classes), *_STEP_RANGE)
-    powers = np.linspace(0, 1, math.ceil(effort * steps) + 1) ** 4
-    log_stiffness = np.full(len(powers), first_log_stiffness(network))
+    steps = math.ceil(effort * np.clip(_WORK_PER_RUN / size / len(examples.classes), *_STEP_RANGE))
+    powers = _powers(steps)
 
     scales = draw_scales(prior, hidden, _RUNS + 1, rng)
     pilot, *starts = np.hstack([rng.normal(size=(_RUNS + 1, size)), np.log(scales)])
-    _anneal(network, compiled, pilot, powers, log_stiffness, tune=True, rng=rng)
+    log_stiffness = pilot_run(network, compiled, pilot, steps, rng)
     log_weights = [
         _anneal(network, compiled, start, powers, log_stiffness, tune=False, rng=rng)
         for start in starts

@@ -6,6 +6,10 @@ anchor is held during the move, and its density tethers the log scales to it.
 
 The step sizes also depend on the stiffness, a guess at the curvature of the log likelihood when
 the scales are 1. It is all that is tuned.
+
+The trajectory is steered in single precision. Leapfrog steps are reversible and keep volume under
+any force that depends on the position alone, so the move is exact as long as the energies at its
+two ends are. Those are in double precision.
 """
 
 import math
@@ -14,7 +18,7 @@ import numpy as np
 from numba import njit
 
 from zoo.families.networks.likelihood import Network
-from zoo.families.networks.positions import layout, log_density
+from zoo.families.networks.positions import layout, log_likelihood_at, rough_density
 from zoo.numerics.hyperprior import log_hyperprior
 from zoo.priors import CompiledPrior
 
@@ -33,7 +37,9 @@ def first_log_stiffness(network: Network) -> float:
 
     It supposes that the class of every row is in doubt, which is when the curvature is greatest.
     """
-    return math.log(network.columns.size * (network.hidden + 1) / 64)
+    columns, row_count = network.precise.columns.shape
+    example_count = row_count - network.precise.padding
+    return math.log(columns * example_count * (network.hidden + 1) / 64)
 
 
 @njit(cache=True)
@@ -42,7 +48,7 @@ def _step_sizes(
 ) -> np.ndarray:
     """Return a step for each coordinate, from a guess at its curvature. Fixed scales get 0."""
     output_start, scales_start = layout(network, anchor)
-    biases_start = scales_start - len(network.indicators)
+    biases_start = scales_start - len(network.precise.indicators)
     hidden_scale = math.exp(anchor[scales_start])
     output_curvature = stiffness * math.exp(2 * anchor[-1])
     steps = np.zeros(len(anchor))
@@ -76,13 +82,13 @@ def hamiltonian_move(  # noqa: C901 (each part would be compiled apart)
     stiffness: float,
     max_leaps: int,
     rng: np.random.Generator,
-) -> float:
-    """Move the weights and any learned scales, and return the probability of acceptance.
+) -> tuple[float, float]:
+    """Move the weights and any learned scales.
 
     Parameters
     ----------
     network, prior, power
-        The move leaves the density invariant that `positions.log_density` gives for these.
+        The move leaves invariant the prior times that power of the likelihood.
     position : (weights + layers,)
         Updated in place.
     stiffness
@@ -91,8 +97,16 @@ def hamiltonian_move(  # noqa: C901 (each part would be compiled apart)
         The most leapfrog steps in one trajectory.
     rng
         The source of randomness.
+
+    Returns
+    -------
+    acceptance
+        The probability that the move had of being accepted.
+    first_log_likelihood
+        That of the position from which it began.
     """
     _, scales_start = layout(network, position)
+    first_log_likelihood = log_likelihood_at(network, position)
     size = len(position)
     anchor = position.copy()
     if prior.is_learned:
@@ -120,7 +134,8 @@ def hamiltonian_move(  # noqa: C901 (each part would be compiled apart)
             for i in range(size):
                 momentum[i] += steps[i] / 2 * gradient[i]
                 proposal[i] += steps[i] * momentum[i]
-        energy = -log_density(network, prior, power, proposal, gradient)
+        log_prior, rough_log_likelihood = rough_density(network, prior, power, proposal, gradient)
+        energy = -log_prior  # all but the likelihood's part
         for i in range(scales_start, size):
             offset = proposal[i] - anchor[i]
             energy += tether_energy(offset)
@@ -130,15 +145,17 @@ def hamiltonian_move(  # noqa: C901 (each part would be compiled apart)
                 momentum[i] += steps[i] / 2 * gradient[i]
             energy += momentum[i] ** 2 / 2
         if leap == 0:
-            first_energy = energy
-        lowest = min(lowest, energy)
-        highest = max(highest, energy)
+            first_energy = energy - power * first_log_likelihood
+        rough_energy = energy - power * rough_log_likelihood
+        lowest = min(lowest, rough_energy)
+        highest = max(highest, rough_energy)
         # The reversed trajectory has the same range, so giving up here keeps detailed balance.
-        if not (highest - lowest < _MAX_ENERGY_RANGE and math.isfinite(energy)):
-            return 0.0
+        if not (highest - lowest < _MAX_ENERGY_RANGE and math.isfinite(rough_energy)):
+            return 0.0, first_log_likelihood
 
-    acceptance = math.exp(min(0.0, first_energy - energy))
+    last_energy = energy - power * log_likelihood_at(network, proposal)
+    acceptance = math.exp(min(0.0, first_energy - last_energy))
     if rng.random() < acceptance:
         for i in range(size):
             position[i] = proposal[i]
-    return acceptance
+    return acceptance, first_log_likelihood

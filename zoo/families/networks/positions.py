@@ -21,7 +21,8 @@ _DIFFERENCE = 1e-6
 @njit(cache=True)
 def layout(network: Network, position: np.ndarray) -> tuple[int, int]:
     """Return where in a position the output layer's weights start, and where the scales do."""
-    return len(network.columns) * network.hidden, len(position) - (2 if network.hidden else 1)
+    output_start = len(network.precise.columns) * network.hidden
+    return output_start, len(position) - (2 if network.hidden else 1)
 
 
 @njit(cache=True)
@@ -36,17 +37,17 @@ def weights_at(network: Network, position: np.ndarray) -> np.ndarray:
     return weights
 
 
-@njit(cache=True)
+@njit(inline="always")
 def log_likelihood_at(network: Network, position: np.ndarray) -> float:
     """Return the log probability of the rows' classes."""
-    return log_likelihood(network, weights_at(network, position), np.empty(0))
+    return log_likelihood(network.precise, network.hidden, weights_at(network, position), None)
 
 
-@njit(cache=True)
-def log_density(
+@njit(inline="always")
+def rough_density(
     network: Network, prior: CompiledPrior, power: float, position: np.ndarray, gradient: np.ndarray
-) -> float:
-    """Return the log of the prior times a power of the likelihood, up to a constant.
+) -> tuple[float, float]:
+    """Return the log prior, up to a constant, and the log likelihood in single precision.
 
     Parameters
     ----------
@@ -59,15 +60,16 @@ def log_density(
     position : (weights + layers,)
         Where the density is evaluated.
     gradient : (weights + layers,)
-        Filled with the gradient there.
+        Filled with the gradient there of the log prior plus `power` times the log likelihood.
     """
     output_start, scales_start = layout(network, position)
     weights = weights_at(network, position)
-    density = power * log_likelihood(network, weights, gradient[:scales_start])
+    rough_log_likelihood = log_likelihood(network.rough, network.hidden, weights, gradient)
+    log_prior = 0.0
     for i in range(scales_start, len(position)):
-        log_prior = log_hyperprior(position[i], prior)
-        density += log_prior
-        gradient[i] = (log_hyperprior(position[i] + _DIFFERENCE, prior) - log_prior) / _DIFFERENCE
+        of_scale = log_hyperprior(position[i], prior)
+        log_prior += of_scale
+        gradient[i] = (log_hyperprior(position[i] + _DIFFERENCE, prior) - of_scale) / _DIFFERENCE
 
     # The chain rule turns the gradient in each weight into those in its two coordinates.
     hidden_scale = math.exp(position[scales_start])
@@ -76,5 +78,5 @@ def log_density(
         gradient[scales_start if i < output_start else -1] += power * gradient[i] * weights[i]
         scale = hidden_scale if i < output_start else output_scale
         gradient[i] = power * gradient[i] * scale - position[i]
-        density -= position[i] ** 2 / 2
-    return density
+        log_prior -= position[i] * position[i] / 2
+    return log_prior, rough_log_likelihood

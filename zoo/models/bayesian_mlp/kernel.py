@@ -7,6 +7,7 @@ import numpy as np
 
 from zoo.contract import Kernel, State
 from zoo.data.cases import Cases
+from zoo.families.networks.evidence import pilot_run
 from zoo.families.networks.examples import Examples
 from zoo.families.networks.hamiltonian import (
     MAX_STIFFENING,
@@ -22,6 +23,7 @@ from zoo.numerics.dirichlet import above_zero
 from zoo.priors import Priors
 
 _MAX_LEAPS = 128
+_STEPS_TO_A_START = 200
 
 
 class NetworkKernel(Kernel[Any, Cases]):
@@ -43,15 +45,23 @@ class NetworkKernel(Kernel[Any, Cases]):
         }
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
+        """Anneal each network from a random position.
+
+        Many rows would at once shrink the scales of random weights to nearly 0, and the warm-up
+        would then tune the steps for a network that predicts nothing.
+        """
         state = self.priors.fixed
-        state["log_stiffness"] = self.first_log_stiffness.copy()
+        state["log_stiffness"] = np.empty(len(self.networks))
         state["warmed"] = np.zeros(1)
-        for hidden, layers in self.layers.items():
+        for index, (hidden, network) in enumerate(self.networks.items()):
             if self.prior.is_learned:
                 log_scales = rng.uniform(-1, 2, len(layer_names(hidden)))
             else:
                 log_scales = np.log(self._scales(state)[hidden])
-            state[f"position_{hidden}"] = np.append(rng.normal(size=len(layers)), log_scales)
+            position = np.append(rng.normal(size=len(self.layers[hidden])), log_scales)
+            by_power = pilot_run(network, self.prior, position, _STEPS_TO_A_START, rng)
+            state[f"position_{hidden}"] = position
+            state["log_stiffness"][index] = by_power[-1]
         return state
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
@@ -88,7 +98,7 @@ class NetworkKernel(Kernel[Any, Cases]):
         for index, (hidden, network) in enumerate(self.networks.items()):
             position = state[f"position_{hidden}"]
             stiffness = np.exp(state["log_stiffness"][index])
-            acceptances[index] = hamiltonian_move(
+            acceptances[index], _ = hamiltonian_move(
                 network, self.prior, 1.0, position, stiffness, _MAX_LEAPS, rng
             )
             if self.prior.is_learned:

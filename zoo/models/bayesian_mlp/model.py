@@ -144,7 +144,7 @@ class BayesianMLP(Model[Cases]):
     def schedule(self, data: Cases, sampler: Sampler) -> Schedule:
         self._refuse_what_cannot_finish(data)
         if sampler == "gibbs":
-            return Schedule(tune=300, thin=int(np.clip(_WORK_PER_DRAW // self._work(data), 2, 3)))
+            return Schedule(tune=150, thin=int(np.clip(_WORK_PER_DRAW // self._work(data), 2, 3)))
         return Schedule() if len(data.rows) <= MAX_ROWS else Schedule(tune=500, draws=500)
 
     def grown(self, data: Cases) -> Self | None:
