@@ -179,19 +179,26 @@ class _Sampling:
         return NutsChain({name: trace.samples[name][kept] for name in self.graph.free}, stats)
 
 
+def initialised(built: pm.Model, seeds: list[int]) -> tuple[list[Any], Any]:
+    """Return an unconstrained start for each seed, and PyMC's NUTS step."""
+    return pm.init_nuts(
+        model=built,
+        chains=len(seeds),
+        random_seed=seeds,
+        target_accept=TARGET_ACCEPT,
+        compile_kwargs={"trust_input": True},  # or the position's type is checked at every leap
+        quiet=True,
+    )
+
+
 def _starts_and_step(graph: Graph, settings: Settings) -> tuple[list[Any], Any]:
     """Return every chain's start, and the step. With discrete variables, PyMC chooses both."""
     built = graph.built
     chains = settings.schedule.chains
     if built.discrete_value_vars:
         return [None] * chains, None
-    starts, step = pm.init_nuts(
-        model=built,
-        chains=chains,
-        random_seed=np.random.SeedSequence(settings.seed).generate_state(chains).tolist(),
-        target_accept=TARGET_ACCEPT,
-        quiet=True,
-    )
+    seeds = np.random.SeedSequence(settings.seed).generate_state(chains).tolist()
+    starts, step = initialised(built, seeds)
     # PyMC takes no unconstrained start for a variable whose transform depends on others.
     with interpreting():
         natural = pm.compile(built.value_vars, built.replace_rvs_by_values(built.free_RVs))

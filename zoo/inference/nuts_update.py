@@ -89,6 +89,7 @@ class NutsUpdate:
             model=built,
             initial_point=point,
             ravel_inputs=True,
+            trust_input=True,
         )
         function.set_extra_values(point)
         self.step = pm.NUTS(

@@ -14,7 +14,7 @@ from pytensor.graph.basic import equal_computations
 
 from zoo.contract import CollapsedKernel, Schedule, State
 from zoo.inference.graph import Graph
-from zoo.inference.nuts_update import TARGET_ACCEPT
+from zoo.inference.nuts import initialised
 from zoo.inference.sampler import Gibbs
 from zoo.inference.simulation import Drawn
 from zoo.runtime.interpreting import interpreting
@@ -56,9 +56,7 @@ class Reusable:
         if built.discrete_value_vars:
             step = instantiate_steppers(built, *assign_step_methods(built))
         else:
-            _, step = pm.init_nuts(
-                model=built, random_seed=0, target_accept=TARGET_ACCEPT, quiet=True
-            )
+            _, step = initialised(built, [0])
         return step, step.sampling_state
 
     @cached_property
