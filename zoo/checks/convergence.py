@@ -134,7 +134,9 @@ def longer_flags(schedule: Schedule, times: float) -> str:
     return f"--tune {max(schedule.tune, draws * thin // 2)} --draws {draws} --thin {thin}"
 
 
-def concerns(rows: pd.DataFrame, schedule: Schedule, *, advise_longer: bool) -> list[Concern]:
+def concerns(
+    rows: pd.DataFrame, schedule: Schedule, *, advise_longer: bool, independent: bool = False
+) -> list[Concern]:
     """Return what is wrong with the chains.
 
     Parameters
@@ -145,18 +147,24 @@ def concerns(rows: pd.DataFrame, schedule: Schedule, *, advise_longer: bool) -> 
         The length that the run reached.
     advise_longer
         Whether a longer run could help, for all that the model knows.
+    independent
+        The draws came from a closed form.
     """
+    if independent and not rows["reported"].any():
+        return []  # there is no chain, and the answer does not use the draws
     if schedule.chains == 1:
         message = "One chain cannot show convergence. Run four, with --chains 4."
         return [Concern(message, fails=True, bears_on_answer=None)]
     if schedule.draws < 4:
         message = "There are too few draws to judge. Give --draws 1000."
         return [Concern(message, fails=True, longer_helps=True)]
-    is_constant = rows["status"] == "constant"
-    if is_constant.all():
+    if (rows["status"] == "constant").all():
         message = "Every quantity is constant, so nothing shows that the chains can move."
         return [Concern(message, fails=True)]
+    return _on_quantities(rows, schedule, advise_longer=advise_longer)
 
+
+def _on_quantities(rows: pd.DataFrame, schedule: Schedule, *, advise_longer: bool) -> list[Concern]:
     reported = rows[rows["reported"]]
     raised = []
     if faults := _faults(reported):
@@ -176,6 +184,7 @@ def concerns(rows: pd.DataFrame, schedule: Schedule, *, advise_longer: bool) -> 
     if faults := _faults(rows[~rows["reported"]]):
         message = f"{faults} The answer does not rest on these."
         raised.append(Concern(message, fails=True, bears_on_answer=False))
+    is_constant = rows["status"] == "constant"
     if is_constant.any():
         message = f"Constant in every draw, so not judged: {listed(rows.index[is_constant])}."
         raised.append(Concern(message, fails=False))

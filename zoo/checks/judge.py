@@ -48,9 +48,12 @@ class Judge:
         divergences = int(stats["diverging"].sum()) if stats and "diverging" in stats else 0
         of_the_model = self.summary.concerns()
         is_futile = any(concern.fails and concern.longer_helps is False for concern in of_the_model)
-        on_chains = convergence.concerns(table, self._reached, advise_longer=not is_futile)
-        if not self.reported and self.summary.has_independent_draws():
-            on_chains = []  # there is no chain, and the answer does not use the draws
+        on_chains = convergence.concerns(
+            table,
+            self._reached,
+            advise_longer=not is_futile,
+            independent=self.summary.has_independent_draws(),
+        )
         concerns = [
             *self._on_ending_early(),
             *on_chains,
