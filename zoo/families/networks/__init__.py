@@ -3,7 +3,8 @@
 An architecture is a number of hidden units, called `hidden` throughout.
 
     examples, network                            the inputs, the weights' layout, the class scores
-    likelihood, positions, hamiltonian, scales   the compiled sampler
+    likelihood, positions, hamiltonian, scales   the compiled moves
+    sweeps                                       those moves in turn
     evidence                                     annealed importance sampling, by the same moves
     oracle                                       importance sampling, which uses none of them
     quantities, averaging, checks, plots         what is made of the draws

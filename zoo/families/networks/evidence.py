@@ -6,26 +6,19 @@ Each run starts from a draw of the prior, and raises the power of the likelihood
 import math
 
 import numpy as np
-from numba import njit
 from scipy.special import logsumexp
 
 from zoo.errors import InputError
 from zoo.families.networks.examples import Examples
-from zoo.families.networks.hamiltonian import (
-    MAX_STIFFENING,
-    TARGET_ACCEPTANCE,
-    first_log_stiffness,
-    hamiltonian_move,
-)
+from zoo.families.networks.hamiltonian import MAX_STIFFENING, TARGET_ACCEPTANCE, first_log_stiffness
 from zoo.families.networks.likelihood import Network
 from zoo.families.networks.network import draw_scales, weight_count
-from zoo.families.networks.scales import update_scales
+from zoo.families.networks.sweeps import sweep_network
 from zoo.findings import Evidence
 from zoo.numerics.importance import log_mean_error
 from zoo.priors import AnyPrior, CompiledPrior
 
 _RUNS = 40
-_MAX_LEAPS = 16
 _WORK_PER_RUN = 1e7
 """In steps times weights times rows, at an effort of 1."""
 _STEP_RANGE = (300, 600)
@@ -49,37 +42,6 @@ def compiled_prior(prior: AnyPrior) -> CompiledPrior:
         ) from None
 
 
-@njit(cache=True)
-def _anneal(
-    network: Network,
-    prior: CompiledPrior,
-    position: np.ndarray,
-    powers: np.ndarray,
-    log_stiffness: np.ndarray,
-    tune: bool,  # noqa: FBT001
-    rng: np.random.Generator,
-) -> float:
-    """Return one run's log importance weight.
-
-    A run that tunes fills in the log stiffness at each power, and its weight is not valid.
-    """
-    log_weight = 0.0
-    for step in range(1, len(powers)):
-        power = powers[step]
-        stiffness = math.exp(log_stiffness[step - 1])
-        acceptance, log_likelihood = hamiltonian_move(
-            network, prior, power, position, stiffness, np.int64(_MAX_LEAPS), rng
-        )
-        log_weight += (power - powers[step - 1]) * log_likelihood
-        if prior.is_learned:
-            update_scales(network, prior, position, rng)
-        if tune:
-            tuned = log_stiffness[step - 1] + 0.4 * (TARGET_ACCEPTANCE - acceptance)
-            tuned = min(tuned, log_stiffness[0] + MAX_STIFFENING)
-            log_stiffness[step] = max(tuned, log_stiffness[0] - _MAX_EASING)
-    return log_weight
-
-
 def pilot_run(
     network: Network,
     prior: CompiledPrior,
@@ -87,10 +49,20 @@ def pilot_run(
     steps: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Anneal a position in place, and return the log stiffness that suited each power."""
-    log_stiffness = np.full(steps + 1, first_log_stiffness(network))
-    _anneal(network, prior, position, _powers(steps), log_stiffness, tune=True, rng=rng)
-    return log_stiffness
+    """Anneal a position in place, and return the log stiffness that was tuned for each step.
+
+    Tuning makes the run's importance weight invalid, so it has none.
+    """
+    first = first_log_stiffness(network)
+    log_stiffness = [first]
+    for power in _powers(steps)[1:, None]:
+        stiffness = np.exp(log_stiffness[-1:])
+        [acceptance], _ = sweep_network(
+            network, prior, position, power, stiffness, is_annealing=True, rng=rng
+        )
+        tuned = log_stiffness[-1] + 0.4 * (TARGET_ACCEPTANCE - acceptance)
+        log_stiffness.append(min(max(tuned, first - _MAX_EASING), first + MAX_STIFFENING))
+    return np.array(log_stiffness[:-1])
 
 
 def _powers(steps: int) -> np.ndarray:
@@ -122,10 +94,12 @@ def estimate(
 
     scales = draw_scales(prior, hidden, _RUNS + 1, rng)
     pilot, *starts = np.hstack([rng.normal(size=(_RUNS + 1, size)), np.log(scales)])
-    log_stiffness = pilot_run(network, compiled, pilot, steps, rng)
-    log_weights = [
-        _anneal(network, compiled, start, powers, log_stiffness, tune=False, rng=rng)
-        for start in starts
-    ]
+    stiffness = np.exp(pilot_run(network, compiled, pilot, steps, rng))
+    log_weights = []
+    for start in starts:
+        _, log_likelihoods = sweep_network(
+            network, compiled, start, powers[1:], stiffness, is_annealing=True, rng=rng
+        )
+        log_weights.append(np.sum(np.diff(powers) * log_likelihoods))
     value = float(logsumexp(log_weights) - np.log(_RUNS))
     return annealed(value, log_mean_error(np.array(log_weights), rng))

@@ -151,8 +151,8 @@ def log_likelihood(  # noqa: C901 (each part would be compiled apart)
     _forward(activations, weights[output_start:], scores, class_count)
 
     # The softmax. Each score gives way to its class's odds against the likeliest class.
-    largest = np.zeros((1, row_count), number)[0]
-    sums = np.zeros((1, row_count), number)[0]
+    largest = np.zeros(row_count, number)
+    sums = np.zeros(row_count, number)
     for k in range(class_count):
         for row in range(row_count):
             largest[row] = max(largest[row], scores[k, row]) if k else scores[k, row]

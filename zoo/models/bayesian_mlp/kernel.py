@@ -9,20 +9,14 @@ from zoo.contract import Kernel, State
 from zoo.data.cases import Cases
 from zoo.families.networks.evidence import pilot_run
 from zoo.families.networks.examples import Examples
-from zoo.families.networks.hamiltonian import (
-    MAX_STIFFENING,
-    TARGET_ACCEPTANCE,
-    first_log_stiffness,
-    hamiltonian_move,
-)
+from zoo.families.networks.hamiltonian import MAX_STIFFENING, TARGET_ACCEPTANCE, first_log_stiffness
 from zoo.families.networks.likelihood import Network
 from zoo.families.networks.network import by_architecture, layer_names, layer_of_weights
 from zoo.families.networks.positions import weights_at
-from zoo.families.networks.scales import stretch_layers, update_scales
+from zoo.families.networks.sweeps import sweep_network
 from zoo.numerics.dirichlet import above_zero
 from zoo.priors import Priors
 
-_MAX_LEAPS = 128
 _STEPS_TO_A_START = 200
 
 
@@ -97,13 +91,10 @@ class NetworkKernel(Kernel[Any, Cases]):
         acceptances = np.empty(len(self.networks))
         for index, (hidden, network) in enumerate(self.networks.items()):
             position = state[f"position_{hidden}"]
-            stiffness = np.exp(state["log_stiffness"][index])
-            acceptances[index], _ = hamiltonian_move(
-                network, self.prior, 1.0, position, stiffness, _MAX_LEAPS, rng
+            stiffness = np.exp(state["log_stiffness"][[index]])
+            [acceptances[index]], _ = sweep_network(
+                network, self.prior, position, np.ones(1), stiffness, is_annealing=False, rng=rng
             )
-            if self.prior.is_learned:
-                update_scales(network, self.prior, position, rng)
-                stretch_layers(network, self.prior, position, rng)
         return acceptances
 
     def _scales(self, arrays: State) -> dict[int, np.ndarray]:
