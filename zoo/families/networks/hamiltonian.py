@@ -154,6 +154,8 @@ def hamiltonian_move(  # noqa: C901 (each part would be compiled apart)
             return 0.0, first_log_likelihood
 
     last_energy = energy - power * log_likelihood_at(network, proposal)
+    if not math.isfinite(last_energy):
+        return 0.0, first_log_likelihood
     acceptance = math.exp(min(0.0, first_energy - last_energy))
     if rng.random() < acceptance:
         for i in range(size):

@@ -93,7 +93,7 @@ def _exp_of_minus(x: float, series: tuple[Any, ...]) -> float:
     return value
 
 
-@njit(inline="always")
+@njit(cache=True, fastmath=True, error_model="numpy")
 def _forward(inputs: np.ndarray, weights: np.ndarray, units: np.ndarray, count: int) -> None:
     """Add to each of a layer's first `count` units its weighted sum of the layer's inputs."""
     for j in range(count):
@@ -103,7 +103,7 @@ def _forward(inputs: np.ndarray, weights: np.ndarray, units: np.ndarray, count: 
                 units[j, row] += weight * inputs[i, row]
 
 
-@njit(inline="always")
+@njit(cache=True, fastmath=True, error_model="numpy")
 def _backward(inputs: np.ndarray, errors: np.ndarray, gradient: np.ndarray) -> None:
     """Fill in the gradient in a layer's weights, from `errors`, which is that in its units."""
     for i in range(len(inputs)):
@@ -115,7 +115,40 @@ def _backward(inputs: np.ndarray, errors: np.ndarray, gradient: np.ndarray) -> N
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def log_likelihood(  # noqa: C901 (each part would be compiled apart)
+def _softmax(scores: np.ndarray, rows: Rows) -> float:
+    """Return the log likelihood, and replace the scores with its gradient in them."""
+    _, indicators, padding, series = rows
+    number = scores.dtype.type
+    class_count, row_count = scores.shape
+    largest = scores[0].copy()
+    for k in range(1, class_count):
+        for row in range(row_count):
+            largest[row] = max(largest[row], scores[k, row])
+    sums = np.zeros(row_count, number)
+    own_gaps = number(0)
+    for k in range(class_count):
+        for row in range(row_count):
+            gap = largest[row] - scores[k, row]
+            own_gaps += indicators[k, row] * gap
+            odds = _exp_of_minus(min(gap, number(_WIDEST_GAP)), series)
+            scores[k, row] = odds
+            sums[row] += odds
+    for k in range(class_count):
+        for row in range(row_count):
+            scores[k, row] = indicators[k, row] - scores[k, row] / sums[row]
+    total = padding * math.log(class_count) - own_gaps  # a row of zeros sums to class_count
+    # One log serves many rows. No sum exceeds the number of classes, so the product is finite.
+    for first in range(0, row_count, _BLOCK):
+        block = sums[first : first + _BLOCK]
+        product = 1.0
+        for row in range(len(block)):
+            product *= block[row]
+        total -= math.log(product)
+    return total
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def log_likelihood(
     rows: Rows, hidden: int, weights: np.ndarray, gradient: np.ndarray | None
 ) -> float:
     """Return the log probability of the rows' classes.
@@ -129,7 +162,7 @@ def log_likelihood(  # noqa: C901 (each part would be compiled apart)
     gradient : (weights,) or None
         Filled with the gradient in the weights.
     """
-    columns, indicators, padding, series = rows
+    columns, indicators, _, series = rows
     number = columns.dtype.type  # a plain constant would turn single precision into double
     one = number(1)
     class_count, row_count = indicators.shape
@@ -147,37 +180,11 @@ def log_likelihood(  # noqa: C901 (each part would be compiled apart)
                 activations[j, row] = math.copysign((one - decay) / (one + decay), x)
         for row in range(row_count):
             activations[hidden, row] = columns[len(columns) - 1, row]
-    scores = np.zeros((class_count, row_count), number)
-    _forward(activations, weights[output_start:], scores, class_count)
-
-    # The softmax. Each score gives way to its class's odds against the likeliest class.
-    largest = np.zeros(row_count, number)
-    sums = np.zeros(row_count, number)
-    for k in range(class_count):
-        for row in range(row_count):
-            largest[row] = max(largest[row], scores[k, row]) if k else scores[k, row]
-    odds = scores
-    own_gaps = number(0)
-    for k in range(class_count):
-        for row in range(row_count):
-            gap = largest[row] - scores[k, row]
-            own_gaps += indicators[k, row] * gap
-            odds[k, row] = _exp_of_minus(min(gap, number(_WIDEST_GAP)), series)
-            sums[row] += odds[k, row]
-    total = padding * math.log(class_count) - own_gaps  # a row of zeros sums to class_count
-    # One log serves many rows. No sum exceeds the number of classes, so the product is finite.
-    for first in range(0, row_count, _BLOCK):
-        block = sums[first : first + _BLOCK]
-        product = 1.0
-        for row in range(len(block)):
-            product *= block[row]
-        total -= math.log(product)
+    errors = np.zeros((class_count, row_count), number)  # the scores, until `_softmax`
+    _forward(activations, weights[output_start:], errors, class_count)
+    total = _softmax(errors, rows)
 
     if gradient is not None:
-        errors = odds
-        for k in range(class_count):
-            for row in range(row_count):
-                errors[k, row] = indicators[k, row] - odds[k, row] / sums[row]
         _backward(activations, errors, gradient[output_start:])
         hidden_errors = np.zeros((hidden, row_count), number)
         for j in range(hidden):

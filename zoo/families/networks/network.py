@@ -109,7 +109,9 @@ def scores(
 
 def log_probabilities(examples: Examples, hidden: int, weights: np.ndarray) -> np.ndarray:
     """Return the log probability of each class: (..., weights) gives (..., rows, classes)."""
-    return log_softmax(scores(examples, hidden, weights), axis=-1)
+    # NumPy is slow to reduce a short last axis.
+    classes_first = np.moveaxis(scores(examples, hidden, weights), -1, 0).copy()
+    return np.moveaxis(log_softmax(classes_first, axis=0), 0, -1)
 
 
 def of_own_class(examples: Examples, by_class: np.ndarray) -> np.ndarray:

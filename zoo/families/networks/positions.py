@@ -37,13 +37,13 @@ def weights_at(network: Network, position: np.ndarray) -> np.ndarray:
     return weights
 
 
-@njit(inline="always")
+@njit(cache=True)
 def log_likelihood_at(network: Network, position: np.ndarray) -> float:
     """Return the log probability of the rows' classes."""
     return log_likelihood(network.precise, network.hidden, weights_at(network, position), None)
 
 
-@njit(inline="always")
+@njit(cache=True)
 def rough_density(
     network: Network, prior: CompiledPrior, power: float, position: np.ndarray, gradient: np.ndarray
 ) -> tuple[float, float]:
