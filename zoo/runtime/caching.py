@@ -101,6 +101,11 @@ class _Temporary(caching.InTreeCacheLocator):
         return str(folders.scratch() / self.get_suitable_cache_subpath(self._py_file))
 
 
+def is_ours(function: Any) -> bool:
+    """Say whether a compiled function is one of this package's that are cached."""
+    return isinstance(getattr(function._cache, "_cache_file", None), _OurFiles)
+
+
 @cache
 def install() -> None:
     """Take over the caches of our functions and PyTensor's. Other packages keep Numba's own."""
