@@ -36,6 +36,5 @@ FAULTS = [
         "zoo.families.networks.hamiltonian:tether_energy",
         lambda _: njit(lambda offset: 0.0),
         LONG_FIVE,
-        missed="Only the test of the Hamiltonian move catches it.",
     ),
 ]

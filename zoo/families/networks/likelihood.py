@@ -19,7 +19,7 @@ _BLOCK = 32
 """Rows are padded to a multiple of this, so that no loop ends on part of a vector."""
 _WIDEST_GAP = 36
 """Beyond it, exp(-x) is lost in rounding when it is added to 1."""
-_TERMS_OF_EXP = {np.float32: 5, np.float64: 11}
+_TERMS_OF_EXP: dict[Any, int] = {np.float32: 5, np.float64: 11}
 
 
 class Rows(NamedTuple):
