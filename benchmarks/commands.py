@@ -1,4 +1,4 @@
-"""CPU time of a fit and of what follows it, as commands and from Python, in imports of PyMC and ArviZ.
+"""CPU time of a fit and of what follows, by command and in Python, in imports of PyMC and ArviZ.
 
 Name the fits to make, or none for all. A command's time is that of a whole process, with warm
 caches. Python's is that of the call alone, in a session that has made the same call before.
