@@ -6,27 +6,19 @@ Each run starts from a draw of the prior, and raises the power of the likelihood
 import math
 
 import numpy as np
-from numba import njit
 from scipy.special import logsumexp
 
 from zoo.errors import InputError
 from zoo.families.networks.examples import Examples
-from zoo.families.networks.hamiltonian import (
-    MAX_STIFFENING,
-    TARGET_ACCEPTANCE,
-    first_log_stiffness,
-    hamiltonian_move,
-)
+from zoo.families.networks.hamiltonian import MAX_STIFFENING, TARGET_ACCEPTANCE, first_log_stiffness
 from zoo.families.networks.likelihood import Network
 from zoo.families.networks.network import draw_scales, weight_count
-from zoo.families.networks.positions import log_likelihood_at
-from zoo.families.networks.scales import update_scales
+from zoo.families.networks.sweeps import sweep_network
 from zoo.findings import Evidence
 from zoo.numerics.importance import log_mean_error
 from zoo.priors import AnyPrior, CompiledPrior
 
 _RUNS = 40
-_MAX_LEAPS = 16
 _WORK_PER_RUN = 1e7
 """In steps times weights times rows, at an effort of 1."""
 _STEP_RANGE = (300, 600)
@@ -50,33 +42,31 @@ def compiled_prior(prior: AnyPrior) -> CompiledPrior:
         ) from None
 
 
-@njit(cache=True)
-def _anneal(
+def pilot_run(
     network: Network,
     prior: CompiledPrior,
     position: np.ndarray,
-    powers: np.ndarray,
-    log_stiffness: np.ndarray,
-    tune: bool,  # noqa: FBT001
+    steps: int,
     rng: np.random.Generator,
-) -> float:
-    """Return one run's log importance weight.
+) -> np.ndarray:
+    """Anneal a position in place, and return the log stiffness that was tuned for each step.
 
-    A run that tunes fills in the log stiffness at each power, and its weight is not valid.
+    Tuning makes the run's importance weight invalid, so it has none.
     """
-    log_weight = 0.0
-    for step in range(1, len(powers)):
-        power = powers[step]
-        log_weight += (power - powers[step - 1]) * log_likelihood_at(network, position)
-        stiffness = math.exp(log_stiffness[step - 1])
-        acceptance = hamiltonian_move(network, prior, power, position, stiffness, _MAX_LEAPS, rng)
-        if prior.is_learned:
-            update_scales(network, prior, position, rng)
-        if tune:
-            tuned = log_stiffness[step - 1] + 0.4 * (TARGET_ACCEPTANCE - acceptance)
-            tuned = min(tuned, log_stiffness[0] + MAX_STIFFENING)
-            log_stiffness[step] = max(tuned, log_stiffness[0] - _MAX_EASING)
-    return log_weight
+    first = first_log_stiffness(network)
+    log_stiffness = [first]
+    for power in _powers(steps)[1:, None]:
+        stiffness = np.exp(log_stiffness[-1:])
+        [acceptance], _ = sweep_network(
+            network, prior, position, power, stiffness, is_annealing=True, rng=rng
+        )
+        tuned = log_stiffness[-1] + 0.4 * (TARGET_ACCEPTANCE - acceptance)
+        log_stiffness.append(min(max(tuned, first - _MAX_EASING), first + MAX_STIFFENING))
+    return np.array(log_stiffness[:-1])
+
+
+def _powers(steps: int) -> np.ndarray:
+    return np.linspace(0, 1, steps + 1) ** 4
 
 
 def estimate(
@@ -99,16 +89,17 @@ def estimate(
     network = Network.of(examples, hidden)
     compiled = compiled_prior(prior)
     size = weight_count(examples, hidden)
-    steps = np.clip(_WORK_PER_RUN / size / len(examples.classes), *_STEP_RANGE)
-    powers = np.linspace(0, 1, math.ceil(effort * steps) + 1) ** 4
-    log_stiffness = np.full(len(powers), first_log_stiffness(network))
+    steps = math.ceil(effort * np.clip(_WORK_PER_RUN / size / len(examples.classes), *_STEP_RANGE))
+    powers = _powers(steps)
 
     scales = draw_scales(prior, hidden, _RUNS + 1, rng)
     pilot, *starts = np.hstack([rng.normal(size=(_RUNS + 1, size)), np.log(scales)])
-    _anneal(network, compiled, pilot, powers, log_stiffness, tune=True, rng=rng)
-    log_weights = [
-        _anneal(network, compiled, start, powers, log_stiffness, tune=False, rng=rng)
-        for start in starts
-    ]
+    stiffness = np.exp(pilot_run(network, compiled, pilot, steps, rng))
+    log_weights = []
+    for start in starts:
+        _, log_likelihoods = sweep_network(
+            network, compiled, start, powers[1:], stiffness, is_annealing=True, rng=rng
+        )
+        log_weights.append(np.sum(np.diff(powers) * log_likelihoods))
     value = float(logsumexp(log_weights) - np.log(_RUNS))
     return annealed(value, log_mean_error(np.array(log_weights), rng))
