@@ -8,7 +8,6 @@ import argparse
 import logging
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,11 +15,10 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from measure import ZOO, real_data, run
+from measure import IMPORT, ZOO, real_data, run
 
 import zoo
 
-IMPORT = [sys.executable, "-c", "import pymc, arviz"]
 SHORT = "--chains=4 --tune=100 --draws=10"
 # The arguments of `zoo fit`. {} stands for the folder of real data.
 FITS = {

@@ -4,7 +4,6 @@ Name the jobs to run, or none for all. Each that has a size is run at ten times 
 """
 
 import argparse
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -12,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from measure import ZOO, Measured, run, warm
+from measure import IMPORT, ZOO, Measured, run, warm
 
-IMPORT = [sys.executable, "-c", "import pymc, arviz"]
 MOST_GROWTH = 12
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ZOO = [sys.executable, "-m", "zoo"]
+IMPORT = [sys.executable, "-c", "import pymc, arviz"]
 
 
 class Measured(NamedTuple):
@@ -17,6 +18,8 @@ class Measured(NamedTuple):
     megabytes: float
     """The peak of the process and its children together, shared pages counted once."""
     output: str
+    cpu_seconds: float
+    """Of the process and its children."""
 
 
 def real_data() -> Path:
@@ -32,6 +35,7 @@ def run(*command: object, memory: bool = False) -> Measured:
     peak = 0
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
+        cpu_before = sum(os.times()[2:4])
         process = psutil.Popen(list(map(str, command)), stdout=output)
         while memory and process.poll() is None:
             try:
@@ -44,10 +48,13 @@ def run(*command: object, memory: bool = False) -> Measured:
             raise subprocess.CalledProcessError(status, process.args)
         seconds = time.perf_counter() - start
         output.seek(0)
-        return Measured(seconds, peak / 1e6, output.read())
+        return Measured(seconds, peak / 1e6, output.read(), sum(os.times()[2:4]) - cpu_before)
 
 
 def warm(*command: object, repeats: int = 3) -> Measured:
     """The median of several runs, after one that fills the compile caches."""
     runs = [run(*command) for _ in range(repeats + 1)][1:]
-    return runs[-1]._replace(seconds=statistics.median(each.seconds for each in runs))
+    return runs[-1]._replace(
+        seconds=statistics.median(each.seconds for each in runs),
+        cpu_seconds=statistics.median(each.cpu_seconds for each in runs),
+    )

@@ -119,9 +119,7 @@ def default():
     print(f"tomotopy: {peer:.1f} CPU seconds")
     for cores in ("--cores=1", "--cores=2"):
         megabytes = run(*command, cores, memory=True).megabytes  # this also compiles
-        start = topic_peers.cpu_seconds()
-        waited = run(*command, cores).seconds
-        spent = topic_peers.cpu_seconds() - start
+        waited, _, _, spent = run(*command, cores)
         print(
             f"{cores}: {waited:.1f} s, {waited / peer:.2f} times the peer; {spent:.1f} CPU "
             f"seconds, {spent / peer:.2f} times; {megabytes:.0f} MB"
