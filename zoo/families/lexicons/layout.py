@@ -25,10 +25,10 @@ class Layout(NamedTuple):
     object_starts : (objects + 1,)
     object_situations
         In the same way, the situations in which each object is in view.
-    proposal : (words, objects)
-        The probability with which each link is proposed. The whole array sums to 1.
-    cumulative_by_word, cumulative_by_object : (links + 1,)
-        The running sums, from 0, of `proposal` and of its transpose.
+    affinity : (words, objects)
+        About the share of each word's tokens that were said with each object in view, but never 0.
+    cumulative_affinity : (links + 1,)
+        Its running sum, from 0.
     """
 
     token_words: np.ndarray
@@ -39,9 +39,8 @@ class Layout(NamedTuple):
     link_tokens: np.ndarray
     object_starts: np.ndarray
     object_situations: np.ndarray
-    proposal: np.ndarray
-    cumulative_by_word: np.ndarray
-    cumulative_by_object: np.ndarray
+    affinity: np.ndarray
+    cumulative_affinity: np.ndarray
 
 
 def layout_of(data: Situations) -> Layout:
@@ -58,7 +57,7 @@ def layout_of(data: Situations) -> Layout:
     object_starts, object_situations = _grouped(
         np.nonzero(is_in_view)[0], scenes[is_in_view], n_objects
     )
-    proposal = _proposal(data)
+    affinity = _affinity(data)
     return Layout(
         token_words=token_words,
         token_situations=token_situations,
@@ -68,9 +67,8 @@ def layout_of(data: Situations) -> Layout:
         link_tokens=link_tokens,
         object_starts=object_starts,
         object_situations=object_situations,
-        proposal=proposal,
-        cumulative_by_word=np.concatenate([[0], np.cumsum(proposal)]),
-        cumulative_by_object=np.concatenate([[0], np.cumsum(proposal.T)]),
+        affinity=affinity,
+        cumulative_affinity=np.concatenate([[0], np.cumsum(affinity)]),
     )
 
 
@@ -80,9 +78,8 @@ def _grouped(values: np.ndarray, groups: np.ndarray, size: int) -> tuple[np.ndar
     return starts, values[np.argsort(groups, kind="stable")]
 
 
-def _proposal(data: Situations) -> np.ndarray:
+def _affinity(data: Situations) -> np.ndarray:
     """Favour links whose word is seldom said without the object, but rule none out."""
     frequencies = np.bincount(data.tokens, minlength=len(data.words))
     shares = data.together() / np.maximum(frequencies, 1)[:, None]
-    weights = shares + max(shares.mean() / 3, 1e-9)
-    return np.ascontiguousarray(weights / weights.sum())
+    return np.ascontiguousarray(shares + max(shares.mean() / 3, 1e-9))

@@ -2,7 +2,8 @@
 
 A move toggles some links. It then allocates afresh only the tokens of those words that were said
 with those objects in view, each given those before it, as a sequentially allocated split-merge
-move does.
+move does. New links are proposed by the `Guesses` of a pilot run, so that most moves are spent on
+links that are in doubt, and a sweep's work is in proportion to the data.
 
 Each `_propose_...` function writes its links to `chain.toggled`, in ascending order. It returns how
 many they are, which is 0 if the move cannot be made, and the log of the Hastings ratio.
@@ -14,6 +15,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from zoo.families.lexicons.guesses import Guesses
 from zoo.families.lexicons.layout import Layout
 from zoo.families.lexicons.sources import (
     ETA,
@@ -21,8 +23,9 @@ from zoo.families.lexicons.sources import (
     REFERENTIAL,
     Chain,
     allocate,
+    callee,
+    count_all,
     count_token,
-    counted,
     draw_attempts,
     inlined,
     inner,
@@ -34,13 +37,13 @@ from zoo.numerics.hyperprior import log_hyperprior
 from zoo.numerics.slice import slice_update
 from zoo.priors import CompiledPrior
 
-# The cumulative probabilities of the kinds of move; the rest exchange two objects' names. Adding
-# and removing are equally likely, and their Hastings ratios rely on that.
-_ADD = 0.35
-_REMOVE = 0.7
-_CHANGE_OBJECT = 0.82
-_CHANGE_WORD = 0.94
-_ALL_OR_NONE = 0.99
+# The cumulative probabilities of the kinds of move on a link; the rest change its word. Adding and
+# removing are equally likely, and their Hastings ratios rely on that.
+_ADD = 0.37
+_REMOVE = 0.74
+_CHANGE_OBJECT = 0.88
+_LEAST_DOUBT = 0.1
+_MOVES_PER_OBJECT = 2  # a renaming and an exchange
 
 
 @inlined
@@ -69,7 +72,7 @@ def _undo(data: Layout, chain: Chain, n_toggled: int, n_moved: int) -> None:
         count_token(data, chain, chain.moved[k], 1)
 
 
-@njit(cache=True, error_model="numpy", _nrt=False)
+@callee
 def _try_move(data: Layout, chain: Chain, n_toggled: int, log_ratio: float, rng: Any) -> bool:
     """Accept or reject toggling the first `n_toggled` of `chain.toggled`, and say which.
 
@@ -92,21 +95,41 @@ def _try_move(data: Layout, chain: Chain, n_toggled: int, log_ratio: float, rng:
     return False
 
 
-@inner
+@callee
 def _drawn_between(cumulative: np.ndarray, start: int, stop: int, uniform: float) -> int:
     """Draw an index from `start` up to `stop` by its probability, and count it from `start`."""
     target = cumulative[start] + uniform * (cumulative[stop] - cumulative[start])
-    index = np.searchsorted(cumulative, target, side="right") - 1
-    return min(max(index, start), stop - 1) - start
+    low = start
+    high = stop
+    while high - low > 1:
+        middle = (low + high) // 2
+        if cumulative[middle] <= target:
+            low = middle
+        else:
+            high = middle
+    return low - start
+
+
+@inner
+def _doubt(guesses: Guesses, word: int, obj: int) -> float:
+    """Return the probability of going on with a removal. A sure link is dear to try, and in vain."""
+    return max(1 - guesses.probability[obj, word], _LEAST_DOUBT)
+
+
+@inner
+def _log_addition_ratio(guesses: Guesses, word: int, obj: int, n_links: int) -> float:
+    """Return the log Hastings ratio of adding a link that will be one of `n_links`."""
+    of_adding = guesses.probability[obj, word] / guesses.cumulative[-1]
+    return math.log(_doubt(guesses, word, obj) / n_links / of_adding)
 
 
 @inlined
-def _propose_new_link(data: Layout, chain: Chain, rng: Any) -> tuple[int, float]:
+def _propose_new_link(chain: Chain, guesses: Guesses, uniform: float) -> tuple[int, float]:
     n_words, n_objects = chain.link.shape
-    number = _drawn_between(data.cumulative_by_word, 0, n_words * n_objects, rng.random())
-    word, obj = divmod(number, n_objects)
-    chain.toggled[0] = number
-    log_ratio = -math.log((chain.totals[LINKS] + 1) * data.proposal[word, obj])
+    drawn = _drawn_between(guesses.cumulative, 0, n_objects * n_words, uniform)
+    obj, word = divmod(drawn, n_words)
+    chain.toggled[0] = word * n_objects + obj
+    log_ratio = _log_addition_ratio(guesses, word, obj, chain.totals[LINKS] + 1)
     return 1 - chain.link[word, obj], log_ratio
 
 
@@ -116,25 +139,50 @@ def _log_swap_ratio(old_probability: float, new_probability: float) -> float:
 
 
 @inlined
-def _propose_swap(data: Layout, chain: Chain, old: int, kind: float, rng: Any) -> tuple[int, float]:
+def _propose_swap(
+    data: Layout, chain: Chain, guesses: Guesses, old: int, kind: float, uniform: float
+) -> tuple[int, float]:
     """Propose that a link keep its word and change its object, or the reverse."""
     n_words, n_objects = chain.link.shape
     word, obj = divmod(old, n_objects)
-    old_probability = data.proposal[word, obj]
     if kind < _CHANGE_OBJECT:
+        old_probability = data.affinity[word, obj]
         start = word * n_objects
-        obj = _drawn_between(data.cumulative_by_word, start, start + n_objects, rng.random())
+        obj = _drawn_between(data.cumulative_affinity, start, start + n_objects, uniform)
+        new_probability = data.affinity[word, obj]
     else:
+        old_probability = guesses.probability[obj, word]
         start = obj * n_words
-        word = _drawn_between(data.cumulative_by_object, start, start + n_words, rng.random())
+        word = _drawn_between(guesses.cumulative, start, start + n_words, uniform)
+        new_probability = guesses.probability[obj, word]
     new = word * n_objects + obj
     chain.toggled[0] = min(old, new)
     chain.toggled[1] = max(old, new)
-    log_ratio = _log_swap_ratio(old_probability, data.proposal[word, obj])
-    return 2 * (1 - chain.link[word, obj]), log_ratio
+    return 2 * (1 - chain.link[word, obj]), _log_swap_ratio(old_probability, new_probability)
 
 
 @inner
+def _scene_with(data: Layout, obj: int, uniform: float) -> int:
+    """Return a random one of the situations in which the object is in view."""
+    start = data.object_starts[obj]
+    return data.object_situations[start + int(uniform * (data.object_starts[obj + 1] - start))]
+
+
+@inlined
+def _confusable(data: Layout, obj: int, rng: Any) -> int:
+    """Draw an object that is seldom seen apart from this one. Failing that, return this one."""
+    if data.object_starts[obj] == data.object_starts[obj + 1]:
+        return obj
+    situation = _scene_with(data, obj, rng.random())
+    other = data.scenes[situation, int(rng.random() * data.scene_sizes[situation])]
+    situation = _scene_with(data, other, rng.random())
+    is_mutual = False
+    for place in range(data.scene_sizes[situation]):
+        is_mutual |= data.scenes[situation, place] == obj
+    return other if is_mutual else obj
+
+
+@inlined
 def _propose_exchange(chain: Chain, first: int, second: int) -> tuple[int, float]:
     """Propose that two objects, the lower first, exchange all their names."""
     n_words, n_objects = chain.link.shape
@@ -147,61 +195,83 @@ def _propose_exchange(chain: Chain, first: int, second: int) -> tuple[int, float
     return n_toggled, 0.0
 
 
-@inner
-def _propose_all_or_none(
-    chain: Chain, obj: int, guesses: np.ndarray, rng: Any
-) -> tuple[int, float]:
-    """Propose that an object lose all its names or, if it has none, gain some.
+@inlined
+def _propose_renaming(chain: Chain, obj: int, guesses: np.ndarray, rng: Any) -> tuple[int, float]:
+    """Propose new names for an object, whatever it has now: none, or as often, a random set.
 
-    It gains each word with the probability in `guesses`. A common object may suit no name or
+    The set holds each word with the probability in `guesses`. A common object may suit no name or
     several, but not one, so moves of single links cannot cross from the one state to the other.
     """
-    has_names = chain.names[obj] > 0
+    draws_names = rng.random() < 0.5
     n_toggled = 0
-    log_probability = 0.0
-    for word in range(len(guesses)):
-        is_toggled = chain.link[word, obj] > 0 if has_names else rng.random() < guesses[word]
-        if is_toggled:
+    n_new_names = 0
+    old_probability = 1.0
+    new_probability = 1.0
+    for word in range(len(guesses) if draws_names or chain.names[obj] else 0):
+        is_old = chain.link[word, obj] > 0
+        is_new = draws_names and rng.random() < guesses[word]
+        n_new_names += is_new
+        old_probability *= guesses[word] if is_old else 1 - guesses[word]
+        new_probability *= guesses[word] if is_new else 1 - guesses[word]
+        if is_new != is_old:
             chain.toggled[n_toggled] = word * len(chain.names) + obj
             n_toggled += 1
-            log_probability += math.log(guesses[word])
-        else:
-            log_probability += math.log(1 - guesses[word])
-    return n_toggled, log_probability if has_names else -log_probability
+    # There are two ways to propose no names.
+    old_probability += chain.names[obj] == 0
+    new_probability += n_new_names == 0
+    if min(old_probability, new_probability) < 1e-300:
+        return 0, 0.0  # the reverse move is refused too
+    return n_toggled, math.log(old_probability / new_probability)
 
 
-@inner
-def _propose(data: Layout, chain: Chain, guesses: np.ndarray, rng: Any) -> tuple[int, float]:
-    """Propose a move of a random kind."""
+@inlined
+def _propose_for_link(data: Layout, chain: Chain, guesses: Guesses, rng: Any) -> tuple[int, float]:
+    """Propose a random kind of move on one link."""
     kind = rng.random()
-    is_pilot = len(guesses) == 0
     if kind < _ADD:
-        return _propose_new_link(data, chain, rng)
-
-    if kind > _CHANGE_WORD:  # a move of whole objects, which are taken from one random scene
-        situation = int(rng.random() * len(data.scene_sizes))
-        first = data.scenes[situation, int(rng.random() * data.scene_sizes[situation])]
-        second = data.scenes[situation, int(rng.random() * data.scene_sizes[situation])]
-        if kind > _ALL_OR_NONE:
-            return _propose_exchange(chain, min(first, second), max(first, second))
-        if first < 0 or is_pilot:
-            return 0, 0.0
-        return _propose_all_or_none(chain, first, guesses[first], rng)
+        return _propose_new_link(chain, guesses, rng.random())
 
     n_links = chain.totals[LINKS]
     if not n_links:
         return 0, 0.0
     old = chain.links[int(rng.random() * n_links)]
     word, obj = divmod(old, len(chain.names))
-    if is_pilot and kind < _CHANGE_OBJECT and chain.names[obj] == 1:
-        return 0, 0.0  # the object would lose its last name
+    if len(guesses.scanned) and kind < _CHANGE_OBJECT and chain.names[obj] == 1:
+        return 0, 0.0  # the object would lose its last name in a pilot run
     if kind < _REMOVE:
         chain.toggled[0] = old
-        return 1, math.log(n_links * data.proposal[word, obj])
-    return _propose_swap(data, chain, old, kind, rng)
+        is_tried = rng.random() < _doubt(guesses, word, obj)
+        return int(is_tried), -_log_addition_ratio(guesses, word, obj, n_links)
+    return _propose_swap(data, chain, guesses, old, kind, rng.random())
 
 
-@inner
+@inlined
+def _propose_in_scan(chain: Chain, number: int) -> tuple[int, float]:
+    """Propose to toggle this link, unless it is its object's last name."""
+    word, obj = divmod(number, len(chain.names))
+    chain.toggled[0] = number
+    return int(chain.names[obj] > chain.link[word, obj]), 0.0
+
+
+@callee
+def _propose(
+    data: Layout, chain: Chain, guesses: Guesses, move: int, rng: Any
+) -> tuple[int, float]:
+    """Propose a sweep's move of this number: any scan, then those of objects, then of links."""
+    if move < len(guesses.scanned):
+        return _propose_in_scan(chain, guesses.scanned[move])
+    obj, kind = divmod(move - len(guesses.scanned), _MOVES_PER_OBJECT)
+    if obj >= len(chain.names):
+        return _propose_for_link(data, chain, guesses, rng)
+    if kind:
+        other = _confusable(data, obj, rng)
+        return _propose_exchange(chain, min(obj, other), max(obj, other))
+    if len(guesses.scanned):
+        return 0, 0.0
+    return _propose_renaming(chain, obj, guesses.probability[obj], rng)
+
+
+@inlined
 def _update_list_of_links(chain: Chain, n_toggled: int) -> None:
     for k in range(n_toggled):
         number = chain.toggled[k]
@@ -218,33 +288,54 @@ def _update_list_of_links(chain: Chain, n_toggled: int) -> None:
 
 
 @inlined
-def _list_links(chain: Chain, flat_link: np.ndarray) -> None:
+def _list_links(chain: Chain) -> None:
+    n_words, n_objects = chain.link.shape
     chain.totals[LINKS] = 0
-    for number in range(len(flat_link)):
-        if flat_link[number]:
-            chain.links[chain.totals[LINKS]] = number
-            chain.totals[LINKS] += 1
+    for word in range(n_words):
+        for obj in range(n_objects if chain.meanings[word] else 0):
+            if chain.link[word, obj]:
+                chain.links[chain.totals[LINKS]] = word * n_objects + obj
+                chain.totals[LINKS] += 1
 
 
-@njit(cache=True)
+@callee
 def _log_eta_density(log_eta: float, context: Any) -> float:
-    """Return the log posterior of log(eta), given each word's count as a filler."""
-    fillers, prior = context
+    """Return the log posterior of log(eta), given how many words have each count as a filler."""
+    words_by_count, prior = context
     total = log_hyperprior(log_eta, prior)
-    total -= log_multichoose(log_eta + math.log(len(fillers)), float(fillers.sum()))
-    for count in fillers:
-        total += log_multichoose(log_eta, float(count))
-    return total
+    n_words = 0
+    n_tokens = 0
+    for count in range(len(words_by_count)):
+        if words_by_count[count]:
+            total += words_by_count[count] * log_multichoose(log_eta, float(count))
+            n_words += words_by_count[count]
+            n_tokens += words_by_count[count] * count
+    return total - log_multichoose(log_eta + math.log(n_words), float(n_tokens))
 
 
-@njit(cache=True)
+@inlined
+def _update_eta(chain: Chain, prior: CompiledPrior, rng: Any) -> None:
+    """Most words share their count with many others, so each count's term is worked out once."""
+    greatest = 0
+    for word in range(len(chain.fillers)):
+        greatest = max(greatest, chain.fillers[word])
+    for count in range(greatest + 1):
+        chain.words_by_count[count] = 0
+    for word in range(len(chain.fillers)):
+        chain.words_by_count[chain.fillers[word]] += 1
+    context = chain.words_by_count[: greatest + 1], prior
+    log_eta = slice_update(_log_eta_density, context, math.log(chain.hyper[ETA]), 1.0, rng)
+    chain.hyper[ETA] = math.exp(log_eta)
+
+
+@njit(cache=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
 def sweep(
     data: Layout,
-    state: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    guesses: np.ndarray,
+    chain: Chain,
+    attempts: np.ndarray,
+    guesses: Guesses,
     referential_prior: tuple[float, float],
     eta_prior: CompiledPrior,
-    moves: int,
     sweeps: int,
     rng: np.random.Generator,
 ) -> None:
@@ -254,41 +345,38 @@ def sweep(
     ----------
     data
         The situations.
-    state
-        A `Chain`'s `link`, `sources`, `cost` and `hyper`, and the counts of `draw_attempts`.
-    guesses : (objects, words)
-        The probability with which a nameless object is offered each word. If the array is empty,
-        this is a pilot run to make those guesses, in which every object keeps a name.
+    chain
+        As `uncounted` returns it.
+    attempts : (2,)
+        Is filled with the counts of `draw_attempts`.
+    guesses
+        Which links are proposed, and how many moves a sweep has.
     referential_prior
         The two parameters of its beta prior, or zeros if it is not updated here.
     eta_prior
         Its prior, which also says whether it is updated here.
-    moves
-        How many moves on the lexicon are proposed in each sweep.
     sweeps
         How many sweeps to make.
     rng
         The source of all randomness.
     """
-    link, sources, cost, hyper, attempts = state
-    chain = counted(data, link, sources, cost, hyper)
-    flat_link = link.ravel()
+    moves = len(guesses.scanned) + _MOVES_PER_OBJECT * len(chain.names) + guesses.moves
+    count_all(data, chain)
     for _ in range(sweeps):
-        chain.cache_keys[:] = -1
-        _list_links(chain, flat_link)  # afresh, so that a resumed chain has them in the same order
-        for token in range(len(sources)):
+        _list_links(chain)  # afresh, so that a resumed chain has them in the same order
+        for token in range(len(chain.sources)):
             if chain.meanings[data.token_words[token]]:
                 count_token(data, chain, token, -1)
                 allocate(data, chain, token, rng.random())
-        for _ in range(moves):
-            n_toggled, log_ratio = _propose(data, chain, guesses, rng)
+        for move in range(moves):
+            n_toggled, log_ratio = _propose(data, chain, guesses, move, rng)
             if n_toggled and _try_move(data, chain, n_toggled, log_ratio, rng):
                 _update_list_of_links(chain, n_toggled)
-        draw_attempts(data, chain, attempts, rng)
+        draw_attempts(chain, attempts, rng)
         if referential_prior[0]:
             drawn = rng.beta(referential_prior[0] + attempts[0], referential_prior[1] + attempts[1])
-            hyper[REFERENTIAL] = min(max(drawn, 1e-300), 1 - 1e-15)
+            chain.hyper[REFERENTIAL] = min(max(drawn, 1e-300), 1 - 1e-15)
+            for slot in range(len(chain.cached_tallies)):
+                chain.cached_tallies[slot] = -1
         if eta_prior.is_learned:
-            context = chain.fillers, eta_prior
-            log_eta = slice_update(_log_eta_density, context, math.log(hyper[ETA]), 1.0, rng)
-            hyper[ETA] = math.exp(log_eta)
+            _update_eta(chain, eta_prior, rng)

@@ -17,15 +17,26 @@ from numba import njit
 from zoo.families.lexicons.layout import Layout
 
 FILLER = -1
-# Places in `Chain.hyper`, in a row of `Chain.situation_counts`, and in `Chain.totals`.
+# Places in `Chain.hyper` and in `Chain.totals`.
 REFERENTIAL, KAPPA, ETA = range(3)
-_NAMED_OBJECTS, _NAMELESS_OBJECTS, _NAME_TOKENS, _FILLER_TOKENS = range(4)
 _ALL_FILLER_TOKENS, _LINKED_WORDS, LINKS = range(3)
+# A situation's tally is one number that has five counts as its digits: the objects in view, those
+# that are named here, those that have no name at all, the tokens that are names, and the fillers.
+# These are the digits' values. No count reaches the base.
+_BASE = 128
+_NAMED_OBJECT, _NAMELESS_OBJECT, _NAME_TOKEN, _FILLER_TOKEN = (_BASE**k for k in range(1, 5))
 _CACHE_SIZE = 4093
 
-# These functions allocate nothing, and counting references to their many arrays would take longer
-# than their arithmetic.
-inner = njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)
+# Only compiled code calls these functions. They allocate nothing, and counting references to their
+# many arrays would take longer than their arithmetic.
+_CALLEE = {
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+callee = njit(**_CALLEE)
+inner = njit(**_CALLEE, forceinline=True)
 # For a step that has one caller, and so need not be compiled by itself.
 inlined = njit(inline="always")
 
@@ -43,9 +54,8 @@ class Chain(NamedTuple):
         The links' costs.
     hyper : (3,)
         Referential, kappa and eta. An eta of 0 stands for uniform fillers.
-    situation_counts : (situations, 4)
-        The objects that are named here, those in view that have no name at all, the tokens that
-        are names, and those that are fillers.
+    tallies : (situations,)
+        The counts on which each situation's term depends.
     mentions : (situations, places)
         How many tokens name the object in each place.
     names, times_named : (objects,)
@@ -56,19 +66,21 @@ class Chain(NamedTuple):
         The numbers of filler tokens, of words with a link, and of links.
     links
         The first `totals[LINKS]` are the numbers of the links in the lexicon.
-    cache_keys, cache_weights
+    cached_tallies, cached_weights
         Values of `situation_weight`, which hold until `referential` changes.
     toggled
         Room for the links that one move adds or removes.
     moved, old_sources, is_moved : (tokens,)
         Room for the tokens that it allocates afresh, their sources before it, and a mark on each.
+    words_by_count : (tokens + 1,)
+        Room for how many words have each number of filler tokens.
     """
 
     link: np.ndarray
     sources: np.ndarray
     cost: np.ndarray
     hyper: np.ndarray
-    situation_counts: np.ndarray
+    tallies: np.ndarray
     mentions: np.ndarray
     names: np.ndarray
     times_named: np.ndarray
@@ -76,18 +88,44 @@ class Chain(NamedTuple):
     fillers: np.ndarray
     totals: np.ndarray
     links: np.ndarray
-    cache_keys: np.ndarray
-    cache_weights: np.ndarray
+    cached_tallies: np.ndarray
+    cached_weights: np.ndarray
     toggled: np.ndarray
     moved: np.ndarray
     old_sources: np.ndarray
     is_moved: np.ndarray
+    words_by_count: np.ndarray
 
 
-@inner
-def over_intentions(
-    in_view: int, counts: Any, referential: float, stop: float
-) -> tuple[float, int, int]:
+def uncounted(data: Layout, link: Any, sources: Any, cost: Any, hyper: Any) -> Chain:
+    """Return a chain with these arrays as its state, and counts that are left to `count_all`."""
+    n_words, n_objects = link.shape
+    n_tokens = len(sources)
+    return Chain(
+        link,
+        sources,
+        cost,
+        hyper,
+        tallies=data.scene_sizes.copy(),
+        mentions=np.zeros(data.scenes.shape, np.int64),
+        names=np.zeros(n_objects, np.int64),
+        times_named=np.zeros(n_objects, np.int64),
+        meanings=np.zeros(n_words, np.int64),
+        fillers=np.zeros(n_words, np.int64),
+        totals=np.zeros(3, np.int64),
+        links=np.empty(link.size + 2 * n_words, np.int64),
+        cached_tallies=np.full(_CACHE_SIZE, -1),
+        cached_weights=np.empty(_CACHE_SIZE),
+        toggled=np.empty(2 * n_words, np.int64),
+        moved=np.empty(n_tokens, np.int64),
+        old_sources=np.empty(n_tokens, np.int64),
+        is_moved=np.zeros(n_tokens, np.bool_),
+        words_by_count=np.empty(n_tokens + 1, np.int64),
+    )
+
+
+@callee
+def over_intentions(tally: int, referential: float, stop: float) -> tuple[float, int, int]:
     """Sum a situation's term over the speaker's intentions, until the sum passes `stop`.
 
     An intention holds every object that was named, i other objects that have names, and j that
@@ -95,10 +133,8 @@ def over_intentions(
 
     Parameters
     ----------
-    in_view
-        How many objects are in view.
-    counts
-        The four counts in a row of `Chain.situation_counts`.
+    tally
+        The situation's counts.
     referential
         The probability that a word tries to name an intended object.
     stop
@@ -109,7 +145,11 @@ def over_intentions(
     total, size, nameless
         The sum so far, and the last intention's numbers of objects and of nameless objects.
     """
-    named, nameless, name_tokens, filler_tokens = counts
+    in_view = tally % _BASE
+    named = tally // _NAMED_OBJECT % _BASE
+    nameless = tally // _NAMELESS_OBJECT % _BASE
+    name_tokens = tally // _NAME_TOKEN % _BASE
+    filler_tokens = tally // _FILLER_TOKEN
     others = in_view - named - nameless
     total = 0.0
     ways_of_i = 1.0
@@ -127,25 +167,13 @@ def over_intentions(
 
 
 @inner
-def situation_weight(
-    data: Layout, chain: Chain, situation: int, more_named: int, more_names: int, more_fillers: int
-) -> float:
-    """Return a situation's term, had it that many more named objects, names and fillers."""
-    counts = chain.situation_counts
-    in_view = data.scene_sizes[situation]
-    named = counts[situation, _NAMED_OBJECTS] + more_named
-    nameless = counts[situation, _NAMELESS_OBJECTS]
-    names = counts[situation, _NAME_TOKENS] + more_names
-    fillers = counts[situation, _FILLER_TOKENS] + more_fillers
-    # The key is unique, since a situation has under 128 tokens and under 32 objects.
-    key = (((fillers * 128 + names) * 32 + nameless) * 32 + named) * 32 + in_view
-    slot = key % _CACHE_SIZE
-    if chain.cache_keys[slot] != key:
-        chain.cache_keys[slot] = key
-        chain.cache_weights[slot] = over_intentions(
-            in_view, (named, nameless, names, fillers), chain.hyper[REFERENTIAL], np.inf
-        )[0]
-    return chain.cache_weights[slot]
+def situation_weight(chain: Chain, tally: int) -> float:
+    """Return the term of a situation that has this tally."""
+    slot = np.uint64(tally) % np.uint64(_CACHE_SIZE)
+    if chain.cached_tallies[slot] != tally:
+        chain.cached_tallies[slot] = tally
+        chain.cached_weights[slot] = over_intentions(tally, chain.hyper[REFERENTIAL], np.inf)[0]
+    return chain.cached_weights[slot]
 
 
 @inner
@@ -154,14 +182,13 @@ def count_token(data: Layout, chain: Chain, token: int, step: int) -> None:
     situation = data.token_situations[token]
     place = chain.sources[token]
     if place == FILLER:
-        chain.situation_counts[situation, _FILLER_TOKENS] += step
+        chain.tallies[situation] += step * _FILLER_TOKEN
         chain.fillers[data.token_words[token]] += step
         chain.totals[_ALL_FILLER_TOKENS] += step
     else:
-        chain.situation_counts[situation, _NAMED_OBJECTS] -= chain.mentions[situation, place] > 0
+        is_first_or_last = chain.mentions[situation, place] == (step < 0)
+        chain.tallies[situation] += step * (_NAME_TOKEN + is_first_or_last * _NAMED_OBJECT)
         chain.mentions[situation, place] += step
-        chain.situation_counts[situation, _NAMED_OBJECTS] += chain.mentions[situation, place] > 0
-        chain.situation_counts[situation, _NAME_TOKENS] += step
         chain.times_named[data.scenes[situation, place]] += step
 
 
@@ -188,15 +215,16 @@ def over_sources(data: Layout, chain: Chain, token: int, stop: float) -> tuple[f
         total /= chain.totals[_ALL_FILLER_TOKENS] + eta * len(chain.fillers)
     else:
         total = (chain.hyper[KAPPA] if chain.meanings[word] else 1.0) / _total_filler_weight(chain)
-    without_token = situation_weight(data, chain, situation, 0, 0, 0)
-    total *= situation_weight(data, chain, situation, 0, 0, 1) / without_token
+    tally = chain.tallies[situation]
+    per_weight = 1 / situation_weight(chain, tally)
+    total *= situation_weight(chain, tally + _FILLER_TOKEN) * per_weight
     source = FILLER
     for place in range(data.scene_sizes[situation] if chain.meanings[word] else 0):
         obj = data.scenes[situation, place]
         if total <= stop and chain.link[word, obj]:
-            newly_named = int(chain.mentions[situation, place] == 0)
-            weight = situation_weight(data, chain, situation, newly_named, 1, 0) / without_token
-            total += weight * chain.hyper[REFERENTIAL] / chain.names[obj]
+            is_first = chain.mentions[situation, place] == 0
+            weight = situation_weight(chain, tally + _NAME_TOKEN + is_first * _NAMED_OBJECT)
+            total += weight * per_weight * chain.hyper[REFERENTIAL] / chain.names[obj]
             source = place
     return total, source
 
@@ -239,56 +267,38 @@ def toggle(data: Layout, chain: Chain, number: int, is_scored: bool) -> float:  
     if chain.names[obj] == (step < 0):  # the object gains its first name, or loses its last
         for entry in range(data.object_starts[obj], data.object_starts[obj + 1]):
             situation = data.object_situations[entry]
-            old_weight = situation_weight(data, chain, situation, 0, 0, 0) if is_scored else 1.0
-            chain.situation_counts[situation, _NAMELESS_OBJECTS] -= step
+            tally = chain.tallies[situation]
+            new_tally = tally - step * _NAMELESS_OBJECT
+            chain.tallies[situation] = new_tally
             if is_scored:
-                change += math.log(situation_weight(data, chain, situation, 0, 0, 0) / old_weight)
+                change += math.log(
+                    situation_weight(chain, new_tally) / situation_weight(chain, tally)
+                )
     chain.link[word, obj] += step
     chain.meanings[word] += step
     chain.names[obj] += step
     return change
 
 
-@njit(cache=True)
-def counted(data: Layout, link: Any, sources: Any, cost: Any, hyper: Any) -> Chain:
-    """Return a chain with these arrays as its state. Its `links` and its cache are left to fill."""
-    n_words, n_objects = link.shape
-    n_tokens = len(sources)
-    chain = Chain(
-        link,
-        sources,
-        cost,
-        hyper,
-        situation_counts=np.zeros((len(data.scenes), 4), np.int64),
-        mentions=np.zeros(data.scenes.shape, np.int64),
-        names=np.zeros(n_objects, np.int64),
-        times_named=np.zeros(n_objects, np.int64),
-        meanings=np.zeros(n_words, np.int64),
-        fillers=np.zeros(n_words, np.int64),
-        totals=np.zeros(3, np.int64),
-        links=np.empty(link.size + 2 * n_words, np.int64),
-        cache_keys=np.empty(_CACHE_SIZE, np.int64),
-        cache_weights=np.empty(_CACHE_SIZE),
-        toggled=np.zeros(2 * n_words, np.int64),
-        moved=np.zeros(n_tokens, np.int64),
-        old_sources=np.zeros(n_tokens, np.int64),
-        is_moved=np.zeros(n_tokens, np.bool_),
-    )
-    for word, obj in np.ndindex(link.shape):
-        chain.totals[_LINKED_WORDS] += link[word, obj] and not chain.meanings[word]
-        chain.meanings[word] += link[word, obj]
-        chain.names[obj] += link[word, obj]
+@inlined
+def count_all(data: Layout, chain: Chain) -> None:
+    """Fill in the counts of a chain that is `uncounted`. Its `links` are still left to list."""
+    for word in range(len(chain.meanings)):
+        for obj in range(len(chain.names)):
+            if chain.link[word, obj]:
+                chain.meanings[word] += 1
+                chain.names[obj] += 1
+        chain.totals[_LINKED_WORDS] += chain.meanings[word] > 0
     for situation in range(len(data.scenes)):
         for place in range(data.scene_sizes[situation]):
-            is_nameless = chain.names[data.scenes[situation, place]] == 0
-            chain.situation_counts[situation, _NAMELESS_OBJECTS] += is_nameless
-    for token in range(n_tokens):
+            if not chain.names[data.scenes[situation, place]]:
+                chain.tallies[situation] += _NAMELESS_OBJECT
+    for token in range(len(chain.sources)):
         count_token(data, chain, token, 1)
-    return chain
 
 
-@njit(cache=True)
-def draw_attempts(data: Layout, chain: Chain, attempts: np.ndarray, rng: Any) -> None:
+@inlined
+def draw_attempts(chain: Chain, attempts: np.ndarray, rng: Any) -> None:
     """Draw the two counts given which `referential` is a binomial probability, into `attempts`.
 
     Where the intention is not empty, they are the tokens that tried to name an intended object, and
@@ -296,16 +306,12 @@ def draw_attempts(data: Layout, chain: Chain, attempts: np.ndarray, rng: Any) ->
     """
     attempts[0] = attempts[1] = 0
     referential = chain.hyper[REFERENTIAL]
-    counts = chain.situation_counts
-    for situation in range(len(counts)):
-        named = counts[situation, _NAMED_OBJECTS]
-        nameless = counts[situation, _NAMELESS_OBJECTS]
-        names = counts[situation, _NAME_TOKENS]
-        fillers = counts[situation, _FILLER_TOKENS]
-        stop = rng.random() * situation_weight(data, chain, situation, 0, 0, 0)
-        _, intended, intended_nameless = over_intentions(
-            data.scene_sizes[situation], (named, nameless, names, fillers), referential, stop
-        )
+    for situation in range(len(chain.tallies)):
+        tally = chain.tallies[situation]
+        names = tally // _NAME_TOKEN % _BASE
+        fillers = tally // _FILLER_TOKEN
+        stop = rng.random() * situation_weight(chain, tally)
+        _, intended, intended_nameless = over_intentions(tally, referential, stop)
         if intended:
             failure_probability = referential * intended_nameless / intended
             filler_probability = 1 - referential + failure_probability

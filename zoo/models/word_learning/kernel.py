@@ -10,15 +10,18 @@ from zoo.contract import CollapsedKernel, State
 from zoo.data.situations import Situations
 from zoo.families.lexicons import moves
 from zoo.families.lexicons.conditional import draw_sources
+from zoo.families.lexicons.guesses import Guesses, guesses_of
 from zoo.families.lexicons.layout import layout_of
-from zoo.families.lexicons.sources import ETA, FILLER, REFERENTIAL
+from zoo.families.lexicons.sources import ETA, FILLER, REFERENTIAL, uncounted
 from zoo.numerics.variates import dirichlet_draws
 from zoo.priors import Fixed, Priors
 
-# A sweep proposes one move for every few pairs of a word and an object that came together.
-_PAIRS_PER_MOVE = 3
-_MIN_MOVES = 20
-_MAX_PILOT_SWEEPS = 300
+_FIRST_NAMES = 1
+_MIN_PILOT_SWEEPS = 20
+_MAX_PILOT_SWEEPS = 100
+# Besides the names that the pilot run found, each object is guessed to have this many others.
+_NAMES_NOT_FOUND = 0.3
+_SUREST_GUESS = 0.95
 
 
 class LexiconKernel(CollapsedKernel[Any, Situations]):
@@ -42,14 +45,12 @@ class LexiconKernel(CollapsedKernel[Any, Situations]):
         self.optional = () if model.keep_draws else ("link",)
         self.layout = layout_of(data)
         self.learns_fillers = "eta" in priors
-        pairs = int(np.count_nonzero(np.diff(self.layout.link_starts)))
-        self.moves_per_sweep = max(_MIN_MOVES, pairs // _PAIRS_PER_MOVE)
 
     def start(self, rng: np.random.Generator, chain: int) -> State:
         """Give each object a random name and make a pilot run. Odd chains then forget the names."""
         link = np.zeros(self.data.shape, np.int8)
-        names = np.argmax(np.log(self.layout.proposal) + rng.gumbel(size=link.shape), axis=0)
-        link[names, range(len(names))] = 1
+        merits = np.log(self.layout.affinity) + rng.gumbel(size=link.shape)
+        np.put_along_axis(link, np.argsort(-merits, axis=0)[:_FIRST_NAMES], 1, axis=0)
         initial = {"referential": rng.uniform(0.05, 0.6), "eta": rng.lognormal()}
         state = {
             "link": link,
@@ -57,7 +58,6 @@ class LexiconKernel(CollapsedKernel[Any, Situations]):
             **{name: np.array(initial[name]) for name in self.priors.learned},
             **self.priors.fixed,
             "attempts": np.zeros(2, np.int64),
-            "guesses": np.zeros((0, 0)),
         }
         state["guesses"] = self._pilot_guesses(state, rng)
         if chain % 2:
@@ -68,15 +68,18 @@ class LexiconKernel(CollapsedKernel[Any, Situations]):
     def _pilot_guesses(self, state: State, rng: np.random.Generator) -> np.ndarray:
         """Guess what each object is called, if anything, from a run in which each has a name.
 
-        The guesses only shape a proposal, and never change again.
+        Each of its sweeps tries every word with every object that it met. The guesses only shape
+        proposals, and never change again.
         """
-        sweeps = min(self.moves_per_sweep, _MAX_PILOT_SWEEPS)
-        guesses = 0.3 * self.layout.proposal / self.layout.proposal.sum(axis=0)
-        self.sweep(state, rng, sweeps // 4)
-        for _ in range(sweeps):
-            self.sweep(state, rng, 1)
-            guesses += state["link"] / sweeps
-        return np.minimum(guesses, 0.95).T.copy()
+        pairs = np.flatnonzero(np.diff(self.layout.link_starts))
+        sweeps = min(max(len(pairs), _MIN_PILOT_SWEEPS), _MAX_PILOT_SWEEPS)
+        affinity = self.layout.affinity
+        not_found = np.ascontiguousarray((_NAMES_NOT_FOUND * affinity / affinity.sum(axis=0)).T)
+        times_linked = np.zeros(self.data.shape)
+        for sweep in range(-sweeps // 2, sweeps):
+            self._advance(state, guesses_of(not_found, state["link"].sum(), pairs), rng, 1)
+            times_linked += state["link"] * (sweep >= 0)
+        return np.minimum(not_found + times_linked.T / sweeps, _SUREST_GUESS, order="C")
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
         state |= {name: np.array(variables[name]) for name in self.priors.learned}
@@ -87,6 +90,11 @@ class LexiconKernel(CollapsedKernel[Any, Situations]):
         state["sources"] = draw_sources(self.layout, link, filler, state["referential"], rng)
 
     def sweep(self, state: State, rng: np.random.Generator, sweeps: int) -> None:
+        self._advance(state, guesses_of(state["guesses"], state["guesses"].sum()), rng, sweeps)
+
+    def _advance(
+        self, state: State, guesses: Guesses, rng: np.random.Generator, sweeps: int
+    ) -> None:
         learned = self.priors.learned
         if self.learns_fillers:
             hyper = np.array([state["referential"], 1, state["eta"]], float)
@@ -96,11 +104,11 @@ class LexiconKernel(CollapsedKernel[Any, Situations]):
         a, b = learned["referential"].parameters if "referential" in learned else (0, 0)
         moves.sweep(
             self.layout,
-            (state["link"], state["sources"], _link_costs(state), hyper, state["attempts"]),
-            state["guesses"],
+            uncounted(self.layout, state["link"], state["sources"], _link_costs(state), hyper),
+            state["attempts"],
+            guesses,
             (float(a), float(b)),
             self.priors.get("eta", Fixed(0)).compiled,
-            self.moves_per_sweep,
             sweeps,
             rng,
         )
