@@ -42,7 +42,8 @@ from zoo.priors import CompiledPrior
 _ADD = 0.37
 _REMOVE = 0.74
 _CHANGE_OBJECT = 0.88
-_LEAST_DOUBT = 0.1
+# A renaming must often leave out even the names that the pilot run was sure of.
+_SUREST_IN_RENAMING = 0.6
 _MOVES_PER_OBJECT = 2  # a renaming and an exchange
 
 
@@ -110,10 +111,10 @@ def _drawn_between(cumulative: np.ndarray, start: int, stop: int, uniform: float
     return low - start
 
 
-@inner
+@inlined
 def _doubt(guesses: Guesses, word: int, obj: int) -> float:
     """Return the probability of going on with a removal. A sure link is dear to try, and in vain."""
-    return max(1 - guesses.probability[obj, word], _LEAST_DOUBT)
+    return 1 - guesses.probability[obj, word]
 
 
 @inner
@@ -199,8 +200,8 @@ def _propose_exchange(chain: Chain, first: int, second: int) -> tuple[int, float
 def _propose_renaming(chain: Chain, obj: int, guesses: np.ndarray, rng: Any) -> tuple[int, float]:
     """Propose new names for an object, whatever it has now: none, or as often, a random set.
 
-    The set holds each word with the probability in `guesses`. A common object may suit no name or
-    several, but not one, so moves of single links cannot cross from the one state to the other.
+    The set holds each word with about the probability in `guesses`. A common object may suit one
+    set of names or another, but nothing in between, so moves of single links cannot cross.
     """
     draws_names = rng.random() < 0.5
     n_toggled = 0
@@ -208,11 +209,12 @@ def _propose_renaming(chain: Chain, obj: int, guesses: np.ndarray, rng: Any) -> 
     old_probability = 1.0
     new_probability = 1.0
     for word in range(len(guesses) if draws_names or chain.names[obj] else 0):
+        guess = min(guesses[word], _SUREST_IN_RENAMING)
         is_old = chain.link[word, obj] > 0
-        is_new = draws_names and rng.random() < guesses[word]
+        is_new = draws_names and rng.random() < guess
         n_new_names += is_new
-        old_probability *= guesses[word] if is_old else 1 - guesses[word]
-        new_probability *= guesses[word] if is_new else 1 - guesses[word]
+        old_probability *= guess if is_old else 1 - guess
+        new_probability *= guess if is_new else 1 - guess
         if is_new != is_old:
             chain.toggled[n_toggled] = word * len(chain.names) + obj
             n_toggled += 1

@@ -15,8 +15,13 @@ def unpacked(packed: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
 
 def frequencies(draws: np.ndarray) -> np.ndarray:
     """Return how often each bit is on: (draws, bytes) gives (8 * bytes,)."""
-    by_bit = [((draws >> shift) & 1).mean(axis=0) for shift in range(7, -1, -1)]
-    return np.column_stack(by_bit).ravel()
+    # Most links of a large lexicon are never drawn.
+    is_used = draws.any(axis=0)
+    used = draws[:, is_used]
+    by_bit = np.zeros((draws.shape[1], 8))
+    for bit in range(8):
+        by_bit[is_used, bit] = np.count_nonzero(used & (128 >> bit), axis=0)
+    return by_bit.ravel() / max(1, len(draws))
 
 
 def at(draws: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -25,7 +30,7 @@ def at(draws: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def link_estimates(chains: np.ndarray, shape: tuple[int, int]) -> dict[str, np.ndarray]:
-    """Estimate each link's probability, unpacking one draw at a time.
+    """Estimate each link's probability.
 
     Parameters
     ----------
@@ -41,8 +46,7 @@ def link_estimates(chains: np.ndarray, shape: tuple[int, int]) -> dict[str, np.n
     """
 
     def mean(draws: np.ndarray) -> np.ndarray:
-        total = sum((unpacked(draw, shape) for draw in draws), np.zeros(shape))
-        return total / max(1, len(draws))
+        return frequencies(draws)[: math.prod(shape)].reshape(shape)
 
     pooled = chains.reshape(-1, chains.shape[2])
     probability = mean(pooled)

@@ -16,12 +16,11 @@ from zoo.families.lexicons.sources import ETA, FILLER, REFERENTIAL, uncounted
 from zoo.numerics.variates import dirichlet_draws
 from zoo.priors import Fixed, Priors
 
-_FIRST_NAMES = 1
 _MIN_PILOT_SWEEPS = 20
 _MAX_PILOT_SWEEPS = 100
 # Besides the names that the pilot run found, each object is guessed to have this many others.
 _NAMES_NOT_FOUND = 0.3
-_SUREST_GUESS = 0.95
+_SUREST_GUESS = 0.9
 
 
 class LexiconKernel(CollapsedKernel[Any, Situations]):
@@ -35,7 +34,7 @@ class LexiconKernel(CollapsedKernel[Any, Situations]):
             "link": "(words, objects): 1 where the word names the object.",
             "sources": "(tokens,): the place in its scene of the object that a token names, or -1.",
             "attempts": "(2,): how many tokens tried to name an intended object, and did not try.",
-            "guesses": "(objects, words): the probability of proposing a nameless object's names.",
+            "guesses": "(objects, words): the guessed probability of each link, for proposals.",
         }
     )
     record_dims = MappingProxyType({"packed_link": ("byte",)})
@@ -49,8 +48,8 @@ class LexiconKernel(CollapsedKernel[Any, Situations]):
     def start(self, rng: np.random.Generator, chain: int) -> State:
         """Give each object a random name and make a pilot run. Odd chains then forget the names."""
         link = np.zeros(self.data.shape, np.int8)
-        merits = np.log(self.layout.affinity) + rng.gumbel(size=link.shape)
-        np.put_along_axis(link, np.argsort(-merits, axis=0)[:_FIRST_NAMES], 1, axis=0)
+        names = np.argmax(np.log(self.layout.affinity) + rng.gumbel(size=link.shape), axis=0)
+        link[names, range(len(names))] = 1
         initial = {"referential": rng.uniform(0.05, 0.6), "eta": rng.lognormal()}
         state = {
             "link": link,
@@ -73,12 +72,14 @@ class LexiconKernel(CollapsedKernel[Any, Situations]):
         """
         pairs = np.flatnonzero(np.diff(self.layout.link_starts))
         sweeps = min(max(len(pairs), _MIN_PILOT_SWEEPS), _MAX_PILOT_SWEEPS)
+        warm_up = sweeps // 2
         affinity = self.layout.affinity
         not_found = np.ascontiguousarray((_NAMES_NOT_FOUND * affinity / affinity.sum(axis=0)).T)
         times_linked = np.zeros(self.data.shape)
-        for sweep in range(-sweeps // 2, sweeps):
+        for sweep in range(warm_up + sweeps):
             self._advance(state, guesses_of(not_found, state["link"].sum(), pairs), rng, 1)
-            times_linked += state["link"] * (sweep >= 0)
+            if sweep >= warm_up:
+                times_linked += state["link"]
         return np.minimum(not_found + times_linked.T / sweeps, _SUREST_GUESS, order="C")
 
     def condition(self, state: State, variables: State, rng: np.random.Generator) -> None:
