@@ -113,14 +113,18 @@ class _Multiplier:
         self.cost_of_a_pair = rules + _OVERHEAD_OF_A_VECTOR
         self.remaining_work = allowed_work
 
-    def add_product(self, total: _Tally, first: _Tally, second: _Tally, rule: int = -1) -> _Tally:
-        """Add every pairing of two parses to `total`, with one more use of `rule` unless -1."""
-        self.remaining_work -= len(first) * len(second) * self.cost_of_a_pair
-        if self.remaining_work < 0:
+    def require(self, pairs: int) -> None:
+        """Give up unless enough work remains to pair this many parses."""
+        if pairs * self.cost_of_a_pair > self.remaining_work:
             raise NoExactAnswer(
                 "The sentences have too many joint parses to enumerate. `zoo fit` estimates the "
                 "evidence, with its error."
             )
+
+    def add_product(self, total: _Tally, first: _Tally, second: _Tally, rule: int = -1) -> _Tally:
+        """Add every pairing of two parses to `total`, with one more use of `rule` unless -1."""
+        self.require(len(first) * len(second))
+        self.remaining_work -= len(first) * len(second) * self.cost_of_a_pair
         one_use = 0 if rule < 0 else 1 << 64 * rule
         for first_uses, first_parses in first.items():
             for second_uses, second_parses in second.items():
@@ -151,6 +155,9 @@ def _joint_parses(problem: Problem, effort: float) -> _Tally:
     # The least ambiguous sentences come first, which keeps the running product small for longest.
     sentences = zip(roots, problem.counts.tolist(), strict=True)
     joint = by_node[0]
+    to_pair_with = sum(len(by_node[root]) for root in roots[problem.counts > 0])
     for root, count in sorted(sentences, key=lambda sentence: len(by_node[sentence[0]])):
+        multiplier.require(len(joint) * to_pair_with)  # at least, for the product never shrinks
+        to_pair_with -= len(by_node[root]) if count else 0
         joint = multiplier.times_power(joint, by_node[root], count)
     return joint

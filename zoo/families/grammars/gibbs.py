@@ -3,6 +3,8 @@
 The trees matter only through how often they use each rule, so those uses are the whole state.
 """
 
+import math
+
 import numpy as np
 from numba import njit
 
@@ -10,7 +12,6 @@ from zoo.families.grammars import variational
 from zoo.families.grammars.forest import Forest
 from zoo.families.grammars.inside import compiled, inside, sample_uses
 from zoo.families.grammars.problem import Problem
-from zoo.numerics.dirichlet import log_add
 
 _MODES_TRIED = 4
 _WIDENING = 4
@@ -20,7 +21,9 @@ _WIDENING = 4
 @njit(inline="always")
 def _draw_log_gamma(shape: float, rng: np.random.Generator) -> float:
     """Gamma(a) is Gamma(a + 1) times U^(1/a), whose log cannot underflow when a is small."""
-    return np.log(rng.standard_gamma(shape + 1)) - rng.standard_exponential() / shape
+    is_small = shape < 1
+    log_draw = math.log(rng.standard_gamma(shape + is_small))
+    return log_draw - rng.standard_exponential() / shape if is_small else log_draw
 
 
 @compiled
@@ -38,13 +41,19 @@ def draw_log_probabilities(
     rng
         The source of randomness.
     """
-    logs = np.empty(len(concentrations))
+    logs = np.zeros(len(concentrations))
     for left in range(len(starts) - 1):
-        log_total = -np.inf
+        greatest = -np.inf
         for rule in range(starts[left], starts[left + 1]):
             logs[rule] = _draw_log_gamma(concentrations[rule], rng)
-            log_total = log_add(log_total, logs[rule])
-        logs[starts[left] : starts[left + 1]] -= log_total
+            greatest = max(greatest, logs[rule])
+        total = 0.0
+        for rule in range(starts[left], starts[left + 1]):
+            logs[rule] -= greatest
+            total += math.exp(logs[rule])
+        log_total = math.log(total)
+        for rule in range(starts[left], starts[left + 1]):
+            logs[rule] -= log_total
     return logs
 
 
@@ -58,10 +67,14 @@ def _sweep(
     sweeps: int,
     rng: np.random.Generator,
 ) -> None:
-    shares = np.empty(len(forest.edges))
+    shares = np.zeros(len(forest.edges))
+    concentrations = np.zeros(len(uses))
     for _ in range(sweeps):
-        inside(forest, draw_log_probabilities(starts, alpha + uses, rng), shares)
-        uses[:] = sample_uses(forest, shares, counts, len(uses), rng)
+        for rule in range(len(uses)):
+            concentrations[rule] = alpha[rule] + uses[rule]
+        inside(forest, draw_log_probabilities(starts, concentrations, rng), shares)
+        for rule, count in enumerate(sample_uses(forest, shares, counts, len(uses), rng)):
+            uses[rule] = count
 
 
 def redraw_trees(

@@ -30,7 +30,7 @@ _ROUNDS_OF_COLOURING = 6
 
 
 def _renumbered(body: Body, numbers: Mapping[int, int] | Sequence[int]) -> Body:
-    return tuple(numbers[symbol] if isinstance(symbol, int) else symbol for symbol in body)
+    return tuple([numbers[symbol] if isinstance(symbol, int) else symbol for symbol in body])
 
 
 def _quoted(terminal: str) -> str:

@@ -15,7 +15,11 @@ from numba import njit, uint32, uint64
 
 from zoo.families.grammars.forest import Forest
 
-compiled = njit(cache=True, error_model="numpy")
+compiled = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)
+# For a function that only compiled code calls. It is cached as a part of its callers.
+callee = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# For a small one in an inner loop, which allocates nothing.
+inlined = njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 # A probability is a mantissa between 1e-80 and 1e80 times a power of 1e-80, so none underflows.
 _UNIT = 1e-80
@@ -43,17 +47,20 @@ def inside(forest: Forest, log_weights: np.ndarray, shares: np.ndarray) -> np.nd
         With -inf for a sentence that has no tree.
     """
     starts, edges, roots = forest
-    rule_mantissas = np.ones(len(log_weights) + 1)
+    rule_mantissas = np.zeros(len(log_weights) + 1)
     rule_powers = np.zeros(len(log_weights) + 1, np.int64)
+    rule_mantissas[0] = 1
     for place, log_weight in enumerate(log_weights):
         if log_weight > -1e9:
             rule_powers[place + 1] = int(log_weight / _LOG_UNIT)
             rule_mantissas[place + 1] = math.exp(log_weight - rule_powers[place + 1] * _LOG_UNIT)
         else:
             rule_powers[place + 1] = _POWER_OF_ZERO
+            rule_mantissas[place + 1] = 1
 
-    mantissas = np.ones(len(starts) - 1)
+    mantissas = np.zeros(len(starts) - 1)
     powers = np.zeros(len(starts) - 1, np.int64)
+    mantissas[0] = 1
     for node in range(1, len(mantissas)):
         first = uint64(starts[node])
         stop = uint64(starts[node + 1])
@@ -70,14 +77,17 @@ def inside(forest: Forest, log_weights: np.ndarray, shares: np.ndarray) -> np.nd
             least_power = min(least_power, power)
             greatest_power = max(greatest_power, power)
         if least_power != greatest_power:  # rarely, the terms must be brought to one power
-            log_terms = np.log(shares[first:stop])
+            greatest_log = -np.inf
             for edge in range(first, stop):
                 power = rule_powers[edges[edge, 0] + 1]
                 power += powers[edges[edge, 1]] + powers[edges[edge, 2]]
-                log_terms[edge - first] += (power - least_power) * _LOG_UNIT
-            shift = int(log_terms.max() / _LOG_UNIT)
-            shares[first:stop] = np.exp(log_terms - shift * _LOG_UNIT)
-            total = shares[first:stop].sum()
+                shares[edge] = math.log(shares[edge]) + (power - least_power) * _LOG_UNIT
+                greatest_log = max(greatest_log, shares[edge])
+            shift = int(greatest_log / _LOG_UNIT)
+            total = 0.0
+            for edge in range(first, stop):
+                shares[edge] = math.exp(shares[edge] - shift * _LOG_UNIT)
+                total += shares[edge]
             least_power += shift
         inverse = 1 / total
         for edge in range(first, stop):
@@ -91,8 +101,9 @@ def inside(forest: Forest, log_weights: np.ndarray, shares: np.ndarray) -> np.nd
         mantissas[node] = total
         powers[node] = min(least_power, _POWER_OF_ZERO)
 
-    logs = np.full(len(roots), -np.inf)
+    logs = np.zeros(len(roots))
     for sentence, root in enumerate(roots):
+        logs[sentence] = -np.inf
         if root >= 0 and powers[root] < _POWER_OF_ZERO // 2:
             logs[sentence] = math.log(mantissas[root]) + powers[root] * _LOG_UNIT
     return logs
@@ -127,13 +138,11 @@ def best_trees(forest: Forest, log_weights: np.ndarray, shares: np.ndarray) -> n
     return np.where(roots >= 0, node_logs[roots], -np.inf)
 
 
-@compiled
-def _root_flows(forest: Forest, counts: np.ndarray) -> np.ndarray:
-    flows = np.zeros(len(forest.starts) - 1, counts.dtype)
-    for sentence, root in enumerate(forest.roots):
-        if root >= 0:
-            flows[root] += counts[sentence]
-    return flows
+@njit(inline="always")
+def _add_at_roots(flows: np.ndarray, roots: np.ndarray, counts: np.ndarray) -> None:
+    for sentence in range(len(roots)):
+        if roots[sentence] >= 0:
+            flows[roots[sentence]] += counts[sentence]
 
 
 @compiled
@@ -151,8 +160,9 @@ def outside(forest: Forest, shares: np.ndarray, counts: np.ndarray, rules: int) 
     rules
         How many rules the grammar has, and so the length of the result.
     """
-    starts, edges, _ = forest
-    flows = _root_flows(forest, counts)
+    starts, edges, roots = forest
+    flows = np.zeros(len(starts) - 1)
+    _add_at_roots(flows, roots, counts)
     uses = np.zeros(rules + 1)
     for node in range(len(flows) - 1, 0, -1):
         if flows[node]:
@@ -173,8 +183,9 @@ def sample_uses(
     The parameters are those of `outside`, but the counts are integers. Many trees through one node
     are dealt among its edges by binomial draws, so large counts cost no more than small ones.
     """
-    starts, edges, _ = forest
-    flows = _root_flows(forest, counts)
+    starts, edges, roots = forest
+    flows = np.zeros(len(starts) - 1, np.int64)
+    _add_at_roots(flows, roots, counts)
     uses = np.zeros(rules + 1, np.int64)
     for node in range(len(flows) - 1, 0, -1):
         # The trees that are waiting go to the edges from `first` to `last`.
@@ -196,8 +207,8 @@ def sample_uses(
                 while edge < last and level >= shares[edge]:
                     level -= shares[edge]
                     edge += 1
-            uses[edges[edge, 0] + 1] += flow
-            flows[edges[edge, 1]] += flow
-            flows[edges[edge, 2]] += flow
+            uses[uint32(edges[edge, 0] + 1)] += flow
+            flows[uint32(edges[edge, 1])] += flow
+            flows[uint32(edges[edge, 2])] += flow
             waiting -= flow
     return uses[1:]

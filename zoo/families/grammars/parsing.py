@@ -4,12 +4,12 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from zoo.errors import InputError
 from zoo.families.grammars.cycles import unfolded
 from zoo.families.grammars.forest import Forest
 from zoo.families.grammars.grammar import Grammar
+from zoo.families.grammars.inside import compiled
 from zoo.families.grammars.rules import Symbol, is_proper, unit_order
 from zoo.families.grammars.substrings import (
     ENDS_A_SENTENCE,
@@ -21,6 +21,8 @@ from zoo.families.grammars.substrings import (
 )
 
 _MAX_EDGES = 32_000_000
+_LEAST_ROOM = 2**15  # edges
+_EDGES_A_SUBSTRING = 40
 _MAX_TRANSITIONS = 100_000_000
 
 
@@ -54,12 +56,12 @@ def parse(grammar: Grammar, substrings: Substrings) -> Forest:
 def _edges(grammar: Grammar, substrings: Substrings) -> tuple[np.ndarray, np.ndarray]:
     """Return the chart's edges, and each sentence's root."""
     trie = _trie(grammar, substrings.terminals)
-    room = _MAX_EDGES // 16  # untouched room costs no memory
-    while room <= _MAX_EDGES:
+    # Untouched room costs no memory, but to map a large one takes longer than a small parse.
+    first_room = max(_EDGES_A_SUBSTRING * len(substrings.table), _LEAST_ROOM)
+    for room in dict.fromkeys(min(first_room * 8**times, _MAX_EDGES) for times in range(5)):
         edges, start_nodes = _chart(substrings.table, trie, room)
         if len(start_nodes):
             return edges, start_nodes[substrings.wholes]
-        room *= 4
     raise TooAmbiguous(
         f"The parse forest would have over {_MAX_EDGES:,} edges, the limit. Use fewer or shorter "
         "sentences, or a less ambiguous grammar."
@@ -99,14 +101,15 @@ class _Trie(NamedTuple):
 def _trie(grammar: Grammar, terminals: dict[str, int]) -> _Trie:
     nonterminals = len(grammar.names)
     symbols = nonterminals + len(terminals)
+    codes: dict[Symbol, int] = {word: nonterminals + code for word, code in terminals.items()}
+    codes |= {left: left for left in range(nonterminals)}
     next_state: dict[tuple[int, int], int] = {}
     last_states = np.full(len(grammar.rules), -1)
     for rule, (_, body) in enumerate(grammar.rules):
-        if all(isinstance(symbol, int) or symbol in terminals for symbol in body):
+        if all(map(codes.__contains__, body)):
             state = 0
             for symbol in body:
-                code = symbol if isinstance(symbol, int) else nonterminals + terminals[symbol]
-                state = next_state.setdefault((state, code), len(next_state) + 1)
+                state = next_state.setdefault((state, codes[symbol]), len(next_state) + 1)
             last_states[rule] = state
     states = len(next_state) + 1
 
@@ -146,7 +149,7 @@ def _only_at_the_ends(grammar: Grammar) -> np.ndarray:
     return only_at
 
 
-@njit(cache=True)
+@compiled
 def _chart(table: np.ndarray, trie: _Trie, room: int) -> tuple[np.ndarray, np.ndarray]:  # noqa: C901
     """Parse every substring, from the shorter ones.
 
@@ -171,10 +174,10 @@ def _chart(table: np.ndarray, trie: _Trie, room: int) -> tuple[np.ndarray, np.nd
     item_starts = np.zeros((len(table) + 1, 2), np.int64)
     # A key is a non-terminal, or `nonterminals` plus a state. Its node is valid only for the
     # substring that last set it, so that nothing needs clearing in between.
-    node_of = np.zeros(nonterminals + len(rows), np.int32)
+    node_of = np.zeros(nonterminals + len(rows), np.int64)
     set_by = np.full(nonterminals + len(rows), -1)
-    start_nodes = np.full(len(table), -1, np.int32)
-    prefixes = np.empty(len(table), np.int32)
+    start_nodes = np.zeros(len(table), np.int64)
+    prefixes = np.zeros(len(table), np.int64)
     edge_count = 0
     node_count = 1
     complete_count = 0
@@ -251,19 +254,21 @@ def _chart(table: np.ndarray, trie: _Trie, room: int) -> tuple[np.ndarray, np.nd
 
         item_starts[substring + 1, 0] = complete_count
         item_starts[substring + 1, 1] = partial_count
-        if set_by[0] == substring:
-            start_nodes[substring] = node_of[0]
+        start_nodes[substring] = node_of[0] if set_by[0] == substring else -1
     return edges[:edge_count], start_nodes
 
 
-@njit(cache=True)
+@compiled
 def _packed(edges: np.ndarray, roots: np.ndarray) -> Forest:
     """Keep the edges that some sentence uses, with nodes numbered in the order they were ended."""
-    size = edges[:, 0].max() + 1 if len(edges) else 1
+    size = 1
+    for edge in range(len(edges)):
+        size = max(size, edges[edge, 0] + 1)
     is_used = np.zeros(size, np.bool_)
-    ranks_from_last = np.zeros(size, np.int32)
+    ranks_from_last = np.zeros(size, np.int64)
     edge_counts = np.zeros(size, np.int64)
-    is_used[roots[roots >= 0]] = True
+    for root in roots:
+        is_used[max(root, 0)] = True
     nodes = 0
     for edge in range(len(edges) - 1, -1, -1):
         parent = edges[edge, 0]
@@ -275,12 +280,17 @@ def _packed(edges: np.ndarray, roots: np.ndarray) -> Forest:
                 nodes += 1
             edge_counts[parent] += 1
 
-    numbers = np.where(edge_counts > 0, nodes - ranks_from_last, 0)
+    numbers = np.zeros(size, np.int64)
     starts = np.zeros(nodes + 2, np.int64)
-    starts[numbers + 1] = edge_counts
-    starts = np.cumsum(starts)
+    for parent in range(size):
+        if edge_counts[parent]:
+            numbers[parent] = nodes - ranks_from_last[parent]
+            starts[numbers[parent] + 1] = edge_counts[parent]
+    next_free = np.zeros(nodes + 1, np.int64)
+    for node in range(nodes + 1):
+        next_free[node] = starts[node]
+        starts[node + 1] += starts[node]
     kept = np.empty((starts[-1], 3), np.int32)
-    next_free = starts.copy()
     for edge in range(len(edges)):
         node = numbers[edges[edge, 0]]
         if node:
@@ -288,4 +298,7 @@ def _packed(edges: np.ndarray, roots: np.ndarray) -> Forest:
             kept[next_free[node], 1] = numbers[edges[edge, 2]]
             kept[next_free[node], 2] = numbers[edges[edge, 3]]
             next_free[node] += 1
-    return Forest(starts, kept, np.where(roots >= 0, numbers[np.maximum(roots, 0)], -1))
+    new_roots = np.zeros(len(roots), np.int64)
+    for sentence, root in enumerate(roots):
+        new_roots[sentence] = numbers[root] if root >= 0 else -1
+    return Forest(starts, kept, new_roots)

@@ -1,6 +1,7 @@
 """Rules, and what can be told of a set of them without any sentences."""
 
 from collections.abc import Callable, Collection, Iterable
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 
 type Symbol = int | str
@@ -97,11 +98,14 @@ def useful(rules: Collection[Rule]) -> list[Rule]:
 
 def defined(rules: Collection[Rule]) -> list[Rule]:
     """Return the rules less those that depend on a non-terminal that has none."""
-    kept = _within(rules, {left for left, _ in rules})
-    return kept if len(kept) == len(rules) else defined(kept)
+    lefts = {left for left, _ in rules}
+    unexpanded = {symbol for _, body in rules for symbol in body} - lefts
+    if all(isinstance(symbol, str) for symbol in unexpanded):
+        return list(rules)
+    return defined(_within(rules, lefts))
 
 
-def unit_order(rules: Iterable[Rule]) -> list[int]:
+def unit_order(rules: Collection[Rule]) -> list[int]:
     """Return the non-terminals, with B before A wherever A -> B is a rule.
 
     Raises
@@ -109,20 +113,28 @@ def unit_order(rules: Iterable[Rule]) -> list[int]:
     graphlib.CycleError
         If the unit rules form a cycle.
     """
-    predecessors: dict[int, list[int]] = {}
-    lefts: dict[int, None] = {}
-    for left, body in rules:
-        lefts[left] = None
-        if len(body) == 1 and isinstance(body[0], int):
-            predecessors.setdefault(left, []).append(body[0])
-    order = list(TopologicalSorter(predecessors).static_order()) if predecessors else []
-    return list(dict.fromkeys(order) | lefts)
+    order = _below_first(_units(rules))
+    return list(dict.fromkeys([*order, *[left for left, _ in rules]]))
+
+
+def _units(rules: Iterable[Rule]) -> tuple[tuple[int, int], ...]:
+    return tuple(
+        [(left, body[0]) for left, body in rules if len(body) == 1 and isinstance(body[0], int)]
+    )
+
+
+@lru_cache(256)  # a search meets the same unit rules in grammar after grammar
+def _below_first(units: tuple[tuple[int, int], ...]) -> tuple[int, ...]:
+    sorter: TopologicalSorter[int] = TopologicalSorter()
+    for left, below in units:
+        sorter.add(left, below)
+    return tuple(sorter.static_order())
 
 
 def is_proper(rules: Collection[Rule]) -> bool:
     """Say whether there is no empty rule and no cycle of unit rules."""
     try:
-        unit_order(rules)
+        _below_first(_units(rules))
     except CycleError:
         return False
     return all(body for _, body in rules)
@@ -141,10 +153,12 @@ def cycle(rules: Collection[Rule]) -> list[int]:
     may_be_empty = nullable(rules)
     try:
         unit_order(
-            (left, (symbol,))
-            for left, body in rules
-            for position, symbol in enumerate(body)
-            if may_be_empty.issuperset(body[:position] + body[position + 1 :])
+            [
+                (left, (symbol,))
+                for left, body in rules
+                for position, symbol in enumerate(body)
+                if may_be_empty.issuperset(body[:position] + body[position + 1 :])
+            ]
         )
     except CycleError as error:
         return error.args[1][::-1]

@@ -21,7 +21,7 @@ from scipy.special import log_expit, logsumexp, softmax
 
 from zoo.families.grammars.forest import Forest
 from zoo.families.grammars.gibbs import draw_log_probabilities, redraw_trees
-from zoo.families.grammars.inside import compiled, inside, log_probabilities, sample_uses
+from zoo.families.grammars.inside import callee, compiled, inside, log_probabilities, sample_uses
 from zoo.families.grammars.problem import Problem
 from zoo.families.grammars.variational import Optimum
 from zoo.findings import Evidence
@@ -133,9 +133,9 @@ def annealed(
     ]
     log_weights, uses = map(np.array, zip(*ends, strict=True))
     if prior:
-        log_weights -= problem.log_marginal(uses)
         log_weights, mean = problem.over_alpha(prior, uses.astype(float), log_weights)
     else:
+        log_weights += problem.log_marginal(uses)
         mean = softmax(log_weights) @ problem.mean_given(uses)
     value = float(logsumexp(log_weights) - np.log(runs))
     se = log_mean_error(log_weights, rng)
@@ -152,56 +152,78 @@ def _anneal(
     betas: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[float, np.ndarray]:
-    """Return one run's log importance weight, and its last uses of the rules."""
-    shares = np.empty(len(forest.edges))
+    """Return one run's log importance weight less its last trees' log marginal, and their uses.
+
+    A step's factor in the weight has B at the next beta over B at this one, with the same trees.
+    Regrouped, that is B of the old trees over B of the new at each beta, in which most terms cancel.
+    """
+    shares = np.zeros(len(forest.edges))
     uses = np.zeros(starts[-1], np.int64)
+    concentrations = np.zeros(len(uses))
     tree_logs = np.zeros(len(mixture.log_shares))  # log P(trees | w[j])
     log_weight = 0.0
-    component = _log_mixture(mixture, tree_logs, 1.0, rng)[1]
     for step in range(len(betas) - 1):
         beta = betas[step]
-        next_beta = betas[step + 1]
-        drawn_logs = beta * draw_log_probabilities(starts, alpha + beta * uses, rng)
-        inside(forest, drawn_logs + (1 - beta) * mixture.log_weights[component], shares)
+        component = _drawn_component(mixture.log_shares, tree_logs, 1 - beta, rng)
+        for rule in range(len(uses)):
+            concentrations[rule] = alpha + beta * uses[rule]
+        logs = draw_log_probabilities(starts, concentrations, rng)
+        for rule in range(len(uses)):
+            logs[rule] = beta * logs[rule] + (1 - beta) * mixture.log_weights[component, rule]
+        inside(forest, logs, shares)
+        old_uses = uses
         uses = sample_uses(forest, shares, counts, len(uses), rng)
         for j in range(len(tree_logs)):
             tree_logs[j] = -mixture.log_normalisers[j]
             for rule in range(len(uses)):
                 tree_logs[j] += uses[rule] * mixture.log_weights[j, rule]
-        at_next_beta, component = _log_mixture(mixture, tree_logs, 1 - next_beta, rng)
-        log_weight += at_next_beta - _log_mixture(mixture, tree_logs, 1 - beta, rng)[0]
-        log_weight += _log_normaliser_ratio(starts, alpha, uses, beta, next_beta)
+        log_weight += _log_mixture(mixture.log_shares, tree_logs, 1 - betas[step + 1])
+        log_weight -= _log_mixture(mixture.log_shares, tree_logs, 1 - beta)
+        log_weight += _log_normaliser_ratio(starts, alpha, beta, old_uses, uses)
     return log_weight, uses
 
 
-@compiled
-def _log_mixture(
-    mixture: _Mixture, tree_logs: np.ndarray, power: float, rng: np.random.Generator
-) -> tuple[float, int]:
-    """Return log sum_j share[j] P(trees | w[j])^power, and a j drawn in proportion to its term."""
+@callee
+def _log_mixture(log_shares: np.ndarray, tree_logs: np.ndarray, power: float) -> float:
+    """Return log sum_j share[j] P(trees | w[j])^power."""
     log_total = -np.inf
-    chosen = 0
     for j in range(len(tree_logs)):
-        log_term = mixture.log_shares[j] + power * tree_logs[j]
-        log_total = log_add(log_total, log_term)
-        if -rng.standard_exponential() <= log_term - log_total:
-            chosen = j
-    return log_total, chosen
+        log_total = log_add(log_total, log_shares[j] + power * tree_logs[j])
+    return log_total
 
 
-@compiled
+@callee
+def _drawn_component(
+    log_shares: np.ndarray, tree_logs: np.ndarray, power: float, rng: np.random.Generator
+) -> int:
+    """Draw a j in proportion to its term in `_log_mixture`."""
+    log_total = _log_mixture(log_shares, tree_logs, power)
+    level = rng.random()
+    for j in range(len(tree_logs) - 1):
+        level -= math.exp(log_shares[j] + power * tree_logs[j] - log_total)
+        if level < 0:
+            return j
+    return len(tree_logs) - 1
+
+
+@callee
 def _log_normaliser_ratio(
-    starts: np.ndarray, alpha: float, uses: np.ndarray, low: float, high: float
+    starts: np.ndarray, alpha: float, beta: float, old_uses: np.ndarray, uses: np.ndarray
 ) -> float:
-    """Return log B(alpha + high * uses) - log B(alpha + low * uses)."""
+    """Return log B(alpha + beta * old_uses) - log B(alpha + beta * uses)."""
     ratio = 0.0
     for left in range(len(starts) - 1):
-        prior_total = alpha * (starts[left + 1] - starts[left])
+        old_total = 0
         total = 0
-        for count in uses[starts[left] : starts[left + 1]]:
-            ratio += math.lgamma(alpha + high * count) - math.lgamma(alpha + low * count)
-            total += count
-        ratio -= math.lgamma(prior_total + high * total) - math.lgamma(prior_total + low * total)
+        for rule in range(starts[left], starts[left + 1]):
+            old_total += old_uses[rule]
+            total += uses[rule]
+            if uses[rule] != old_uses[rule]:
+                ratio += math.lgamma(alpha + beta * old_uses[rule])
+                ratio -= math.lgamma(alpha + beta * uses[rule])
+        prior_total = alpha * (starts[left + 1] - starts[left])
+        ratio -= math.lgamma(prior_total + beta * old_total)
+        ratio += math.lgamma(prior_total + beta * total)
     return ratio
 
 
@@ -228,8 +250,7 @@ def bridged(
     def log_ratios(uses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Draw theta given each row; return its log posterior over the proposal, and its region."""
         logs = np.array([draw_log_probabilities(starts, problem.alpha + row, rng) for row in uses])
-        proposal_over_prior = logsumexp(logs @ earlier_uses.T - log_marginals, axis=1)
-        proposal_over_prior -= np.log(draws)
+        proposal_over_prior = _log_mean_exp(logs @ earlier_uses.T - log_marginals)
         regions = (logs @ centres.T - problem.log_marginal(centres)).argmax(axis=1)
         return _log_likelihoods(problem, logs) - proposal_over_prior, regions
 
@@ -250,6 +271,12 @@ def bridged(
     by_batch = [log_evidence(rows) for rows in batches(draws)]
     se = float(np.std(by_batch, ddof=1) / np.sqrt(len(by_batch)))
     return Evidence(float(log_evidence(slice(None))), se, "bridge sampling", "the sentences")
+
+
+def _log_mean_exp(logs: np.ndarray) -> np.ndarray:
+    """Reduce the last axis of finite logs, in a fifth of the time of SciPy's `logsumexp`."""
+    greatest = logs.max(axis=-1)
+    return greatest + np.log(np.exp(logs - greatest[..., None]).mean(axis=-1))
 
 
 def _sampled_uses(
@@ -273,7 +300,9 @@ def _bridge(posterior: np.ndarray, proposed: np.ndarray, proposals: int) -> floa
         return logsumexp(proposed) - np.log(proposals)
 
     def imbalance(value: float) -> float:
-        return logsumexp(log_expit(proposed - value)) - logsumexp(log_expit(value - posterior))
+        of_proposed = _log_mean_exp(log_expit(proposed - value)) + math.log(len(proposed))
+        of_posterior = _log_mean_exp(log_expit(value - posterior)) + math.log(len(posterior))
+        return float(of_proposed - of_posterior)
 
     both = np.concatenate([posterior, proposed])
     return brentq(imbalance, both.min() - 20, both.max() + 20) + np.log(len(posterior) / proposals)

@@ -250,7 +250,8 @@ class Climb:
         grown = dict(uses)
         for place in sorted(range(len(priced)), key=priorities.__getitem__)[: 3 * most]:
             rule, count = priced[place]
-            needs_no_test = len(rule[1]) > 1 and self.family != "phrases"
+            is_of_words = all(isinstance(symbol, str) for symbol in rule[1])
+            needs_no_test = is_of_words or (len(rule[1]) > 1 and self.family != "phrases")
             if needs_no_test or self._allows([*grown, rule]):
                 grown[rule] = max(count / 2, 0.5)
             if len(grown) == len(uses) + most:

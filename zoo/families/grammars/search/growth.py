@@ -11,17 +11,19 @@ beginnings of long rules.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from zoo.families.grammars.inside import compiled
+from zoo.families.grammars.inside import callee, compiled, inlined
 from zoo.families.grammars.rules import Rule, Symbol, unit_order
 
 _TRIAL_WEIGHTS = np.array([0.004, 0.03, 0.25])
 """The values of e at which each new rule is priced."""
 _SMALLEST_RATIO = 1.5  # places that favour a rule less than this are ignored
-_PROBES = 8  # slots of the hash table that are tried for one rule
+_MOST_PRICED = 2**15  # rules that are met after this many are ignored
+_SLOTS = 2 * _MOST_PRICED
 
 
 class NewRule(NamedTuple):
@@ -29,6 +31,26 @@ class NewRule(NamedTuple):
 
     rule: Rule
     uses: float
+
+
+class _Ledger(NamedTuple):
+    """The rules that have been met, and what each would gain.
+
+    A rule's key has its symbols, each plus 1, as digits, with the left side the lowest.
+
+    Attributes
+    ----------
+    slots : (slots,) int
+        A hash table of the keys, which holds each one's row, or 0 where it is empty.
+    keys : (rows,) int
+        Row 0 has no rule, and holds instead the last row that has one.
+    gains : (rows, trial weights)
+        The rise in log likelihood, before the left side's other rules have paid.
+    """
+
+    slots: np.ndarray
+    keys: np.ndarray
+    gains: np.ndarray
 
 
 def promising(
@@ -65,39 +87,45 @@ def promising(
     """
     nonterminals = sorted(totals)
     symbols: list[Symbol] = [*nonterminals, *terminals]
-    rules, rule_weights, chart_symbols = _binarised(weights, symbols)
-
     heads = len(nonterminals)
     base = len(symbols) + 1
-    expected_rules = min(heads * base**3, 3 * heads * sum(map(len, sentences)))
-    slots = 1 << min(15, expected_rules.bit_length())
-    keys = np.full(slots, -1)
-    gains = np.zeros((slots, len(_TRIAL_WEIGHTS)))
+    ledger = _Ledger(
+        slots=np.zeros(_SLOTS, np.uint16),
+        keys=np.empty(_MOST_PRICED + 1, np.int64),
+        gains=np.empty((_MOST_PRICED + 1, len(_TRIAL_WEIGHTS))),
+    )
+    ledger.keys[0] = 0
+    words = np.concatenate(sentences) + heads
+    stops = np.cumsum([len(sentence) for sentence in sentences])
     word_weight = len(terminals) ** 0.7  # it cancels, and keeps long sentences from underflow
-    for sentence, count in zip(sentences, counts.tolist(), strict=True):
-        words = sentence + heads
-        inner, outer = _chart(words, chart_symbols, rules, rule_weights, word_weight)
-        _price(words, count, inner, outer, heads, base, regular, keys, gains)
+    grammar = _binarised(weights, symbols)
+    _price_all(words, stops, counts, *grammar, word_weight, heads, base, regular, ledger)
 
-    gains = gains[keys >= 0]
-    keys = keys[keys >= 0]
-    head_uses = np.array([totals[left] for left in nonterminals])[keys % base - 1]
-    net_gains = gains.T - np.log1p(_TRIAL_WEIGHTS)[:, None] * head_uses
+    rows = slice(1, ledger.keys[0] + 1)
+    keys = ledger.keys[rows]
+    head_uses = np.array([totals[left] for left in nonterminals])[keys - keys // base * base - 1]
+    net_gains = [
+        ledger.gains[rows, trial] - cost * head_uses
+        for trial, cost in enumerate(np.log1p(_TRIAL_WEIGHTS))
+    ]
     # A key has one digit for the left side, and one for each symbol of the body.
-    worth = np.maximum.reduce(list(net_gains)) - symbol_cost * (keys >= base**2)
-    worth -= symbol_cost * (1 + (keys >= base**3))
+    worth = reduce(np.maximum, net_gains) - symbol_cost * (
+        1 + (keys >= base**2) + (keys >= base**3)
+    )
     if not len(worth):
         return []
 
     shortlisted = most + len(weights)  # the grammar's own rules may all be among them
     best = np.argpartition(-worth, min(shortlisted, len(worth) - 1))[:shortlisted]
+    best = best[np.lexsort((keys[best], -worth[best]))]
+    digits = keys[best, None] // base ** np.arange(4) % base - 1
+    best_weights = _TRIAL_WEIGHTS[np.argmax([gains[best] for gains in net_gains], axis=0)]
+    expected_uses = head_uses[best] * best_weights
     new_rules = []
-    for slot in best[np.lexsort((keys[best], -worth[best]))].tolist():
-        head, *parts = (int(keys[slot]) // base**digit % base - 1 for digit in range(4))
-        rule = nonterminals[head], tuple(symbols[code] for code in parts if code >= 0)
+    for (head, *parts), uses in zip(digits.tolist(), expected_uses.tolist(), strict=True):
+        rule = nonterminals[head], tuple([symbols[code] for code in parts if code >= 0])
         if rule not in weights and parts != [head, -1, -1]:
-            best_weight = _TRIAL_WEIGHTS[net_gains[:, slot].argmax()]
-            new_rules.append(NewRule(rule, head_uses[slot] * best_weight))
+            new_rules.append(NewRule(rule, uses))
         if len(new_rules) == most:
             break
     return new_rules
@@ -122,13 +150,36 @@ def _binarised(
             binary.append((codes[left], first, codes[body[-1]], weight))
         else:
             unary.append((codes[left], first, -1, weight))
-    order = unit_order((head, (child,)) for head, child, _, _ in unary)
-    ranks = {head: rank for rank, head in enumerate(order)}
-    table = np.array(binary + sorted(unary, key=lambda row: ranks[row[0]]))
+    # Rules that lead to a word come first, and then the unit rules, from the lowest.
+    units = [(head, (child,)) for head, child, _, _ in unary if isinstance(symbols[child], int)]
+    ranks = {head: rank for rank, head in enumerate(unit_order(units))}
+    unary.sort(key=lambda row: ranks[row[0]] if isinstance(symbols[row[1]], int) else -1)
+    table = np.array(binary + unary)
     return table[:, :3].astype(np.int32), table[:, 3].copy(), len(codes)
 
 
 @compiled
+def _price_all(
+    words: np.ndarray,
+    stops: np.ndarray,
+    counts: np.ndarray,
+    rules: np.ndarray,
+    weights: np.ndarray,
+    symbols: int,
+    word_weight: float,
+    heads: int,
+    base: int,
+    regular: bool,  # noqa: FBT001
+    ledger: _Ledger,
+) -> None:
+    """Credit the rules that fit any sentence. The sentences are end to end, up to their `stops`."""
+    for row in range(len(stops)):
+        sentence = words[stops[row - 1] if row else 0 : stops[row]]
+        inner, outer = _chart(sentence, symbols, rules, weights, word_weight)
+        _price(sentence, counts[row], inner, outer, heads, base, regular, ledger)
+
+
+@callee
 def _chart(  # noqa: C901
     words: np.ndarray, symbols: int, rules: np.ndarray, weights: np.ndarray, word_weight: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -137,7 +188,9 @@ def _chart(  # noqa: C901
     A row of `rules` is a head and two children. Unary rules come last, with -1 for the second.
     """
     length = len(words)
-    binary_rules = (rules[:, 2] >= 0).sum()
+    binary_rules = 0
+    for rule in range(len(rules)):
+        binary_rules += rules[rule, 2] >= 0
     inner = np.zeros((length, length + 1, symbols))
     outer = np.zeros((length, length + 1, symbols))
     for width in range(1, length + 1):
@@ -178,22 +231,33 @@ def _chart(  # noqa: C901
     return inner, outer
 
 
-@compiled
-def _credit(keys: np.ndarray, gains: np.ndarray, key: int, ratio: float, count: float) -> None:
-    """Add one place's gain to a hash table, which drops a rule when it is crowded."""
-    slot = (key * 0x2545F4914F6CDD1D >> 32) & (len(keys) - 1)
-    for _ in range(_PROBES):
-        if keys[slot] == key or keys[slot] < 0:
-            keys[slot] = key
-            for trial in range(len(_TRIAL_WEIGHTS)):
-                rise = _TRIAL_WEIGHTS[trial] * ratio
-                log_factor = rise / (1 + rise / 2) if rise < 0.5 else np.log(1 + rise)
-                gains[slot, trial] += count * log_factor
-            return
-        slot = (slot + 1) & (len(keys) - 1)
+@callee
+def _rough_log(value: float) -> float:
+    """Return the log of a number from 1 up, to within 1%, from its exponent and mantissa bits."""
+    bits = np.float64(value).view(np.int64)
+    excess = (bits & (2**52 - 1)) * 2.0**-52
+    of_mantissa = excess * (1 + excess * (-0.4431 + excess * 0.1362))
+    return ((bits >> 52) - 1023) * 0.6931 + of_mantissa
 
 
-@compiled
+@inlined
+def _credit(ledger: _Ledger, key: int, ratio: float, count: float) -> None:
+    """Add one place's gain to a rule's."""
+    slots, keys, gains = ledger
+    slot = (key * 0x2545F4914F6CDD1D >> 32) & (_SLOTS - 1)
+    while slots[slot] and keys[slots[slot]] != key:
+        slot = (slot + 1) & (_SLOTS - 1)
+    if not slots[slot] and keys[0] < _MOST_PRICED:
+        keys[0] += 1
+        slots[slot] = keys[0]
+        keys[slots[slot]] = key
+        for trial in range(len(_TRIAL_WEIGHTS)):
+            gains[slots[slot], trial] = 0
+    for trial in range(len(_TRIAL_WEIGHTS)):
+        gains[slots[slot], trial] += count * _rough_log(1 + _TRIAL_WEIGHTS[trial] * ratio)
+
+
+@callee
 def _price(  # noqa: C901
     words: np.ndarray,
     count: float,
@@ -202,12 +266,10 @@ def _price(  # noqa: C901
     heads: int,
     base: int,
     regular: bool,  # noqa: FBT001
-    keys: np.ndarray,
-    gains: np.ndarray,
+    ledger: _Ledger,
 ) -> None:
     """Credit every rule that fits the sentence.
 
-    A rule's key has its symbols, each plus 1, as digits in `base`, with the left side the lowest.
     The rule spans the words from i to j. Its first symbol spans i to k, its second k to m, and its
     third m to j. The later ones may span nothing, and are then -1.
     """
@@ -256,4 +318,4 @@ def _price(  # noqa: C901
                                 for head in range(heads if best_outer * of_three > 1 else 0):
                                     ratio = of_three * outer[i, j, head]
                                     if ratio > _SMALLEST_RATIO:
-                                        _credit(keys, gains, key + head + 1, ratio, count)
+                                        _credit(ledger, key + head + 1, ratio, count)

@@ -122,12 +122,11 @@ def _expectation(
 ) -> tuple[float, np.ndarray]:
     """Return the bound and the expected uses, under probabilities in proportion to `uses`."""
     totals = np.zeros(lefts[-1] + 1)
-    logs = np.full(len(uses), -np.inf)
+    logs = np.zeros(len(uses))
     for rule in range(len(uses)):
         totals[lefts[rule]] += uses[rule]
     for rule in range(len(uses)):
-        if uses[rule] > 0:
-            logs[rule] = math.log(uses[rule] / totals[lefts[rule]])
+        logs[rule] = math.log(uses[rule] / totals[lefts[rule]]) if uses[rule] > 0 else -np.inf
     bound = 0.0
     for sentence, log_probability in enumerate(inside(forest, logs, shares)):
         bound += counts[sentence] * log_probability
@@ -136,11 +135,12 @@ def _expectation(
 
     # The log likelihood less the trees' expected log probability is their entropy.
     uses = outside(forest, shares, counts, len(uses))
-    totals[:] = 0
+    totals = np.zeros(lefts[-1] + 1)
+    of_no_uses = math.lgamma(alpha)
     prior_totals = np.zeros(lefts[-1] + 1)
     for rule in range(len(uses)):
         if uses[rule] > _UNUSED:
-            bound += math.lgamma(alpha + uses[rule]) - math.lgamma(alpha) - uses[rule] * logs[rule]
+            bound += math.lgamma(alpha + uses[rule]) - of_no_uses - uses[rule] * logs[rule]
             totals[lefts[rule]] += uses[rule]
             prior_totals[lefts[rule]] += alpha
         else:
@@ -174,7 +174,7 @@ def _likely_part(forest: Forest, shares: np.ndarray, uses: np.ndarray) -> Forest
 
     new_numbers = np.zeros(len(flows), np.int64)
     new_starts = np.zeros(len(starts), np.int64)
-    new_edges = np.empty_like(edges)
+    new_edges = np.empty((len(edges), 3), np.int32)
     node_count = 1
     edge_count = 0
     for node in range(1, len(flows)):
@@ -188,4 +188,7 @@ def _likely_part(forest: Forest, shares: np.ndarray, uses: np.ndarray) -> Forest
             new_numbers[node] = node_count
             node_count += 1
             new_starts[node_count] = edge_count
-    return Forest(new_starts[: node_count + 1], new_edges[:edge_count], new_numbers[roots])
+    new_roots = np.zeros(len(roots), np.int64)
+    for sentence, root in enumerate(roots):
+        new_roots[sentence] = new_numbers[root]
+    return Forest(new_starts[: node_count + 1], new_edges[:edge_count], new_roots)
