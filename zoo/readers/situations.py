@@ -65,8 +65,8 @@ class SituationReader(TableReader, Reader[Situations]):
         for column in [column for column in grid.columns if column not in (said, seen)]:
             grid.leave_out(column, "only the utterances and the objects are modelled")
 
-        utterances = _utterances(said, set(fitted.words if fitted else ()))
-        scenes = _scenes(grid, seen, fitted.objects if fitted else ())
+        utterances = utterances_in(said, set(fitted.words if fitted else ()))
+        scenes = scenes_in(grid, seen, fitted.objects if fitted else ())
         _refuse_long(grid, said, utterances, MAX_WORDS_SAID, "words; split it into utterances")
         _refuse_long(grid, seen, scenes, MAX_IN_VIEW, "objects; keep those that could be meant")
 
@@ -136,8 +136,8 @@ def _refuse_long(grid: Grid, column: Column, rows: Rows, limit: int, advice: str
         raise grid.refuse(column, is_long, f"is over the limit of {limit} {advice}")
 
 
-def _utterances(said: Column, known: Collection[str]) -> list[list[str]]:
-    """Return each row's words. Chinese and the like are split as documents are."""
+def utterances_in(said: Column, known: Collection[str]) -> list[list[str]]:
+    """Return each row's words. Chinese and the like are split as documents are, by `known` words."""
     is_unspaced = not said.holds_lists and lack_spaces(said.texts)
     utterances = map(words_in, said.cells)
     if not is_unspaced:
@@ -196,8 +196,8 @@ def _object_key(name: str) -> str:
     return spelling_key(name).casefold()
 
 
-def _scenes(grid: Grid, column: Column, fitted_objects: tuple[str, ...]) -> list[list[str]]:
-    """Return each row's distinct objects, each spelt as it first was."""
+def scenes_in(grid: Grid, column: Column, fitted_objects: tuple[str, ...]) -> list[list[str]]:
+    """Return each row's distinct objects, each spelt as it first was, or was when fitted."""
     is_punctuated = has_punctuation(grid, column)
     spellings = {_object_key(name): name for name in fitted_objects}
     known = {name.casefold() for name in fitted_objects}

@@ -63,7 +63,7 @@ def inside(forest: Forest, log_weights: np.ndarray, shares: np.ndarray) -> np.nd
     mantissas[0] = 1
     for node in range(1, len(mantissas)):
         first = uint64(starts[node])
-        stop = uint64(starts[node + 1])
+        stop = uint64(starts[uint64(node + 1)])
         total = 0.0
         least_power = 4 * _POWER_OF_ZERO
         greatest_power = -_POWER_OF_ZERO
@@ -89,9 +89,12 @@ def inside(forest: Forest, log_weights: np.ndarray, shares: np.ndarray) -> np.nd
                 shares[edge] = math.exp(shares[edge] - shift * _LOG_UNIT)
                 total += shares[edge]
             least_power += shift
-        inverse = 1 / total
-        for edge in range(first, stop):
-            shares[edge] *= inverse
+        if stop - first == 1:  # as at most nodes
+            shares[first] = 1
+        else:
+            inverse = 1 / total
+            for edge in range(first, stop):
+                shares[edge] *= inverse
         while total < _UNIT:
             total /= _UNIT
             least_power += 1
@@ -121,21 +124,26 @@ def best_trees(forest: Forest, log_weights: np.ndarray, shares: np.ndarray) -> n
     The parameters are those of `inside`. A node's best edge gets a share of 1, and the others 0.
     """
     starts, edges, roots = forest
-    rule_logs = np.concatenate((np.zeros(1), log_weights))
+    rule_logs = np.zeros(len(log_weights) + 1)
+    for rule, log_weight in enumerate(log_weights):
+        rule_logs[rule + 1] = log_weight
     node_logs = np.zeros(len(starts) - 1)
-    shares[:] = 0
     for node in range(1, len(node_logs)):
         best_log = -np.inf
         best_edge = uint64(starts[node])
         for edge in range(uint64(starts[node]), uint64(starts[node + 1])):
             edge_log = rule_logs[uint32(edges[edge, 0] + 1)]
             edge_log += node_logs[uint32(edges[edge, 1])] + node_logs[uint32(edges[edge, 2])]
+            shares[edge] = 0
             if edge_log > best_log:
                 best_log = edge_log
                 best_edge = edge
         node_logs[node] = best_log
         shares[best_edge] = 1
-    return np.where(roots >= 0, node_logs[roots], -np.inf)
+    logs = np.zeros(len(roots))
+    for sentence, root in enumerate(roots):
+        logs[sentence] = node_logs[root] if root >= 0 else -np.inf
+    return logs
 
 
 @njit(inline="always")

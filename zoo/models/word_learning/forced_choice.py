@@ -10,7 +10,7 @@ from zoo.data.situations import Situations
 from zoo.errors import InputError, listed
 from zoo.families.lexicons import choices, packed
 from zoo.numerics.draws import batch_error, batches
-from zoo.readers.situations import SituationReader, has_punctuation, objects_in, words_in
+from zoo.readers.situations import SituationReader, scenes_in, utterances_in
 
 _NOTE = (
     "The estimated probability that a learner picks the object for the word, with its Monte Carlo "
@@ -31,18 +31,14 @@ def read_trials(reader: SituationReader, source: Any, training: Situations) -> l
     grid = reader.read_grid(source, (reader.utterance_column, reader.objects_column))
     said = grid.find(reader.utterance_column) or grid.column("utterance")
     seen = grid.find(reader.objects_column) or grid.column("objects")
-    is_punctuated = has_punctuation(grid, seen)
-    spellings = {name.casefold(): name for name in training.objects}
-    known = set(spellings)
+    utterances = utterances_in(said, set(training.words))
+    scenes = scenes_in(grid, seen, training.objects)
 
     trials = []
-    for row, utterance, scene in zip(grid.numbers, said.cells, seen.cells, strict=True):
-        words = dict.fromkeys(words_in(utterance))
-        names = objects_in(scene, known, is_punctuated=is_punctuated)
-        objects = list(dict.fromkeys(spellings.setdefault(name.casefold(), name) for name in names))
+    for row, words, objects in zip(grid.numbers, utterances, scenes, strict=True):
         if not words or not objects:
             raise InputError(f"Test trial {row} needs a word, and objects to choose among.")
-        trials += [Trial(row, word, objects) for word in words]
+        trials += [Trial(row, word, objects) for word in dict.fromkeys(words)]
     return trials
 
 

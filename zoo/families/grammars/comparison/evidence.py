@@ -7,7 +7,8 @@ a mixture of fixed rule weights w[j], and passes through the distributions propo
 
 as beta goes from 0 to 1, where B is the product of the Dirichlets' normalisers. The weights are
 variational optima, so the path is short, and modes that a run cannot cross each get their own
-runs. Equal weights are among them, for whatever no optimum explains.
+runs. Equal weights are among them, for whatever no optimum explains. They get a fixed number of
+runs, since those mostly weigh nothing, and a random number of them would be most of the error.
 
 The cross-check is bridge sampling over the rule probabilities, from a Gibbs chain at each optimum.
 """
@@ -34,10 +35,16 @@ _EDGE_VISITS = 5e8  # the work of one estimate, within the next two limits
 _MIN_SWEEPS = 10_000
 _MAX_SWEEPS = 600_000
 _SHARE_OF_EQUAL_WEIGHTS = 0.05
+# A path is made up to this many times shorter, if trial runs show that their log weights would
+# still have no more than this standard deviation.
+_MOST_SHORTENING = 4
+_SMALL_SPREAD = 0.15
+_TRIAL_RUNS = 10
 _NEGLIGIBLE_OPTIMUM = 8.0  # nats below the best bound
 _SAME_OPTIMUM = 2.0  # nats of symmetric divergence
 _WARM_UP_SWEEPS = 100
 _FEWEST_TO_BRIDGE = 20
+_ROWS_AT_ONCE = 32  # few enough for their densities to stay in the processor's cache
 
 
 def _distinct(optima: list[Optimum]) -> list[Optimum]:
@@ -116,30 +123,52 @@ def annealed(
     optima = _distinct(optima)
     sweeps = _affordable_sweeps(problem, effort)
     runs = int(np.clip(sweeps / 400, 50, 2000))
-    # Slow at both ends: the prior gives way at the first, and trees mix slowest at the last.
-    betas = np.sin(np.linspace(0, np.pi / 2, max(2, sweeps // runs) + 1)) ** 2
-    betas[-1] = 1
+    even_runs = math.ceil(_SHARE_OF_EQUAL_WEIGHTS * runs)
+    of_optima = softmax([optimum.bound / 2 for optimum in optima])
+    shares = [*(1 - even_runs / runs) * of_optima, even_runs / runs]
+    rule_logs = np.array([*(optimum.log_weights for optimum in optima), np.log(problem.prior_mean)])
+    mixture = _Mixture(rule_logs, _log_likelihoods(problem, rule_logs), np.log(shares))
 
-    components = [optimum.log_weights for optimum in optima]
-    rule_logs = np.array([*components, np.log(problem.prior_mean)])
-    shares = (1 - _SHARE_OF_EQUAL_WEIGHTS) * softmax([optimum.bound / 2 for optimum in optima])
-    mixture = _Mixture(
-        rule_logs, _log_likelihoods(problem, rule_logs), np.log([*shares, _SHARE_OF_EQUAL_WEIGHTS])
-    )
-    starts = problem.grammar.starts
-    ends = [
-        _anneal(problem.forest, problem.counts, starts, problem.alpha, mixture, betas, rng)
-        for _ in range(runs)
-    ]
-    log_weights, uses = map(np.array, zip(*ends, strict=True))
+    longest = max(2, sweeps // runs)
+    shortest = max(2, longest // _MOST_SHORTENING)
+    trials = rng.choice(len(optima), _TRIAL_RUNS, p=of_optima)
+    spread = np.std(_runs(problem, mixture, trials, shortest, rng)[0], ddof=1)
+    steps = int(np.clip(shortest * (spread / _SMALL_SPREAD) ** 2, shortest, longest))
+
+    components = np.full(runs, len(optima))
+    components[even_runs:] = rng.choice(len(optima), runs - even_runs, p=of_optima)
+    log_weights, uses = _runs(problem, mixture, components, steps, rng)
     if prior:
+        log_weights -= problem.log_marginal(uses)
         log_weights, mean = problem.over_alpha(prior, uses.astype(float), log_weights)
     else:
-        log_weights += problem.log_marginal(uses)
         mean = softmax(log_weights) @ problem.mean_given(uses)
-    value = float(logsumexp(log_weights) - np.log(runs))
-    se = log_mean_error(log_weights, rng)
-    return Evidence(value, se, "annealed importance sampling", "the sentences"), mean
+    log_total = logsumexp(log_weights)
+    errors = [
+        math.exp(logsumexp(part) - log_total) * log_mean_error(part, rng)
+        for part in np.split(log_weights, [even_runs])
+    ]
+    value = float(log_total - np.log(runs))
+    return Evidence(
+        value, math.hypot(*errors), "annealed importance sampling", "the sentences"
+    ), mean
+
+
+def _runs(
+    problem: Problem,
+    mixture: _Mixture,
+    components: np.ndarray,
+    steps: int,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the log weight and the last uses of a run from each of these components."""
+    # Slow at both ends: the prior gives way at the first, and trees mix slowest at the last.
+    betas = np.sin(np.linspace(0, np.pi / 2, steps + 1)) ** 2
+    betas[-1] = 1
+    fixed = problem.forest, problem.counts, problem.grammar.starts, problem.alpha, mixture, betas
+    ends = [_anneal(*fixed, component, rng) for component in components.tolist()]
+    log_weights, uses = map(np.array, zip(*ends, strict=True))
+    return log_weights + problem.log_marginal(uses), uses
 
 
 @compiled
@@ -150,6 +179,7 @@ def _anneal(
     alpha: float,
     mixture: _Mixture,
     betas: np.ndarray,
+    component: int,
     rng: np.random.Generator,
 ) -> tuple[float, np.ndarray]:
     """Return one run's log importance weight less its last trees' log marginal, and their uses.
@@ -164,7 +194,8 @@ def _anneal(
     log_weight = 0.0
     for step in range(len(betas) - 1):
         beta = betas[step]
-        component = _drawn_component(mixture.log_shares, tree_logs, 1 - beta, rng)
+        if step:
+            component = _drawn_component(mixture.log_shares, tree_logs, 1 - beta, rng)
         for rule in range(len(uses)):
             concentrations[rule] = alpha + beta * uses[rule]
         logs = draw_log_probabilities(starts, concentrations, rng)
@@ -244,13 +275,17 @@ def bridged(
     draws = int(np.clip(_affordable_sweeps(problem, effort) / 20, 100, 2000))
     earlier_uses, later_uses = np.split(_sampled_uses(problem, optima, 2 * draws, rng), 2)
     log_marginals = problem.log_marginal(earlier_uses)
+    earlier_columns = earlier_uses.T.astype(float)
     centres = np.array([optimum.uses for optimum in optima])
     starts = problem.grammar.starts
 
     def log_ratios(uses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Draw theta given each row; return its log posterior over the proposal, and its region."""
         logs = np.array([draw_log_probabilities(starts, problem.alpha + row, rng) for row in uses])
-        proposal_over_prior = _log_mean_exp(logs @ earlier_uses.T - log_marginals)
+        parts = np.array_split(logs, 1 + len(logs) // _ROWS_AT_ONCE)
+        proposal_over_prior = np.concatenate(
+            [_log_mean_exp(part @ earlier_columns - log_marginals) for part in parts]
+        )
         regions = (logs @ centres.T - problem.log_marginal(centres)).argmax(axis=1)
         return _log_likelihoods(problem, logs) - proposal_over_prior, regions
 

@@ -193,13 +193,17 @@ def _chart(  # noqa: C901
         binary_rules += rules[rule, 2] >= 0
     inner = np.zeros((length, length + 1, symbols))
     outer = np.zeros((length, length + 1, symbols))
+    is_filled = np.zeros((length, length + 1), np.bool_)
     for width in range(1, length + 1):
         for start in range(length - width + 1):
             stop = start + width
             cell = inner[start, stop]
             if width == 1:
                 cell[words[start]] = word_weight
+                is_filled[start, stop] = True
             for middle in range(start + 1, stop):
+                if not (is_filled[start, middle] and is_filled[middle, stop]):
+                    continue
                 left_cell = inner[start, middle]
                 right_cell = inner[middle, stop]
                 for rule in range(binary_rules):
@@ -208,7 +212,8 @@ def _chart(  # noqa: C901
                     )
                     if children > 0:
                         cell[np.uint32(rules[rule, 0])] += weights[rule] * children
-            for rule in range(binary_rules, len(rules)):
+                        is_filled[start, stop] = True
+            for rule in range(binary_rules, len(rules) if is_filled[start, stop] else 0):
                 cell[rules[rule, 0]] += weights[rule] * cell[rules[rule, 1]]
     if not 1e-250 < inner[0, length, 0] < 1e250:
         return inner, outer
