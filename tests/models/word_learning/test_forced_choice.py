@@ -9,6 +9,7 @@ from hypothesis.extra.numpy import arrays
 import zoo
 from tests.helpers import QUICK
 from zoo.families.lexicons import choices, likelihood
+from zoo.models.word_learning.forced_choice import read_trials
 
 
 def table(*rows):
@@ -78,3 +79,11 @@ def test_refusals(fit):
         fit.predict(pd.DataFrame({"said": ["a"], "objects": ["X"]}), forced_choice=True)
     with pytest.raises(zoo.InputError, match="for a fit of word-learning"):
         zoo.fit(zoo.get("dirichlet-multinomial"), **QUICK).predict(forced_choice=True)
+
+
+def test_trials_are_spelt_and_split_as_the_training_was():
+    model = zoo.get("word-learning")
+    training = model.prepare(table("我喜欢小狗:Dog BALL", "这是皮球:BALL"))
+    trials = read_trials(model.reader, table("我喜欢皮球:dog. ＢＡＬＬ"), training)  # noqa: RUF001
+    assert len(trials) > 1 and {trial.word for trial in trials} <= set(training.words)
+    assert trials[0].objects == ["Dog", "BALL"]
