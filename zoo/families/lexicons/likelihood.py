@@ -3,6 +3,7 @@
 The graph and the summary use this. The kernel and the oracle each have their own arithmetic.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,9 @@ from numba import njit
 # The roles of an object in view that no word of the utterance could name.
 _HAS_OTHER_NAMES = -1
 _IS_NAMELESS = -2
+
+_compiled = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)
+_callee = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 class Likelihoods(NamedTuple):
@@ -34,7 +38,7 @@ class Likelihoods(NamedTuple):
     referential_gradient: np.ndarray
 
 
-@njit(cache=True, error_model="numpy")
+@_compiled
 def over_intentions(  # noqa: C901
     filler: np.ndarray,
     referential: float,
@@ -60,7 +64,10 @@ def over_intentions(  # noqa: C901
     utterances : (situations, positions)
         The words, padded with -1.
     """
-    names = link.sum(axis=0)
+    names = np.zeros(link.shape[1])
+    for word in range(len(link)):
+        for obj in range(len(names)):
+            names[obj] += link[word, obj]
     log_terms = np.zeros(len(scenes))
     intended = np.zeros(scenes.shape)
     filler_gradient = np.zeros(utterances.shape)
@@ -76,15 +83,15 @@ def over_intentions(  # noqa: C901
     for situation in range(len(scenes)):
         words = utterances[situation]
         scene = scenes[situation]
-        length = (words >= 0).sum()
-        in_view = (scene >= 0).sum()
+        length = _unpadded_length(words)
+        in_view = _unpadded_length(scene)
 
         candidates = others = nameless = 0
         for place in range(in_view):
             obj = scene[place]
             is_candidate = False
             for token in range(length):
-                naming[candidates, token] = link[words[token], obj] / max(1, names[obj])
+                naming[candidates, token] = link[words[token], obj] / max(1.0, names[obj])
                 is_candidate |= naming[candidates, token] > 0
             if is_candidate:
                 roles[place] = candidates
@@ -101,12 +108,13 @@ def over_intentions(  # noqa: C901
             typical[token] = max(filler[words[token]], 1e-300)
             for candidate in range(candidates):
                 typical[token] += referential * naming[candidate, token] / in_view
-            log_terms[situation] += np.log(typical[token])
+            log_terms[situation] += math.log(typical[token])
 
         total = 0.0
         for subset in range(1 << candidates):
             size = 0
-            subset_naming[:] = 0.0
+            for token in range(length):
+                subset_naming[token] = 0.0
             for candidate in range(candidates):
                 if subset >> candidate & 1:
                     size += 1
@@ -139,7 +147,7 @@ def over_intentions(  # noqa: C901
                         else:
                             intended[situation, place] += weight * (subset >> roles[place] & 1)
 
-        log_terms[situation] += np.log(total / 2.0**in_view)
+        log_terms[situation] += math.log(total / (1 << in_view))
         referential_gradient[situation] /= total
         for place in range(in_view):
             intended[situation, place] /= total
@@ -148,7 +156,15 @@ def over_intentions(  # noqa: C901
     return Likelihoods(log_terms, intended, filler_gradient, referential_gradient)
 
 
-@njit(cache=True)
+@_callee
+def _unpadded_length(row: np.ndarray) -> int:
+    length = 0
+    while length < len(row) and row[length] >= 0:
+        length += 1
+    return length
+
+
+@_callee
 def _choose(n: int, k: int) -> float:
     ways = 1.0
     for taken in range(k):
@@ -156,18 +172,20 @@ def _choose(n: int, k: int) -> float:
     return ways
 
 
-@njit(cache=True)
+@_compiled
 def log_likelihood(filler: Any, referential: Any, link: Any, scenes: Any, utterances: Any) -> Any:
     """Return each situation's log likelihood. For PyTensor, `referential` has the shape (1,)."""
-    return over_intentions(filler, referential[0], link, scenes, utterances).log_likelihood
+    # PyTensor's constants are read-only, for which the sum would be compiled a second time.
+    terms = over_intentions(filler, referential[0], link, scenes.copy(), utterances.copy())
+    return terms.log_likelihood
 
 
-@njit(cache=True)
+@_compiled
 def gradient(
     cotangent: Any, filler: Any, referential: Any, link: Any, scenes: Any, utterances: Any
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the gradient of `cotangent @ log_likelihood(...)` in `filler` and in `referential`."""
-    terms = over_intentions(filler, referential[0], link, scenes, utterances)
+    terms = over_intentions(filler, referential[0], link, scenes.copy(), utterances.copy())
     by_word = np.zeros(len(filler))
     by_referential = np.zeros(1)
     for situation, token in np.ndindex(utterances.shape):  # the padding has a derivative of 0

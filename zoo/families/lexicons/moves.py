@@ -29,8 +29,8 @@ from zoo.families.lexicons.sources import (
     draw_attempts,
     inlined,
     inner,
-    over_sources,
     toggle,
+    token_probability,
 )
 from zoo.numerics.dirichlet import log_multichoose
 from zoo.numerics.hyperprior import log_hyperprior
@@ -85,7 +85,7 @@ def _try_move(data: Layout, chain: Chain, n_toggled: int, log_ratio: float, rng:
         chain.old_sources[k] = chain.sources[token]
         chain.is_moved[token] = False
         count_token(data, chain, token, -1)
-        log_ratio -= math.log(over_sources(data, chain, token, np.inf)[0])
+        log_ratio -= math.log(token_probability(data, chain, token))
     for k in range(n_toggled):
         log_ratio += toggle(data, chain, chain.toggled[k], is_scored=True)
     for k in range(n_moved):

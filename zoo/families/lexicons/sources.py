@@ -72,6 +72,8 @@ class Chain(NamedTuple):
         Room for the links that one move adds or removes.
     moved, old_sources, is_moved : (tokens,)
         Room for the tokens that it allocates afresh, their sources before it, and a mark on each.
+    by_place : (places,)
+        Room for the probability that one token names the object in each place.
     words_by_count : (tokens + 1,)
         Room for how many words have each number of filler tokens.
     """
@@ -94,6 +96,7 @@ class Chain(NamedTuple):
     moved: np.ndarray
     old_sources: np.ndarray
     is_moved: np.ndarray
+    by_place: np.ndarray
     words_by_count: np.ndarray
 
 
@@ -120,6 +123,7 @@ def uncounted(data: Layout, link: Any, sources: Any, cost: Any, hyper: Any) -> C
         moved=np.empty(n_tokens, np.int64),
         old_sources=np.empty(n_tokens, np.int64),
         is_moved=np.zeros(n_tokens, np.bool_),
+        by_place=np.empty(data.scenes.shape[1]),
         words_by_count=np.empty(n_tokens + 1, np.int64),
     )
 
@@ -199,14 +203,8 @@ def _total_filler_weight(chain: Chain) -> float:
 
 
 @inner
-def over_sources(data: Layout, chain: Chain, token: int, stop: float) -> tuple[float, int]:
-    """Sum an uncounted token's probability over its sources, until the sum passes `stop`.
-
-    Returns
-    -------
-    total, source
-        The sum so far, and the last source in it.
-    """
+def token_probability(data: Layout, chain: Chain, token: int) -> float:
+    """Sum an uncounted token's probability over its sources, filling `chain.by_place`."""
     situation = data.token_situations[token]
     word = data.token_words[token]
     eta = chain.hyper[ETA]
@@ -218,24 +216,30 @@ def over_sources(data: Layout, chain: Chain, token: int, stop: float) -> tuple[f
     tally = chain.tallies[situation]
     per_weight = 1 / situation_weight(chain, tally)
     total *= situation_weight(chain, tally + _FILLER_TOKEN) * per_weight
-    source = FILLER
-    for place in range(data.scene_sizes[situation] if chain.meanings[word] else 0):
+    for place in range(data.scene_sizes[situation]):
         obj = data.scenes[situation, place]
-        if total <= stop and chain.link[word, obj]:
+        chain.by_place[place] = 0
+        if chain.link[word, obj]:
             is_first = chain.mentions[situation, place] == 0
             weight = situation_weight(chain, tally + _NAME_TOKEN + is_first * _NAMED_OBJECT)
-            total += weight * per_weight * chain.hyper[REFERENTIAL] / chain.names[obj]
-            source = place
-    return total, source
+            chain.by_place[place] = (
+                weight * per_weight * chain.hyper[REFERENTIAL] / chain.names[obj]
+            )
+            total += chain.by_place[place]
+    return total
 
 
 @inner
 def allocate(data: Layout, chain: Chain, token: int, uniform: float) -> float:
     """Draw an uncounted token's source and count it. Return the token's probability."""
-    probability, source = over_sources(data, chain, token, np.inf)
-    if source != FILLER:
-        source = over_sources(data, chain, token, uniform * probability)[1]
-    chain.sources[token] = source
+    probability = token_probability(data, chain, token)
+    level = uniform * probability
+    chain.sources[token] = FILLER
+    for place in range(data.scene_sizes[data.token_situations[token]]):
+        level -= chain.by_place[place]
+        if level < 0:
+            chain.sources[token] = place
+            break
     count_token(data, chain, token, 1)
     return probability
 
