@@ -11,6 +11,7 @@ import zoo
 from benchmarks.recovery_words import TRUTHS, experiment, f_score, planted
 from tests.helpers import CASES, QUICK, assert_estimates
 from zoo.inference.graph import Graph
+from zoo.models.word_learning.kernel import LexiconKernel
 
 SIX = CASES / "six-scenes.csv"
 PAPER = {"link_cost": 1, "referential": 0.6, "kappa": 0.2}
@@ -69,6 +70,17 @@ def test_the_kernel_agrees_where_objects_are_confounded(options):
     data = table("a a b:X Y", "a b:X Y Z", "c c c:Z", "b a:X Y", "c:Y Z")
     found = zoo.check(get(**options), data, sampler="gibbs", seed=1, cores=1, tune=200, thin=2)
     assert found.agrees, found
+
+
+def test_bad_guesses_leave_the_posterior_as_it_is(monkeypatch):
+    def bad_guesses(kernel, state, rng):
+        return rng.choice([0.05, 0.95], kernel.data.shape[::-1])
+
+    monkeypatch.setattr(LexiconKernel, "_pilot_guesses", bad_guesses)
+    data = table("a a b:X Y", "a b:X Y Z", "c c c:Z", "b a:X Y", "c:Y Z")
+    model = get(link_cost=1.5, referential=0.9, kappa=3)
+    check = zoo.check(model, data, sampler="gibbs", seed=1, cores=1, tune=200, thin=5)
+    assert check.agrees, check
 
 
 @pytest.mark.slow

@@ -15,11 +15,9 @@ from numba import njit, uint32, uint64
 
 from zoo.families.grammars.forest import Forest
 
-compiled = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)
-# For a function that only compiled code calls. It is cached as a part of its callers.
-callee = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-# For a small one in an inner loop, which allocates nothing.
-inlined = njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+compiled = njit(cache=True, error_model="numpy")
+# For a small function in an inner loop. It allocates nothing, so need not count references.
+inlined = njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)
 
 # A probability is a mantissa between 1e-80 and 1e80 times a power of 1e-80, so none underflows.
 _UNIT = 1e-80

@@ -175,7 +175,9 @@ def _chart(table: np.ndarray, trie: _Trie, room: int) -> tuple[np.ndarray, np.nd
     # A key is a non-terminal, or `nonterminals` plus a state. Its node is valid only for the
     # substring that last set it, so that nothing needs clearing in between.
     node_of = np.zeros(nonterminals + len(rows), np.int64)
-    set_by = np.full(nonterminals + len(rows), -1)
+    set_by = np.zeros(nonterminals + len(rows), np.int64)
+    for key in range(len(set_by)):
+        set_by[key] = -1
     start_nodes = np.zeros(len(table), np.int64)
     prefixes = np.zeros(len(table), np.int64)
     edge_count = 0

@@ -13,8 +13,7 @@ from numba import njit
 _HAS_OTHER_NAMES = -1
 _IS_NAMELESS = -2
 
-_compiled = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)
-_callee = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_compiled = njit(cache=True, error_model="numpy")
 
 
 class Likelihoods(NamedTuple):
@@ -156,7 +155,7 @@ def over_intentions(  # noqa: C901
     return Likelihoods(log_terms, intended, filler_gradient, referential_gradient)
 
 
-@_callee
+@_compiled
 def _unpadded_length(row: np.ndarray) -> int:
     length = 0
     while length < len(row) and row[length] >= 0:
@@ -164,7 +163,7 @@ def _unpadded_length(row: np.ndarray) -> int:
     return length
 
 
-@_callee
+@_compiled
 def _choose(n: int, k: int) -> float:
     ways = 1.0
     for taken in range(k):

@@ -13,7 +13,6 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from zoo.families.lexicons.guesses import Guesses
 from zoo.families.lexicons.layout import Layout
@@ -23,7 +22,7 @@ from zoo.families.lexicons.sources import (
     REFERENTIAL,
     Chain,
     allocate,
-    callee,
+    compiled,
     count_all,
     count_token,
     draw_attempts,
@@ -67,13 +66,13 @@ def _undo(data: Layout, chain: Chain, n_toggled: int, n_moved: int) -> None:
     for k in range(n_moved):
         count_token(data, chain, chain.moved[k], -1)
     for k in range(n_toggled - 1, -1, -1):
-        toggle(data, chain, chain.toggled[k], is_scored=False)
+        toggle(data, chain, chain.toggled[k], is_scored=np.False_)
     for k in range(n_moved):
         chain.sources[chain.moved[k]] = chain.old_sources[k]
         count_token(data, chain, chain.moved[k], 1)
 
 
-@callee
+@compiled
 def _try_move(data: Layout, chain: Chain, n_toggled: int, log_ratio: float, rng: Any) -> bool:
     """Accept or reject toggling the first `n_toggled` of `chain.toggled`, and say which.
 
@@ -87,7 +86,7 @@ def _try_move(data: Layout, chain: Chain, n_toggled: int, log_ratio: float, rng:
         count_token(data, chain, token, -1)
         log_ratio -= math.log(token_probability(data, chain, token))
     for k in range(n_toggled):
-        log_ratio += toggle(data, chain, chain.toggled[k], is_scored=True)
+        log_ratio += toggle(data, chain, chain.toggled[k], is_scored=np.True_)
     for k in range(n_moved):
         log_ratio += math.log(allocate(data, chain, chain.moved[k], rng.random()))
     if log_ratio > -rng.standard_exponential():
@@ -96,7 +95,7 @@ def _try_move(data: Layout, chain: Chain, n_toggled: int, log_ratio: float, rng:
     return False
 
 
-@callee
+@compiled
 def _drawn_between(cumulative: np.ndarray, start: int, stop: int, uniform: float) -> int:
     """Draw an index from `start` up to `stop` by its probability, and count it from `start`."""
     target = cumulative[start] + uniform * (cumulative[stop] - cumulative[start])
@@ -255,7 +254,7 @@ def _propose_in_scan(chain: Chain, number: int) -> tuple[int, float]:
     return int(chain.names[obj] > chain.link[word, obj]), 0.0
 
 
-@callee
+@compiled
 def _propose(
     data: Layout, chain: Chain, guesses: Guesses, move: int, rng: Any
 ) -> tuple[int, float]:
@@ -300,7 +299,7 @@ def _list_links(chain: Chain) -> None:
                 chain.totals[LINKS] += 1
 
 
-@callee
+@compiled
 def _log_eta_density(log_eta: float, context: Any) -> float:
     """Return the log posterior of log(eta), given how many words have each count as a filler."""
     words_by_count, prior = context
@@ -330,7 +329,7 @@ def _update_eta(chain: Chain, prior: CompiledPrior, rng: Any) -> None:
     chain.hyper[ETA] = math.exp(log_eta)
 
 
-@njit(cache=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+@compiled
 def sweep(
     data: Layout,
     chain: Chain,

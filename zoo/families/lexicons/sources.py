@@ -27,16 +27,10 @@ _BASE = 128
 _NAMED_OBJECT, _NAMELESS_OBJECT, _NAME_TOKEN, _FILLER_TOKEN = (_BASE**k for k in range(1, 5))
 _CACHE_SIZE = 4093
 
-# Only compiled code calls these functions. They allocate nothing, and counting references to their
-# many arrays would take longer than their arithmetic.
-_CALLEE = {
-    "error_model": "numpy",
-    "_nrt": False,
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-}
-callee = njit(**_CALLEE)
-inner = njit(**_CALLEE, forceinline=True)
+# These functions allocate nothing, and counting references to their many arrays would take longer
+# than their arithmetic.
+compiled = njit(cache=True, error_model="numpy", _nrt=False)
+inner = njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)
 # For a step that has one caller, and so need not be compiled by itself.
 inlined = njit(inline="always")
 
@@ -128,7 +122,7 @@ def uncounted(data: Layout, link: Any, sources: Any, cost: Any, hyper: Any) -> C
     )
 
 
-@callee
+@compiled
 def over_intentions(tally: int, referential: float, stop: float) -> tuple[float, int, int]:
     """Sum a situation's term over the speaker's intentions, until the sum passes `stop`.
 
@@ -251,10 +245,11 @@ def _log_dilution(times_named: int, names: int, step: int) -> float:
 
 
 @inner
-def toggle(data: Layout, chain: Chain, number: int, is_scored: bool) -> float:  # noqa: FBT001
+def toggle(data: Layout, chain: Chain, number: int, is_scored: np.bool_) -> float:
     """Add or remove a link that no counted token uses, and return the change in log posterior.
 
-    Unless `is_scored`, the situations' terms are left out of that change, to save time.
+    Unless `is_scored`, the situations' terms are left out of that change, to save time. It is
+    NumPy's boolean, since Numba would compile this twice for Python's two constants.
     """
     word, obj = divmod(number, len(chain.names))
     step = 1 - 2 * chain.link[word, obj]

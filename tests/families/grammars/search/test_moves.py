@@ -4,6 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.families.grammars.examples import (
     read,
@@ -14,12 +16,17 @@ from zoo.families.grammars.parsing import parse
 from zoo.families.grammars.search import proposals
 from zoo.families.grammars.search.climb import Climb
 from zoo.families.grammars.search.draft import Draft
-from zoo.families.grammars.search.growth import promising
+from zoo.families.grammars.search.growth import _rough_log, promising
 from zoo.families.grammars.search.training import TrainingSet
 
 PALINDROMES = [
     (*half, "c", *half[::-1]) for n in range(4) for half in itertools.product("ab", repeat=n)
 ]
+
+
+@given(st.floats(1.001, 1e300))
+def test_the_rough_log_is_within_a_percent(value):
+    assert _rough_log(value) == pytest.approx(np.log(value), rel=0.01)
 
 
 def test_the_missing_rule_is_priced_highest():

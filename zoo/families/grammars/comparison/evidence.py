@@ -22,7 +22,7 @@ from scipy.special import log_expit, logsumexp, softmax
 
 from zoo.families.grammars.forest import Forest
 from zoo.families.grammars.gibbs import draw_log_probabilities, redraw_trees
-from zoo.families.grammars.inside import callee, compiled, inside, log_probabilities, sample_uses
+from zoo.families.grammars.inside import compiled, inside, log_probabilities, sample_uses
 from zoo.families.grammars.problem import Problem
 from zoo.families.grammars.variational import Optimum
 from zoo.findings import Evidence
@@ -214,7 +214,7 @@ def _anneal(
     return log_weight, uses
 
 
-@callee
+@compiled
 def _log_mixture(log_shares: np.ndarray, tree_logs: np.ndarray, power: float) -> float:
     """Return log sum_j share[j] P(trees | w[j])^power."""
     log_total = -np.inf
@@ -223,7 +223,7 @@ def _log_mixture(log_shares: np.ndarray, tree_logs: np.ndarray, power: float) ->
     return log_total
 
 
-@callee
+@compiled
 def _drawn_component(
     log_shares: np.ndarray, tree_logs: np.ndarray, power: float, rng: np.random.Generator
 ) -> int:
@@ -237,7 +237,7 @@ def _drawn_component(
     return len(tree_logs) - 1
 
 
-@callee
+@compiled
 def _log_normaliser_ratio(
     starts: np.ndarray, alpha: float, beta: float, old_uses: np.ndarray, uses: np.ndarray
 ) -> float:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.families.grammars.inside import callee, compiled, inlined
+from zoo.families.grammars.inside import compiled, inlined
 from zoo.families.grammars.rules import Rule, Symbol, unit_order
 
 _TRIAL_WEIGHTS = np.array([0.004, 0.03, 0.25])
@@ -179,7 +179,7 @@ def _price_all(
         _price(sentence, counts[row], inner, outer, heads, base, regular, ledger)
 
 
-@callee
+@compiled
 def _chart(  # noqa: C901
     words: np.ndarray, symbols: int, rules: np.ndarray, weights: np.ndarray, word_weight: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -236,7 +236,7 @@ def _chart(  # noqa: C901
     return inner, outer
 
 
-@callee
+@compiled
 def _rough_log(value: float) -> float:
     """Return the log of a number from 1 up, to within 1%, from its exponent and mantissa bits."""
     bits = np.float64(value).view(np.int64)
@@ -262,7 +262,7 @@ def _credit(ledger: _Ledger, key: int, ratio: float, count: float) -> None:
         gains[slots[slot], trial] += count * _rough_log(1 + _TRIAL_WEIGHTS[trial] * ratio)
 
 
-@callee
+@compiled
 def _price(  # noqa: C901
     words: np.ndarray,
     count: float,
@@ -280,7 +280,7 @@ def _price(  # noqa: C901
     """
     length = len(words)
     # For each span: the symbols that cover it, their number, and their greatest inside value.
-    covering = np.empty((length, length + 1, heads + 1), np.int64)
+    covering = np.zeros((length, length + 1, heads + 1), np.int64)
     sizes = np.zeros((length, length + 1), np.int64)
     greatest = np.zeros((length, length + 1))
     for i in range(length):
