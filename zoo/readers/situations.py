@@ -137,7 +137,7 @@ def _refuse_long(grid: Grid, column: Column, rows: Rows, limit: int, advice: str
 
 
 def utterances_in(said: Column, known: Collection[str]) -> list[list[str]]:
-    """Return each row's words. Chinese and the like are split as documents are, by `known` words."""
+    """Return each row's words. Chinese and the like are split as documents are, unless `known`."""
     is_unspaced = not said.holds_lists and lack_spaces(said.texts)
     utterances = map(words_in, said.cells)
     if not is_unspaced:

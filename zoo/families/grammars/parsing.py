@@ -261,7 +261,7 @@ def _chart(table: np.ndarray, trie: _Trie, room: int) -> tuple[np.ndarray, np.nd
 
 
 @compiled
-def _packed(edges: np.ndarray, roots: np.ndarray) -> Forest:
+def _packed(edges: np.ndarray, roots: np.ndarray) -> Forest:  # noqa: C901
     """Keep the edges that some sentence uses, with nodes numbered in the order they were ended."""
     size = 1
     for edge in range(len(edges)):

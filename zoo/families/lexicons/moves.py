@@ -112,7 +112,7 @@ def _drawn_between(cumulative: np.ndarray, start: int, stop: int, uniform: float
 
 @inlined
 def _doubt(guesses: Guesses, word: int, obj: int) -> float:
-    """Return the probability of going on with a removal. A sure link is dear to try, and in vain."""
+    """Return the probability of going on with a removal. To try a sure link is a waste."""
     return 1 - guesses.probability[obj, word]
 
 

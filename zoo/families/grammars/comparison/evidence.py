@@ -185,7 +185,7 @@ def _anneal(
     """Return one run's log importance weight less its last trees' log marginal, and their uses.
 
     A step's factor in the weight has B at the next beta over B at this one, with the same trees.
-    Regrouped, that is B of the old trees over B of the new at each beta, in which most terms cancel.
+    Regrouped, that is B of the old trees over B of the new at each beta, where most terms cancel.
     """
     shares = np.zeros(len(forest.edges))
     uses = np.zeros(starts[-1], np.int64)
