@@ -45,7 +45,8 @@ class _Ledger(NamedTuple):
     keys : (rows,) int
         Row 0 has no rule, and holds instead the last row that has one.
     gains : (rows, trial weights)
-        The rise in log likelihood, before the left side's other rules have paid.
+        The rise in log likelihood, before the left side's other rules have paid. Row 0 takes
+        that of the rules for which there is no room.
     """
 
     slots: np.ndarray
