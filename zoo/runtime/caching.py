@@ -10,7 +10,8 @@ import hashlib
 import inspect
 import pickle
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ from zoo.runtime import folders
 from zoo.runtime.sources import PACKAGE, fingerprint
 
 _CHECKSUM_BYTES = 32
+_MOST_SECONDS_TO_WAIT = 90
+"""For another process that is compiling the same function, since it may have been suspended."""
 
 
 def _checksum(content: bytes) -> bytes:
@@ -35,6 +38,18 @@ def _described(part: Any) -> str:
     if isinstance(part, tuple | BaseTuple):
         return f"{getattr(part, 'fields', '')}({', '.join(map(_described, part))})"
     return str(part)
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    from filelock import FileLock
+
+    with FileLock(path, timeout=_MOST_SECONDS_TO_WAIT):
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                path.unlink()
 
 
 class _Files:
@@ -80,7 +95,15 @@ class _OurFiles(_Files):
     def __init__(self, folder: Path, function: str, module: Path):
         self.module = module.stem
         self.fingerprint = fingerprint(module)
+        self.locks: ExitStack | None = None
         super().__init__(folder, f"{function}.{self.fingerprint}")
+
+    def load(self, key: Any) -> Any:
+        path = self._path(key)
+        if self.locks is not None and not path.exists():
+            with suppress(OSError):  # a timeout too: without the lock, work is merely repeated
+                self.locks.enter_context(_locked(path.with_suffix(".lock")))
+        return super().load(key)
 
     def save(self, key: Any, code: Any) -> None:
         for path in self.folder.glob(f"{self.module}.*.nb[ci]*"):
@@ -104,6 +127,17 @@ class _Temporary(caching.InTreeCacheLocator):
 def is_ours(function: Any) -> bool:
     """Say whether a compiled function is one of this package's that are cached."""
     return isinstance(getattr(function._cache, "_cache_file", None), _OurFiles)
+
+
+@contextmanager
+def taking_turns(function: Any) -> Iterator[None]:
+    """Within the block, one process compiles this function of ours, and others wait to load it."""
+    files = function._cache._cache_file
+    with ExitStack() as files.locks:
+        try:
+            yield
+        finally:
+            files.locks = None
 
 
 @cache

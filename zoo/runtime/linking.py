@@ -11,24 +11,16 @@ from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import codegen, event, typed_passes, types
+from numba.core import codegen, typed_passes, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
-from zoo.runtime.caching import is_ours
+from zoo.runtime import waiting
+from zoo.runtime.caching import is_ours, taking_turns
 
 _NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_kernel: ContextVar[CPUDispatcher | None] = ContextVar("kernel", default=None)
-"""The cached function of ours that Python called, while it is being compiled."""
-
-
-class _Watcher(event.Listener):
-    def on_start(self, started: Any) -> None:
-        if _kernel.get() is None and is_ours(started.data["dispatcher"]):
-            _kernel.set(started.data["dispatcher"])
-
-    def on_end(self, ended: Any) -> None:
-        if _kernel.get() is ended.data["dispatcher"]:
-            _kernel.set(None)
+_is_in_kernel = ContextVar("is_in_kernel", default=False)
+"""True while a cached function of ours is being compiled, and whatever that calls."""
 
 
 class _KernelCode(codegen.JITCodeLibrary):
@@ -63,17 +55,28 @@ def _as_callee(function: CPUDispatcher) -> CPUDispatcher:
 
 
 def _type_of(function: CPUDispatcher) -> types.Dispatcher:
-    is_callee = _kernel.get() is not None and is_ours(function)
+    is_callee = _is_in_kernel.get() and is_ours(function)
     return types.Dispatcher(_as_callee(function) if is_callee else function)
 
 
 @cache
 def install() -> None:
     """Take over the compiling of our cached functions. Other packages' is left as it is."""
+    numbas_compile = CPUDispatcher.compile
     numbas_lowering = typed_passes.NativeLowering.run_pass
 
+    def load_or_compile(self: CPUDispatcher, signature: Any) -> Any:
+        if _is_in_kernel.get() or not is_ours(self):
+            return numbas_compile(self, signature)
+        with global_compiler_lock, taking_turns(self), waiting.explained():
+            token = _is_in_kernel.set(True)
+            try:
+                return numbas_compile(self, signature)
+            finally:
+                _is_in_kernel.reset(token)
+
     def lower(self: Any, state: Any) -> bool:
-        if _kernel.get() is not None:
+        if _is_in_kernel.get():
             is_callee = all(getattr(state.flags, option) for option in _NO_WRAPPERS)
             code = _CalleeCode if is_callee else _KernelCode
             state.library = code(state.targetctx.codegen(), state.func_id.func_qualname)
@@ -82,4 +85,4 @@ def install() -> None:
 
     typed_passes.NativeLowering.run_pass = lower
     CPUDispatcher._numba_type_ = property(_type_of)
-    event.register("numba:compile", _Watcher())
+    CPUDispatcher.compile = load_or_compile

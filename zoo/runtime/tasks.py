@@ -4,6 +4,7 @@ A task is a picklable call that carries its own data and seed, so its result doe
 where it runs, and workers need no shared disk.
 """
 
+import ctypes
 import multiprocessing
 import os
 import pickle
@@ -17,7 +18,7 @@ from multiprocessing import connection
 from typing import Any, NamedTuple
 
 from zoo.errors import InputError
-from zoo.runtime import cluster, progress, spawning, threads
+from zoo.runtime import cluster, progress, spawning, threads, waiting
 
 SECONDS_BETWEEN_ROLL_CALLS = 1.0
 _ONE_AT_A_TIME = threading.Lock()
@@ -99,14 +100,15 @@ def as_finished[T](
         yield from enumerate(call(*shared) for call in calls)
 
 
-def _become_worker() -> None:
-    """Leave Ctrl-C to the parent, and end with it if it is killed."""
+def _become_worker(is_compiling: Any) -> None:
+    """Leave Ctrl-C and notices to the parent, and end with it if it is killed."""
 
     def watch_parent() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    waiting.report_to(is_compiling)
     threading.Thread(target=watch_parent, daemon=True).start()
 
 
@@ -121,7 +123,8 @@ def _on_processes[T](
     others = set(multiprocessing.active_children())
     futures: dict[Future[Any], int] = {}
     forks = spawning.forks()
-    pool = ProcessPoolExecutor(processes, initializer=_become_worker)
+    is_compiling = multiprocessing.RawValue(ctypes.c_bool)
+    pool = ProcessPoolExecutor(processes, initializer=_become_worker, initargs=(is_compiling,))
     submitted = 0
 
     def submit(call: Callable[..., T]) -> Future[Any]:
@@ -136,6 +139,8 @@ def _on_processes[T](
                 futures[submit(calls[index])] = index
             submitted = len(calls)
             done = wait(futures, SECONDS_BETWEEN_ROLL_CALLS, FIRST_COMPLETED).done
+            if is_compiling.value:
+                waiting.explain()
             # The pool itself does not notice a worker that is killed while it sends its result.
             sentinels = [worker.sentinel for worker in pool._processes.values()]
             if not done and connection.wait(sentinels, 0):

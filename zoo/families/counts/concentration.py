@@ -155,8 +155,9 @@ def _draw_log_decay(table: Tabulated, log_alpha: float, rng: np.random.Generator
 @njit(inline="always")
 def _rescale(log_a: np.ndarray, log_tails: np.ndarray, log_factor: float) -> None:
     """Multiply the prior counts, and their running totals, by one factor."""
-    log_a += log_factor
-    log_tails += log_factor
+    for k in range(len(log_a)):
+        log_a[k] += log_factor
+        log_tails[k] += log_factor
 
 
 @njit(cache=True)
@@ -184,12 +185,16 @@ def sweep(
         The source of randomness, and how many sweeps to make.
     """
     prior_total = beta_prior.sum()
-    log_tails = np.full(len(log_a) + 1, -np.inf)  # the log of the total from each category on
+    log_beta = np.empty(len(log_a))
+    log_tails = np.empty(len(log_a) + 1)  # the log of the total from each category on
+    log_tails[-1] = -np.inf
     for _ in range(sweeps):
         for k in range(len(log_a) - 1, -1, -1):
             log_tails[k] = log_add(log_tails[k + 1], log_a[k])
         old_log_alpha = log_tails[0]
-        given_beta = (table, prior, log_a - old_log_alpha)
+        for k in range(len(log_a)):
+            log_beta[k] = log_a[k] - old_log_alpha
+        given_beta = (table, prior, log_beta)
         log_alpha = slice_update(log_alpha_density, given_beta, old_log_alpha, 2.0, rng)
         _rescale(log_a, log_tails, log_alpha - old_log_alpha)
 
@@ -229,8 +234,11 @@ def sweep_given_total(
 
     Each category trades part of its prior count with a partner, which tends to be a common one.
     """
-    shapes = beta_prior + table.groups_with
-    cumulative = np.cumsum(shapes)
+    shapes = np.empty(len(log_a))
+    cumulative = np.empty(len(log_a))
+    for k in range(len(log_a)):
+        shapes[k] = beta_prior[k] + table.groups_with[k]
+        cumulative[k] = shapes[k] + (cumulative[k - 1] if k else 0.0)
     for _ in range(sweeps):
         for k in range(len(log_a)):
             drawn = np.searchsorted(cumulative, rng.random() * cumulative[-1])

@@ -49,15 +49,17 @@ def _multiply(a: np.ndarray, b: np.ndarray, length: int) -> np.ndarray:
 @njit(cache=True)
 def _category_polynomial(ascending_counts: np.ndarray) -> np.ndarray:
     """Return the product of the terms of one category's non-zero cells."""
-    product = np.zeros(1)
+    product = np.empty(1)  # as `zeros` and `full` are slow to compile
+    product[0] = 0.0
     # This is the term of the count y, which is built up from one count to the next.
-    term = np.full(ascending_counts[-1] if len(ascending_counts) else 1, -np.inf)
+    term = np.empty(ascending_counts[-1] if len(ascending_counts) else 1)
     term[0] = 0.0
     y = 1
     for count in ascending_counts:
         while y < count:  # multiply by (x + y) / (y + 1)
             log_constant = np.log(y / (y + 1))
             log_linear = -np.log(y + 1)
+            term[y] = -np.inf
             for power in range(y, 0, -1):
                 term[power] = log_add(term[power] + log_constant, term[power - 1] + log_linear)
             term[0] += log_constant

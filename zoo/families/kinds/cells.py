@@ -123,7 +123,8 @@ def log_likelihoods(cells: Cells, rows: np.ndarray, log_a: np.ndarray) -> np.nda
     log_alpha = np.empty(len(starts) - 1)
     for feature in range(len(log_alpha)):
         log_alpha[feature] = log_sum(log_a[starts[feature] : starts[feature + 1]])
-    terms = np.full(len(cells.counts), np.nan)  # each is worked out when it is first needed
+    terms = np.empty(len(cells.counts))
+    terms.fill(np.nan)  # each is worked out when it is first needed
     logs = np.zeros(len(rows))
     for place, row in enumerate(rows):
         for entry in range(cells.row_starts[row], cells.row_starts[row + 1]):

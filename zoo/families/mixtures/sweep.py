@@ -22,7 +22,7 @@ from zoo.families.mixtures.columns.collapsed import (
     update,
     update_base,
 )
-from zoo.families.mixtures.columns.compiling import compiled, inlined
+from zoo.families.mixtures.columns.compiling import compiled, inlined, uncounted
 from zoo.families.partitions import sticks
 from zoo.families.partitions.split_merge import EMPTY, SAVED, SPARE, split_or_merge
 from zoo.priors import CompiledPrior
@@ -38,16 +38,28 @@ def _add(clusters: Clusters, k: int, row: int) -> None:
     update(clusters, k, row, _ADD)
 
 
+@uncounted
+def _copy(clusters: Clusters, source: int, target: int) -> None:
+    copy(clusters, source, target)
+
+
+@uncounted
+def _rebuild_without(clusters: Clusters, z: np.ndarray, row: int) -> None:
+    """Build a row's cluster afresh from its other rows."""
+    k = z[row]
+    _copy(clusters, EMPTY, k)
+    for other in range(len(z)):
+        if z[other] == k and other != row:
+            _add(clusters, k, other)
+
+
 @inlined
 def _remove(clusters: Clusters, z: np.ndarray, row: int) -> None:
     k = z[row]
     if clusters.sizes[k] == 1:
-        copy(clusters, EMPTY, k)
+        _copy(clusters, EMPTY, k)
     elif not update(clusters, k, row, _REMOVE):
-        copy(clusters, EMPTY, k)
-        for other in range(len(z)):
-            if z[other] == k and other != row:
-                _add(clusters, k, other)
+        _rebuild_without(clusters, z, row)
 
 
 @compiled
@@ -101,7 +113,7 @@ def _split_or_merge(
     finite: bool,
     rng: np.random.Generator,
 ) -> None:
-    split_or_merge(_add, copy, log_predictive, log_marginal, clusters, z, order, alpha, finite, rng)
+    split_or_merge(_add, _copy, log_predictive, log_marginal, clusters, z, order, alpha, finite, rng)
 
 
 @compiled
@@ -150,12 +162,12 @@ def sweep(
 
 
 @compiled
-def log_marginals(tables: ByType, z: np.ndarray) -> np.ndarray:
-    """Return each cluster's `log_marginal`.
+def log_marginals(tables: ByType, z: np.ndarray, count: int) -> np.ndarray:
+    """Return the `log_marginal` of each of that many clusters.
 
     It is one compiled call, as passing `Clusters` to and from Python takes longer than the work.
     """
-    clusters = build(tables, z, z.max() + 1)
+    clusters = build(tables, z, count)
     logs = np.zeros(len(clusters.sizes))
     for k, size in enumerate(clusters.sizes):
         if size:

@@ -39,16 +39,28 @@ def overlaps(z: np.ndarray, best: np.ndarray, components: int) -> np.ndarray:
     return counts.reshape(-1, clusters)
 
 
-@njit(cache=True)
-def _improve(labels: np.ndarray, by_row: np.ndarray, growth: np.ndarray) -> None:
+@njit(cache=True, error_model="numpy")
+def _place_of_least(values: np.ndarray) -> int:
+    """NumPy's `argmin` is slow to compile."""
+    least = 0
+    for place in range(len(values)):
+        if values[place] < values[least]:
+            least = place
+    return least
+
+
+@njit(cache=True, error_model="numpy")
+def _move_rows(
+    labels: np.ndarray, by_row: np.ndarray, growth: np.ndarray, shared: np.ndarray
+) -> None:
     """Move rows one by one, in place, while that lowers the loss.
 
-    `by_row` is the transpose of z, and `growth[n]` is (n + 1) log(n + 1) - n log n.
+    `by_row` is the transpose of z, and `growth[n]` is (n + 1) log(n + 1) - n log n. `shared`
+    holds zeros, in which the `overlaps` of each draw are counted.
     """
-    draws = by_row.shape[1]
-    clusters = labels.max() + 4  # with room for a few new ones
-    shared = np.zeros((draws, by_row.max() + 1, clusters), np.int32)
+    draws, _, clusters = shared.shape
     sizes = np.zeros(clusters, np.int64)
+    costs = np.empty(clusters)
     for row in range(len(labels)):
         sizes[labels[row]] += 1
         for draw in range(draws):
@@ -58,19 +70,27 @@ def _improve(labels: np.ndarray, by_row: np.ndarray, growth: np.ndarray) -> None
         for row in range(len(labels)):
             old = labels[row]
             sizes[old] -= 1
-            costs = growth[sizes] * (draws / 2)
+            for k in range(clusters):
+                costs[k] = growth[sizes[k]] * (draws / 2)
             for draw in range(draws):
                 shared[draw, by_row[row, draw], old] -= 1
                 for k in range(clusters):
                     costs[k] -= growth[shared[draw, by_row[row, draw], k]]
-            if costs.min() < costs[old] - 1e-9:
-                labels[row] = costs.argmin()
+            cheapest = _place_of_least(costs)
+            if costs[cheapest] < costs[old] - 1e-9:
+                labels[row] = cheapest
                 moved = True
             sizes[labels[row]] += 1
             for draw in range(draws):
                 shared[draw, by_row[row, draw], labels[row]] += 1
         if not moved:
             return
+
+
+def _improve(labels: np.ndarray, by_row: np.ndarray, growth: np.ndarray) -> None:
+    clusters = labels.max() + 4  # with room for a few new ones
+    shared = np.zeros((by_row.shape[1], int(by_row.max()) + 1, clusters), np.int32)
+    _move_rows(labels, by_row, growth, shared)
 
 
 def _without_gaps(labels: np.ndarray) -> np.ndarray:

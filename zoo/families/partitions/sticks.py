@@ -66,10 +66,21 @@ def draw_sticks(
 
 
 @compiled
+def _clusters_and_rows(sizes: np.ndarray, order: np.ndarray) -> tuple[int, int]:
+    """Count the occupied clusters and their rows. NumPy's reductions are slow to compile."""
+    clusters = 0
+    rows = 0
+    for cluster in range(len(order)):
+        clusters += sizes[cluster] > 0
+        rows += sizes[cluster]
+    return clusters, rows
+
+
+@compiled
 def log_prior(sizes: np.ndarray, order: np.ndarray, alpha: float, finite: bool) -> float:  # noqa: FBT001
     """Return log p(z | alpha), where z is each row's position along the stick."""
     total = 0.0
-    later = sizes[: len(order)].sum()
+    _, later = _clusters_and_rows(sizes, order)
     for position in range(len(order) - 1):
         if later == 0:
             break
@@ -170,7 +181,8 @@ def log_order_factor(sizes: np.ndarray, order: np.ndarray, alpha: float, finite:
     `propose_order` gives this order, up to a constant.
     """
     if finite:
-        return -math.lgamma(1.0 + len(order) - np.count_nonzero(sizes[: len(order)]))
+        clusters, _ = _clusters_and_rows(sizes, order)
+        return -math.lgamma(1.0 + len(order) - clusters)
     last = sizes[order[-1]]
     return -math.log(alpha) - log_beta(1.0 + last, alpha) if last else 0.0
 
@@ -193,7 +205,7 @@ def propose_order(
 
     # Each position goes to a waiting cluster in proportion to its size, or is left empty.
     waiting = sizes[: len(order)].copy()
-    rows = waiting.sum()
+    _, rows = _clusters_and_rows(sizes, order)
     next_empty = 0
     for position in range(len(order)):
         level = rng.random() * (rows + alpha) if rows else 0.0
@@ -248,7 +260,8 @@ def reorder(
     proposed_alpha = alpha
     proposed = np.empty_like(order)
     if prior.is_learned and not finite:  # a slice update is reversible, so it can be a proposal
-        counts = np.count_nonzero(sizes[: len(order)]), sizes[: len(order)].sum(), prior
+        clusters, rows = _clusters_and_rows(sizes, order)
+        counts = clusters, rows, prior
         moved = slice_update(_log_alpha_given_partition, counts, math.log(alpha), _SLICE_WIDTH, rng)
         proposed_alpha = math.exp(moved)
     gain = propose_order(sizes, proposed, proposed_alpha, finite, rng)

@@ -182,7 +182,7 @@ class MixtureKernel(CollapsedKernel[Any, MixtureCases]):
 
     def _log_likelihood(self, tables: ByType, z: np.ndarray) -> float:
         """Return log p(cells | z, hyperparameters), with measurements in standardised units."""
-        total = math.fsum(log_marginals(tables, z))
+        total = math.fsum(log_marginals(tables, z, int(z.max()) + 1))
         for part, table in zip(self.parts, tables, strict=True):
             if part in self.parts_with_columns:
                 total += part.log_constant(table)

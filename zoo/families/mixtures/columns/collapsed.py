@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from zoo.families.mixtures.columns.compiling import compiled, inlined
+from zoo.families.mixtures.columns.compiling import compiled, inlined, uncounted
 from zoo.families.mixtures.columns.counts import collapsed as counts
 from zoo.families.mixtures.columns.levels import collapsed as levels
 from zoo.families.mixtures.columns.measurements import base_measure
@@ -91,7 +91,7 @@ def _log_predictive_discrete(clusters: Clusters, k: int, row: int) -> float:
     return log_factor + math.log(numerator / denominator)
 
 
-@compiled
+@uncounted
 def log_marginal(clusters: Clusters, k: int) -> float:
     """Return the log density of all the rows in a cluster, but for each part's `log_constant`."""
     total = measurements.log_marginal(clusters.measurements, k, 0.0)
@@ -132,7 +132,7 @@ def log_predictive_observed(clusters: Clusters, k: int, row: int) -> float:
     return measurements.log_predictive_observed(clusters.measurements, k, row, total)
 
 
-@njit(inline="always")
+@compiled
 def fill_in(tables: ByType, clusters: Clusters, k: int, row: int, rng: np.random.Generator) -> None:
     """Draw the missing cells of a row that is about to join cluster k."""
     measurements.fill_in(tables.measurements, clusters.measurements, k, row, rng)

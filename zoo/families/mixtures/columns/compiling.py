@@ -9,3 +9,6 @@ inlined = njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)
 
 Counting those of a dozen arrays at each call would cost more than the work.
 """
+
+uncounted = njit(cache=True, error_model="numpy", _nrt=False)
+"""The same for what is called seldom, and so is not worth compiling again in every caller."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.families.mixtures.columns.compiling import compiled, inlined
+from zoo.families.mixtures.columns.compiling import compiled, inlined, uncounted
 from zoo.families.mixtures.columns.kernel_part import IS_LEARNED, PositivePriors, log_prior
 from zoo.families.mixtures.columns.measurements.collapsed import (
     DF,
@@ -77,7 +77,7 @@ def _cholesky(matrix: np.ndarray, least: float) -> float:
     return total + math.log(product)
 
 
-@inlined
+@uncounted
 def _factorise(
     statistics: Statistics,
     k: int,

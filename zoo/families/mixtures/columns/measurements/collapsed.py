@@ -144,12 +144,11 @@ def build(table: MeasurementTable, z: np.ndarray, count: int) -> MeasurementClus
         reordered=np.zeros((columns, columns)),
     )
     for j in range(columns):
-        clusters.factors[0, j, j] = 1
+        for k in range(count):
+            clusters.factors[k, j, j] = 1
         inverse_unit = 1 / math.sqrt(table.positive[SCALES + j])
         for row in range(len(z)):
             clusters.values[row, j] = (table.values[row, j] - table.mean[j]) * inverse_unit
-    for k in range(1, count):
-        copy(clusters, k - 1, k)
     for row in range(len(z)):
         update(clusters, z[row], row, np.int64(1))
     return clusters
