@@ -9,6 +9,16 @@ from scipy import sparse
 _STIRLING_FROM = 15.0
 
 
+@njit(cache=True, error_model="numpy", fastmath=False)
+def log_one_plus(x: float) -> float:
+    """Return `log1p` of a finite number above -1, about as exactly and in less than half the time.
+
+    It is the log of the rounded sum, corrected to first order for that rounding.
+    """
+    rounded = 1 + x
+    return math.log(rounded) + (x - (rounded - 1)) / rounded
+
+
 @njit(cache=True)
 def _stirling_remainder(x: float) -> float:
     """Return log Gamma(x) less Stirling's approximation, for x of at least `_STIRLING_FROM`."""
@@ -30,7 +40,7 @@ def log_beta(a: float, b: float) -> float:
     total = small + large
     if large < _STIRLING_FROM:
         return math.lgamma(small) + math.lgamma(large) - math.lgamma(total)
-    value = (large - 0.5) * math.log1p(-small / total)
+    value = (large - 0.5) * log_one_plus(-small / total)
     value += _stirling_remainder(large) - _stirling_remainder(total)
     if small < _STIRLING_FROM:
         return value + math.lgamma(small) + small * (1 - math.log(total))
@@ -69,7 +79,7 @@ def log_multichoose_each(log_x: float, n: float) -> float:
 def log_add(a: float, b: float) -> float:
     """Return log(exp(a) + exp(b)). Either or both may be -inf."""
     larger = max(a, b)
-    return larger if larger == -np.inf else larger + math.log1p(math.exp(-abs(a - b)))
+    return larger if larger == -np.inf else larger + log_one_plus(math.exp(-abs(a - b)))
 
 
 def above_zero[Array](probabilities: Array) -> Array:

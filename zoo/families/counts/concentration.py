@@ -23,6 +23,9 @@ from zoo.priors import CompiledPrior
 _LONGEST_PRODUCT = 14
 _LARGEST_LOG_FACTOR = 45.0
 
+_uncounted = njit(cache=True, _nrt=False)
+"""For densities, which allocate nothing: counting references to their arrays would slow them."""
+
 
 class Tabulated(NamedTuple):
     """A table of counts, reduced to its distinct non-zero values and how often each occurs.
@@ -63,7 +66,7 @@ class Tabulated(NamedTuple):
         )
 
 
-@njit(cache=True)
+@_uncounted
 def summed_terms(log_a: float, counts: np.ndarray, repeats: np.ndarray) -> float:
     """Return the sum of `repeats * log_multichoose(log_a, counts)`, for arrays of one length.
 
@@ -89,7 +92,7 @@ def summed_terms(log_a: float, counts: np.ndarray, repeats: np.ndarray) -> float
     return total
 
 
-@njit(cache=True)
+@_uncounted
 def _category_terms(table: Tabulated, k: int, log_a: float) -> float:
     start = table.starts[k]
     stop = table.starts[k + 1]
@@ -102,7 +105,7 @@ def _slice_width(shape: float) -> float:
     return 3 * max(1 / shape, shape**-0.5)
 
 
-@njit(cache=True)
+@_uncounted
 def log_alpha_density(log_alpha: float, context: tuple) -> float:
     """Return the log density of log alpha given beta, up to a constant.
 
@@ -115,7 +118,7 @@ def log_alpha_density(log_alpha: float, context: tuple) -> float:
     return total - summed_terms(log_alpha, table.sizes, table.size_repeats)
 
 
-@njit(cache=True)
+@_uncounted
 def log_likelihood_of_beta(table: Tabulated, log_a: np.ndarray) -> float:
     """Return the log likelihood of `log_a`, without the terms that depend on alpha alone."""
     total = 0.0
@@ -124,7 +127,7 @@ def log_likelihood_of_beta(table: Tabulated, log_a: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True)
+@_uncounted
 def log_category_density(log_a: float, context: tuple) -> float:
     """Return the log density of one category's `log_a`, given the others' and the groups' w.
 
@@ -208,7 +211,7 @@ def sweep(
             log_before = log_add(log_before, log_a[k])
 
 
-@njit(cache=True)
+@_uncounted
 def log_pair_density(log_odds: float, context: tuple) -> float:
     """Return the log density of the log ratio of two categories' prior counts, given their sum.
 

@@ -1,13 +1,14 @@
 """The counts, laid out so that any set of groups is quick to tabulate and to score."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from zoo.families.counts.concentration import Tabulated
-from zoo.families.partitions.sticks import compiled
-from zoo.numerics.dirichlet import log_add, log_multichoose
+from zoo.families.partitions.sticks import compiled, uncounted
+from zoo.numerics.dirichlet import log_multichoose
 
 
 class Cells(NamedTuple):
@@ -54,13 +55,18 @@ class Cells(NamedTuple):
         )
 
 
-@compiled
+@uncounted
 def log_sum(logs: np.ndarray) -> float:
     """Return log(sum(exp(logs)))."""
-    total = -np.inf
+    largest = -np.inf
     for value in logs:
-        total = log_add(total, value)
-    return total
+        largest = max(largest, value)
+    if largest == -np.inf:
+        return largest
+    total = 0.0
+    for value in logs:
+        total += math.exp(value - largest)
+    return largest + math.log(total)
 
 
 @compiled

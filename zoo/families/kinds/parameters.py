@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from zoo.numerics.variates import dirichlet_draws, log_gamma_draws
+from zoo.numerics.dirichlet import above_zero
+from zoo.numerics.variates import log_gamma_draws
 from zoo.priors import Prior
 
 
@@ -17,7 +18,7 @@ def log_weights(v: np.ndarray) -> np.ndarray:
 
 def by_category(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Repeat each feature's value for its categories: (..., features) to (..., categories)."""
-    return np.repeat(values, np.diff(starts), axis=-1)
+    return values.repeat(starts[1:] - starts[:-1], axis=-1)
 
 
 def log_concentrations(alpha: np.ndarray, beta: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -46,7 +47,10 @@ def log_betas(log_a: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 def draw_simplexes(counts: np.ndarray, starts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return a Dirichlet draw for each row and feature of `counts`, (rows, categories)."""
-    return np.hstack([dirichlet_draws(rng, block) for block in np.split(counts, starts[1:-1], 1)])
+    logs = log_gamma_draws(rng, counts)
+    logs -= by_category(np.maximum.reduceat(logs, starts[:-1], axis=-1), starts)
+    weights = np.exp(logs)
+    return above_zero(weights / by_category(np.add.reduceat(weights, starts[:-1], axis=-1), starts))
 
 
 def draw_log_alphas(prior: Prior, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:

@@ -13,7 +13,8 @@ from numba import njit
 
 from zoo.families.counts.concentration import Tabulated, log_alpha_density
 from zoo.families.kinds.cells import Cells, log_sum, repeats_in, tabulated
-from zoo.families.partitions.sticks import compiled
+from zoo.families.partitions.sticks import compiled, uncounted
+from zoo.numerics.dirichlet import log_one_plus
 from zoo.numerics.hyperprior import log_hyperprior
 from zoo.priors import CompiledPrior
 
@@ -61,7 +62,7 @@ class Mode(NamedTuple):
     precisions: np.ndarray
 
 
-@compiled
+@uncounted
 def _derivatives(log_a: float, counts: np.ndarray, repeats: np.ndarray) -> tuple[float, float]:
     """Return, nearly, two derivatives in log a of the sum of log a (a + 1) ... (a + count - 1).
 
@@ -76,14 +77,14 @@ def _derivatives(log_a: float, counts: np.ndarray, repeats: np.ndarray) -> tuple
         first += repeats[cell]
         if counts[cell] > 1:
             high = 1 / (a + counts[cell] - 0.5)
-            rest = a * (math.log1p((counts[cell] - 2) * low) + (high * high - low * low) / 24)
+            rest = a * (log_one_plus((counts[cell] - 2) * low) + (high * high - low * low) / 24)
             first += repeats[cell] * (share + rest)
             squares = a * low * a * high * (counts[cell] - 2)
             second += repeats[cell] * (share / (a + 1) + rest - squares)
     return first, second
 
 
-@compiled
+@uncounted
 def _normalise(logs: np.ndarray) -> None:
     total = log_sum(logs)
     for k in range(len(logs)):
@@ -144,8 +145,9 @@ def _climb(
         if moves_alpha:
             first, second = _derivatives(log_alpha, table.sizes, table.size_repeats)
             # The prior's derivatives are by finite differences.
-            below = log_hyperprior(log_alpha - 0.01, prior) - log_hyperprior(log_alpha, prior)
-            above = log_hyperprior(log_alpha + 0.01, prior) - log_hyperprior(log_alpha, prior)
+            here = log_hyperprior(log_alpha, prior)
+            below = log_hyperprior(log_alpha - 0.01, prior) - here
+            above = log_hyperprior(log_alpha + 0.01, prior) - here
             gradient += (above - below) / 0.02 - first
             alpha_precision = max(second - curvature - (above + below) / 0.01**2, _LEAST_PRECISION)
             if gradient * alpha_step < 0:  # the last step overshot

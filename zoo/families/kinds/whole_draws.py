@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import logsumexp
 
 from zoo.contract import State
 from zoo.data.counts import Counts
@@ -50,7 +49,7 @@ def log_likelihood(data: Counts, whole: xr.Dataset) -> xr.Dataset:
         draw = variables(data, whole, chain * draws + picks[place])
         log_a = log_concentrations(draw["alpha"], draw["beta"], data.starts)
         by_kind = [log_likelihoods(cells, rows, kind) for kind in log_a]
-        logs[chain, place] = logsumexp(log_weights(draw["v"])[:, None] + by_kind, axis=0)
+        logs[chain, place] = np.logaddexp.reduce(log_weights(draw["v"])[:, None] + by_kind)
     coords = {"chain": range(chains), "draw": whole["draw"][picks], "group": whole["group"]}
     return xr.Dataset({"counts": (tuple(coords), logs)}, coords)
 

@@ -100,27 +100,35 @@ def update(clusters: MeasurementClusters, k: int, row: int, sign: int) -> bool:
 
     change = clusters.work
     stretch = math.sqrt(kappa_before / kappa_after)
+    share = sign / kappa_after
     for j in range(columns):
         deviation = clusters.values[row, j] - clusters.means[k, j]
         change[j] = stretch * deviation
-        clusters.means[k, j] += sign * deviation / kappa_after
+        clusters.means[k, j] += share * deviation
 
     # The scale matrix gains or loses the outer product of `change`, by one rotation a column.
+    # `change` is left unscaled, so that no column waits for the square root of the one before.
     factors = clusters.factors
-    growth = 1.0
+    growth = 1.0  # of the determinant, over the columns so far
+    root = 1.0
+    inverse_root = 1.0
     for j in range(columns):
-        sine = change[j] / factors[k, j, j]
-        square = 1 + sign * sine * sine
-        if square < 1e-8:
+        whitened = change[j] * (1 / factors[k, j, j])
+        growth += sign * whitened * whitened
+        if growth < 1e-8:
             return False
-        cosine = math.sqrt(square)
-        factors[k, j, j] *= cosine
-        growth *= cosine
-        inverse = 1 / cosine
+        next_root = math.sqrt(growth)
+        next_inverse_root = 1 / next_root
+        factors[k, j, j] *= next_root * inverse_root
+        kept = root * next_inverse_root
+        added = sign * whitened * inverse_root * next_inverse_root
         for i in range(j + 1, columns):
-            factors[k, i, j] = (factors[k, i, j] + sign * sine * change[i]) * inverse
-            change[i] = cosine * change[i] - sine * factors[k, i, j]
-    clusters.log_determinants[k] += math.log(growth)
+            before = factors[k, i, j]
+            factors[k, i, j] = kept * before + added * change[i]
+            change[i] -= whitened * before
+        root = next_root
+        inverse_root = next_inverse_root
+    clusters.log_determinants[k] += math.log(root)
     return True
 
 
@@ -166,7 +174,8 @@ def log_predictive(clusters: MeasurementClusters, k: int, row: int, total: float
         deviation = clusters.values[row, i] - clusters.means[k, i]
         for j in range(i):
             deviation -= clusters.factors[k, i, j] * whitened[j]
-        whitened[i] = deviation / clusters.factors[k, i, i]
+        # The reciprocal is worked out meanwhile, where a division would hold up the next column.
+        whitened[i] = deviation * (1 / clusters.factors[k, i, i])
         distance += whitened[i] ** 2
     n = clusters.measured[k]
     distance *= (clusters.kappa + n) / (clusters.kappa + n + 1)
