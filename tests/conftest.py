@@ -19,6 +19,7 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("zoo")
+logging.getLogger("zoo.compiling").disabled = True  # or a test's notices would depend on the cache
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,11 @@ from scipy import sparse, stats
 from zoo.numerics import dirichlet
 
 
+@given(st.floats(-0.999, 1e300) | st.floats(-1e-9, 1e-9))
+def test_log_one_plus_is_within_rounding_of_log1p(x):
+    assert dirichlet.log_one_plus(x) == pytest.approx(math.log1p(x), rel=1e-15, abs=0)
+
+
 @given(st.floats(-700, 60), st.integers(0, 30) | st.integers(0, 10**12))
 def test_log_multichoose_matches_arbitrary_precision(log_x, n):
     with mpmath.workdps(80):

@@ -6,6 +6,9 @@ and does all that again, so code that is four calls deep is compiled five times.
 only translated to LLVM's language, and the function that Python called is optimised as a whole.
 """
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
@@ -21,6 +24,20 @@ from zoo.runtime.caching import is_ours, taking_turns
 _NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _is_in_kernel = ContextVar("is_in_kernel", default=False)
 """True while a cached function of ours is being compiled, and whatever that calls."""
+
+
+@contextmanager
+def _in_kernel() -> Iterator[None]:
+    """The compiler makes millions of objects, so the search for cycles waits until it is done."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    token = _is_in_kernel.set(True)
+    try:
+        yield
+    finally:
+        _is_in_kernel.reset(token)
+        if was_collecting:
+            gc.enable()
 
 
 class _KernelCode(codegen.JITCodeLibrary):
@@ -68,12 +85,8 @@ def install() -> None:
     def load_or_compile(self: CPUDispatcher, signature: Any) -> Any:
         if _is_in_kernel.get() or not is_ours(self):
             return numbas_compile(self, signature)
-        with global_compiler_lock, taking_turns(self), waiting.explained():
-            token = _is_in_kernel.set(True)
-            try:
-                return numbas_compile(self, signature)
-            finally:
-                _is_in_kernel.reset(token)
+        with global_compiler_lock, taking_turns(self), waiting.explained(), _in_kernel():
+            return numbas_compile(self, signature)
 
     def lower(self: Any, state: Any) -> bool:
         if _is_in_kernel.get():

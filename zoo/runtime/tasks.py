@@ -139,8 +139,7 @@ def _on_processes[T](
                 futures[submit(calls[index])] = index
             submitted = len(calls)
             done = wait(futures, SECONDS_BETWEEN_ROLL_CALLS, FIRST_COMPLETED).done
-            if is_compiling.value:
-                waiting.explain()
+            waiting.explain_if_raised(is_compiling)
             # The pool itself does not notice a worker that is killed while it sends its result.
             sentinels = [worker.sentinel for worker in pool._processes.values()]
             if not done and connection.wait(sentinels, 0):

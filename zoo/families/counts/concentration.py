@@ -24,7 +24,7 @@ _LONGEST_PRODUCT = 14
 _LARGEST_LOG_FACTOR = 45.0
 
 _uncounted = njit(cache=True, _nrt=False)
-"""For densities, which allocate nothing: counting references to their arrays would slow them."""
+"""For what allocates nothing, and is slowed by counting the references to its arrays."""
 
 
 class Tabulated(NamedTuple):
@@ -225,6 +225,20 @@ def log_pair_density(log_odds: float, context: tuple) -> float:
     return total + _category_terms(table, partner, log_second)
 
 
+@_uncounted
+def _first_to_reach(ascending: np.ndarray, level: float) -> int:
+    """Bisect, since `np.searchsorted` is slow to compile. If none reaches it, return the last."""
+    low = 0
+    high = len(ascending) - 1
+    while low < high:
+        middle = (low + high) // 2
+        if ascending[middle] < level:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
 @njit(cache=True)
 def sweep_given_total(
     table: Tabulated,
@@ -244,8 +258,7 @@ def sweep_given_total(
         cumulative[k] = shapes[k] + (cumulative[k - 1] if k else 0.0)
     for _ in range(sweeps):
         for k in range(len(log_a)):
-            drawn = np.searchsorted(cumulative, rng.random() * cumulative[-1])
-            partner = min(drawn, len(log_a) - 1)
+            partner = _first_to_reach(cumulative, rng.random() * cumulative[-1])
             if partner == k:
                 partner = (k + 1) % len(log_a)
             if partner == k:  # there is only one category

@@ -40,6 +40,7 @@ def _add(clusters: Clusters, k: int, row: int) -> None:
 
 @uncounted
 def _copy(clusters: Clusters, source: int, target: int) -> None:
+    """`copy` as a call, which spares compiling it again in places that are seldom reached."""
     copy(clusters, source, target)
 
 
@@ -113,7 +114,9 @@ def _split_or_merge(
     finite: bool,
     rng: np.random.Generator,
 ) -> None:
-    split_or_merge(_add, _copy, log_predictive, log_marginal, clusters, z, order, alpha, finite, rng)
+    split_or_merge(
+        _add, _copy, log_predictive, log_marginal, clusters, z, order, alpha, finite, rng
+    )
 
 
 @compiled

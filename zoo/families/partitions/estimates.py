@@ -50,7 +50,7 @@ def _place_of_least(values: np.ndarray) -> int:
 
 
 @njit(cache=True, error_model="numpy")
-def _move_rows(
+def _move_rows(  # noqa: C901
     labels: np.ndarray, by_row: np.ndarray, growth: np.ndarray, shared: np.ndarray
 ) -> None:
     """Move rows one by one, in place, while that lowers the loss.

@@ -27,6 +27,7 @@ from zoo.families.mixtures.reader import MixtureReader
 from zoo.families.partitions import estimates
 from zoo.families.partitions.sticks import MAX_TRUNCATION, enough_components
 from zoo.findings import Score
+from zoo.models.dp_mixture.group_summary import GroupSummary
 from zoo.models.dp_mixture.kernel import MixtureKernel
 from zoo.models.dp_mixture.oracle import MixtureOracle
 from zoo.models.dp_mixture.plates import PLATES
@@ -77,7 +78,6 @@ class DPMixture(Model[MixtureCases]):
     )
     kernel = MixtureKernel
     oracle = MixtureOracle
-    summary = MixtureSummary
     monitors = ("partition_fit",)
 
     reader: MixtureReader = MixtureReader()
@@ -163,6 +163,11 @@ class DPMixture(Model[MixtureCases]):
     def joins_components(self) -> bool:
         """Whether the answer is of groups, and not of the components themselves."""
         return not (self.is_finite or self.pieces)
+
+    @property
+    def summary(self) -> type[MixtureSummary]:
+        """What reports the fit: as groups, or as components."""
+        return GroupSummary if self.joins_components else MixtureSummary
 
     def components(self, data: MixtureCases) -> int:
         """Return the number of components in the graph."""

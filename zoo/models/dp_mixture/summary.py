@@ -16,11 +16,9 @@ from zoo.families.mixtures import checks, parameters, prediction
 from zoo.families.mixtures.cases import MixtureCases
 from zoo.families.mixtures.columns.measurements.definition import SPREAD
 from zoo.families.mixtures.components import DIMS, Components
-from zoo.families.mixtures.groups.doubts import doubts
-from zoo.families.mixtures.groups.joining import groups_of_components, groups_of_rows
 from zoo.families.mixtures.reader import as_new_rows
 from zoo.families.partitions import estimates
-from zoo.families.partitions.summary import PartitionSummary, posterior_of_count, stated_probability
+from zoo.families.partitions.summary import PartitionSummary
 from zoo.findings import Departure, Table
 from zoo.models.dp_mixture import crp
 from zoo.models.dp_mixture.oracle import MixtureOracle
@@ -30,12 +28,17 @@ _MAX_ROWS_EXPORTED_IN_PAIRS = 2000
 _FEWEST_POINTWISE_DRAWS = 25
 _MOST_POINTWISE_DRAWS = 125
 _SIZES_SHOWN = 8
-_COMPONENTS_A_GROUP = 5
 _HARMLESS_FACTOR = 1.5
 
 
 class MixtureSummary(PartitionSummary[MixtureCases]):
+    """Reports the components themselves as the clusters, as under --pieces or --clusters."""
+
     saved_as = "mixture"
+    _ON_WRONG_SHAPES = (
+        "The clusters may then follow the columns' shapes and not real groups. Take logs of "
+        "skewed columns, or leave columns out with --ignore."
+    )
 
     @property
     def is_finite(self) -> bool:
@@ -43,15 +46,6 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
 
     def concentration(self) -> float:
         return self.model.alpha or float(self.posterior["alpha"].quantile(0.9))
-
-    @property
-    def has_components_to_spare(self) -> bool:
-        """A flat group takes ever more tiles if it is given them, and is still one group."""
-        if not self.model.joins_components:
-            return False
-        components = self.model.components(self.data)
-        is_full = self.posterior["n_clusters"].values.max() >= components
-        return not is_full and _COMPONENTS_A_GROUP * len(self.sizes) <= components
 
     @cached_property
     def _profiles(self) -> parameters.Profiles:
@@ -61,19 +55,6 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
         names = [name for name in kept.kept(states[0]) if name in self.posterior]
         dims: dict[str, Any] = {name: self.posterior[name].dims[2:] for name in names}
         return {"mixture": self.whole_draws(states, dims | DIMS, self.data.rows)}
-
-    def with_clusters(self, whole: xr.Dataset) -> xr.Dataset:
-        if not self.model.joins_components:
-            return super().with_clusters(whole)
-        whole["group"] = ("chain", "draw", "component"), groups_of_components(self.data, whole)
-        groups = groups_of_rows(whole)
-        counts = estimates.sizeable_counts(groups).reshape(whole.sizes["chain"], -1)
-        clusters, certainty = estimates.likeliest_partition(groups)
-        return whole.assign(
-            n_groups=(("chain", "draw"), counts),
-            cluster=("row", clusters),
-            certainty=("row", certainty),
-        )
 
     def last_groups(self, states: list[State], rng: np.random.Generator) -> dict[str, xr.Dataset]:
         groups = {"predictive_checks": checks.predictive_checks(self.data, self.whole, rng)}
@@ -105,15 +86,7 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
         return variables | {name: pooled(self.whole[name])[picks] for name in learned}
 
     def reported(self, quantities: xr.Dataset) -> xr.Dataset:
-        if not self.model.joins_components:
-            return quantities[["n_clusters", "entropy"]]
-        count = np.count_nonzero(estimates.is_sizeable(self.sizes))
-        weights = self._profiles.weights[:, :count].reshape(self.whole.sizes["chain"], -1, count)
-        reported = self.whole[["n_groups"]].assign_coords(chain=quantities["chain"])
-        if count == 1:  # what its weight lacks of 1 belongs to stray rows
-            return reported
-        weight = ("chain", "draw", "group"), weights
-        return reported.assign(group_weight=weight).assign_coords(group=1 + np.arange(count))
+        return quantities[["n_clusters", "entropy"]]
 
     def misfit(self, departure: Departure) -> str:
         if not departure.is_beyond(_HARMLESS_FACTOR):
@@ -123,21 +96,11 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
                 "The prior then sets the components' width, and the rows do not, so groups may be "
                 "run together or cut up. Leave out --prior-scale and --prior-df."
             )
-        # Groups follow the density, whatever the shape of the components that make it up.
-        if self.model.joins_components:
-            return ""
-        return (
-            "The clusters may then follow the columns' shapes and not real groups. Take logs of "
-            "skewed columns, or leave columns out with --ignore."
-        )
+        return self._ON_WRONG_SHAPES
 
     def answer(self) -> str:
         large = self.sizes[estimates.is_sizeable(self.sizes)]
-        noun = "group" if self.model.joins_components else "cluster"
-        text = f"The rows form {len(large)} {noun}{'s' if len(large) > 1 else ''}"
-        if self.model.joins_components:
-            probability = self._group_counts.frame["probability"].get(len(large), 0.0)
-            text += f" (probability {stated_probability(probability)})"
+        text = f"The rows form {self._how_many(len(large))}"
         if len(large) > 1 and large[0] == large[-1]:
             text += f", of {large[0]:,} rows each"
         elif 1 < len(large) <= _SIZES_SHOWN:
@@ -147,36 +110,22 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
         if strays := self.sizes.sum() - large.sum():
             text += f"; {strays:,} other {'rows stand' if strays > 1 else 'row stands'} apart"
         text += f". A row's mean certainty is {self.whole['certainty'].values.mean():.2f}."
-        if self.model.joins_components:
-            text += doubts(self.whole["cluster"].values, groups_of_rows(self.whole))
-            text += self._on_pieces(len(large))
-        else:
-            text += self.undecided_split()
+        text += self._reservations(len(large))
         if self._agreement is not None:
             index = estimates.adjusted_rand_index(self._agreement.to_numpy())
             text += f" The adjusted Rand index with the known classes is {index:.2f}."
         return text
 
+    def _how_many(self, count: int) -> str:
+        return f"{count} cluster{'s' if count > 1 else ''}"
+
+    def _reservations(self, count: int) -> str:
+        """Return what qualifies the answer of that many clusters."""
+        return self.undecided_split()
+
     def row_table(self) -> Table:
         table = super().row_table()
         return replace(table, frame=table.frame.assign(piece=self.whole["piece"].values + 1))
-
-    def _on_pieces(self, groups: int) -> str:
-        """Overlapping normal clusters have no valley between them, so users must hear of those."""
-        pieces = np.count_nonzero(estimates.is_sizeable(np.bincount(self.whole["piece"].values)))
-        if pieces <= groups:
-            return ""
-        return f" The model needs {pieces} pieces for their shapes; --pieces reports those."
-
-    def method(self) -> str:
-        if not self.model.joins_components:
-            return super().method()
-        return "Each cluster is a group: components that no real valley of the density separates."
-
-    @cached_property
-    def _group_counts(self) -> Table:
-        note = "Estimates. A few stray rows do not count as a group."
-        return posterior_of_count(self.whole["n_groups"], note)
 
     @cached_property
     def _agreement(self) -> pd.DataFrame | None:
@@ -193,8 +142,15 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
         if self.model.alpha and not self.model.clusters:
             expected = crp.expected_clusters(len(self.data.rows), self.model.alpha)
             note += f" The prior expects {expected:.3g}."
-        table = self.count_table(note)
-        return replace(table, rows_shown=0) if self.model.joins_components else table
+        return self.count_table(note)
+
+    def _count_tables(self) -> list[Table]:
+        return [self._counts]
+
+    def _count_plots(self) -> Plots:
+        from zoo.families.partitions.plots import number_of_clusters
+
+        return {"n_clusters": lambda: number_of_clusters(self._counts.frame)}
 
     @cached_property
     def _densities(self) -> pd.DataFrame:
@@ -215,10 +171,8 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
             note = f"The adjusted Rand index is {index:.3f}: 1 is full agreement, and 0 is chance."
             tables.append(Table("classes", "Known classes by cluster", self._agreement, note))
             tables.append(Table("agreement", "Agreement with the classes", scores, rows_shown=0))
-        if self.model.joins_components:
-            tables.append(self._group_counts)
         tables += [
-            self._counts,
+            *self._count_tables(),
             Table(
                 "cluster_parameters",
                 "Each cluster's parameters",
@@ -234,18 +188,13 @@ class MixtureSummary(PartitionSummary[MixtureCases]):
 
     def plots(self) -> Plots:
         from zoo.families.mixtures import plots
-        from zoo.families.partitions.plots import number_of_clusters
 
         pictures: Plots = {}
         if self.data.numeric:
             pictures["density"] = lambda: plots.density(self.data, self._densities)
         if len(self.data.numeric) > 1:
             pictures["partition"] = lambda: plots.partition(self.data, self.whole)
-        if self.model.joins_components:
-            if len(self.data.numeric) > 1:
-                pictures["groups"] = lambda: plots.groups(self.data, self.whole)
-            pictures["n_groups"] = lambda: number_of_clusters(self._group_counts.frame)
-        pictures["n_clusters"] = lambda: number_of_clusters(self._counts.frame)
+        pictures |= self._count_plots()
         pictures["co_clustering"] = lambda: plots.together(self.data, self.whole)
         return pictures
 
