@@ -73,7 +73,8 @@ def _launch(
     )
     # One group says little about a kind, so only the order of these odds is trusted.
     middle = (if_right[2:].sum() - if_left[2:].sum()) / max(1, count - 2)
-    sides = np.full(count, left)
+    sides = np.empty_like(members)
+    sides[0] = left
     sides[1] = right
     for place in range(2, count):
         sides[place] = right if if_right[place] - if_left[place] > middle else left

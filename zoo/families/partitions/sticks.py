@@ -25,8 +25,8 @@ from zoo.numerics.variates import log_gamma_draws
 from zoo.priors import CompiledPrior
 
 compiled = njit(cache=True, error_model="numpy")
-# Inlined and without reference counts, or passing a dozen arrays would cost more than the work.
-uncounted = njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)
+# For what allocates nothing, where counting references to arrays would cost more than the work.
+uncounted = njit(cache=True, error_model="numpy", _nrt=False)
 
 MAX_TRUNCATION = 2000
 _LEAST_LOG_ALPHA = -700.0
