@@ -23,6 +23,9 @@ from zoo.priors import CompiledPrior
 _LONGEST_PRODUCT = 14
 _LARGEST_LOG_FACTOR = 45.0
 
+_uncounted = njit(cache=True, _nrt=False)
+"""For what allocates nothing, and is slowed by counting the references to its arrays."""
+
 
 class Tabulated(NamedTuple):
     """A table of counts, reduced to its distinct non-zero values and how often each occurs.
@@ -63,7 +66,7 @@ class Tabulated(NamedTuple):
         )
 
 
-@njit(cache=True)
+@_uncounted
 def summed_terms(log_a: float, counts: np.ndarray, repeats: np.ndarray) -> float:
     """Return the sum of `repeats * log_multichoose(log_a, counts)`, for arrays of one length.
 
@@ -89,7 +92,7 @@ def summed_terms(log_a: float, counts: np.ndarray, repeats: np.ndarray) -> float
     return total
 
 
-@njit(cache=True)
+@_uncounted
 def _category_terms(table: Tabulated, k: int, log_a: float) -> float:
     start = table.starts[k]
     stop = table.starts[k + 1]
@@ -102,7 +105,7 @@ def _slice_width(shape: float) -> float:
     return 3 * max(1 / shape, shape**-0.5)
 
 
-@njit(cache=True)
+@_uncounted
 def log_alpha_density(log_alpha: float, context: tuple) -> float:
     """Return the log density of log alpha given beta, up to a constant.
 
@@ -115,7 +118,7 @@ def log_alpha_density(log_alpha: float, context: tuple) -> float:
     return total - summed_terms(log_alpha, table.sizes, table.size_repeats)
 
 
-@njit(cache=True)
+@_uncounted
 def log_likelihood_of_beta(table: Tabulated, log_a: np.ndarray) -> float:
     """Return the log likelihood of `log_a`, without the terms that depend on alpha alone."""
     total = 0.0
@@ -124,7 +127,7 @@ def log_likelihood_of_beta(table: Tabulated, log_a: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True)
+@_uncounted
 def log_category_density(log_a: float, context: tuple) -> float:
     """Return the log density of one category's `log_a`, given the others' and the groups' w.
 
@@ -155,8 +158,9 @@ def _draw_log_decay(table: Tabulated, log_alpha: float, rng: np.random.Generator
 @njit(inline="always")
 def _rescale(log_a: np.ndarray, log_tails: np.ndarray, log_factor: float) -> None:
     """Multiply the prior counts, and their running totals, by one factor."""
-    log_a += log_factor
-    log_tails += log_factor
+    for k in range(len(log_a)):
+        log_a[k] += log_factor
+        log_tails[k] += log_factor
 
 
 @njit(cache=True)
@@ -184,12 +188,16 @@ def sweep(
         The source of randomness, and how many sweeps to make.
     """
     prior_total = beta_prior.sum()
-    log_tails = np.full(len(log_a) + 1, -np.inf)  # the log of the total from each category on
+    log_beta = np.empty(len(log_a))
+    log_tails = np.empty(len(log_a) + 1)  # the log of the total from each category on
+    log_tails[-1] = -np.inf
     for _ in range(sweeps):
         for k in range(len(log_a) - 1, -1, -1):
             log_tails[k] = log_add(log_tails[k + 1], log_a[k])
         old_log_alpha = log_tails[0]
-        given_beta = (table, prior, log_a - old_log_alpha)
+        for k in range(len(log_a)):
+            log_beta[k] = log_a[k] - old_log_alpha
+        given_beta = (table, prior, log_beta)
         log_alpha = slice_update(log_alpha_density, given_beta, old_log_alpha, 2.0, rng)
         _rescale(log_a, log_tails, log_alpha - old_log_alpha)
 
@@ -203,7 +211,7 @@ def sweep(
             log_before = log_add(log_before, log_a[k])
 
 
-@njit(cache=True)
+@_uncounted
 def log_pair_density(log_odds: float, context: tuple) -> float:
     """Return the log density of the log ratio of two categories' prior counts, given their sum.
 
@@ -215,6 +223,20 @@ def log_pair_density(log_odds: float, context: tuple) -> float:
     total = beta_prior[k] * log_first + beta_prior[partner] * log_second
     total += _category_terms(table, k, log_first)
     return total + _category_terms(table, partner, log_second)
+
+
+@_uncounted
+def _first_to_reach(ascending: np.ndarray, level: float) -> int:
+    """Bisect, since `np.searchsorted` is slow to compile. If none reaches it, return the last."""
+    low = 0
+    high = len(ascending) - 1
+    while low < high:
+        middle = (low + high) // 2
+        if ascending[middle] < level:
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 @njit(cache=True)
@@ -229,12 +251,14 @@ def sweep_given_total(
 
     Each category trades part of its prior count with a partner, which tends to be a common one.
     """
-    shapes = beta_prior + table.groups_with
-    cumulative = np.cumsum(shapes)
+    shapes = np.empty(len(log_a))
+    cumulative = np.empty(len(log_a))
+    for k in range(len(log_a)):
+        shapes[k] = beta_prior[k] + table.groups_with[k]
+        cumulative[k] = shapes[k] + (cumulative[k - 1] if k else 0.0)
     for _ in range(sweeps):
         for k in range(len(log_a)):
-            drawn = np.searchsorted(cumulative, rng.random() * cumulative[-1])
-            partner = min(drawn, len(log_a) - 1)
+            partner = _first_to_reach(cumulative, rng.random() * cumulative[-1])
             if partner == k:
                 partner = (k + 1) % len(log_a)
             if partner == k:  # there is only one category

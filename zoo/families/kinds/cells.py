@@ -1,13 +1,14 @@
 """The counts, laid out so that any set of groups is quick to tabulate and to score."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from zoo.families.counts.concentration import Tabulated
-from zoo.families.partitions.sticks import compiled
-from zoo.numerics.dirichlet import log_add, log_multichoose
+from zoo.families.partitions.sticks import compiled, uncounted
+from zoo.numerics.dirichlet import log_multichoose
 
 
 class Cells(NamedTuple):
@@ -54,13 +55,18 @@ class Cells(NamedTuple):
         )
 
 
-@compiled
+@uncounted
 def log_sum(logs: np.ndarray) -> float:
     """Return log(sum(exp(logs)))."""
-    total = -np.inf
+    largest = -np.inf
     for value in logs:
-        total = log_add(total, value)
-    return total
+        largest = max(largest, value)
+    if largest == -np.inf:
+        return largest
+    total = 0.0
+    for value in logs:
+        total += math.exp(value - largest)
+    return largest + math.log(total)
 
 
 @compiled
@@ -123,7 +129,8 @@ def log_likelihoods(cells: Cells, rows: np.ndarray, log_a: np.ndarray) -> np.nda
     log_alpha = np.empty(len(starts) - 1)
     for feature in range(len(log_alpha)):
         log_alpha[feature] = log_sum(log_a[starts[feature] : starts[feature + 1]])
-    terms = np.full(len(cells.counts), np.nan)  # each is worked out when it is first needed
+    terms = np.empty(len(cells.counts))
+    terms.fill(np.nan)  # each is worked out when it is first needed
     logs = np.zeros(len(rows))
     for place, row in enumerate(rows):
         for entry in range(cells.row_starts[row], cells.row_starts[row + 1]):
