@@ -55,6 +55,8 @@ class _KernelCode(codegen.JITCodeLibrary):
 class _CalleeCode(_KernelCode):
     """The code of a function that is only ever linked into others."""
 
+    _final_module: Any
+
     def _optimize_final_module(self) -> None:
         """Set the code aside for callers, and leave only the variable that Numba will look up."""
         self._finalized = True
