@@ -12,7 +12,7 @@ from zoo.cli.printing import notice
 from zoo.contract import Model
 from zoo.errors import InputError
 from zoo.inference.settings import Settings
-from zoo.runtime import progress, threads
+from zoo.runtime import threads
 
 json_flag = click.option(
     "--json", is_flag=True, help="Print the result as one JSON value, in place of text."
@@ -63,10 +63,6 @@ def model_command(function: Callable[..., None]) -> click.Command:
 
 def chosen_model(name: str, flags: dict[str, Any]) -> Model[Any]:
     """Return the named model, with those of its options that were given."""
-    if progress.console.is_terminal:
-        from zoo.cli.compiling import explain_compiling
-
-        explain_compiling()
     return registry.get(name, **given(registry.model_class(name), flags))
 
 
