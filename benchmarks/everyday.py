@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from measure import IMPORT, ZOO, Measured, run, warm
+from measure import IMPORT, ZOO, Measured, real_data, run, warm
+from recovery_words import planted
 
 MOST_GROWTH = 12
 
@@ -43,6 +44,22 @@ def penguins(path: Path, rows: int) -> Path:
     return path
 
 
+def rollins(path: Path, utterances: int) -> Path:
+    """Return the Rollins corpus, repeated as often as it takes."""
+    table = pd.read_csv(real_data() / "words/rollins.csv", keep_default_na=False)
+    rows = np.arange(utterances) % len(table)
+    table.iloc[rows].to_csv(path := path.with_suffix(".csv"), index=False)
+    return path
+
+
+def speech(path: Path, utterances: int) -> Path:
+    """Return planted situations, whose objects and vocabulary grow with their number."""
+    objects = round(1.2 * utterances**0.5)
+    table, _ = planted(1, objects, utterances, fillers=3000, zipf=1.2, naming=0.5, habit=0.1)
+    table.to_csv(path := path.with_suffix(".csv"), index=False)
+    return path
+
+
 class Job(NamedTuple):
     arguments: list[str]
     limit: float | None
@@ -57,15 +74,16 @@ JOBS = {
     "categories": Job(["fit", "dirichlet-multinomial"], 3, categories, (10_000, 1000)),
     "word-id": Job(["fit", "lda"], 3, six_tokens, (1_000_000, 100_000)),
     "word-id-2-topics": Job(["fit", "lda", "--topics=2"], 3, six_tokens, (1_000_000, 100_000)),
-    # The default number of draws, stated so that neither size lengthens its run.
-    "mlp": Job(["fit", "bayesian-mlp", "--draws=1000"], 8, penguins, (344, 3440)),
+    "mlp": Job(["fit", "bayesian-mlp"], 3, penguins, (344, 3440)),
+    "rollins": Job(["fit", "word-learning"], None, rollins, (680, 6800)),
+    "speech": Job(["fit", "word-learning"], None, speech, (680, 6800)),
     "check": Job(["check"], 15),
     "groups": Job(["fit", "overhypotheses"], None, groups, (10_000, 1000)),
 }
 
 
 def measured(*command: object, repeats: int) -> Measured:
-    """Memory is watched in a run of its own, since watching takes time."""
+    """Watching memory takes time, so it is done in a run of its own, with the caches warm."""
     return warm(*command, repeats=repeats)._replace(megabytes=run(*command, memory=True).megabytes)
 
 
@@ -74,12 +92,14 @@ def show(name: str, found: dict[int, Measured], unit: Measured, limit: float | N
         aim = f" (at most {limit:g})" if limit and size == next(iter(found)) else ""
         print(
             f"{name}{f', size {size:,}' * bool(size)}: {each.seconds:.1f} s, "
-            f"{each.seconds / unit.seconds:.2f} imports{aim}, {each.megabytes:.0f} MB"
+            f"{each.seconds / unit.seconds:.2f} imports{aim}, {each.cpu_seconds:.1f} CPU s, "
+            f"{each.megabytes:.0f} MB"
         )
     if len(found) == 2:
         small, large = (found[size] for size in sorted(found))
         print(
-            f"{name}, at ten times the size: {large.seconds / small.seconds:.1f} times the time "
+            f"{name}, at ten times the size: {large.seconds / small.seconds:.1f} times the time, "
+            f"{large.cpu_seconds / small.cpu_seconds:.1f} times the CPU "
             f"and {large.megabytes / small.megabytes:.1f} times the memory (at most {MOST_GROWTH})"
         )
 

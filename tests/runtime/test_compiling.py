@@ -3,6 +3,7 @@
 import pytest
 
 from tests.runtime.test_caching import Package
+from zoo.runtime import linking
 
 KERNEL = """
 import numpy as np
@@ -59,6 +60,7 @@ def package(tmp_path):
     return package
 
 
+@pytest.mark.skipif(not linking.LINKS_CALLEES, reason="This release of Numba links as usual.")
 def test_a_callee_is_compiled_only_into_its_caller_and_python_can_still_call_it(package):
     assert package.run(CALLEE) == "3.0 0\nno values"
     assert [file.name.partition("-")[0] for file in package.files()] == ["kernel.total"]

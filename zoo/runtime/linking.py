@@ -14,6 +14,7 @@ from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
+import numba
 from numba.core import codegen, typed_passes, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
@@ -21,6 +22,8 @@ from numba.core.registry import CPUDispatcher
 from zoo.runtime import waiting
 from zoo.runtime.caching import is_ours, taking_turns
 
+LINKS_CALLEES = numba.version_info.short == (0, 68)
+"""This rests on Numba's private methods. A release that it is not tested with compiles as usual."""
 _NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _is_in_kernel = ContextVar("is_in_kernel", default=False)
 """True while a cached function of ours is being compiled, and whatever that calls."""
@@ -98,6 +101,7 @@ def install() -> None:
             state.library.enable_object_caching()
         return numbas_lowering(self, state)
 
-    typed_passes.NativeLowering.run_pass = lower
-    CPUDispatcher._numba_type_ = property(_type_of)
     CPUDispatcher.compile = load_or_compile
+    if LINKS_CALLEES:
+        typed_passes.NativeLowering.run_pass = lower
+        CPUDispatcher._numba_type_ = property(_type_of)

@@ -278,3 +278,11 @@ def test_extreme_concentrations():
     tight = zoo.fit(zoo.get(NAME, alpha=10, truncation=5), data, seed=1, cores=1)
     assert "--truncation" in tight.diagnose().problems[0]
     assert tight.check().agrees
+
+
+def test_nuts_has_a_gradient_where_a_break_rounds_to_one():
+    """Under a small alpha most breaks do, so without it that tail of alpha would be cut off."""
+    built = zoo.get(NAME, truncation=3, alpha=0.01).build("six-items")
+    point = built.initial_point() | {"v_logodds__": np.array([50.0, 600.0])}
+    gradient = density(built, [built["v"]], gradient=True)(point)
+    assert gradient == pytest.approx([-0.01, -0.01])
