@@ -110,8 +110,8 @@ def test_groups_of_two_kinds_fail_the_predictive_checks():
 
 def test_a_run_of_no_given_length_carries_its_chains_on(monkeypatch):
     monkeypatch.setattr(Overhypotheses, "schedule", lambda *_: Schedule(50, first_draws=60))
-    start = Mock(side_effect=Gibbs.start)
-    monkeypatch.setattr(Gibbs, "start", lambda *args: start(*args))
+    start = Mock(side_effect=Gibbs.start_abreast)
+    monkeypatch.setattr(Gibbs, "start_abreast", lambda *args: start(*args))
     fit = zoo.fit("overhypotheses", "shape-bias", **RUN)
     assert fit.reportable and fit.settings.draws > 60 and start.call_count == 4
     asked_for = zoo.fit("overhypotheses", "shape-bias", **RUN, draws=fit.settings.draws)

@@ -65,7 +65,7 @@ def test_a_kernel_is_compiled_again_when_a_callee_in_another_file_changes(tmp_pa
     )
     assert float(python(code, cwd=tmp_path)) == pytest.approx(-np.log(2))
     callee = tmp_path / "zoo/numerics/dirichlet.py"
-    callee.write_text(callee.read_text().replace("larger + math.log1p(", "larger - math.log1p("))
+    callee.write_text(callee.read_text().replace("larger + log_one_", "larger - log_one_"))
     assert float(python(code, cwd=tmp_path)) == pytest.approx(np.log(2))
 
     # It runs too where no cache folder can be made, as a file stands in the place of each.

@@ -20,6 +20,7 @@ from zoo.runtime import threads
 
 _MAX_POINTWISE_VALUES = 50_000_000  # 400 MB
 _POINTWISE_VALUES_STORED = 1_000_000
+_SHORTEST_TAIL = 5  # in draws, of those that ArviZ smooths
 _SAMPLE_DIMS = ("chain", "draw")
 
 
@@ -60,7 +61,7 @@ class Assembly:
         with threads.limited(1):
             _add(draft, self._summary(draft).last_groups(self._states, rng))
 
-        log_prior = _labelled_like(graph, posterior, _never_constant(graph.log_prior(draws)))
+        log_prior = _labelled_like(graph, posterior, _without_flat_tails(graph.log_prior(draws)))
         _add(draft, {"log_prior": log_prior, "scaled_priors": _scaled_priors(graph, posterior)})
         if "predictive_checks" not in draft and len(draws) == len(graph.free):
             total = posterior.sizes["chain"] * posterior.sizes["draw"]
@@ -135,7 +136,7 @@ def as_posterior(graph: Graph, chains: Sequence[State]) -> xr.Dataset:
 
 def pointwise(graph: Graph, name: str, posterior: xr.Dataset) -> np.ndarray:
     """Return one observed variable's log likelihood, with the chains end to end."""
-    return _never_constant(graph.log_likelihood(_free_draws(graph, posterior), [name]))[name]
+    return _without_flat_tails(graph.log_likelihood(_free_draws(graph, posterior), [name]))[name]
 
 
 def _by_chain(chains: Sequence[State]) -> State:
@@ -163,15 +164,18 @@ def _labelled_like(graph: Graph, posterior: xr.Dataset, arrays: State) -> xr.Dat
     return graph.labelled(arrays, _SAMPLE_DIMS).assign_coords(numbers)
 
 
-def _never_constant(log_densities: State) -> State:
-    """Return them with noise of 1e-10 on any that is constant, or ArviZ's smoothing would raise.
+def _without_flat_tails(log_densities: State) -> State:
+    """Return them with noise of 1e-10 on any with a flat tail, or ArviZ's smoothing would raise.
 
-    A flat prior's density is constant, and so is an empty row's likelihood.
+    A flat prior's density is constant, and so is an empty row's likelihood. That of a discrete
+    variable can have its greatest or least value in many draws.
     """
     for values in log_densities.values():
         by_draw = values.reshape(len(values), -1)
-        is_constant = by_draw.max(axis=0) - by_draw.min(axis=0) < 1e-12
-        by_draw[:, is_constant] -= 1e-10 * np.random.default_rng(0).random((len(values), 1))
+        at_greatest = np.count_nonzero(by_draw >= by_draw.max(axis=0) - 1e-12, axis=0)
+        at_least = np.count_nonzero(by_draw <= by_draw.min(axis=0) + 1e-12, axis=0)
+        is_flat = np.maximum(at_greatest, at_least) >= _SHORTEST_TAIL
+        by_draw[:, is_flat] -= 1e-10 * np.random.default_rng(0).random((len(values), 1))
     return log_densities
 
 
@@ -183,7 +187,7 @@ def _log_likelihood(graph: Graph, posterior: xr.Dataset) -> xr.Dataset:
 
     def evaluated(draws: xr.Dataset) -> xr.Dataset:
         values = graph.log_likelihood(_free_draws(graph, draws))
-        return _labelled_like(graph, draws, _never_constant(values))
+        return _labelled_like(graph, draws, _without_flat_tails(values))
 
     size = posterior.sizes["chain"] * posterior.sizes["draw"] * graph.observations
     if size <= _POINTWISE_VALUES_STORED:
