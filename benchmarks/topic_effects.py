@@ -4,8 +4,6 @@ Name the parts to run: bursts, curves, sources, poliblog, survey. `poliblog` tak
 """
 
 import logging
-import os
-import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +12,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from covariates import summarised
-from measure import real_data
+from measure import IMPORT, ZOO, real_data, run, warm
 from scipy.special import expit, softmax
 
 import zoo
@@ -153,29 +151,20 @@ def poliblog():
     report_means(zoo.fit(model, folder / "poliblog.mtx.gz", seed=1))
 
 
-def cpu_seconds(*arguments):
-    """Return the CPU time of one whole Python process, and what it printed."""
-    before = os.times()
-    printed = subprocess.run([sys.executable, *arguments], capture_output=True, check=True).stdout
-    after = os.times()
-    user = after.children_user - before.children_user
-    return user + after.children_system - before.children_system, printed
-
-
 def survey():
-    imports = np.median([cpu_seconds("-c", "import pymc, arviz")[0] for _ in range(3)])
-    command = ["-m", "zoo", "fit", "lda", real_data() / "topics/gadarian.csv", "--topics", "3"]
+    imports = warm(*IMPORT).cpu_seconds
+    command = [*ZOO, "fit", "lda", real_data() / "topics/gadarian.csv", "--topics", "3"]
     command += ["--covariates", "treatment * pid_rep", "--cores", "1"]
     for seed in "234":
         with TemporaryDirectory() as folder:
             path = Path(folder, "fit.nc")
-            seconds, printed = cpu_seconds(*command, "--seed", seed, "--out", path)
+            measured = run(*command, "--seed", seed, "--out", path)
             megabytes = path.stat().st_size / 1e6
             effects = zoo.load(path).findings()["effects"]
         effect = effects.loc["treatment"].nlargest(1, "mean").iloc[0]
         print(
-            f"{printed.decode().splitlines()[0]} "
-            f"{seconds / imports:.1f} imports, {megabytes:.1f} MB. "
+            f"{measured.output.splitlines()[0]} "
+            f"{measured.cpu_seconds / imports:.1f} imports, {megabytes:.1f} MB. "
             f"Treatment: {effect['mean']:.3f} ({effect['lower']:.3f} to {effect['upper']:.3f}).",
             flush=True,
         )

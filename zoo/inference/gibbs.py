@@ -14,6 +14,7 @@ import numpy as np
 
 from zoo.contract import Schedule, State
 from zoo.inference import pacing
+from zoo.inference.assembly import stacked
 from zoo.inference.chains import Chain
 from zoo.inference.graph import Graph
 from zoo.inference.sampler import Gibbs
@@ -153,9 +154,9 @@ def _advanced(
     gibbs = graph.gibbs
     rngs = [chain.rng() for chain in chains]
     states = [_copied(chain.state, gibbs) for chain in chains if chain.state is not None]
-    states = states or gibbs.start_abreast(rngs, [chain.number for chain in chains])
     for state in states:
         gibbs.hand_over(state)
+    states = states or gibbs.start_abreast(rngs, [chain.number for chain in chains])
     seconds_to_send = sum(array.nbytes for array in states[0].values()) / _BYTES_OF_STATE_A_SECOND
     deadline = time.monotonic() + seconds * (1 + seconds_to_send / max(seconds, 1))
     tuning_step = max(schedule.thin, math.ceil(schedule.tune / _TUNING_STEPS))
@@ -172,12 +173,13 @@ def _advanced(
             for of_chain, state, rng in zip(draws, states, rngs, strict=True):
                 of_chain.append(_draw(gibbs, state, rng, names))
         sweeps += step
-    return [
-        Chain(chain.number, dict(rng.bit_generator.state), sweeps, gibbs.snapshot(state), by_name)
-        for chain, rng, state, by_name in zip(
-            chains, rngs, states, map(_joined, draws), strict=True
-        )
-    ]
+
+    advanced = []
+    for chain, rng, state, of_chain in zip(chains, rngs, states, draws, strict=True):
+        generator = dict(rng.bit_generator.state)
+        by_name = stacked(of_chain) if of_chain else {}
+        advanced.append(Chain(chain.number, generator, sweeps, gibbs.snapshot(state), by_name))
+    return advanced
 
 
 def _draw(gibbs: Gibbs, state: State, rng: np.random.Generator, names: list[str]) -> State:
@@ -185,10 +187,6 @@ def _draw(gibbs: Gibbs, state: State, rng: np.random.Generator, names: list[str]
     if gibbs.nuts:
         draw["diverging"] = np.array(gibbs.nuts_stats["diverging"], np.int8)
     return draw
-
-
-def _joined(draws: list[State]) -> State:
-    return {name: np.array([draw[name] for draw in draws]) for name in draws[0]} if draws else {}
 
 
 def _copied(state: State, gibbs: Gibbs) -> State:

@@ -20,7 +20,7 @@ import numpy as np
 from numba import float32, int32, int64, njit, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from zoo.families.topics.sampling.sweeps import aligned_zeros
+from zoo.families.topics.sampling.sweeps import aligned_zeros, inlined
 from zoo.families.topics.tokens import Tokens
 from zoo.numerics import lanes
 from zoo.numerics.hashed import new_seed, shifts, uniform32
@@ -35,7 +35,6 @@ _LOOK_AHEAD = 4  # in tokens
 _COUNTS_IN_A_CACHE_LINE = 32
 # Counting references to the arrays would cost more than the arithmetic.
 _uncounted = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
-_inlined = njit(inline="always")
 
 
 class Counted(NamedTuple):
@@ -171,18 +170,18 @@ def _count(tokens: Tokens, counted: Counted, chains: int) -> None:
                 by_document[document, uint64(places[z[uint64(token), lane]] + lane)] += 1
 
 
-@_inlined
+@inlined
 def _factor(weights: Weights, place: int, in_document: int, total: int) -> float:
     share = float32(in_document) + weights.alphas[place]
     return share / (float32(total) + weights.eta_totals[place])
 
 
-@_inlined
+@inlined
 def _without_token(counts: Any, row: Any, old_row: Any) -> Any:
     return lanes.if_equal(row, old_row, counts - lanes.full_like(counts, 1), counts)
 
 
-@_inlined
+@inlined
 def _weigh(
     weights: Weights,
     by_word: np.ndarray,
@@ -213,7 +212,7 @@ def _weigh(
     return total
 
 
-@_inlined
+@inlined
 def _draw(sums: np.ndarray, last_row: Any, uniform: Any, block: int) -> Any:
     """Return how many topics' running sums are at most a random level. Rounding may give all."""
     first, second, third, fourth = lanes.quarters(last_row)
